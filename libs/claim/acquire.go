@@ -1,0 +1,133 @@
+package claim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tenure/tenure/libs/claim/internal/entry"
+	"github.com/tenure/tenure/libs/claim/internal/store"
+)
+
+// Limits on what a claim stores, in bytes.
+const (
+	MaxKeySize  = 4 << 10
+	MaxDataSize = 256 << 10
+)
+
+// TryAcquire claims key, or returns a [*HeldError] without waiting for its
+// holder. Observers see data in the [Entry].
+//
+// As with the other ways to acquire, ctx limits the call and not the claim, and
+// passing failures of etcd are retried until ctx ends.
+func (h *Holder) TryAcquire(ctx context.Context, key string, data []byte) (*Claim, error) {
+	return h.acquire(ctx, key, data, func(_ context.Context, held *HeldError) error { return held })
+}
+
+// Acquire claims key, waiting for as long as it is held. Waiters are not
+// served in order. If ctx ends first, the error is also a [*HeldError].
+func (h *Holder) Acquire(ctx context.Context, key string, data []byte) (*Claim, error) {
+	return h.acquire(ctx, key, data, h.awaitChange)
+}
+
+// AcquireUnlessLive claims a key that should have no other holder. It waits out
+// an entry left by a crash, and returns a [*HeldError] as soon as the entry is
+// known to stay: its lease is being renewed, or it has none.
+func (h *Holder) AcquireUnlessLive(ctx context.Context, key string, data []byte) (*Claim, error) {
+	return h.acquire(ctx, key, data, h.awaitExpiry)
+}
+
+// A waiter returns nil when it is worth trying again.
+type waiter func(context.Context, *HeldError) error
+
+func (h *Holder) acquire(ctx context.Context, key string, data []byte, wait waiter) (c *Claim, err error) {
+	if key == "" || len(key) > MaxKeySize {
+		return nil, fmt.Errorf("claim: the key has %d bytes; it must have 1 to %d", len(key), MaxKeySize)
+	}
+	if len(data) > MaxDataSize {
+		return nil, fmt.Errorf("claim %s: the data has %d bytes; the limit is %d", key, len(data), MaxDataSize)
+	}
+	ctx, span := tracer.Start(ctx, "claim.acquire", trace.WithAttributes(
+		attribute.String("key", key), attribute.String("holder", h.cfg.Name)))
+	defer func() { recordAcquire(ctx, span, c, err) }()
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(h.life.Context(), func() { cancel(errClosed) })()
+
+	for {
+		c, err = h.attempt(ctx, key, data)
+		var held *HeldError
+		if errors.As(err, &held) {
+			span.AddEvent("claim.refused", trace.WithAttributes(
+				attribute.String("held_by", held.Entry.Holder), attribute.Int64("held_token", int64(held.Entry.Token))))
+			err = wait(ctx, held)
+		}
+		switch {
+		case c != nil:
+			return c, nil
+		case err != nil:
+			return nil, fmt.Errorf("claim %s: %w", key, err)
+		}
+	}
+}
+
+// attempt tries once, on one lease. It returns neither a claim nor an error if
+// that lease was lost on the way.
+func (h *Holder) attempt(ctx context.Context, key string, data []byte) (c *Claim, err error) {
+	l, err := h.borrowLease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { h.returnLease(ctx, l, c != nil) }()
+
+	var (
+		refusal *HeldError
+		rev     int64 // the mod revision to replace; zero to create
+	)
+	c, err = store.Retry(ctx, h.store, func(ctx context.Context) (*Claim, error) {
+		for l.Check() == nil {
+			won, found, err := h.write(ctx, l, key, data, rev)
+			if won != nil || err != nil {
+				return won, err
+			}
+			if found.Held() && !h.abandoned(found) {
+				refusal = &HeldError{Entry: found}
+				break
+			}
+			rev = int64(found.Token)
+		}
+		return nil, nil
+	})
+	switch {
+	case refusal != nil:
+		return nil, refusal
+	case errors.Is(err, rpctypes.ErrLeaseNotFound):
+		l.End(ErrRevoked)
+		return nil, nil
+	default:
+		return c, err
+	}
+}
+
+// write sends one transaction, and returns the claim or the entry in its way.
+func (h *Holder) write(ctx context.Context, l *sharedLease, key string, data []byte, rev int64) (*Claim, Entry, error) {
+	attempt, held := h.begin(l)
+	value := entry.Encode(entry.Header{Holder: h.cfg.Name, Incarnation: h.incarnation, Attempt: attempt}, data)
+	resp, found, err := h.store.Swap(ctx, key, rev, value, clientv3.WithLease(l.ID))
+	if err == nil && resp.Succeeded && held.Check() == nil {
+		return h.newClaim(l, held, key, resp.Header.Revision), Entry{}, nil
+	}
+	held.End(ErrReleased)
+	if err != nil && h.store.Passing(err) {
+		// The write may have landed, or may yet. Even the one that fills etcd is
+		// applied before it is reported as failed.
+		h.sweep(l, key)
+	}
+	return nil, decodeEntry(key, found), err
+}

@@ -1,0 +1,142 @@
+package claimtest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/types/known/emptypb"
+)
+
+// A Link is a plaintext route to etcd on which faults can be staged. It works
+// for a client in this process or in another. It is safe for concurrent use.
+type Link struct {
+	front    *Proxy
+	server   *grpc.Server
+	serving  sync.WaitGroup
+	upstream *grpc.ClientConn
+
+	mu    sync.Mutex
+	traps []*Trap
+}
+
+// NewLink returns a link that forwards through client.
+func NewLink(client *clientv3.Client) (*Link, error) {
+	listener, err := listen()
+	if err != nil {
+		return nil, err
+	}
+	l := &Link{upstream: client.ActiveConnection()}
+	if l.front, err = NewProxy(listener.Addr().String()); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	l.server = grpc.NewServer(grpc.UnknownServiceHandler(l.forward), grpc.WaitForHandlers(true),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 1, PermitWithoutStream: true}))
+	l.serving.Go(func() { _ = l.server.Serve(listener) })
+	return l, nil
+}
+
+// Link returns a link to the cluster and a client that uses it, until the end
+// of the test.
+func (c *Cluster) Link(tb testing.TB) (*Link, *clientv3.Client) {
+	tb.Helper()
+	l, err := NewLink(c.client)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(l.Close)
+	client, err := clientConfig(l.Endpoint()).Dial(tb.Context())
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = client.Close() })
+	return l, client
+}
+
+// Endpoint returns the host:port to use in place of etcd's.
+func (l *Link) Endpoint() string { return l.front.Addr() }
+
+// Cut stops all traffic without closing anything, as a partition does.
+func (l *Link) Cut() { l.front.Cut() }
+
+// Heal ends a cut. What was sent during it arrives late.
+func (l *Link) Heal() { l.front.Heal() }
+
+// Close closes the link.
+func (l *Link) Close() {
+	l.front.Close()
+	l.server.Stop()
+	l.serving.Wait()
+}
+
+// A frame is any message: protobuf keeps the fields that it does not know.
+type frame = emptypb.Empty
+
+func (l *Link) forward(_ any, in grpc.ServerStream) error {
+	method, _ := grpc.MethodFromServerStream(in)
+	incoming, _ := metadata.FromIncomingContext(in.Context())
+	md := incoming.Copy()
+	for key := range md {
+		if strings.HasPrefix(key, ":") || strings.HasPrefix(key, "grpc-") {
+			delete(md, key)
+		}
+	}
+	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(in.Context(), md))
+	defer cancel()
+
+	first := new(frame)
+	if err := in.RecvMsg(first); err != nil {
+		return err
+	}
+	if trap := l.spring(Request{Method: method, message: first}); trap != nil {
+		return trap.catch(ctx, func(ctx context.Context) error {
+			return l.upstream.Invoke(metadata.NewOutgoingContext(ctx, md), method, first, new(frame), grpc.WaitForReady(true))
+		})
+	}
+
+	out, err := l.upstream.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method, grpc.WaitForReady(true))
+	if err != nil {
+		return err
+	}
+	// This ends when the handler returns, which fails its RecvMsg.
+	go func() {
+		for msg := first; out.SendMsg(msg) == nil; {
+			if msg = new(frame); in.RecvMsg(msg) != nil {
+				_ = out.CloseSend()
+				return
+			}
+		}
+	}()
+	for {
+		msg := new(frame)
+		if err := out.RecvMsg(msg); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := in.SendMsg(msg); err != nil {
+			return err
+		}
+	}
+}
+
+// spring removes and returns the first trap that matches.
+func (l *Link) spring(r Request) *Trap {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i, trap := range l.traps {
+		if trap.match(r) {
+			l.traps = slices.Delete(l.traps, i, i+1)
+			return trap
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package election
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/internal/hold"
+	"github.com/tenure/tenure/libs/claim/internal/store"
+)
+
+// campaign waits for a term. It fails only if ctx ends or etcd refuses for good.
+func (c *Candidate) campaign(ctx context.Context) (*Term, error) {
+	ctx, span := tracer.Start(ctx, "election.campaign", c.spanAttributes())
+	defer span.End()
+	c.cfg.Logger.InfoContext(ctx, "campaigning")
+
+	var reported time.Time
+	for pauses := store.Pauses(); ; {
+		term, err := c.contend(ctx)
+		if err == nil {
+			span.SetAttributes(attribute.String("outcome", "won"), attribute.Int64("token", int64(term.Token())))
+			return term, nil
+		}
+		lapsed := errors.Is(err, claim.ErrExpired) || errors.Is(err, claim.ErrRevoked)
+		if ctx.Err() != nil || (!lapsed && !c.store.Passing(err)) {
+			span.SetAttributes(attribute.String("outcome", "withdrew"))
+			return nil, err
+		}
+		if time.Since(reported) > 10*time.Second {
+			reported = time.Now()
+			c.cfg.Logger.WarnContext(ctx, "campaign held up, still trying", "error", err)
+		}
+		if err := store.Sleep(ctx, pauses.NextBackOff()); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// contend wins the legacy election, if there is one, and then the pulse.
+func (c *Candidate) contend(ctx context.Context) (*Term, error) {
+	if c.cfg.Legacy == nil {
+		return c.takeSeat(ctx, nil)
+	}
+	place, err := c.cfg.Legacy.win(ctx, c.store)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(place.Context(), func() { cancel(place.Check()) })()
+	term, err := c.takeSeat(ctx, place)
+	if err != nil {
+		return nil, errors.Join(err, place.resign(ctx))
+	}
+	return term, nil
+}
+
+// takeSeat does what the seat decides until that wins a term.
+func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, error) {
+	for ctx.Err() == nil {
+		switch next := c.decide(); next.verb {
+		case wait:
+			select {
+			case <-c.news:
+			case <-time.After(next.delay):
+			case <-ctx.Done():
+			}
+		case markVacant:
+			if _, err := c.replace(ctx, 0, pulse{State: vacant, TermMillis: next.length.Milliseconds()}); err != nil {
+				return nil, err
+			}
+		case take:
+			p := pulse{
+				State: held, TermMillis: c.cfg.Term.Milliseconds(), Token: claim.Token(next.rev),
+				Holder: c.cfg.Name, Address: c.cfg.Address, Incarnation: c.incarnation,
+			}
+			// Read the clock first: a slow reply must not lengthen the term.
+			sent := time.Now()
+			won, err := c.replace(ctx, next.rev, p)
+			if err != nil {
+				return nil, err
+			}
+			if won {
+				term := c.newTerm(p, sent, place)
+				return term, term.Check()
+			}
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+// replace writes p if the pulse is still at rev, and observes the result.
+func (c *Candidate) replace(ctx context.Context, rev int64, p pulse) (bool, error) {
+	// A later reply would leave too little of the term to renew it in.
+	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), c.cfg.Term/2)
+	defer cancel()
+	value := p.encode()
+	resp, kv, err := c.store.Swap(ctx, c.key, rev, value)
+	if err != nil {
+		return false, err
+	}
+	if resp.Succeeded {
+		kv = &mvccpb.KeyValue{Value: []byte(value), ModRevision: resp.Header.Revision}
+	}
+	c.observe(kv, resp.Header.Revision)
+	return resp.Succeeded, nil
+}
+
+func (c *Candidate) newTerm(p pulse, sent time.Time, place *legacyPlace) *Term {
+	value := p.encode()
+	cmps := []clientv3.Cmp{clientv3.Compare(clientv3.Value(c.key), "=", value)}
+	var parent *hold.Hold
+	if place != nil {
+		parent, cmps = place.Hold, append(cmps, place.guard)
+	}
+	return &Term{
+		candidate: c, pulse: p, value: value, place: place, over: make(chan struct{}), handovers: make(chan string),
+		guard: store.Guard{Store: c.store, Hold: hold.New(parent, sent, c.cfg.Term), Key: c.key, Token: int64(p.Token), Cmps: cmps},
+	}
+}

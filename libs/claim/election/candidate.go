@@ -1,0 +1,169 @@
+package election
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/internal/entry"
+	"github.com/tenure/tenure/libs/claim/internal/store"
+)
+
+// Term lengths.
+const (
+	DefaultTerm = 2 * time.Second
+	MinTerm     = 100 * time.Millisecond
+	MaxTerm     = time.Hour
+)
+
+// Config describes a [Candidate].
+type Config struct {
+	// Name is shown to observers, and is how a handover names its successor. It
+	// is required. Candidates that share a name are still told apart.
+	Name string
+	// Address is shown to observers. Like Name it has at most 512 bytes.
+	Address string
+	// Term is the term length: what a crash costs, and the longest etcd outage
+	// that a term can survive. It is whole milliseconds from [MinTerm] to
+	// [MaxTerm], and should be the same for all candidates.
+	Term time.Duration
+	// Legacy, if set, makes each term also hold a concurrency.Election.
+	Legacy *Legacy
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+func (cfg Config) check(key string) error {
+	errs := []error{entry.CheckName("candidate name", cfg.Name), entry.CheckText("address", cfg.Address)}
+	if key == "" || len(key) > claim.MaxKeySize {
+		errs = append(errs, fmt.Errorf("the key has %d bytes; it must have 1 to %d", len(key), claim.MaxKeySize))
+	}
+	if cfg.Term < MinTerm || cfg.Term > MaxTerm || cfg.Term%time.Millisecond != 0 {
+		errs = append(errs, fmt.Errorf("term length %v must be whole milliseconds from %v to %v", cfg.Term, MinTerm, MaxTerm))
+	}
+	if cfg.Legacy != nil {
+		errs = append(errs, cfg.Legacy.check(key))
+	}
+	return errors.Join(errs...)
+}
+
+// A Candidate is one incarnation's part in an election.
+type Candidate struct {
+	cfg         Config
+	key         string
+	incarnation string
+	store       *store.Store
+
+	running atomic.Bool
+	term    atomic.Pointer[Term] // nil while a standby
+	news    chan struct{}        // the seat changed
+
+	mu   sync.Mutex
+	seat seat
+}
+
+// New returns a candidate for the election at key. It does not contact etcd.
+func New(client *clientv3.Client, key string, cfg Config) (*Candidate, error) {
+	cfg.Term = cmp.Or(cfg.Term, DefaultTerm)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default()).With("election", key)
+	if err := cfg.check(key); err != nil {
+		return nil, fmt.Errorf("election: %w", err)
+	}
+	incarnation := rand.Text()
+	return &Candidate{
+		cfg: cfg, key: key, incarnation: incarnation, store: store.New(client),
+		news: make(chan struct{}, 1),
+		seat: seat{name: cfg.Name, incarnation: incarnation, longest: cfg.Term},
+	}, nil
+}
+
+// Work is what a primary does. It must return soon after ctx is cancelled; the
+// cause says why. On a handover or a shutdown the term lasts until Work has
+// returned, so it can still write, with a context of its own.
+type Work func(ctx context.Context, term *Term) error
+
+// Run campaigns, calls work once in each term, and campaigns again.
+//
+// When ctx ends, Run stops the work, waits for it, releases the term and returns
+// nil. If work returns before it was asked to, Run releases the term and returns
+// work's error; an error from work that was asked to stop is only logged. Run
+// also fails if etcd refuses for good, as for a missing permission, or with
+// [claim.ErrRewound].
+func (c *Candidate) Run(ctx context.Context, work Work) error {
+	if !c.running.CompareAndSwap(false, true) {
+		return fmt.Errorf("election %s: the candidate is already running", c.key)
+	}
+	defer c.running.Store(false)
+
+	var follower sync.WaitGroup
+	defer follower.Wait()
+	runCtx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	follower.Go(func() {
+		stop(c.store.FollowKey(runCtx, c.key, c.cfg.Term/2, func(kv *mvccpb.KeyValue, rev int64) error {
+			c.observe(kv, rev)
+			return nil
+		}))
+	})
+
+	for runCtx.Err() == nil {
+		term, err := c.campaign(runCtx)
+		if err != nil {
+			stop(err)
+		} else if done, err := term.serve(runCtx, work); done {
+			return err
+		}
+	}
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // Being asked to stop is not a failure.
+	}
+	return fmt.Errorf("election %s: %w", c.key, context.Cause(runCtx))
+}
+
+var (
+	// ErrNotPrimary is returned by [Candidate.Handover] on a standby.
+	ErrNotPrimary = errors.New("not the primary")
+	// ErrHandover is the cause with which a handover cancels the work.
+	ErrHandover = errors.New("handing over")
+)
+
+// Handover stops the work, waits for it, and releases the term to the candidate
+// named successor, or to any other if that is empty. It returns once the release
+// is stored, or ctx ends; the handover goes on regardless. The candidate keeps
+// running, and may win again after one term length if nobody else has.
+func (c *Candidate) Handover(ctx context.Context, successor string) error {
+	if err := entry.CheckText("successor", successor); err != nil {
+		return err
+	}
+	term := c.term.Load()
+	if term == nil {
+		return ErrNotPrimary
+	}
+	return term.handover(ctx, successor)
+}
+
+func (c *Candidate) observe(kv *mvccpb.KeyValue, rev int64) {
+	c.mu.Lock()
+	c.seat.observe(kv, rev, time.Now())
+	c.mu.Unlock()
+	select {
+	case c.news <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Candidate) decide() action {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.seat.decide(time.Now())
+}

@@ -1,0 +1,51 @@
+// Package election chooses one primary among candidates, and guards its writes.
+//
+// An etcd lease cannot be shorter than 2s, stretches when etcd changes leader,
+// and can be deleted while its holder still trusts it. So a term rests on no
+// lease. The whole election is one key, the pulse.
+//
+// # Guarantees
+//
+//  1. The primary rewrites the pulse four times per term length, with a guarded
+//     write. It may serve until the send time of its last acknowledged pulse
+//     plus the term length, less 5% for drift. [Term.Check] tells.
+//  2. A standby takes over only after it has seen one revision of the pulse for
+//     the primary's whole term length, on its own clock, and its transaction
+//     compares that revision. Any change restarts the wait. A candidate that
+//     finds no pulse writes a vacant one and waits on that, for the longest term
+//     length it has seen. So does the very first candidate.
+//  3. A clean release stops the work, waits for it, and writes "released". The
+//     successor then starts at once.
+//  4. [Candidate.Handover] may name the successor. If that one is dead or slow,
+//     the others wait one term length.
+//  5. A primary that misses its deadline stops and campaigns again. Every term
+//     has a new, larger token, and [Term.Txn] commits only in its own term.
+//
+// So two primaries never serve at once, even if the key is deleted (given equal
+// term lengths), and a crash costs one term length while etcd has a leader.
+// Each term's end is logged, and counted in tenure.election.terms.ended, with
+// its cause.
+//
+// # When etcd is in trouble
+//
+// A term survives an outage, or a spell without an etcd leader, of up to 60% of
+// its length, and never one longer than its length. When etcd is out of space
+// no pulse can be written, so the term ends (cause "no_space"). In each case
+// there is no primary until etcd takes writes again; candidates keep running,
+// and then elect one.
+//
+// # Assumptions and limits
+//
+// An election writes four times per term length for ever, so etcd must compact
+// automatically. Deadlines assume what those of package claim do; guards and
+// tokens assume nothing about clocks.
+//
+// Work must start from stored state in each term, never from memory. To answer
+// from memory, compute the answer first and call [Term.Check] last. Effects
+// outside etcd need the token and a [claim.Fence].
+//
+// Deleting the key, or overwriting it with something else, is safe. Writing back
+// a copy of an earlier pulse is not, and nor is restoring a snapshot under
+// running candidates: one that sees the revision go back stops with
+// [claim.ErrRewound].
+package election

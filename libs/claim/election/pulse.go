@@ -1,0 +1,62 @@
+package election
+
+import (
+	"encoding/json"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+
+	"github.com/tenure/tenure/libs/claim"
+)
+
+const pulseVersion = 1
+
+type state string
+
+const (
+	// held: Holder is the primary, unless its deadline has passed.
+	held state = "held"
+	// released: Holder has stopped its work.
+	released state = "released"
+	// vacant: the key was missing, and a former primary may still be serving.
+	vacant state = "vacant"
+	// unreadable: something else, or a later format, is at the key. It is never stored.
+	unreadable state = ""
+)
+
+// A pulse is the value of the election's key. It does not change within a term,
+// so it is also what the term's guard compares.
+type pulse struct {
+	Version     int    `json:"v"`
+	State       state  `json:"state"`
+	TermMillis  int64  `json:"term_ms"`
+	Holder      string `json:"holder,omitempty"`
+	Address     string `json:"address,omitempty"`
+	Incarnation string `json:"incarnation,omitempty"`
+	// Token is the revision of the pulse that this term replaced. Only one
+	// transaction can win against that revision, and it is known beforehand.
+	Token     claim.Token `json:"token,omitempty"`
+	Successor string      `json:"successor,omitempty"`
+}
+
+func (p pulse) length() time.Duration { return time.Duration(p.TermMillis) * time.Millisecond }
+
+func (p pulse) encode() string {
+	p.Version = pulseVersion
+	value, _ := json.Marshal(p) //nolint:errchkjson // Strings and integers always encode.
+	return string(value)
+}
+
+// decodePulse keeps the term length even of a later format, which must leave
+// term_ms as it is: that is all a standby needs to take over safely.
+func decodePulse(kv *mvccpb.KeyValue) pulse {
+	var p pulse
+	if kv == nil || json.Unmarshal(kv.Value, &p) != nil ||
+		p.TermMillis < MinTerm.Milliseconds() || p.TermMillis > MaxTerm.Milliseconds() {
+		return pulse{}
+	}
+	if p.Version != pulseVersion || (p.State != held && p.State != released && p.State != vacant) {
+		return pulse{TermMillis: p.TermMillis}
+	}
+	return p
+}

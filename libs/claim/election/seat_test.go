@@ -1,0 +1,62 @@
+package election
+
+import (
+	"testing"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+)
+
+func TestSeatDecides(t *testing.T) {
+	const second = time.Second
+	by := func(s state, incarnation, successor string, ms int64) string {
+		return pulse{State: s, Incarnation: incarnation, Successor: successor, TermMillis: ms}.encode()
+	}
+	other := by(held, "other", "", 3000)
+	// A sight is the key's value at a revision and a time. No value means absent.
+	type sight struct {
+		at        time.Duration
+		rev, asOf int64
+		value     string
+	}
+	waitFor := func(d time.Duration) action { return action{verb: wait, delay: d} }
+	takeAt := func(rev int64) action { return action{verb: take, rev: rev} }
+
+	for name, tc := range map[string]struct {
+		sights []sight
+		now    time.Duration
+		want   action
+	}{
+		"nothing before the first read":       {nil, time.Hour, waitFor(2 * second)},
+		"no pulse is marked vacant":           {[]sight{{0, 0, 9, ""}}, time.Hour, action{verb: markVacant, length: 2 * second}},
+		"vacant for the longest length seen":  {[]sight{{0, 5, 5, other}, {0, 0, 9, ""}}, 0, action{verb: markVacant, length: 3 * second}},
+		"vacant is waited on":                 {[]sight{{0, 5, 5, other}, {second, 9, 9, by(vacant, "", "", 500)}}, second, waitFor(3 * second)},
+		"the primary's length counts":         {[]sight{{0, 5, 5, other}}, 2 * second, waitFor(second)},
+		"a still pulse is taken":              {[]sight{{0, 5, 5, other}, {second, 5, 8, other}}, 3 * second, takeAt(5)},
+		"a new revision restarts the wait":    {[]sight{{0, 5, 5, other}, {second, 6, 6, other}}, 3 * second, waitFor(second)},
+		"older news is dropped":               {[]sight{{0, 7, 7, other}, {0, 5, 5, by(released, "other", "", 3000)}}, 0, waitFor(3 * second)},
+		"its own pulse is taken at once":      {[]sight{{0, 5, 5, by(held, "mine", "", 2000)}}, 0, takeAt(5)},
+		"a release is taken at once":          {[]sight{{0, 5, 5, by(released, "other", "", 3000)}}, 0, takeAt(5)},
+		"a release to it is taken at once":    {[]sight{{0, 5, 5, by(released, "other", "me", 3000)}}, 0, takeAt(5)},
+		"a release to another is waited on":   {[]sight{{0, 5, 5, by(released, "other", "you", 3000)}}, 0, waitFor(3 * second)},
+		"its own release is left to others":   {[]sight{{0, 5, 5, by(released, "mine", "", 2000)}}, 0, waitFor(2 * second)},
+		"garbage is waited on":                {[]sight{{0, 5, 5, other}, {0, 6, 6, "garbage"}}, 0, waitFor(3 * second)},
+		"a later format's length is obeyed":   {[]sight{{0, 5, 5, `{"v":2,"state":"released","term_ms":7000}`}}, 0, waitFor(7 * second)},
+		"an impossible length is not trusted": {[]sight{{0, 5, 5, by(held, "other", "", 0)}}, 0, waitFor(2 * second)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			start := time.Unix(1, 0)
+			s := seat{name: "me", incarnation: "mine", longest: 2 * second}
+			for _, sight := range tc.sights {
+				var kv *mvccpb.KeyValue
+				if sight.value != "" {
+					kv = &mvccpb.KeyValue{Value: []byte(sight.value), ModRevision: sight.rev}
+				}
+				s.observe(kv, sight.asOf, start.Add(sight.at))
+			}
+			if got := s.decide(start.Add(tc.now)); got != tc.want {
+				t.Errorf("decided %+v, want %+v", got, tc.want)
+			}
+		})
+	}
+}

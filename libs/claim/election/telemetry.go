@@ -1,0 +1,82 @@
+package election
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tenure/tenure/libs/claim/internal/hold"
+	"github.com/tenure/tenure/libs/claim/internal/store"
+)
+
+var (
+	tracer = otel.Tracer(store.Scope)
+
+	termsHeld, _ = otel.Meter(store.Scope).Int64UpDownCounter("tenure.election.primary",
+		metric.WithDescription("Terms that this process holds now."))
+	termsEnded, _ = otel.Meter(store.Scope).Int64Counter("tenure.election.terms.ended",
+		metric.WithDescription("Terms that ended, by cause."))
+)
+
+// A cause labels the end of a term. Those of a loss come from hold.Cause.
+type cause string
+
+const (
+	causeShutdown cause = "shutdown"
+	causeHandover cause = "handover"
+	causeFinished cause = "finished"
+	causeFailed   cause = "failed"
+	causeNoSpace  cause = "no_space"
+)
+
+func causeOfLoss(err error) cause {
+	if errors.Is(err, rpctypes.ErrNoSpace) {
+		return causeNoSpace
+	}
+	return cause(hold.Cause(err))
+}
+
+func (c *Candidate) spanAttributes() trace.SpanStartEventOption {
+	return trace.WithAttributes(attribute.String("key", c.key), attribute.String("holder", c.cfg.Name))
+}
+
+// recordStart reports the start of the term, and returns what reports its end.
+func (t *Term) recordStart(ctx context.Context) (context.Context, func(ending, error)) {
+	c, began := t.candidate, time.Now()
+	ctx, span := tracer.Start(ctx, "election.term", c.spanAttributes(),
+		trace.WithAttributes(attribute.Int64("token", t.guard.Token)))
+	log := c.cfg.Logger.With("token", t.guard.Token)
+	log.InfoContext(ctx, "term began")
+	termsHeld.Add(ctx, 1)
+
+	return ctx, func(end ending, workErr error) {
+		label := attribute.String("cause", string(end.cause))
+		termsHeld.Add(ctx, -1)
+		termsEnded.Add(ctx, 1, metric.WithAttributes(label))
+		span.SetAttributes(label)
+
+		level := slog.LevelInfo
+		attrs := []slog.Attr{slog.String("cause", string(end.cause)), slog.Duration("lasted", time.Since(began).Round(time.Millisecond))}
+		if end.successor != "" {
+			attrs = append(attrs, slog.String("successor", end.successor))
+		}
+		if end.err != nil {
+			level, attrs = slog.LevelWarn, append(attrs, slog.String("error", end.err.Error()))
+			span.SetStatus(codes.Error, end.err.Error())
+		}
+		// The error of work that failed by itself is Run's to return.
+		if workErr != nil && end.cause != causeFailed && !errors.Is(workErr, context.Canceled) && !errors.Is(workErr, ErrHandover) {
+			attrs = append(attrs, slog.String("work_error", workErr.Error()))
+		}
+		log.LogAttrs(ctx, level, "term ended", attrs...)
+		span.End()
+	}
+}

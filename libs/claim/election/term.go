@@ -1,0 +1,173 @@
+package election
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/internal/store"
+)
+
+// A Term is one candidate's time as primary. It is safe for concurrent use.
+type Term struct {
+	candidate *Candidate
+	pulse     pulse
+	value     string // the pulse, encoded
+	guard     store.Guard
+	place     *legacyPlace // nil without Config.Legacy
+
+	handovers  chan string   // the successor of a requested handover
+	over       chan struct{} // closed once releaseErr is set
+	releaseErr error
+
+	mu      sync.Mutex
+	parting []clientv3.Op
+}
+
+// Token returns the term's token.
+func (t *Term) Token() claim.Token { return t.pulse.Token }
+
+// Check returns nil if no successor can have started yet, and otherwise an error
+// wrapping [claim.ErrLost]. It reads the clock, makes no request, and does not
+// allocate. Call it after computing an answer and before sending it.
+func (t *Term) Check() error { return t.guard.Hold.Check() }
+
+// Txn starts a transaction that etcd runs only in this term. See [claim.Claim.Txn].
+func (t *Term) Txn(ctx context.Context) clientv3.Txn { return t.guard.Txn(ctx) }
+
+// OnRelease adds ops to the transaction that releases the term, so that the
+// successor sees both or neither. Call it before the work returns. A term that
+// is lost is not released, so nothing may depend on the ops being run.
+func (t *Term) OnRelease(ops ...clientv3.Op) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.parting = append(t.parting, ops...)
+}
+
+// An ending says why work was stopped, or stopped by itself.
+type ending struct {
+	cause     cause
+	successor string
+	err       error // for the log
+}
+
+// serve runs work for the length of the term. If done, Run is to return err.
+func (t *Term) serve(ctx context.Context, work Work) (done bool, err error) {
+	c := t.candidate
+	ctx, recordEnd := t.recordStart(ctx)
+
+	var pulses sync.WaitGroup
+	pulses.Go(func() { t.guard.Hold.Keep(t.beat) })
+	c.term.Store(t)
+	end, workErr := t.runWork(ctx, work)
+	c.term.Store(nil)
+
+	// End the term here before etcd hears of it: a successor starts at once.
+	lost := t.Check()
+	t.guard.Hold.End(claim.ErrReleased)
+	pulses.Wait()
+
+	// A term that only expired stays in etcd, so that its candidate can resume
+	// at once. One that is leaving makes way whether it expired or not.
+	t.releaseErr = lost
+	if lost == nil || (ctx.Err() != nil && errors.Is(lost, claim.ErrExpired)) {
+		t.releaseErr = t.release(ctx, end.successor)
+		if t.releaseErr != nil {
+			c.cfg.Logger.WarnContext(ctx, "term not released; a successor waits for it to expire", "error", t.releaseErr)
+		}
+	}
+	if t.place != nil {
+		if err := t.place.resign(ctx); err != nil {
+			c.cfg.Logger.WarnContext(ctx, "legacy election not resigned", "error", err)
+		}
+	}
+	if lost != nil {
+		end = ending{cause: causeOfLoss(lost), err: lost}
+	}
+	recordEnd(end, workErr)
+	close(t.over)
+
+	if errors.Is(lost, claim.ErrRewound) {
+		return true, fmt.Errorf("election %s: %w", c.key, lost)
+	}
+	return end.cause == causeFinished || end.cause == causeFailed, workErr
+}
+
+// runWork returns once work has. Pulses go on meanwhile, so that work which is
+// slow to stop does not overlap with a successor's.
+func (t *Term) runWork(ctx context.Context, work Work) (ending, error) {
+	workCtx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	returned := make(chan error, 1)
+	go func() { returned <- work(workCtx, t) }()
+
+	select {
+	case err := <-returned:
+		switch {
+		case ctx.Err() != nil:
+			return ending{cause: causeShutdown}, err
+		case err != nil:
+			return ending{cause: causeFailed}, err
+		default:
+			return ending{cause: causeFinished}, nil
+		}
+	case <-ctx.Done():
+		return ending{cause: causeShutdown}, <-returned
+	case successor := <-t.handovers:
+		stop(ErrHandover)
+		return ending{cause: causeHandover, successor: successor}, <-returned
+	case <-t.guard.Hold.Context().Done():
+		stop(t.Check())
+		return ending{}, <-returned
+	}
+}
+
+// beat writes one pulse.
+func (t *Term) beat(ctx context.Context) error {
+	_, err := t.Txn(clientv3.WithRequireLeader(ctx)).Then(clientv3.OpPut(t.guard.Key, t.value)).Commit()
+	return err
+}
+
+func (t *Term) release(ctx context.Context, successor string) error {
+	// After one term length the successor has no more need of it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(t.pulse.length(), 5*time.Second))
+	defer cancel()
+
+	p := t.pulse
+	p.State, p.Successor = released, successor
+	t.mu.Lock()
+	ops := append([]clientv3.Op{clientv3.OpPut(t.guard.Key, p.encode())}, t.parting...)
+	t.mu.Unlock()
+
+	tries := 0
+	resp, err := store.Retry(ctx, t.guard.Store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		tries++
+		return t.guard.Store.Txn(ctx, t.guard.Cmps, ops)
+	})
+	// On a retry the guard also fails if an earlier try went through.
+	if err == nil && !resp.Succeeded && tries == 1 {
+		return claim.ErrRevoked
+	}
+	return err
+}
+
+func (t *Term) handover(ctx context.Context, successor string) error {
+	select {
+	case t.handovers <- successor:
+	case <-t.over:
+		return ErrNotPrimary
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	select {
+	case <-t.over:
+		return t.releaseErr
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,189 @@
+package claim
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim/internal/entry"
+	"github.com/tenure/tenure/libs/claim/internal/hold"
+	"github.com/tenure/tenure/libs/claim/internal/lease"
+	"github.com/tenure/tenure/libs/claim/internal/store"
+)
+
+// Config describes a [Holder].
+type Config struct {
+	// Name tells people who holds a claim. It is required, has at most 512
+	// bytes, and need not be unique.
+	Name string
+	// TTL is how long claims outlive a crash: whole seconds from 2s to 24h.
+	// The default is 5s. etcd may grant more.
+	TTL time.Duration
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// A Holder acquires claims, and keeps all of them on one lease. It obtains the
+// lease when first needed, and a new one after a loss. It is safe for
+// concurrent use; its claims exclude each other as they do anyone else's.
+type Holder struct {
+	cfg         Config
+	store       *store.Store
+	incarnation string
+
+	life     *hold.Hold // ends at Close
+	tasks    sync.WaitGroup
+	granting chan struct{} // a lock that can be waited for with a context
+
+	mu       sync.Mutex
+	lease    *sharedLease
+	attempts uint64
+	active   map[uint64]*hold.Hold // attempts in flight and claims, by attempt
+}
+
+// A sharedLease is a lease with the holder's accounts of it, under Holder.mu.
+type sharedLease struct {
+	*lease.Lease
+	users int             // acquisitions in progress
+	won   bool            // it has carried a claim
+	swept map[string]bool // keys with a sweeper
+}
+
+var errClosed = fmt.Errorf("%w: the holder is closed", ErrReleased)
+
+// NewHolder returns a new incarnation. It does not contact etcd.
+func NewHolder(client *clientv3.Client, cfg Config) (*Holder, error) {
+	cfg.TTL = cmp.Or(cfg.TTL, lease.DefaultTTL)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	if err := errors.Join(entry.CheckName("holder name", cfg.Name), lease.CheckTTL(cfg.TTL)); err != nil {
+		return nil, err
+	}
+	return &Holder{
+		cfg:         cfg,
+		store:       store.New(client),
+		incarnation: rand.Text(),
+		life:        hold.New(nil, time.Time{}, 0),
+		granting:    make(chan struct{}, 1),
+		active:      map[uint64]*hold.Hold{},
+	}, nil
+}
+
+// Close releases every claim, so stop the work under them first. It waits up to
+// two seconds for etcd; after an error the claims expire with their lease.
+func (h *Holder) Close() error {
+	h.life.End(errClosed)
+	h.granting <- struct{}{}
+	defer func() { <-h.granting }()
+
+	h.mu.Lock()
+	l := h.lease
+	h.lease = nil
+	h.mu.Unlock()
+
+	var err error
+	if l != nil {
+		err = l.Revoke(context.Background())
+	}
+	h.tasks.Wait()
+	return err
+}
+
+// borrowLease returns a valid lease, which the caller passes to returnLease.
+func (h *Holder) borrowLease(ctx context.Context) (*sharedLease, error) {
+	select {
+	case h.granting <- struct{}{}:
+		defer func() { <-h.granting }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if err := h.life.Check(); err != nil {
+		return nil, err
+	}
+
+	h.mu.Lock()
+	l := h.lease
+	if l != nil && l.Check() == nil {
+		l.users++
+		h.mu.Unlock()
+		return l, nil
+	}
+	h.mu.Unlock()
+
+	// A lapsed lease is left to expire. Revoking it would let successors start
+	// while the work under its claims is still stopping.
+	granted, err := lease.Grant(ctx, h.store, h.cfg.TTL)
+	if err != nil {
+		return nil, err
+	}
+	l = &sharedLease{Lease: granted, users: 1, swept: map[string]bool{}}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lease = l
+	return l, nil
+}
+
+// returnLease revokes a lease that has served nothing but failed attempts.
+func (h *Holder) returnLease(ctx context.Context, l *sharedLease, won bool) {
+	h.mu.Lock()
+	l.users--
+	l.won = l.won || won
+	unused := l.users == 0 && !l.won
+	if unused && h.lease == l {
+		h.lease = nil
+	}
+	h.mu.Unlock()
+
+	if unused {
+		if err := l.Revoke(ctx); err != nil {
+			h.cfg.Logger.DebugContext(ctx, "unused lease not revoked", "error", err)
+		}
+	}
+}
+
+// spawn runs task unless the holder is closing; Close waits for it.
+func (h *Holder) spawn(task func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.life.Check() == nil {
+		h.tasks.Go(task)
+	}
+}
+
+// begin numbers an attempt. Its entry is in use until the returned hold ends.
+func (h *Holder) begin(l *sharedLease) (uint64, *hold.Hold) {
+	held := l.Child()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.attempts++
+	attempt := h.attempts
+	h.active[attempt] = held
+	context.AfterFunc(held.Context(), func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.active, attempt)
+	})
+	return attempt, held
+}
+
+// abandoned reports whether this incarnation wrote e and no longer uses it.
+func (h *Holder) abandoned(e Entry) bool {
+	if e.Incarnation != h.incarnation || e.Lease == clientv3.NoLease {
+		return false
+	}
+	held := h.user(e)
+	return held == nil || held.Check() != nil
+}
+
+// user returns the hold of the attempt that wrote e, or nil once that is over.
+func (h *Holder) user(e Entry) *hold.Hold {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.active[e.attempt]
+}

@@ -1,0 +1,62 @@
+// Package entry is the stored form of a claim: one line of JSON that names the
+// holder, then the holder's data as it was given.
+package entry
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const version = 1
+
+// A Header tells one acquisition from every other.
+type Header struct {
+	Version     int    `json:"v"`
+	Holder      string `json:"holder"`
+	Incarnation string `json:"incarnation"`
+	Attempt     uint64 `json:"attempt"`
+}
+
+// Encode returns the value to store.
+func Encode(h Header, data []byte) string {
+	h.Version = version
+	line, _ := json.Marshal(h) //nolint:errchkjson // Strings and integers always encode.
+	return string(line) + "\n" + string(data)
+}
+
+// Decode splits a stored value. One that a claim did not write has a zero
+// header, and is all data. Later versions may only add to the header.
+func Decode(value []byte) (Header, []byte) {
+	var h Header
+	line, data, found := bytes.Cut(value, []byte("\n"))
+	if !found || json.Unmarshal(line, &h) != nil || h.Version < version || h.Incarnation == "" {
+		return Header{}, value
+	}
+	return h, data
+}
+
+// MaxText is the longest name, address or version, in bytes.
+const MaxText = 512
+
+// CheckText refuses text that would not survive JSON or a log line unchanged.
+func CheckText(what, text string) error {
+	if len(text) > MaxText {
+		return fmt.Errorf("%s is %d bytes long; the limit is %d", what, len(text), MaxText)
+	}
+	if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+		return fmt.Errorf("%s %q must be UTF-8 without control characters", what, text)
+	}
+	return nil
+}
+
+// CheckName is CheckText for text that must not be empty.
+func CheckName(what, name string) error {
+	if name == "" {
+		return fmt.Errorf("%s must not be empty", what)
+	}
+	return CheckText(what, name)
+}

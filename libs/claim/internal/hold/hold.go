@@ -1,0 +1,110 @@
+// Package hold keeps the local side of a lease, a claim or a term: a deadline
+// on the monotonic clock, and a context that ends with the cause of the loss.
+package hold
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+)
+
+// The causes for which a hold ends. Package claim documents them.
+var (
+	ErrLost     = errors.New("no longer held")
+	ErrExpired  = fmt.Errorf("%w: the deadline passed without a renewal", ErrLost)
+	ErrRevoked  = fmt.Errorf("%w: removed or replaced in etcd", ErrLost)
+	ErrReleased = fmt.Errorf("%w: released", ErrLost)
+	ErrRewound  = fmt.Errorf("%w: etcd's revision went back, as after a restore from a snapshot", ErrLost)
+)
+
+// driftDivisor sets the part of each length that a holder gives up, so that its
+// deadline still comes first when another clock runs up to 5% faster.
+const driftDivisor = 20
+
+// A Hold is valid until its deadline passes, its parent ends or End is called.
+// Once ended it stays ended.
+type Hold struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	parent *Hold
+
+	length  time.Duration // zero when only the parent has a deadline
+	epoch   time.Time
+	renewed atomic.Int64          // send time of the newest acknowledged renewal, since epoch
+	failure atomic.Pointer[error] // why the newest renewal failed, if it did
+}
+
+// New returns a hold that lasts for length from sent, the time read just before
+// the request that won it was sent. The parent may be nil.
+func New(parent *Hold, sent time.Time, length time.Duration) *Hold {
+	h := &Hold{parent: parent, epoch: sent, length: length}
+	base := context.Background()
+	if parent != nil {
+		base = parent.ctx
+	}
+	h.ctx, h.cancel = context.WithCancelCause(base)
+	return h
+}
+
+// Child returns a hold that has h's deadline but can be ended on its own.
+func (h *Hold) Child() *Hold { return New(h, time.Time{}, 0) }
+
+// Context is cancelled, with the cause, when the hold ends.
+func (h *Hold) Context() context.Context { return h.ctx }
+
+// End ends the hold. The first cause wins.
+func (h *Hold) End(cause error) { h.cancel(cause) }
+
+// Fail ends the hold because its key can no longer be watched.
+func (h *Hold) Fail(err error) {
+	if !errors.Is(err, ErrLost) {
+		err = fmt.Errorf("%w: cannot watch the key: %w", ErrLost, err)
+	}
+	h.End(err)
+}
+
+// Check returns nil while the hold is valid, and the cause afterwards. It reads
+// the clock, because after a pause the caller may run before any timer does.
+func (h *Hold) Check() error {
+	for p := h; p != nil && h.ctx.Err() == nil; p = p.parent {
+		if p.length > 0 && p.remaining() <= 0 {
+			cause := p.expiry()
+			p.End(cause)
+			// Another goroutine may be part of the way through ending p.
+			h.End(cause)
+		}
+	}
+	if h.ctx.Err() == nil {
+		return nil
+	}
+	return context.Cause(h.ctx)
+}
+
+func (h *Hold) remaining() time.Duration {
+	return time.Duration(h.renewed.Load()) + h.length - h.length/driftDivisor - time.Since(h.epoch)
+}
+
+func (h *Hold) expiry() error {
+	if err := h.failure.Load(); err != nil {
+		return fmt.Errorf("%w: %w", ErrExpired, *err)
+	}
+	return ErrExpired
+}
+
+// Cause gives the metric label for the end of a hold.
+func Cause(err error) string {
+	switch {
+	case errors.Is(err, ErrExpired):
+		return "expired"
+	case errors.Is(err, ErrRevoked):
+		return "revoked"
+	case errors.Is(err, ErrRewound):
+		return "rewound"
+	case errors.Is(err, ErrReleased):
+		return "released"
+	default:
+		return "failed"
+	}
+}

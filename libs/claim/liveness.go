@@ -1,0 +1,52 @@
+package claim
+
+import (
+	"math"
+	"time"
+)
+
+// A ttlSample is one answer to LeaseTimeToLive.
+type ttlSample struct {
+	sent, received time.Time
+	raftTerm       uint64
+	seconds        int64 // the remaining TTL, rounded towards zero
+}
+
+// liveness decides from samples whether somebody renews a lease.
+//
+// It compares expiries and not TTLs: a lease that is renewed more often than
+// once a second shows the same rounded TTL for ever. A new etcd leader also
+// moves the expiry, and a member can report the old Raft term with the new
+// expiry, so it takes two rises within one term.
+type liveness struct {
+	raftTerm uint64
+	latest   time.Time // unless it was renewed, the lease expires before this
+	rises    int
+}
+
+const (
+	// noExpiry is the TTL reported by an etcd before 3.5 that has lost leadership.
+	noExpiry = int64(math.MaxInt64 / time.Second)
+	// sampleSlack covers the drift between etcd's clock and ours over the
+	// second or so for which one bound is the tightest.
+	sampleSlack = 100 * time.Millisecond
+)
+
+func (l *liveness) observe(s ttlSample) (live bool) {
+	// Zero says nothing: an expired lease reports it until it is collected.
+	if s.seconds < 1 || s.seconds >= noExpiry-1 {
+		return false
+	}
+	ttl := time.Duration(s.seconds) * time.Second
+	earliest, latest := s.sent.Add(ttl), s.received.Add(ttl+time.Second+sampleSlack)
+	switch {
+	case l.latest.IsZero() || s.raftTerm != l.raftTerm:
+		*l = liveness{raftTerm: s.raftTerm, latest: latest}
+	case earliest.After(l.latest):
+		l.rises++
+		l.latest = latest
+	case latest.Before(l.latest):
+		l.latest = latest
+	}
+	return l.rises >= 2
+}
