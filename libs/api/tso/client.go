@@ -1,0 +1,144 @@
+package tso
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+
+	"github.com/tenure/tenure/libs/api/internal/primary"
+	"github.com/tenure/tenure/libs/api/tsopb"
+)
+
+var (
+	// ErrClosed is returned by calls on a closed client.
+	ErrClosed = primary.ErrClosed
+	// ErrWentBack means that the service sent a timestamp no larger than one it
+	// had sent before. Its stored bound was rewound: see its restore procedure.
+	ErrWentBack = errors.New("timestamps went back")
+)
+
+// Config describes a [Client].
+type Config struct {
+	// Endpoints are addresses of instances, as host:port or URLs. One that is up
+	// is enough: the client learns the advertised addresses of the others.
+	Endpoints []string
+	// TLS is nil for plaintext.
+	TLS *tls.Config
+	// DialOptions are applied last; use them for tracing or a dialer.
+	DialOptions []grpc.DialOption
+}
+
+// A Client is safe for concurrent use. One per process batches best.
+type Client struct {
+	tracker *primary.Tracker
+	queue   *queue
+	problem atomic.Pointer[error] // why the last attempt failed, if it did
+
+	stop       context.CancelFunc
+	dispatcher sync.WaitGroup
+}
+
+// New returns a client. It connects when first used.
+func New(cfg Config) (*Client, error) {
+	seeds, err := cfg.seeds()
+	if err != nil {
+		return nil, fmt.Errorf("tso: %w", err)
+	}
+	creds := insecure.NewCredentials()
+	if cfg.TLS != nil {
+		creds = credentials.NewTLS(cfg.TLS)
+	}
+	tracker, err := primary.New("tso", seeds, append([]grpc.DialOption{grpc.WithTransportCredentials(creds)}, cfg.DialOptions...)...)
+	if err != nil {
+		return nil, fmt.Errorf("tso: %w", err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	c := &Client{tracker: tracker, queue: newQueue(), stop: stop}
+	c.dispatcher.Go(func() { (&dispatcher{Client: c}).run(ctx) })
+	return c, nil
+}
+
+func (cfg Config) seeds() ([]string, error) {
+	if len(cfg.Endpoints) == 0 {
+		return nil, errors.New("no endpoints")
+	}
+	seeds := make([]string, len(cfg.Endpoints))
+	for i, endpoint := range cfg.Endpoints {
+		address, secure := strings.CutPrefix(strings.TrimSuffix(endpoint, "/"), "https://")
+		if secure && cfg.TLS == nil {
+			return nil, fmt.Errorf("endpoint %q needs Config.TLS", endpoint)
+		}
+		seeds[i] = strings.TrimPrefix(address, "http://")
+		if _, port, err := net.SplitHostPort(seeds[i]); err != nil || port == "" || strings.Contains(seeds[i], "/") {
+			return nil, fmt.Errorf("endpoint %q must be host:port, or an http or https URL with a port", endpoint)
+		}
+	}
+	return seeds, nil
+}
+
+// Close fails the calls in progress and closes the connections.
+func (c *Client) Close() {
+	c.stop()
+	c.dispatcher.Wait()
+	c.tracker.Close()
+}
+
+// Get returns a new timestamp.
+func (c *Client) Get(ctx context.Context) (Timestamp, error) { return c.GetRange(ctx, 1) }
+
+// GetRange returns the first of count consecutive new timestamps, where count is
+// from 1 to [MaxCount]. If ctx ends first, the error also says what was in the way.
+func (c *Client) GetRange(ctx context.Context, count int) (Timestamp, error) {
+	if count < 1 || count > MaxCount {
+		return 0, fmt.Errorf("tso: count %d must be from 1 to %d", count, MaxCount)
+	}
+	if ctx.Err() != nil {
+		return 0, fmt.Errorf("tso: %w", context.Cause(ctx))
+	}
+	b, offset := c.queue.join(uint32(count))
+	select {
+	case <-b.done:
+		if b.err != nil {
+			return 0, fmt.Errorf("tso: %w", b.err)
+		}
+		return b.first + Timestamp(offset), nil
+	case <-ctx.Done():
+		c.queue.leave(b)
+		var last error
+		if p := c.problem.Load(); p != nil {
+			last = *p
+		}
+		return 0, fmt.Errorf("tso: %w", primary.GiveUp(ctx, last))
+	}
+}
+
+// Advance makes every later timestamp larger than target, for good. The service
+// refuses a target that it has passed already (codes.OutOfRange), and one that is
+// more than 24 hours ahead unless forced (codes.InvalidArgument).
+func (c *Client) Advance(ctx context.Context, target Timestamp, force bool) error {
+	doubtful := false
+	err := c.tracker.Call(ctx, func(ctx context.Context, t primary.Target) error {
+		_, err := tsopb.NewTimestampServiceClient(t.Conn).Advance(ctx,
+			&tsopb.AdvanceRequest{Target: uint64(target), Force: force, ClusterId: t.ClusterID})
+		if doubtful && status.Code(err) == codes.OutOfRange {
+			return nil // An earlier try may be what passed it.
+		}
+		doubtful = doubtful || len(status.Convert(err).Details()) == 0
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("tso: advance: %w", err)
+	}
+	return nil
+}

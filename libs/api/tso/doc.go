@@ -1,0 +1,23 @@
+// Package tso is the client of Tenure's timestamp service.
+//
+// # Guarantees
+//
+// Timestamps are unique, and increase in real-time order: a call that begins
+// after another has returned, in any process, gets a larger one. The client never
+// hands out a timestamp that was fetched before the call began, so it keeps none
+// in reserve. It is fast because concurrent callers share one request.
+//
+// The client finds the primary from any instance, follows it through handovers,
+// crashes and freezes, and retries for as long as the caller's context allows. It
+// keeps to the cluster that answered first, even if another takes its address.
+//
+// # Limits
+//
+// A timestamp's time is close to the primary's clock, but may be ahead of it: by
+// up to three seconds after a crash, and by any amount after the clock stepped
+// back or [Client.Advance] was called. Order with timestamps; do not measure
+// time with them.
+//
+// If the service's data is rewound, a client that has seen later timestamps
+// fails with [ErrWentBack]. A new client cannot know.
+package tso
