@@ -1,0 +1,139 @@
+package host
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/libs/claim/etcdflags"
+	"github.com/tenure/tenure/libs/claim/registry"
+)
+
+// Config holds the settings of one instance. [Config.AddFlags] describes them.
+type Config struct {
+	Etcd etcdflags.Config
+
+	Name                                string
+	ListenAddr, AdvertiseAddr, HTTPAddr string
+	LeaseTTL, Term                      time.Duration
+
+	CertFile, KeyFile, TrustedCAFile string
+	ClientCertAuth                   bool
+
+	// The rest have no flags, and may be left zero.
+	Version string
+	Logger  *slog.Logger
+	Metrics http.Handler
+}
+
+// AddFlags defines the flags in fs, and sets c to their defaults.
+func (c *Config) AddFlags(fs *pflag.FlagSet, defaultPort int) {
+	fs.StringVar(&c.Name, "name", "", "name of this instance (default: its advertised address)")
+	fs.StringVar(&c.ListenAddr, "listen-addr", "127.0.0.1:"+strconv.Itoa(defaultPort), "address to serve gRPC on; port 0 picks a free one")
+	fs.StringVar(&c.AdvertiseAddr, "advertise-listen-addr", "", "address at which clients reach this instance (default: --listen-addr)")
+	fs.StringVar(&c.HTTPAddr, "http-addr", "", "address for /metrics, /healthz and /readyz; off when empty")
+	fs.DurationVar(&c.LeaseTTL, "lease-ttl", 5*time.Second, "how long the registration outlives a crash")
+	fs.DurationVar(&c.Term, "term", election.DefaultTerm, "term length: how long a crashed primary goes unreplaced")
+	fs.StringVar(&c.CertFile, "cert-file", "", "certificate for gRPC; turns TLS on")
+	fs.StringVar(&c.KeyFile, "key-file", "", "key of --cert-file")
+	fs.StringVar(&c.TrustedCAFile, "trusted-ca-file", "", "CA bundle that gRPC clients' certificates must come from; turns mutual TLS on")
+	fs.BoolVar(&c.ClientCertAuth, "client-cert-auth", false, "refuse to start without mutual TLS")
+	c.Etcd.AddFlags(fs)
+}
+
+// hostPort lets an address to listen on be written as a URL.
+func hostPort(address string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(address, "http://"), "https://"), "/")
+}
+
+func listenPort(flag, address string) (uint64, error) {
+	_, port, err := net.SplitHostPort(hostPort(address))
+	number, portErr := strconv.ParseUint(port, 10, 16)
+	if err != nil || portErr != nil {
+		return 0, fmt.Errorf("%s: %q must be host:port", flag, address)
+	}
+	return number, nil
+}
+
+// advertised returns the canonical advertised address, if gRPC listens on port.
+func (c *Config) advertised(port int) (string, error) {
+	if c.AdvertiseAddr != "" {
+		address, err := registry.CanonicalAddress(c.AdvertiseAddr)
+		return address, flagError("--advertise-listen-addr", err)
+	}
+	host, _, _ := net.SplitHostPort(hostPort(c.ListenAddr))
+	address, err := registry.CanonicalAddress(net.JoinHostPort(host, strconv.Itoa(port)))
+	if errors.Is(err, registry.ErrUnspecified) {
+		return "", fmt.Errorf("--listen-addr %q cannot be advertised: set --advertise-listen-addr to a host name or IP address that clients can reach", c.ListenAddr)
+	}
+	return address, flagError("--listen-addr", err)
+}
+
+// validate reports every mistake at once, without touching the network.
+func (c *Config) validate() error {
+	errs := []error{c.Etcd.Validate(), c.validateTLS()}
+	_, err := listenPort("--listen-addr", c.ListenAddr)
+	if err == nil {
+		_, err = c.advertised(1)
+	}
+	errs = append(errs, err)
+	if c.HTTPAddr != "" {
+		_, err := listenPort("--http-addr", c.HTTPAddr)
+		errs = append(errs, err)
+	}
+	// The libraries own these rules, and their constructors make no request.
+	_, err = claim.NewHolder(nil, claim.Config{Name: cmp.Or(c.Name, "-")})
+	errs = append(errs, flagError("--name", err))
+	_, err = claim.NewHolder(nil, claim.Config{Name: "-", TTL: c.LeaseTTL})
+	errs = append(errs, flagError("--lease-ttl", err))
+	_, err = election.New(nil, "-", election.Config{Name: "-", Term: c.Term})
+	errs = append(errs, flagError("--term", err))
+	if c.LeaseTTL == 0 || c.Term == 0 {
+		errs = append(errs, errors.New("--lease-ttl and --term must be positive"))
+	}
+	return errors.Join(errs...)
+}
+
+func (c *Config) validateTLS() error {
+	https := strings.HasPrefix(c.ListenAddr, "https://") || strings.HasPrefix(strings.ToLower(c.AdvertiseAddr), "https://")
+	switch {
+	case (c.CertFile == "") != (c.KeyFile == ""):
+		return errors.New("--cert-file and --key-file must be given together")
+	case c.ClientCertAuth && c.TrustedCAFile == "":
+		return errors.New("--client-cert-auth needs --trusted-ca-file")
+	case c.CertFile == "" && (c.TrustedCAFile != "" || https):
+		return errors.New("--trusted-ca-file and https addresses need --cert-file and --key-file")
+	default:
+		_, err := c.serverTLS()
+		return err
+	}
+}
+
+// serverTLS returns nil for plaintext. As in etcd, the certificate is read again
+// at each handshake, so it can be replaced without a restart.
+func (c *Config) serverTLS() (*tls.Config, error) {
+	if c.CertFile == "" {
+		return nil, nil
+	}
+	cfg, err := transport.TLSInfo{CertFile: c.CertFile, KeyFile: c.KeyFile, TrustedCAFile: c.TrustedCAFile}.ServerConfig()
+	return cfg, flagError("--cert-file, --key-file, --trusted-ca-file", err)
+}
+
+func flagError(flag string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", flag, err)
+}

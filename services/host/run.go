@@ -1,0 +1,114 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+
+	"google.golang.org/grpc"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/libs/claim/registry"
+)
+
+// A Spec describes a service to the host.
+type Spec struct {
+	// Name is the program's name, and its folder under the etcd prefix.
+	Name string
+	// Summary and Example are shown by --help.
+	Summary, Example string
+	DefaultPort      int
+	// New is called once, after registration and before the first campaign.
+	New func(context.Context, *Instance) (Service, error)
+}
+
+// A Service is what the host runs.
+type Service interface {
+	// Register adds the gRPC services. They are served on standbys too, where
+	// they should answer with [Instance.NotLeader].
+	Register(grpc.ServiceRegistrar)
+	// Lead is the primary's [election.Work]. An error stops the instance.
+	Lead(context.Context, *election.Term) error
+}
+
+// Run runs one instance until ctx ends, and then returns nil.
+func Run(ctx context.Context, spec Spec, cfg Config) error {
+	if err := cfg.validate(); err != nil {
+		return err
+	}
+	err := run(ctx, spec, cfg)
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+		return nil
+	}
+	return err
+}
+
+func run(ctx context.Context, spec Spec, cfg Config) error {
+	etcd, err := cfg.Etcd.Dial(ctx)
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	defer etcd.Close()
+	in := &Instance{
+		spec: spec, cfg: cfg, etcd: etcd, status: newStatus(), instances: map[string]registry.Instance{},
+		root: strings.TrimRight(cfg.Etcd.Prefix, "/") + "/" + spec.Name + "/",
+	}
+	in.registry = registry.New(etcd, in.Key("instances"))
+
+	// A port of the kernel's choosing is bound now, to learn it. A given one is
+	// bound after registration: until then clients are better refused than queued,
+	// and a duplicate on the same machine must hear who holds the address.
+	var listener net.Listener
+	port, _ := listenPort("", cfg.ListenAddr)
+	if port == 0 {
+		if listener, err = listen(ctx, "--listen-addr", cfg.ListenAddr); err != nil {
+			return err
+		}
+		defer listener.Close()
+		port, _ = listenPort("", listener.Addr().String())
+	}
+	if in.address, err = cfg.advertised(int(port)); err != nil {
+		return err
+	}
+	in.name = cmp.Or(cfg.Name, in.address)
+	in.log = cmp.Or(cfg.Logger, slog.Default()).With("name", in.name)
+
+	// Probes are answered during the wait for a crashed predecessor's entry.
+	stopHTTP, err := in.serveHTTP(ctx)
+	if err != nil {
+		return in.withHolder(ctx, err)
+	}
+	defer stopHTTP()
+
+	in.log.InfoContext(ctx, "registering", "address", in.address, "version", cfg.Version)
+	self := registry.Config{Name: in.name, Address: in.address, Version: cfg.Version, TTL: cfg.LeaseTTL, Logger: in.log}
+	return in.registry.Run(ctx, self, func(ctx context.Context) error {
+		if listener == nil {
+			if listener, err = listen(ctx, "--listen-addr", cfg.ListenAddr); err != nil {
+				return err
+			}
+			defer listener.Close()
+		}
+		return in.serve(ctx, listener)
+	})
+}
+
+func listen(ctx context.Context, flag, address string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", hostPort(address))
+	return listener, flagError(flag, err)
+}
+
+// withHolder adds the likely reason why a port is taken: this is a duplicate.
+func (in *Instance) withHolder(ctx context.Context, err error) error {
+	ctx, cancel := context.WithTimeout(ctx, in.cfg.Etcd.DialTimeout)
+	defer cancel()
+	if entry, _ := claim.Current(ctx, in.etcd, in.Key("instances/"+in.address)); entry.Held() {
+		return fmt.Errorf("%w; %s is %w", err, in.address, &claim.HeldError{Entry: entry})
+	}
+	return err
+}

@@ -1,0 +1,114 @@
+package tso
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/api/tso"
+	"github.com/tenure/tenure/libs/claim"
+)
+
+const boundVersion = 1
+
+// boundRecord is the stored form of the bound.
+type boundRecord struct {
+	Version int           `json:"v"`
+	Bound   tso.Timestamp `json:"bound,string"`
+}
+
+// A storedBound is this process's knowledge of the bound in etcd.
+type storedBound struct {
+	client *clientv3.Client
+	key    string
+	// marker is written with the bound, and tells a vanished one from a first start.
+	marker string
+
+	value tso.Timestamp // zero before the first save ever
+	rev   int64         // the key's mod revision
+}
+
+// A txnFunc starts a transaction: the term's, or a plain one for reading.
+type txnFunc func(context.Context) clientv3.Txn
+
+func (b *storedBound) unusable(format string, args ...any) error {
+	return fmt.Errorf("the stored bound %s %s; serving could repeat timestamps, so see \"Restoring\" in docs/tso.md",
+		b.key, fmt.Sprintf(format, args...))
+}
+
+// load reads the bound, which must be at least floor.
+func (b *storedBound) load(ctx context.Context, txn txnFunc, floor tso.Timestamp) error {
+	resp, err := claim.Retry(ctx, b.client, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return txn(ctx).Then(clientv3.OpGet(b.key), clientv3.OpGet(b.marker)).Commit()
+	})
+	if err != nil {
+		return fmt.Errorf("read %s: %w", b.key, err)
+	}
+	bound, marker := resp.Responses[0].GetResponseRange().Kvs, resp.Responses[1].GetResponseRange().Kvs
+	if len(bound) == 0 && len(marker) == 0 && b.rev == 0 {
+		return nil
+	}
+	return b.adopt(bound, floor)
+}
+
+func (b *storedBound) adopt(kvs []*mvccpb.KeyValue, floor tso.Timestamp) error {
+	if len(kvs) == 0 {
+		return b.unusable("has vanished")
+	}
+	var record boundRecord
+	err := json.Unmarshal(kvs[0].Value, &record)
+	switch {
+	case record.Version > boundVersion:
+		return b.unusable("has format %d, and this release reads only %d", record.Version, boundVersion)
+	case err != nil || record.Version != boundVersion || record.Bound == 0 || record.Bound > math.MaxInt64:
+		return b.unusable("is damaged (%.100q)", kvs[0].Value)
+	}
+	b.value, b.rev = record.Bound, kvs[0].ModRevision
+	if b.value < floor {
+		return b.unusable("went back from %d to %d", floor, b.value)
+	}
+	return nil
+}
+
+// raise makes the bound at least to.
+func (b *storedBound) raise(ctx context.Context, txn txnFunc, to tso.Timestamp) error {
+	for b.value < to {
+		ops := []clientv3.Op{b.put(to)}
+		if b.rev == 0 {
+			ops = append(ops, clientv3.OpPut(b.marker, `{"v":1}`))
+		}
+		resp, err := claim.Retry(ctx, b.client, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+			return txn(ctx).If(b.unchanged()).Then(ops...).Else(clientv3.OpGet(b.key)).Commit()
+		})
+		if err != nil {
+			return fmt.Errorf("save %s: %w", b.key, err)
+		}
+		if resp.Succeeded {
+			b.value, b.rev = to, resp.Header.Revision
+			break
+		}
+		// An earlier try landed after all, or someone else wrote the key.
+		if err := b.adopt(resp.Responses[0].GetResponseRange().Kvs, b.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reset returns the op that sets the bound, unless it has changed unseen.
+func (b *storedBound) reset(to tso.Timestamp) clientv3.Op {
+	return clientv3.OpTxn([]clientv3.Cmp{b.unchanged()}, []clientv3.Op{b.put(to)}, nil)
+}
+
+func (b *storedBound) unchanged() clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(b.key), "=", b.rev)
+}
+
+func (b *storedBound) put(to tso.Timestamp) clientv3.Op {
+	value, _ := json.Marshal(boundRecord{boundVersion, to}) //nolint:errchkjson // Integers always encode.
+	return clientv3.OpPut(b.key, string(value))
+}

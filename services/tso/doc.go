@@ -1,0 +1,27 @@
+// Package tso is the timestamp service.
+//
+// # Guarantees
+//
+// Timestamps are unique and increase in real-time order, across crashes,
+// handovers, pauses and a clock that steps either way:
+//
+//  1. The primary saves an upper bound three seconds ahead, with a guarded write,
+//     and never serves past it. A new primary starts above the saved bound.
+//  2. That write also compares the bound's revision, so a delayed earlier save of
+//     the same term cannot lower it.
+//  3. The primary checks its deadline after allocating, so whatever it sends was
+//     allocated before any successor began.
+//  4. A clean release lowers the bound to the last timestamp issued, in the same
+//     transaction, so handovers do not push timestamps ahead of the clock.
+//  5. A bound that is damaged, has vanished, has a newer format or is below what
+//     this process has issued stops the service. It is never taken as zero.
+//
+// # Limits
+//
+// Real-time order rests on the term's deadline, and so on the clock assumptions
+// of package election. Uniqueness does not.
+//
+// If all of the service's keys are deleted, or etcd is restored from a snapshot,
+// while no instance runs, nothing shows it: timestamps start again from the clock
+// or the restored bound.
+package tso

@@ -1,0 +1,114 @@
+package tso
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc"
+
+	"github.com/tenure/tenure/libs/api/tso"
+	"github.com/tenure/tenure/libs/api/tsopb"
+	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/services/host"
+)
+
+// Spec describes the service to its host.
+func Spec() host.Spec { return spec(time.Now) }
+
+func spec(now func() time.Time) host.Spec {
+	return host.Spec{
+		Name:    "tso",
+		Summary: "Serve timestamps that are unique and increase in real-time order",
+		Example: `  # A primary and a standby, on the etcd at 127.0.0.1:2379
+  tso --name tso-1
+  tso --name tso-2 --listen-addr 127.0.0.1:3380
+
+  # Reachable from other machines, with metrics and probes
+  tso --endpoints etcd-0:2379,etcd-1:2379 --listen-addr :3379 --advertise-listen-addr tso-1:3379 --http-addr :8080`,
+		DefaultPort: 3379,
+		New: func(ctx context.Context, in *host.Instance) (host.Service, error) {
+			s := &service{in: in, now: now, bound: storedBound{client: in.Etcd(), key: in.Key("bound"), marker: in.Key("bound-exists")}}
+			// A standby that could never lead should say so now.
+			if err := s.bound.load(ctx, in.Etcd().Txn, 0); err != nil {
+				return nil, err
+			}
+			return s, nil
+		},
+	}
+}
+
+type service struct {
+	in     *host.Instance
+	now    func() time.Time
+	oracle atomic.Pointer[oracle] // nil on a standby
+
+	// Only Lead uses these. They outlive a term to expose a rewound bound, and
+	// are never served from.
+	bound  storedBound
+	issued tso.Timestamp
+}
+
+func (s *service) Register(server grpc.ServiceRegistrar) {
+	tsopb.RegisterTimestampServiceServer(server, &timestampServer{service: s})
+	registerPD(server, s)
+}
+
+func (s *service) Lead(ctx context.Context, term *election.Term) error {
+	o := newOracle(s.now, term.Check)
+	s.oracle.Store(o)
+	err := s.keepBound(ctx, term, o)
+	s.oracle.Store(nil)
+
+	last := o.close()
+	s.issued = max(s.issued, last)
+	// Besides lowering the bound, this puts back one that was found lowered: the
+	// successor could not know.
+	if last != 0 || s.bound.value < s.issued {
+		term.OnRelease(s.bound.reset(s.issued))
+	}
+	return err
+}
+
+const (
+	// checkInterval is how often an idle primary looks at the bound.
+	checkInterval = 250 * time.Millisecond
+	// saveGrace lets a save finish when the work is stopped. If its outcome stayed
+	// unknown, the release would have to leave the bound high.
+	saveGrace = 250 * time.Millisecond
+)
+
+// keepBound keeps the stored bound ahead of the oracle until ctx ends.
+func (s *service) keepBound(ctx context.Context, term *election.Term, o *oracle) error {
+	if err := s.bound.load(ctx, term.Txn, s.issued); err != nil {
+		return err
+	}
+	// On the very first start there is no bound, and zero may not be stored.
+	o.skipTo(max(s.bound.value, 1))
+
+	saveCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(saveGrace, cancel) })()
+
+	for ctx.Err() == nil {
+		low := o.low
+		if next, due := o.nextBound(); due {
+			switch err := s.save(saveCtx, term, next); {
+			case errors.Is(err, rpctypes.ErrNoSpace):
+				low = nil // The term ends soon, unless space is freed first.
+			case err != nil:
+				return err
+			default:
+				o.raise(next)
+			}
+		}
+		select {
+		case <-low:
+		case <-time.After(checkInterval):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
