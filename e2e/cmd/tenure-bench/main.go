@@ -1,0 +1,35 @@
+// Command tenure-bench measures Tenure beside its baselines.
+package main
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenure/tenure/e2e/bench"
+	"github.com/tenure/tenure/e2e/lab"
+)
+
+func main() {
+	var cfg bench.Config
+	root := &cobra.Command{
+		Use: "tenure-bench", Short: "Measure Tenure beside its baselines, and fail on a missed target", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if cfg.Programs, err = lab.Beside(); err != nil {
+				return err
+			}
+			return bench.Run(cmd.Context(), cfg, os.Stdout)
+		},
+	}
+	root.Flags().IntVar(&cfg.Rounds, "rounds", 9, "interleaved runs of each contender")
+	root.Flags().DurationVar(&cfg.Duration, "duration", time.Second, "length of one timed run")
+	root.Flags().StringVar(&cfg.PDURL, "pd-url", "", "URL of a PD-compatible server to measure as well")
+	root.Flags().StringSliceVar(&cfg.Only, "only", nil, "parts to run: "+strings.Join(bench.Parts, ", "))
+	root.AddCommand(&cobra.Command{
+		Use: "null-server", Short: "Serve the do-nothing baseline", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return bench.ServeNull(cmd.Context()) },
+	})
+	lab.Main(root)
+}

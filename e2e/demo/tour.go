@@ -1,0 +1,81 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/load"
+	"github.com/tenure/tenure/e2e/races"
+	"github.com/tenure/tenure/libs/api/tso"
+)
+
+// Run breaks the platform under load, and then runs the races.
+func Run(ctx context.Context, programs lab.Programs) error {
+	p := newProgress()
+	if err := withPlatform(ctx, programs, p, func(l *lab.Lab, service *lab.TSO) error {
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+		defer cancel()
+		return tour(ctx, p, l, service)
+	}); err != nil {
+		return err
+	}
+	return Races(ctx, programs, races.All())
+}
+
+func tour(ctx context.Context, p progress, l *lab.Lab, service *lab.TSO) error {
+	// Two clients, so that order is checked across connections too.
+	var sources []load.Source
+	for range 2 {
+		client, err := tso.New(tso.Config{Endpoints: service.Endpoints()})
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		sources = append(sources, client.Get)
+	}
+	callers := load.Start(ctx, 8, sources...)
+	defer callers.Stop()
+
+	p.heading("Breaking it under load (16 callers, 2s terms)")
+	if err := p.step("steady state", func() (string, error) {
+		rate, err := measure(ctx, callers)
+		return fmt.Sprintf("%d timestamps a second", rate.calls), err
+	}); err != nil {
+		return err
+	}
+	for _, fault := range []lab.Fault{lab.Handover, lab.Terminate, lab.Kill, lab.Freeze} {
+		if err := p.step(fault.Name, func() (string, error) {
+			var gap time.Duration
+			former, next, err := service.Unseat(ctx, fault, func() (err error) {
+				gap, err = callers.Gap(ctx)
+				return err
+			})
+			if err != nil {
+				return "", err
+			}
+			return fmt.Sprintf("%s to %s; the slowest call took %v", former.Name, next.Name, gap.Round(time.Millisecond)), nil
+		}); err != nil {
+			return err
+		}
+	}
+	if err := p.step("etcd's leader stops", func() (string, error) {
+		leader, err := l.Etcd.Leader(ctx)
+		if err != nil {
+			return "", err
+		}
+		l.Etcd.Stop(leader)
+		if _, err := l.Etcd.Leader(ctx); err != nil {
+			return "", err
+		}
+		rate, err := measure(ctx, callers)
+		return fmt.Sprintf("the slowest call took %v", rate.gap.Round(time.Millisecond)), err
+	}); err != nil {
+		return err
+	}
+	return p.step("every answer checked", func() (string, error) {
+		r := callers.Stop()
+		return r.String(), r.Err()
+	})
+}

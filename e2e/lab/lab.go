@@ -1,0 +1,110 @@
+// Package lab runs Tenure's programs as real processes on an embedded etcd, on
+// free loopback ports, and removes every trace of them afterwards.
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tenure/tenure/libs/claim/claimtest"
+)
+
+// Programs is the folder that holds the built programs.
+type Programs string
+
+// Beside returns the folder of the running program.
+func Beside() (Programs, error) {
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	return Programs(filepath.Dir(self)), err
+}
+
+// Path returns the path of a program, or an error with the remedy.
+func (p Programs) Path(name string) (string, error) {
+	path, err := exec.LookPath(filepath.Join(string(p), name))
+	if err != nil {
+		return "", fmt.Errorf("%w; run \"make build\", and keep the programs in one folder", err)
+	}
+	return path, nil
+}
+
+// A Lab is one etcd cluster and the processes that use it. Its methods must not
+// be called concurrently.
+type Lab struct {
+	Etcd *claimtest.Cluster
+
+	programs  Programs
+	dir       string
+	processes []*Process
+	links     []*claimtest.Link
+}
+
+// New starts etcd in a temporary folder.
+func New(ctx context.Context, programs Programs, etcd claimtest.Config) (*Lab, error) {
+	dir, err := os.MkdirTemp("", "tenure-lab-")
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := claimtest.NewCluster(ctx, dir, etcd)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return &Lab{Etcd: cluster, programs: programs, dir: dir}, nil
+}
+
+// Link returns a route to etcd that can be cut, and is closed with the lab.
+func (l *Lab) Link() (*claimtest.Link, error) {
+	link, err := claimtest.NewLink(l.Etcd.Client())
+	if err == nil {
+		l.links = append(l.links, link)
+	}
+	return link, err
+}
+
+// Logs returns the last lines of every process, to explain a failure.
+func (l *Lab) Logs() string {
+	var b strings.Builder
+	for _, p := range l.processes {
+		lines := p.Lines()
+		fmt.Fprintf(&b, "--- %s\n%s\n", p.Name, strings.Join(lines[max(len(lines)-30, 0):], "\n"))
+	}
+	return b.String()
+}
+
+// Close kills the processes and removes the data. It fails if one of them, built
+// with the race detector, reported a race.
+func (l *Lab) Close() error {
+	var errs []error
+	for _, p := range l.processes {
+		p.Kill()
+		if lines := p.Lines(); slices.Contains(lines, "WARNING: DATA RACE") {
+			errs = append(errs, fmt.Errorf("%s has a data race:\n%s", p.Name, strings.Join(lines, "\n")))
+		}
+	}
+	for _, link := range l.links {
+		link.Close()
+	}
+	l.Etcd.Close()
+	return errors.Join(append(errs, os.RemoveAll(l.dir))...)
+}
+
+// Until polls cond until it holds or ctx ends.
+func Until(ctx context.Context, what string, cond func() bool) error {
+	for !cond() {
+		select {
+		case <-time.After(5 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("waiting until %s: %w", what, context.Cause(ctx))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package lab
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// A Process is a running program, with what it has logged.
+type Process struct {
+	Name string
+
+	cmd    *exec.Cmd
+	exited chan struct{}
+
+	mu    sync.Mutex
+	lines []string
+}
+
+// Run starts a program. The process ends with the lab.
+func (l *Lab) Run(name, program string, args ...string) (*Process, error) {
+	path, err := l.programs.Path(program)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(path, args...) //nolint:gosec,noctx // Our own program, which Lab.Close ends.
+	// The user's etcdctl settings are for another etcd.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ETCDCTL_") })
+	cmd.SysProcAttr = childAttributes()
+	output, err := cmd.StderrPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	p := &Process{Name: name, cmd: cmd, exited: make(chan struct{})}
+	l.processes = append(l.processes, p)
+	go p.collect(output)
+	return p, nil
+}
+
+func (p *Process) collect(output io.Reader) {
+	defer close(p.exited)
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		p.mu.Lock()
+		p.lines = append(p.lines, lines.Text())
+		p.mu.Unlock()
+	}
+	_ = p.cmd.Wait() // ExitCode reports it.
+}
+
+// Lines returns the standard error so far.
+func (p *Process) Lines() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.lines)
+}
+
+// Logged returns the last line that contains text, or "".
+func (p *Process) Logged(text string) string {
+	for _, line := range slices.Backward(p.Lines()) {
+		if strings.Contains(line, text) {
+			return line
+		}
+	}
+	return ""
+}
+
+// AwaitLog waits for a line that contains text. It fails if the process exits.
+func (p *Process) AwaitLog(ctx context.Context, text string) (string, error) {
+	err := Until(ctx, fmt.Sprintf("%s logs %q", p.Name, text), func() bool { return p.Exited() || p.Logged(text) != "" })
+	if line := p.Logged(text); line != "" || err != nil {
+		return line, err
+	}
+	return "", fmt.Errorf("%s exited with status %d before logging %q: %s", p.Name, p.ExitCode(), text, p.Logged(""))
+}
+
+// AwaitValue waits for a line with key=value, and returns the value.
+func (p *Process) AwaitValue(ctx context.Context, key string) (string, error) {
+	line, err := p.AwaitLog(ctx, " "+key+"=")
+	_, value, _ := strings.Cut(line, " "+key+"=")
+	value, _, _ = strings.Cut(value, " ")
+	return value, err
+}
+
+// PID returns the process id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Exited reports whether the process has ended.
+func (p *Process) Exited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// AwaitExit waits for the process to end.
+func (p *Process) AwaitExit(ctx context.Context) error { return Until(ctx, p.Name+" exits", p.Exited) }
+
+// ExitCode is valid once the process has ended. It is -1 after a fatal signal.
+func (p *Process) ExitCode() int { return p.cmd.ProcessState.ExitCode() }
+
+// Kill sends SIGKILL and waits for the process to end.
+func (p *Process) Kill() {
+	_ = p.cmd.Process.Kill() // It may have ended already.
+	<-p.exited
+}
+
+// Terminate sends SIGTERM and waits for the process to end with status 0.
+func (p *Process) Terminate(ctx context.Context) error {
+	if err := errors.Join(p.cmd.Process.Signal(syscall.SIGTERM), p.AwaitExit(ctx)); err != nil {
+		return err
+	}
+	if code := p.ExitCode(); code != 0 {
+		return fmt.Errorf("%s exited with status %d after SIGTERM: %s", p.Name, code, p.Logged(""))
+	}
+	return nil
+}
+
+// Freeze stops the process, as a long pause of its machine would.
+func (p *Process) Freeze() error { return p.cmd.Process.Signal(syscall.SIGSTOP) }
+
+// Resume undoes Freeze.
+func (p *Process) Resume() error { return p.cmd.Process.Signal(syscall.SIGCONT) }

@@ -1,0 +1,117 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/tenure/tenure/libs/api/hostpb"
+	"github.com/tenure/tenure/libs/claim/election"
+)
+
+// TSOPrefix is where the TSO service keeps its keys by default.
+const TSOPrefix = "/tenure/tso/"
+
+// InstanceFlags returns the flags that put a service's instance in this lab.
+// Flags that follow override them, but for --endpoints, which is left out if
+// extra has it.
+func (l *Lab) InstanceFlags(name string, extra ...string) []string {
+	flags := []string{"--name=" + name, "--listen-addr=127.0.0.1:0", "--dial-timeout=30s"}
+	if !slices.ContainsFunc(extra, func(flag string) bool { return strings.HasPrefix(flag, "--endpoints=") }) {
+		flags = append(flags, "--endpoints="+strings.Join(l.Etcd.Endpoints(), ","))
+	}
+	return append(flags, extra...)
+}
+
+// An Instance is a process that serves gRPC.
+type Instance struct {
+	*Process
+	// Address is where it listens.
+	Address string
+}
+
+// Serving waits until p listens.
+func Serving(ctx context.Context, p *Process) (Instance, error) {
+	address, err := p.AwaitValue(ctx, "listen_addr")
+	return Instance{p, address}, err
+}
+
+// Dial returns a plaintext connection to this one instance.
+func (in Instance) Dial() (*grpc.ClientConn, error) {
+	return grpc.NewClient(in.Address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+}
+
+// Handover asks this instance to hand over.
+func (in Instance) Handover(ctx context.Context, successor string) error {
+	conn, err := in.Dial()
+	if err != nil {
+		return err
+	}
+	_, err = hostpb.NewHostServiceClient(conn).Handover(ctx, &hostpb.HandoverRequest{Successor: successor})
+	return errors.Join(err, conn.Close())
+}
+
+// A TSO is a set of tso processes.
+type TSO struct {
+	lab       *Lab
+	flags     []string
+	instances []Instance
+}
+
+// StartTSO starts n instances with the same flags, and waits for a primary.
+func (l *Lab) StartTSO(ctx context.Context, n int, flags ...string) (*TSO, error) {
+	t := &TSO{lab: l, flags: flags}
+	for range n {
+		if _, err := t.Add(ctx); err != nil {
+			return nil, err
+		}
+	}
+	_, err := t.Primary(ctx)
+	return t, err
+}
+
+// Add starts one more instance, and waits until it campaigns.
+func (t *TSO) Add(ctx context.Context) (Instance, error) {
+	name := fmt.Sprintf("tso-%d", len(t.instances)+1)
+	p, err := t.lab.Run(name, "tso", t.lab.InstanceFlags(name, t.flags...)...)
+	if err != nil {
+		return Instance{}, err
+	}
+	if _, err := p.AwaitLog(ctx, "campaigning"); err != nil {
+		return Instance{}, err
+	}
+	in, err := Serving(ctx, p)
+	t.instances = append(t.instances, in)
+	return in, err
+}
+
+// Running returns the instances that have not exited.
+func (t *TSO) Running() []Instance {
+	return slices.DeleteFunc(slices.Clone(t.instances), Instance.Exited)
+}
+
+// Endpoints returns the addresses of the running instances.
+func (t *TSO) Endpoints() []string {
+	var addresses []string
+	for _, in := range t.Running() {
+		addresses = append(addresses, in.Address)
+	}
+	return addresses
+}
+
+// Primary waits until etcd names a running instance, other than those given.
+func (t *TSO) Primary(ctx context.Context, except ...Instance) (primary Instance, err error) {
+	err = Until(ctx, "there is a primary", func() bool {
+		current, _ := election.Current(ctx, t.lab.Etcd.Client(), TSOPrefix+"primary")
+		return slices.ContainsFunc(t.Running(), func(in Instance) bool {
+			primary = in
+			return in.Name == current.Name && !slices.Contains(except, in)
+		})
+	})
+	return primary, err
+}

@@ -1,0 +1,157 @@
+// Package load calls a timestamp service without pause, and checks the answers.
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/libs/api/tso"
+)
+
+// callTimeout is the patience of one call.
+const callTimeout = 30 * time.Second
+
+// A Source is one client's way to get a timestamp.
+type Source func(context.Context) (tso.Timestamp, error)
+
+// A Load is a set of callers, each of which calls again as soon as it is answered.
+type Load struct {
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	callers []*caller
+
+	newest  atomic.Uint64 // the largest timestamp that any call has returned
+	longest atomic.Int64  // the slowest call since Gap
+}
+
+type caller struct {
+	answered atomic.Int64
+	got      []tso.Timestamp
+	report   Report
+}
+
+// A Report is what the callers saw.
+type Report struct {
+	Calls, Failed int
+	// Repeated counts timestamps that were handed out before.
+	Repeated int
+	// OutOfOrder counts calls that got no more than one that had already returned.
+	OutOfOrder int
+	FirstError error
+}
+
+func (r Report) String() string {
+	return fmt.Sprintf("%d timestamps: %d repeated, %d out of order, %d calls failed", r.Calls, r.Repeated, r.OutOfOrder, r.Failed)
+}
+
+// Violation returns an error if a timestamp was repeated or out of order.
+func (r Report) Violation() error {
+	if r.Repeated+r.OutOfOrder > 0 {
+		return errors.New(r.String())
+	}
+	return nil
+}
+
+// Err also counts a failed call as an error.
+func (r Report) Err() error {
+	if r.Failed > 0 {
+		return errors.Join(r.Violation(), fmt.Errorf("%d calls failed, the first with: %w", r.Failed, r.FirstError))
+	}
+	return r.Violation()
+}
+
+// Start runs n callers on each source, until Stop.
+func Start(ctx context.Context, n int, sources ...Source) *Load {
+	l := new(Load)
+	ctx, l.stop = context.WithCancel(ctx)
+	for _, source := range slices.Repeat(sources, n) {
+		c := new(caller)
+		l.callers = append(l.callers, c)
+		l.running.Go(func() {
+			for ctx.Err() == nil {
+				l.call(ctx, c, source)
+			}
+		})
+	}
+	return l
+}
+
+func (l *Load) call(ctx context.Context, c *caller, source Source) {
+	callCtx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	floor, start := tso.Timestamp(l.newest.Load()), time.Now()
+	ts, err := source(callCtx)
+	if err != nil {
+		if ctx.Err() == nil {
+			if c.report.Failed++; c.report.FirstError == nil {
+				c.report.FirstError = err
+			}
+		}
+		return
+	}
+	raise(&l.longest, int64(time.Since(start)))
+	raise(&l.newest, uint64(ts))
+	if ts <= floor {
+		c.report.OutOfOrder++
+	}
+	c.got = append(c.got, ts)
+	c.answered.Add(1)
+}
+
+func raise[T int64 | uint64](cell interface {
+	Load() T
+	CompareAndSwap(T, T) bool
+}, to T,
+) {
+	for old := cell.Load(); old < to && !cell.CompareAndSwap(old, to); {
+		old = cell.Load()
+	}
+}
+
+// Gap waits until every caller has been answered in a call that began after now.
+// It returns the longest that any call has taken since the last Gap.
+func (l *Load) Gap(ctx context.Context) (time.Duration, error) {
+	for _, c := range l.callers {
+		want := c.answered.Load() + 2
+		if err := lab.Until(ctx, "every caller is served", func() bool { return c.answered.Load() >= want }); err != nil {
+			return 0, err
+		}
+	}
+	return time.Duration(l.longest.Swap(0)), nil
+}
+
+// Calls returns how many calls have been answered.
+func (l *Load) Calls() (n int64) {
+	for _, c := range l.callers {
+		n += c.answered.Load()
+	}
+	return n
+}
+
+// Stop ends the callers. It may be called again.
+func (l *Load) Stop() Report {
+	l.stop()
+	l.running.Wait()
+	var (
+		total Report
+		all   []tso.Timestamp
+	)
+	for _, c := range l.callers {
+		all = append(all, c.got...)
+		total.Failed += c.report.Failed
+		total.OutOfOrder += c.report.OutOfOrder
+		if total.FirstError == nil {
+			total.FirstError = c.report.FirstError
+		}
+	}
+	slices.Sort(all)
+	total.Calls = len(all)
+	total.Repeated = total.Calls - len(slices.Compact(all))
+	return total
+}

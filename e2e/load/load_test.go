@@ -1,0 +1,32 @@
+package load_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/tenure/tenure/e2e/load"
+	"github.com/tenure/tenure/libs/api/tso"
+)
+
+func TestEveryKindOfWrongAnswerIsCounted(t *testing.T) {
+	broken := errors.New("broken")
+	answers, exhausted := []tso.Timestamp{5, 7, 6, 0, 8, 8, 9}, make(chan struct{})
+	l := load.Start(t.Context(), 1, func(ctx context.Context) (tso.Timestamp, error) {
+		if len(answers) == 0 {
+			close(exhausted)
+			<-ctx.Done()
+			return 0, ctx.Err()
+		}
+		ts := answers[0]
+		if answers = answers[1:]; ts == 0 {
+			return 0, broken
+		}
+		return ts, nil
+	})
+	<-exhausted
+	got := l.Stop()
+	if want := (load.Report{Calls: 6, Failed: 1, Repeated: 1, OutOfOrder: 2, FirstError: broken}); got != want || got.Violation() == nil {
+		t.Fatalf("got %+v, want %+v", got, want)
+	}
+}

@@ -1,0 +1,30 @@
+package races
+
+import "time"
+
+var crashRestart = Race{
+	Name:    "crash-restart",
+	Story:   "an instance is killed and restarts at once; etcd changes leader meanwhile",
+	Usual:   "create-if-absent, retried for one TTL",
+	members: 3,
+	script: func(s *stage) {
+		crashed := s.start("tso-1")
+		stale := s.entry(crashed)
+		crashed.Kill()
+
+		flags := []string{"--advertise-listen-addr=" + crashed.Address}
+		if !s.guarded {
+			flags = append(flags, "--create-if-absent")
+		}
+		restarted, began := s.launch("tso-1", flags...), time.Now()
+		s.awaitLog(restarted, "waiting for an earlier claim")
+
+		// The new leader gives the dead instance's lease its whole TTL again, and more.
+		s.must(s.lab.Etcd.MoveLeader(s.ctx))
+		s.require(s.entry(crashed) == stale, "the stale entry expired before etcd changed leader")
+
+		s.until("the restart leads or fails", func() bool { return restarted.Exited() || restarted.Logged("term began") != "" })
+		s.damageIf(restarted.Exited(), "the restart failed, taking its own stale entry for a duplicate")
+		s.instead("waited out the extended lease, and led after %.1fs", time.Since(began).Seconds())
+	},
+}

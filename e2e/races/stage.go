@@ -1,0 +1,136 @@
+package races
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+
+	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/libs/api/tso"
+	"github.com/tenure/tenure/libs/api/tsopb"
+	"github.com/tenure/tenure/libs/claim/claimtest"
+)
+
+// A stage is what a script acts on. A step that fails ends the script, as in a
+// test, so scripts read as a list of steps.
+type stage struct {
+	ctx     context.Context //nolint:containedctx // A stage lives for one call.
+	lab     *lab.Lab
+	guarded bool
+	conns   []*grpc.ClientConn
+	outcome Outcome
+}
+
+func (s *stage) must(err error) {
+	if err != nil {
+		s.outcome.Err = err
+		runtime.Goexit()
+	}
+}
+
+// require ends the script if what it meant to stage did not come about.
+func (s *stage) require(ok bool, format string, args ...any) {
+	if !ok {
+		s.must(fmt.Errorf(format, args...))
+	}
+}
+
+func (s *stage) until(what string, cond func() bool) { s.must(lab.Until(s.ctx, what, cond)) }
+
+// damageIf records damage, if it was observed.
+func (s *stage) damageIf(observed bool, format string, args ...any) {
+	if observed {
+		s.outcome.Damage = append(s.outcome.Damage, fmt.Sprintf(format, args...))
+	}
+}
+
+// instead records what happened if there was no damage.
+func (s *stage) instead(format string, args ...any) { s.outcome.Instead = fmt.Sprintf(format, args...) }
+
+// launch starts this side's timestamp service.
+func (s *stage) launch(name string, flags ...string) *lab.Process {
+	program, args := "tso", s.lab.InstanceFlags(name, flags...)
+	if !s.guarded {
+		program, args = "tenure-demo", slices.Insert(args, 0, "unguarded-tso")
+	}
+	p, err := s.lab.Run(name, program, args...)
+	s.must(err)
+	return p
+}
+
+// An actor is an instance that is called directly, whoever is the primary.
+type actor struct {
+	lab.Instance
+	conn *grpc.ClientConn
+}
+
+// start launches an instance and waits until it is a candidate.
+func (s *stage) start(name string, flags ...string) actor {
+	p := s.launch(name, flags...)
+	s.awaitLog(p, "campaigning")
+	s.until(name+" has joined the queue", func() bool {
+		return s.guarded || slices.ContainsFunc(s.read("primary/", clientv3.WithPrefix()), func(kv *mvccpb.KeyValue) bool {
+			return string(kv.Value) == name
+		})
+	})
+	in, err := lab.Serving(s.ctx, p)
+	s.must(err)
+	conn, err := in.Dial()
+	s.must(err)
+	s.conns = append(s.conns, conn)
+	return actor{in, conn}
+}
+
+// link returns a route to etcd, and the flag that makes an instance use it.
+func (s *stage) link() (*claimtest.Link, string) {
+	link, err := s.lab.Link()
+	s.must(err)
+	return link, "--endpoints=" + link.Endpoint()
+}
+
+func (s *stage) awaitLog(p *lab.Process, text string) {
+	_, err := p.AwaitLog(s.ctx, text)
+	s.must(err)
+}
+
+// read returns keys of the service.
+func (s *stage) read(name string, opts ...clientv3.OpOption) []*mvccpb.KeyValue {
+	resp, err := s.lab.Etcd.Client().Get(s.ctx, lab.TSOPrefix+name, opts...)
+	s.must(err)
+	return resp.Kvs
+}
+
+// entry returns the revision of the registration of a's address, or zero.
+func (s *stage) entry(a actor) int64 {
+	if kvs := s.read("instances/" + a.Address); len(kvs) > 0 {
+		return kvs[0].ModRevision
+	}
+	return 0
+}
+
+// ask sends a request for a timestamp. The answer is zero if it was refused.
+func (s *stage) ask(a actor) (answer func() tso.Timestamp) {
+	stream, err := tsopb.NewTimestampServiceClient(a.conn).Allocate(s.ctx)
+	s.must(err)
+	s.must(stream.Send(&tsopb.AllocateRequest{Count: 1}))
+	s.must(stream.CloseSend())
+	return func() tso.Timestamp {
+		resp, _ := stream.Recv()
+		s.must(s.ctx.Err())
+		return tso.Timestamp(resp.GetFirst())
+	}
+}
+
+// awaitTimestamp asks until a serves.
+func (s *stage) awaitTimestamp(a actor) (ts tso.Timestamp) {
+	s.until(a.Name+" serves", func() bool {
+		ts = s.ask(a)()
+		return ts != 0
+	})
+	return ts
+}

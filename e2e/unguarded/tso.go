@@ -1,0 +1,109 @@
+// Package unguarded is a timestamp service written the usual way, for the races
+// to break. Do not copy it.
+package unguarded
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/client/v3/concurrency"
+	"google.golang.org/grpc"
+
+	"github.com/tenure/tenure/libs/api/tsopb"
+	"github.com/tenure/tenure/services/host"
+)
+
+// TSO takes the real service's flags, uses its keys and speaks its protocol.
+type TSO struct {
+	host.Config
+	// CreateIfAbsent registers with a transaction, retried for one TTL, in place
+	// of a plain Put.
+	CreateIfAbsent bool
+}
+
+// Run serves until ctx ends.
+func (t TSO) Run(ctx context.Context) error {
+	etcd, err := t.Etcd.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", t.ListenAddr)
+	if err != nil {
+		return err
+	}
+	root := t.Etcd.Prefix + "/tso/"
+	in := &instance{
+		TSO: t, etcd: etcd, root: root, oracle: &oracle{etcd: etcd, key: root + "bound"},
+		entry: root + "instances/" + cmp.Or(t.AdvertiseAddr, listener.Addr().String()),
+	}
+	server := grpc.NewServer()
+	tsopb.RegisterTimestampServiceServer(server, in.oracle)
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer server.Stop()
+	serving.Go(func() { _ = server.Serve(listener) })
+	t.Logger.InfoContext(ctx, "serving", "listen_addr", listener.Addr().String())
+
+	for ctx.Err() == nil {
+		if err := in.session(ctx); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	// Deregister by name, whoever has the name now.
+	leaveCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), t.LeaseTTL)
+	defer cancel()
+	_, err = etcd.Delete(leaveCtx, in.entry)
+	return err
+}
+
+type instance struct {
+	TSO
+	etcd        *clientv3.Client
+	root, entry string
+	oracle      *oracle
+}
+
+// session registers, campaigns and leads until the session is done.
+func (in *instance) session(ctx context.Context) error {
+	session, err := concurrency.NewSession(in.etcd, concurrency.WithTTL(int(in.LeaseTTL.Seconds())))
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	if err := in.register(ctx, session.Lease()); err != nil {
+		return err
+	}
+	in.Logger.InfoContext(ctx, "campaigning")
+	if err := concurrency.NewElection(session, in.root+"primary").Campaign(ctx, in.Name); err != nil {
+		return err
+	}
+	in.Logger.InfoContext(ctx, "term began")
+
+	termCtx, cancel := context.WithCancel(session.Ctx())
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	in.Logger.InfoContext(ctx, "term ended", slog.Any("error", in.oracle.lead(termCtx)))
+	return nil
+}
+
+func (in *instance) register(ctx context.Context, lease clientv3.LeaseID) error {
+	var absent []clientv3.Cmp
+	if in.CreateIfAbsent {
+		absent = append(absent, clientv3.Compare(clientv3.CreateRevision(in.entry), "=", 0))
+	}
+	for deadline := time.Now().Add(in.LeaseTTL); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
+		resp, err := in.etcd.Txn(ctx).If(absent...).Then(clientv3.OpPut(in.entry, in.Name, clientv3.WithLease(lease))).Commit()
+		if err != nil || resp.Succeeded {
+			return err
+		}
+		in.Logger.InfoContext(ctx, "waiting for an earlier claim to expire")
+	}
+	return fmt.Errorf("the address is still taken after one TTL (%v)", in.LeaseTTL)
+}
