@@ -1,0 +1,96 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errchkjson
+    - errorlint
+    - exhaustive
+    - gocritic
+    - gosec
+    - intrange
+    - misspell
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - sloglint
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        libraries:
+          files: ["**/libs/**"]
+          deny:
+            - pkg: github.com/tenure/tenure/services
+              desc: a library imports no program
+            - pkg: github.com/tenure/tenure/e2e
+              desc: a library imports no program
+        api-only:
+          files: ["**/libs/**", "!**/libs/telemetry/**"]
+          deny:
+            - pkg: go.opentelemetry.io/otel/sdk
+              desc: libraries use the OpenTelemetry API; programs choose the SDK
+            - pkg: github.com/tenure/tenure/libs/telemetry
+              desc: libraries do not import each other
+        not-claim:
+          files: ["**/libs/**", "!**/libs/claim/**"]
+          deny:
+            - pkg: github.com/tenure/tenure/libs/claim
+              desc: libraries do not import each other
+        not-api:
+          files: ["**/libs/**", "!**/libs/api/**"]
+          deny:
+            - pkg: github.com/tenure/tenure/libs/api
+              desc: libraries do not import each other
+        programs:
+          files: ["**/services/**"]
+          deny:
+            - pkg: github.com/tenure/tenure/e2e
+              desc: nothing imports e2e
+        host:
+          files: ["**/services/host/**"]
+          deny:
+            - pkg: github.com/tenure/tenure/services/tso
+              desc: the host knows no particular service
+            - pkg: github.com/tenure/tenure/libs/api/tso
+              desc: the host knows no particular service
+    exhaustive:
+      default-signifies-exhaustive: true
+    gosec:
+      excludes:
+        - G104 # errcheck's job
+        - G115 # flags every integer conversion
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    staticcheck:
+      dot-import-whitelist:
+        - github.com/tenure/tenure/libs/claim/internal/testkit
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      - path: _test\.go
+        linters: [revive]
+        text: dot-imports
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes: [github.com/tenure/tenure]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
