@@ -23,8 +23,8 @@ func main() {
 			return bench.Run(cmd.Context(), cfg, os.Stdout)
 		},
 	}
-	root.Flags().IntVar(&cfg.Rounds, "rounds", 9, "interleaved runs of each contender")
-	root.Flags().DurationVar(&cfg.Duration, "duration", time.Second, "length of one timed run")
+	root.Flags().IntVar(&cfg.Rounds, "rounds", 21, "interleaved runs of each contender")
+	root.Flags().DurationVar(&cfg.Duration, "duration", 300*time.Millisecond, "length of one timed run")
 	root.Flags().StringVar(&cfg.PDURL, "pd-url", "", "URL of a PD-compatible server to measure as well")
 	root.Flags().StringSliceVar(&cfg.Only, "only", nil, "parts to run: "+strings.Join(bench.Parts, ", "))
 	root.AddCommand(&cobra.Command{

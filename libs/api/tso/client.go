@@ -106,21 +106,19 @@ func (c *Client) GetRange(ctx context.Context, count int) (Timestamp, error) {
 	if ctx.Err() != nil {
 		return 0, fmt.Errorf("tso: %w", context.Cause(ctx))
 	}
-	b, offset := c.queue.join(uint32(count))
-	select {
-	case <-b.done:
-		if b.err != nil {
-			return 0, fmt.Errorf("tso: %w", b.err)
-		}
-		return b.first + Timestamp(offset), nil
-	case <-ctx.Done():
-		c.queue.leave(b)
+	t := c.queue.join(uint32(count))
+	if !t.wait(ctx) {
+		c.queue.leave(t.batch)
 		var last error
 		if p := c.problem.Load(); p != nil {
 			last = *p
 		}
 		return 0, fmt.Errorf("tso: %w", primary.GiveUp(ctx, last))
 	}
+	if t.err != nil {
+		return 0, fmt.Errorf("tso: %w", t.err)
+	}
+	return t.first + Timestamp(t.offset), nil
 }
 
 // Advance makes every later timestamp larger than target, for good. The service

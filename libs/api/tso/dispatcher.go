@@ -27,7 +27,8 @@ func (d *dispatcher) run(ctx context.Context) {
 	defer d.dropStream()
 	pacer := d.tracker.NewPacer()
 	for b := d.queue.take(ctx); b != nil; b = d.queue.take(ctx) {
-		b.finish(d.fetch(ctx, pacer, b))
+		first, err := d.fetch(ctx, pacer, b)
+		d.queue.answer(b, first, err)
 	}
 }
 
@@ -50,7 +51,7 @@ func (d *dispatcher) fetch(ctx context.Context, pacer *primary.Pacer, b *batch) 
 		d.dropStream()
 		d.report(err)
 		pacer.Pause(ctx, changed)
-		if !d.queue.wanted(b) {
+		if d.queue.callers(b) == 0 {
 			return 0, err
 		}
 	}

@@ -2,8 +2,11 @@ package tso
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 // A batch is one request, shared by its callers.
@@ -11,14 +14,55 @@ type batch struct {
 	count   uint32
 	callers int // still waiting
 
-	done  chan struct{} // closed once first or err is set
-	first Timestamp
-	err   error
+	done     chan struct{} // closed once first or err is set
+	finished atomic.Bool   // the same, without the channel's lock
+	first    Timestamp
+	err      error
+
+	// gate is closed after done, or after gateTime if that is sooner. It is nil
+	// until the batch is crowded.
+	gate  chan struct{}
+	timer *time.Timer
 }
+
+// Waiting on both a batch and a context costs twice what waiting on one channel
+// does. So in a crowded batch callers first wait on its gate alone, and may
+// notice the end of their context up to gateTime late.
+const (
+	crowded  = 8
+	gateTime = 5 * time.Millisecond
+)
 
 func (b *batch) finish(first Timestamp, err error) {
 	b.first, b.err = first, err
+	b.finished.Store(true)
 	close(b.done)
+	if b.gate != nil && b.timer.Stop() {
+		close(b.gate)
+	}
+}
+
+// A ticket is one caller's place in a batch.
+type ticket struct {
+	*batch
+	offset uint32
+	gate   <-chan struct{} // the batch's, as it was when the caller joined
+}
+
+// wait reports whether the batch finished before ctx ended.
+func (t ticket) wait(ctx context.Context) bool {
+	if t.gate != nil {
+		<-t.gate
+		if t.finished.Load() {
+			return true
+		}
+	}
+	select {
+	case <-t.done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // A queue holds the batches that have not been sent. Callers join only those, so
@@ -33,12 +77,11 @@ type queue struct {
 
 func newQueue() *queue { return &queue{filled: make(chan struct{}, 1)} }
 
-// join returns the caller's batch, and the offset of its timestamps in it.
-func (q *queue) join(count uint32) (*batch, uint32) {
+func (q *queue) join(count uint32) ticket {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed != nil {
-		return q.closed, 0
+		return ticket{batch: q.closed}
 	}
 	if n := len(q.batches); n == 0 || q.batches[n-1].count+count > MaxCount {
 		q.batches = append(q.batches, &batch{done: make(chan struct{})})
@@ -50,7 +93,11 @@ func (q *queue) join(count uint32) (*batch, uint32) {
 	b := q.batches[len(q.batches)-1]
 	b.count += count
 	b.callers++
-	return b, b.count - count
+	if b.callers >= crowded && b.gate == nil {
+		b.gate = make(chan struct{})
+		b.timer = time.AfterFunc(gateTime, func() { close(b.gate) })
+	}
+	return ticket{b, b.count - count, b.gate}
 }
 
 // leave drops a batch with its last caller, so an outage cannot grow the queue.
@@ -62,11 +109,36 @@ func (q *queue) leave(b *batch) {
 	}
 }
 
-// wanted reports whether anyone still waits for b.
-func (q *queue) wanted(b *batch) bool {
+// callers returns how many still wait for b.
+func (q *queue) callers(b *batch) int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return b.callers > 0
+	return b.callers
+}
+
+// answer finishes b, and yields to its callers for as long as they keep coming
+// back. Otherwise busy callers split into two groups that take turns, and each
+// call costs two round trips. It never waits for the clock.
+func (q *queue) answer(b *batch, first Timestamp, err error) {
+	all := q.waiting() + q.callers(b)
+	b.finish(first, err)
+	for seen := -1; all > 1; runtime.Gosched() {
+		now := q.waiting()
+		if now == seen || now >= all {
+			return
+		}
+		seen = now
+	}
+}
+
+// waiting returns the number of callers in the next batch.
+func (q *queue) waiting() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.batches) == 0 {
+		return 0
+	}
+	return q.batches[0].callers
 }
 
 // take waits for a batch and seals it. It returns nil if ctx ends.
