@@ -38,7 +38,7 @@ test-oldest: ## Test each library alone, on the oldest dependencies it supports
 
 bench: build ## Measure against the baselines; BENCHFLAGS=--help for options
 	go build -o bin/ ./e2e/cmd/tenure-bench
-	go test -run Allocat -bench Allocate -benchmem ./services/tso
+	go test -run UseTheHeap -bench Allocate -benchmem ./services/tso
 	@bin/tenure-bench $(BENCHFLAGS)
 
 lint: bin/tools/golangci-lint ## Run golangci-lint on all code and tests

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
 	"slices"
@@ -42,6 +43,7 @@ func (l *Lab) Run(name, program string, args ...string) (*Process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
+	slog.Debug("started", "name", name, "pid", cmd.Process.Pid, "command", cmd.String())
 	p := &Process{Name: name, cmd: cmd, exited: make(chan struct{})}
 	l.processes = append(l.processes, p)
 	go p.collect(output)

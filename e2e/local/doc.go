@@ -1,0 +1,3 @@
+// Package local has the tests that run the built programs as processes on this
+// machine.
+package local

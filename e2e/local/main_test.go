@@ -1,0 +1,86 @@
+package local_test
+
+import (
+	"context"
+	"log"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/load"
+	"github.com/tenure/tenure/libs/api/tso"
+	"github.com/tenure/tenure/libs/claim/claimtest"
+
+	// The programs' code, so that a change to it invalidates cached results.
+	_ "github.com/tenure/tenure/e2e/demo"
+	_ "github.com/tenure/tenure/services/tso"
+)
+
+var programs lab.Programs
+
+// TestMain builds the programs, with the race detector if the tests have it.
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "tenure-programs-")
+	if err != nil {
+		log.Panic(err)
+	}
+	defer os.RemoveAll(dir)
+	programs = lab.Programs(dir)
+
+	args := []string{"build", "-o", dir}
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	args = append(args, "github.com/tenure/tenure/services/cmd/tso", "github.com/tenure/tenure/e2e/cmd/tenure-demo")
+	if output, err := exec.CommandContext(context.Background(), "go", args...).CombinedOutput(); err != nil { //nolint:gosec // Fixed arguments.
+		log.Panicf("build the programs: %v\n%s", err, output)
+	}
+	m.Run()
+}
+
+func ok(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func testContext(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+func newLab(t *testing.T, cfg claimtest.Config) (context.Context, *lab.Lab) {
+	t.Helper()
+	ctx := testContext(t)
+	l, err := lab.New(ctx, programs, cfg)
+	ok(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(l.Logs())
+		}
+		ok(t, l.Close())
+	})
+	return ctx, l
+}
+
+// paced leaves the processors to the servers, which the race detector slows.
+func paced(source load.Source) load.Source {
+	return func(ctx context.Context) (tso.Timestamp, error) {
+		defer time.Sleep(2 * time.Millisecond)
+		return source(ctx)
+	}
+}
+
+func newClient(t *testing.T, cfg tso.Config) *tso.Client {
+	t.Helper()
+	client, err := tso.New(cfg)
+	ok(t, err)
+	t.Cleanup(client.Close)
+	return client
+}

@@ -1,0 +1,96 @@
+package local_test
+
+import (
+	"encoding/hex"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/libs/api/tso"
+	"github.com/tenure/tenure/libs/claim/claimtest"
+)
+
+// collectSpans points the processes of this test at a collector.
+func collectSpans(t *testing.T) func(name string) []*tracepb.Span {
+	var (
+		mu    sync.Mutex
+		spans = map[string][]*tracepb.Span{}
+	)
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var req collectorpb.ExportTraceServiceRequest
+		if body, _ := io.ReadAll(r.Body); proto.Unmarshal(body, &req) != nil {
+			t.Error("the collector got a malformed request")
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for _, resource := range req.GetResourceSpans() {
+			for _, scope := range resource.GetScopeSpans() {
+				for _, span := range scope.GetSpans() {
+					spans[span.GetName()] = append(spans[span.GetName()], span)
+				}
+			}
+		}
+	}))
+	t.Cleanup(collector.Close)
+	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", collector.URL)
+	return func(name string) []*tracepb.Span {
+		mu.Lock()
+		defer mu.Unlock()
+		return spans[name]
+	}
+}
+
+func TestClaimsTermsAndCallsAreTracedAndCounted(t *testing.T) {
+	spans := collectSpans(t)
+	ctx, l := newLab(t, claimtest.Config{})
+	service, err := l.StartTSO(ctx, 1, "--http-addr=127.0.0.1:0")
+	ok(t, err)
+	in := service.Running()[0]
+	client := newClient(t, tso.Config{Endpoints: service.Endpoints()})
+	for range 200 {
+		_, err := client.GetRange(ctx, 5)
+		ok(t, err)
+	}
+	ok(t, in.Handover(ctx, in.Name))
+	_, err = l.Etcd.Client().Delete(ctx, lab.TSOPrefix+"instances/"+in.Address)
+	ok(t, err)
+
+	for series, want := range map[string]float64{
+		`tenure_tso_timestamps_total`:                         1000,
+		`tenure_election_primary`:                             1,
+		`tenure_election_terms_ended_total{cause="handover"}`: 1,
+		`tenure_claim_ended_total{cause="revoked"}`:           1,
+		`tenure_claim_acquisitions_total{outcome="acquired"}`: 2,
+	} {
+		ok(t, lab.Until(ctx, series+" is right", func() bool {
+			got, _ := in.Metric(ctx, series)
+			return got == want
+		}))
+	}
+	_, page, err := in.Get(ctx, "/metrics")
+	ok(t, err)
+	if !strings.Contains(page, "rpc_server_call_duration_seconds_count") {
+		t.Errorf("RPCs have no metrics:\n%s", page)
+	}
+
+	ok(t, in.Terminate(ctx))
+	for _, name := range []string{"claim.acquire", "election.campaign", "election.term", "tenure.host.v1.HostService/Handover"} {
+		if len(spans(name)) == 0 {
+			t.Fatalf("no %s span arrived", name)
+		}
+	}
+	if n := len(spans("tenure.tso.v1.TimestampService/Allocate")); n == 0 || n > 50 {
+		t.Errorf("200 requests made %d spans, want one for each stream", n)
+	}
+	if id := hex.EncodeToString(spans("election.term")[0].GetTraceId()); !strings.Contains(in.Logged("cause=handover"), "trace_id="+id) {
+		t.Errorf("the end of the term was not logged with trace %s", id)
+	}
+}
