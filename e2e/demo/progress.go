@@ -15,7 +15,7 @@ type progress struct {
 }
 
 func newProgress() progress {
-	return progress{out: os.Stderr, terminal: term.IsTerminal(int(os.Stderr.Fd()))} //nolint:gosec // A descriptor fits.
+	return progress{out: os.Stderr, terminal: term.IsTerminal(int(os.Stderr.Fd()))}
 }
 
 func (p progress) heading(text string) { fmt.Fprintf(p.out, "\n%s\n", text) }

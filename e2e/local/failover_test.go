@@ -12,7 +12,7 @@ import (
 func TestNoCallFailsOrGoesBackThroughEveryFault(t *testing.T) {
 	t.Parallel()
 	ctx, l := newLab(t, claimtest.Config{Members: 3})
-	service, err := l.StartTSO(ctx, 2)
+	service, err := l.StartTSO(ctx, 3)
 	ok(t, err)
 	// Each client knows one instance, and outlives it.
 	var sources []load.Source
@@ -38,7 +38,7 @@ func TestNoCallFailsOrGoesBackThroughEveryFault(t *testing.T) {
 	ok(t, served())
 
 	ok(t, callers.Stop().Err())
-	if n := len(service.Running()); n != 2 {
+	if n := len(service.Running()); n != 3 {
 		t.Errorf("%d instances are left", n)
 	}
 }

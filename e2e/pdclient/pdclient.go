@@ -28,5 +28,5 @@ func Open(ctx context.Context, security pd.SecurityOption, urls ...string) (Clie
 // Timestamp is GetTS, with the two parts joined.
 func (c Client) Timestamp(ctx context.Context) (tso.Timestamp, error) {
 	physical, logical, err := c.GetTS(ctx)
-	return tso.Timestamp(physical<<tso.LogicalBits + logical), err //nolint:gosec // Neither is negative.
+	return tso.Timestamp(physical<<tso.LogicalBits + logical), err
 }

@@ -20,8 +20,8 @@ var expiredWaiter = Race{
 
 		won := func() bool { return waiter.Logged("term began") != "" }
 		s.until("the waiter has caught up", func() bool {
-			view, _ := hostpb.NewHostServiceClient(waiter.conn).Describe(s.ctx, &hostpb.DescribeRequest{})
-			return won() || (view.GetPrimary().GetName() == successor.Name && s.entry(waiter) != 0)
+			resp, _ := hostpb.NewHostServiceClient(waiter.conn).Describe(s.ctx, &hostpb.DescribeRequest{})
+			return won() || (resp.GetView().GetPrimary().GetName() == successor.Name && s.entry(waiter) != 0)
 		})
 		s.damageIf(won() && s.ask(successor)() != 0, "told that it won while tso-3 was the primary")
 		s.require(won() || s.ask(waiter)() == 0, "the waiter serves without a term")

@@ -19,7 +19,7 @@ import (
 // A stage is what a script acts on. A step that fails ends the script, as in a
 // test, so scripts read as a list of steps.
 type stage struct {
-	ctx     context.Context //nolint:containedctx // A stage lives for one call.
+	ctx     context.Context
 	lab     *lab.Lab
 	guarded bool
 	conns   []*grpc.ClientConn

@@ -32,6 +32,8 @@ func (in *Instance) newServer(service Service, candidate *election.Candidate) (*
 		// A fixed window turns off bandwidth probes, which would add a ping to
 		// every small exchange.
 		grpc.StaticStreamWindowSize(1 << 20), grpc.StaticConnWindowSize(1 << 20),
+		// Stop waits for a connection that is silent in its handshake.
+		grpc.ConnectionTimeout(2 * time.Second),
 		grpc.WaitForHandlers(true),
 	}
 	tlsConfig, err := in.cfg.serverTLS()
@@ -75,16 +77,35 @@ func primaryMessage(p election.Primary) *hostpb.Primary {
 	return &hostpb.Primary{Name: p.Name, Address: p.Address, Token: int64(p.Token)}
 }
 
-func (s *hostServer) Describe(context.Context, *hostpb.DescribeRequest) (*hostpb.DescribeResponse, error) {
+func (s *hostServer) view() *hostpb.View {
 	in := s.in
-	resp := &hostpb.DescribeResponse{
+	view := &hostpb.View{
 		Service: in.spec.Name, ClusterId: in.clusterID, Primary: primaryMessage(in.Primary()),
 		Self: &hostpb.Instance{Name: in.name, Address: in.address, Version: in.cfg.Version},
 	}
 	for _, i := range in.Instances() {
-		resp.Instances = append(resp.Instances, &hostpb.Instance{Name: i.Name, Address: i.Address, Version: i.Version})
+		view.Instances = append(view.Instances, &hostpb.Instance{Name: i.Name, Address: i.Address, Version: i.Version})
 	}
-	return resp, nil
+	return view
+}
+
+func (s *hostServer) Describe(context.Context, *hostpb.DescribeRequest) (*hostpb.DescribeResponse, error) {
+	return &hostpb.DescribeResponse{View: s.view()}, nil
+}
+
+// Watch queues nothing for a slow client, which just misses views in between.
+func (s *hostServer) Watch(_ *hostpb.WatchRequest, stream hostpb.HostService_WatchServer) error {
+	for {
+		changed := s.in.nextChange()
+		if err := stream.Send(&hostpb.WatchResponse{View: s.view()}); err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-stream.Context().Done():
+			return nil
+		}
+	}
 }
 
 func (s *hostServer) Handover(ctx context.Context, req *hostpb.HandoverRequest) (*hostpb.HandoverResponse, error) {

@@ -3,6 +3,7 @@ package host_test
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -42,11 +43,11 @@ func (t toy) Lead(ctx context.Context, _ *election.Term) error {
 	return nil
 }
 
-func describe(f *hosttest.Fixture, conn *grpc.ClientConn) *hostpb.DescribeResponse {
+func describe(f *hosttest.Fixture, conn *grpc.ClientConn) *hostpb.View {
 	f.Helper()
 	resp, err := hostpb.NewHostServiceClient(conn).Describe(f.Ctx, &hostpb.DescribeRequest{})
 	f.OK(err)
-	return resp
+	return resp.GetView()
 }
 
 func probe(f *hosttest.Fixture, h *hosttest.Host, path string) int {
@@ -167,6 +168,18 @@ func TestShutdownHandsOverThenRedirectsThenDeregisters(t *testing.T) {
 	if resp.Count != 0 {
 		t.Error("the registration stayed")
 	}
+}
+
+func TestSilentConnectionDoesNotBlockShutdown(t *testing.T) {
+	f := hosttest.New(t, claimtest.Config{})
+	h := f.Start(toySpec, "first")
+	conn, err := new(net.Dialer).DialContext(f.Ctx, "tcp", h.Address())
+	f.OK(err)
+	defer conn.Close()
+	_, err = conn.Read(make([]byte, 1)) // The server has begun its handshake.
+	f.OK(err)
+	h.Stop()
+	f.OK(h.Wait())
 }
 
 func TestHandoverNeedsThePrimaryAndARegisteredSuccessor(t *testing.T) {

@@ -33,6 +33,7 @@ type Instance struct {
 	mu        sync.Mutex
 	primary   election.Primary
 	instances map[string]registry.Instance // by address
+	changed   chan struct{}                // closed and replaced when either changes
 }
 
 // Etcd returns the client. Use it to read; write through the term.
@@ -87,24 +88,37 @@ func (in *Instance) CheckCluster(id uint64) error {
 
 func (in *Instance) followPrimary(ctx context.Context) error {
 	return election.Observe(ctx, in.etcd, in.Key("primary"), func(p election.Primary) {
-		in.mu.Lock()
-		defer in.mu.Unlock()
-		in.primary = p
+		in.update(func() { in.primary = p })
 	})
 }
 
 func (in *Instance) followInstances(ctx context.Context, updated func()) error {
 	return in.registry.Watch(ctx, func(u registry.Update) {
-		defer updated()
-		in.mu.Lock()
-		defer in.mu.Unlock()
-		for _, change := range u.Changes {
-			// An entry without a name, removed or foreign, is not an instance.
-			if i := change.Instance; i.Name == "" {
-				delete(in.instances, i.Address)
-			} else {
-				in.instances[i.Address] = i
+		in.update(func() {
+			for _, change := range u.Changes {
+				// An entry without a name, removed or foreign, is not an instance.
+				if i := change.Instance; i.Name == "" {
+					delete(in.instances, i.Address)
+				} else {
+					in.instances[i.Address] = i
+				}
 			}
-		}
+		})
+		updated()
 	})
+}
+
+func (in *Instance) update(change func()) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	change()
+	close(in.changed)
+	in.changed = make(chan struct{})
+}
+
+// nextChange is closed when the primary or the instances next change.
+func (in *Instance) nextChange() <-chan struct{} {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.changed
 }

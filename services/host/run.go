@@ -55,7 +55,8 @@ func run(ctx context.Context, spec Spec, cfg Config) error {
 	}
 	defer etcd.Close()
 	in := &Instance{
-		spec: spec, cfg: cfg, etcd: etcd, status: newStatus(), instances: map[string]registry.Instance{},
+		spec: spec, cfg: cfg, etcd: etcd, status: newStatus(),
+		instances: map[string]registry.Instance{}, changed: make(chan struct{}),
 		root: strings.TrimRight(cfg.Etcd.Prefix, "/") + "/" + spec.Name + "/",
 	}
 	in.registry = registry.New(etcd, in.Key("instances"))

@@ -145,43 +145,8 @@ func (x *Primary) GetToken() int64 {
 	return 0
 }
 
-type DescribeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *DescribeRequest) Reset() {
-	*x = DescribeRequest{}
-	mi := &file_tenure_host_v1_host_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *DescribeRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*DescribeRequest) ProtoMessage() {}
-
-func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_host_v1_host_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
-func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{2}
-}
-
-type DescribeResponse struct {
+// A View is what one instance knows of its cluster.
+type View struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the service, such as "tso".
 	Service string `protobuf:"bytes,1,opt,name=service,proto3" json:"service,omitempty"`
@@ -197,9 +162,117 @@ type DescribeResponse struct {
 	sizeCache     protoimpl.SizeCache
 }
 
+func (x *View) Reset() {
+	*x = View{}
+	mi := &file_tenure_host_v1_host_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *View) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*View) ProtoMessage() {}
+
+func (x *View) ProtoReflect() protoreflect.Message {
+	mi := &file_tenure_host_v1_host_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use View.ProtoReflect.Descriptor instead.
+func (*View) Descriptor() ([]byte, []int) {
+	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *View) GetService() string {
+	if x != nil {
+		return x.Service
+	}
+	return ""
+}
+
+func (x *View) GetClusterId() uint64 {
+	if x != nil {
+		return x.ClusterId
+	}
+	return 0
+}
+
+func (x *View) GetSelf() *Instance {
+	if x != nil {
+		return x.Self
+	}
+	return nil
+}
+
+func (x *View) GetPrimary() *Primary {
+	if x != nil {
+		return x.Primary
+	}
+	return nil
+}
+
+func (x *View) GetInstances() []*Instance {
+	if x != nil {
+		return x.Instances
+	}
+	return nil
+}
+
+type DescribeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeRequest) Reset() {
+	*x = DescribeRequest{}
+	mi := &file_tenure_host_v1_host_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeRequest) ProtoMessage() {}
+
+func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenure_host_v1_host_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
+func (*DescribeRequest) Descriptor() ([]byte, []int) {
+	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{3}
+}
+
+type DescribeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	View          *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_tenure_host_v1_host_proto_msgTypes[3]
+	mi := &file_tenure_host_v1_host_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -211,7 +284,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_host_v1_host_proto_msgTypes[3]
+	mi := &file_tenure_host_v1_host_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -224,40 +297,92 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{3}
+	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *DescribeResponse) GetService() string {
+func (x *DescribeResponse) GetView() *View {
 	if x != nil {
-		return x.Service
-	}
-	return ""
-}
-
-func (x *DescribeResponse) GetClusterId() uint64 {
-	if x != nil {
-		return x.ClusterId
-	}
-	return 0
-}
-
-func (x *DescribeResponse) GetSelf() *Instance {
-	if x != nil {
-		return x.Self
+		return x.View
 	}
 	return nil
 }
 
-func (x *DescribeResponse) GetPrimary() *Primary {
-	if x != nil {
-		return x.Primary
-	}
-	return nil
+type WatchRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
-func (x *DescribeResponse) GetInstances() []*Instance {
+func (x *WatchRequest) Reset() {
+	*x = WatchRequest{}
+	mi := &file_tenure_host_v1_host_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRequest) ProtoMessage() {}
+
+func (x *WatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenure_host_v1_host_proto_msgTypes[5]
 	if x != nil {
-		return x.Instances
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
+func (*WatchRequest) Descriptor() ([]byte, []int) {
+	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{5}
+}
+
+type WatchResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	View          *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchResponse) Reset() {
+	*x = WatchResponse{}
+	mi := &file_tenure_host_v1_host_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchResponse) ProtoMessage() {}
+
+func (x *WatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenure_host_v1_host_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
+func (*WatchResponse) Descriptor() ([]byte, []int) {
+	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *WatchResponse) GetView() *View {
+	if x != nil {
+		return x.View
 	}
 	return nil
 }
@@ -272,7 +397,7 @@ type HandoverRequest struct {
 
 func (x *HandoverRequest) Reset() {
 	*x = HandoverRequest{}
-	mi := &file_tenure_host_v1_host_proto_msgTypes[4]
+	mi := &file_tenure_host_v1_host_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -284,7 +409,7 @@ func (x *HandoverRequest) String() string {
 func (*HandoverRequest) ProtoMessage() {}
 
 func (x *HandoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_host_v1_host_proto_msgTypes[4]
+	mi := &file_tenure_host_v1_host_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -297,7 +422,7 @@ func (x *HandoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandoverRequest.ProtoReflect.Descriptor instead.
 func (*HandoverRequest) Descriptor() ([]byte, []int) {
-	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{4}
+	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HandoverRequest) GetSuccessor() string {
@@ -315,7 +440,7 @@ type HandoverResponse struct {
 
 func (x *HandoverResponse) Reset() {
 	*x = HandoverResponse{}
-	mi := &file_tenure_host_v1_host_proto_msgTypes[5]
+	mi := &file_tenure_host_v1_host_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -327,7 +452,7 @@ func (x *HandoverResponse) String() string {
 func (*HandoverResponse) ProtoMessage() {}
 
 func (x *HandoverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_host_v1_host_proto_msgTypes[5]
+	mi := &file_tenure_host_v1_host_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -340,7 +465,7 @@ func (x *HandoverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandoverResponse.ProtoReflect.Descriptor instead.
 func (*HandoverResponse) Descriptor() ([]byte, []int) {
-	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{5}
+	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{8}
 }
 
 // NotLeader is the detail of the UNAVAILABLE status, with a message that starts
@@ -356,7 +481,7 @@ type NotLeader struct {
 
 func (x *NotLeader) Reset() {
 	*x = NotLeader{}
-	mi := &file_tenure_host_v1_host_proto_msgTypes[6]
+	mi := &file_tenure_host_v1_host_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +493,7 @@ func (x *NotLeader) String() string {
 func (*NotLeader) ProtoMessage() {}
 
 func (x *NotLeader) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_host_v1_host_proto_msgTypes[6]
+	mi := &file_tenure_host_v1_host_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,7 +506,7 @@ func (x *NotLeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NotLeader.ProtoReflect.Descriptor instead.
 func (*NotLeader) Descriptor() ([]byte, []int) {
-	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{6}
+	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *NotLeader) GetPrimary() *Primary {
@@ -403,22 +528,28 @@ const file_tenure_host_v1_host_proto_rawDesc = "" +
 	"\aPrimary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x14\n" +
-	"\x05token\x18\x03 \x01(\x03R\x05token\"\x11\n" +
-	"\x0fDescribeRequest\"\xe4\x01\n" +
-	"\x10DescribeResponse\x12\x18\n" +
+	"\x05token\x18\x03 \x01(\x03R\x05token\"\xd8\x01\n" +
+	"\x04View\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x02 \x01(\x04R\tclusterId\x12,\n" +
 	"\x04self\x18\x03 \x01(\v2\x18.tenure.host.v1.InstanceR\x04self\x121\n" +
 	"\aprimary\x18\x04 \x01(\v2\x17.tenure.host.v1.PrimaryR\aprimary\x126\n" +
-	"\tinstances\x18\x05 \x03(\v2\x18.tenure.host.v1.InstanceR\tinstances\"/\n" +
+	"\tinstances\x18\x05 \x03(\v2\x18.tenure.host.v1.InstanceR\tinstances\"\x11\n" +
+	"\x0fDescribeRequest\"<\n" +
+	"\x10DescribeResponse\x12(\n" +
+	"\x04view\x18\x01 \x01(\v2\x14.tenure.host.v1.ViewR\x04view\"\x0e\n" +
+	"\fWatchRequest\"9\n" +
+	"\rWatchResponse\x12(\n" +
+	"\x04view\x18\x01 \x01(\v2\x14.tenure.host.v1.ViewR\x04view\"/\n" +
 	"\x0fHandoverRequest\x12\x1c\n" +
 	"\tsuccessor\x18\x01 \x01(\tR\tsuccessor\"\x12\n" +
 	"\x10HandoverResponse\">\n" +
 	"\tNotLeader\x121\n" +
-	"\aprimary\x18\x01 \x01(\v2\x17.tenure.host.v1.PrimaryR\aprimary2\xab\x01\n" +
+	"\aprimary\x18\x01 \x01(\v2\x17.tenure.host.v1.PrimaryR\aprimary2\xf3\x01\n" +
 	"\vHostService\x12M\n" +
-	"\bDescribe\x12\x1f.tenure.host.v1.DescribeRequest\x1a .tenure.host.v1.DescribeResponse\x12M\n" +
+	"\bDescribe\x12\x1f.tenure.host.v1.DescribeRequest\x1a .tenure.host.v1.DescribeResponse\x12F\n" +
+	"\x05Watch\x12\x1c.tenure.host.v1.WatchRequest\x1a\x1d.tenure.host.v1.WatchResponse0\x01\x12M\n" +
 	"\bHandover\x12\x1f.tenure.host.v1.HandoverRequest\x1a .tenure.host.v1.HandoverResponseB0Z.github.com/tenure/tenure/libs/api/hostpbb\x06proto3"
 
 var (
@@ -433,30 +564,37 @@ func file_tenure_host_v1_host_proto_rawDescGZIP() []byte {
 	return file_tenure_host_v1_host_proto_rawDescData
 }
 
-var file_tenure_host_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_tenure_host_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_tenure_host_v1_host_proto_goTypes = []any{
 	(*Instance)(nil),         // 0: tenure.host.v1.Instance
 	(*Primary)(nil),          // 1: tenure.host.v1.Primary
-	(*DescribeRequest)(nil),  // 2: tenure.host.v1.DescribeRequest
-	(*DescribeResponse)(nil), // 3: tenure.host.v1.DescribeResponse
-	(*HandoverRequest)(nil),  // 4: tenure.host.v1.HandoverRequest
-	(*HandoverResponse)(nil), // 5: tenure.host.v1.HandoverResponse
-	(*NotLeader)(nil),        // 6: tenure.host.v1.NotLeader
+	(*View)(nil),             // 2: tenure.host.v1.View
+	(*DescribeRequest)(nil),  // 3: tenure.host.v1.DescribeRequest
+	(*DescribeResponse)(nil), // 4: tenure.host.v1.DescribeResponse
+	(*WatchRequest)(nil),     // 5: tenure.host.v1.WatchRequest
+	(*WatchResponse)(nil),    // 6: tenure.host.v1.WatchResponse
+	(*HandoverRequest)(nil),  // 7: tenure.host.v1.HandoverRequest
+	(*HandoverResponse)(nil), // 8: tenure.host.v1.HandoverResponse
+	(*NotLeader)(nil),        // 9: tenure.host.v1.NotLeader
 }
 var file_tenure_host_v1_host_proto_depIdxs = []int32{
-	0, // 0: tenure.host.v1.DescribeResponse.self:type_name -> tenure.host.v1.Instance
-	1, // 1: tenure.host.v1.DescribeResponse.primary:type_name -> tenure.host.v1.Primary
-	0, // 2: tenure.host.v1.DescribeResponse.instances:type_name -> tenure.host.v1.Instance
-	1, // 3: tenure.host.v1.NotLeader.primary:type_name -> tenure.host.v1.Primary
-	2, // 4: tenure.host.v1.HostService.Describe:input_type -> tenure.host.v1.DescribeRequest
-	4, // 5: tenure.host.v1.HostService.Handover:input_type -> tenure.host.v1.HandoverRequest
-	3, // 6: tenure.host.v1.HostService.Describe:output_type -> tenure.host.v1.DescribeResponse
-	5, // 7: tenure.host.v1.HostService.Handover:output_type -> tenure.host.v1.HandoverResponse
-	6, // [6:8] is the sub-list for method output_type
-	4, // [4:6] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	0, // 0: tenure.host.v1.View.self:type_name -> tenure.host.v1.Instance
+	1, // 1: tenure.host.v1.View.primary:type_name -> tenure.host.v1.Primary
+	0, // 2: tenure.host.v1.View.instances:type_name -> tenure.host.v1.Instance
+	2, // 3: tenure.host.v1.DescribeResponse.view:type_name -> tenure.host.v1.View
+	2, // 4: tenure.host.v1.WatchResponse.view:type_name -> tenure.host.v1.View
+	1, // 5: tenure.host.v1.NotLeader.primary:type_name -> tenure.host.v1.Primary
+	3, // 6: tenure.host.v1.HostService.Describe:input_type -> tenure.host.v1.DescribeRequest
+	5, // 7: tenure.host.v1.HostService.Watch:input_type -> tenure.host.v1.WatchRequest
+	7, // 8: tenure.host.v1.HostService.Handover:input_type -> tenure.host.v1.HandoverRequest
+	4, // 9: tenure.host.v1.HostService.Describe:output_type -> tenure.host.v1.DescribeResponse
+	6, // 10: tenure.host.v1.HostService.Watch:output_type -> tenure.host.v1.WatchResponse
+	8, // 11: tenure.host.v1.HostService.Handover:output_type -> tenure.host.v1.HandoverResponse
+	9, // [9:12] is the sub-list for method output_type
+	6, // [6:9] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_tenure_host_v1_host_proto_init() }
@@ -470,7 +608,7 @@ func file_tenure_host_v1_host_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenure_host_v1_host_proto_rawDesc), len(file_tenure_host_v1_host_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

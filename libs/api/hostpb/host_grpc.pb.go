@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	HostService_Describe_FullMethodName = "/tenure.host.v1.HostService/Describe"
+	HostService_Watch_FullMethodName    = "/tenure.host.v1.HostService/Watch"
 	HostService_Handover_FullMethodName = "/tenure.host.v1.HostService/Handover"
 )
 
@@ -31,6 +32,8 @@ const (
 type HostServiceClient interface {
 	// Describe tells what this instance knows of its cluster. Standbys answer too.
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
+	// Watch sends the same at once, and again whenever it changes.
+	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
 	// Handover makes the primary stop its work and release its term. It fails with
 	// NOT_FOUND if no such successor is registered, and on a standby as NotLeader
 	// describes.
@@ -55,6 +58,25 @@ func (c *hostServiceClient) Describe(ctx context.Context, in *DescribeRequest, o
 	return out, nil
 }
 
+func (c *hostServiceClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &HostService_ServiceDesc.Streams[0], HostService_Watch_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchRequest, WatchResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type HostService_WatchClient = grpc.ServerStreamingClient[WatchResponse]
+
 func (c *hostServiceClient) Handover(ctx context.Context, in *HandoverRequest, opts ...grpc.CallOption) (*HandoverResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(HandoverResponse)
@@ -73,6 +95,8 @@ func (c *hostServiceClient) Handover(ctx context.Context, in *HandoverRequest, o
 type HostServiceServer interface {
 	// Describe tells what this instance knows of its cluster. Standbys answer too.
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
+	// Watch sends the same at once, and again whenever it changes.
+	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
 	// Handover makes the primary stop its work and release its term. It fails with
 	// NOT_FOUND if no such successor is registered, and on a standby as NotLeader
 	// describes.
@@ -89,6 +113,9 @@ type UnimplementedHostServiceServer struct{}
 
 func (UnimplementedHostServiceServer) Describe(context.Context, *DescribeRequest) (*DescribeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Describe not implemented")
+}
+func (UnimplementedHostServiceServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
+	return status.Error(codes.Unimplemented, "method Watch not implemented")
 }
 func (UnimplementedHostServiceServer) Handover(context.Context, *HandoverRequest) (*HandoverResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Handover not implemented")
@@ -132,6 +159,17 @@ func _HostService_Describe_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _HostService_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(HostServiceServer).Watch(m, &grpc.GenericServerStream[WatchRequest, WatchResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type HostService_WatchServer = grpc.ServerStreamingServer[WatchResponse]
+
 func _HostService_Handover_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(HandoverRequest)
 	if err := dec(in); err != nil {
@@ -166,6 +204,12 @@ var HostService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _HostService_Handover_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Watch",
+			Handler:       _HostService_Watch_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "tenure/host/v1/host.proto",
 }

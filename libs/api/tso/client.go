@@ -31,7 +31,8 @@ var (
 // Config describes a [Client].
 type Config struct {
 	// Endpoints are addresses of instances, as host:port or URLs. One that is up
-	// is enough: the client learns the advertised addresses of the others.
+	// is enough: the client learns the advertised addresses of the others, and
+	// keeps a connection to each.
 	Endpoints []string
 	// TLS is nil for plaintext.
 	TLS *tls.Config
@@ -49,7 +50,7 @@ type Client struct {
 	dispatcher sync.WaitGroup
 }
 
-// New returns a client. It connects when first used.
+// New returns a client. It connects in the background.
 func New(cfg Config) (*Client, error) {
 	seeds, err := cfg.seeds()
 	if err != nil {
@@ -90,8 +91,8 @@ func (cfg Config) seeds() ([]string, error) {
 // Close fails the calls in progress and closes the connections.
 func (c *Client) Close() {
 	c.stop()
-	c.dispatcher.Wait()
 	c.tracker.Close()
+	c.dispatcher.Wait()
 }
 
 // Get returns a new timestamp.
@@ -113,7 +114,7 @@ func (c *Client) GetRange(ctx context.Context, count int) (Timestamp, error) {
 		if p := c.problem.Load(); p != nil {
 			last = *p
 		}
-		return 0, fmt.Errorf("tso: %w", primary.GiveUp(ctx, last))
+		return 0, fmt.Errorf("tso: %w", c.tracker.GiveUp(ctx, last))
 	}
 	if t.err != nil {
 		return 0, fmt.Errorf("tso: %w", t.err)

@@ -125,6 +125,32 @@ func TestClientFollowsThePrimary(t *testing.T) {
 	}
 }
 
+func TestIdleClientLearnsOfLaterInstances(t *testing.T) {
+	cl := newCluster(t, 2)
+	cl.listed.Store(1)
+	ctx, c := newClient(t, cl.servers[0].address)
+	get(ctx, t, c)
+	cl.listed.Store(2)
+	for cl.servers[1].views.Load() == 0 && ctx.Err() == nil {
+		time.Sleep(time.Millisecond)
+	}
+	cl.servers[0].grpc.Stop()
+	cl.elect(1)
+	get(ctx, t, c)
+}
+
+func TestClientFollowsAClusterWhoseTokensWereRewound(t *testing.T) {
+	cl := newCluster(t, 2)
+	for range 5 {
+		cl.elect(0)
+	}
+	ctx, c := newClient(t, cl.servers[0].address)
+	get(ctx, t, c)
+	cl.primary.Store(nil)
+	cl.elect(1)
+	get(ctx, t, c)
+}
+
 func TestClientKeepsToItsCluster(t *testing.T) {
 	cl := newCluster(t, 1)
 	ctx, c := newClient(t, cl.servers[0].address)
@@ -139,7 +165,7 @@ func TestClientKeepsToItsCluster(t *testing.T) {
 		}
 		cancel()
 	}()
-	if _, err := c.Get(ctx); !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "last error") {
+	if _, err := c.Get(ctx); !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "another cluster") {
 		t.Fatalf("got error %v from another cluster", err)
 	}
 	cancel()

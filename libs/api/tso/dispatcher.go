@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
-	"sync/atomic"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -18,60 +16,56 @@ import (
 // A dispatcher sends one batch at a time. Those who call meanwhile form the next.
 type dispatcher struct {
 	*Client
-	stream *stream   // nil until needed, and after an error
-	last   Timestamp // the largest received
+	last Timestamp // the largest received
+
+	// The stream belongs to the target's term. It is nil until needed.
+	target      primary.Target
+	stream      tsopb.TimestampService_AllocateClient
+	closeStream context.CancelFunc
+	resp        tsopb.AllocateResponse
 }
 
 func (d *dispatcher) run(ctx context.Context) {
 	defer d.queue.close()
-	defer d.dropStream()
-	pacer := d.tracker.NewPacer()
 	for b := d.queue.take(ctx); b != nil; b = d.queue.take(ctx) {
-		first, err := d.fetch(ctx, pacer, b)
+		first, err := d.fetch(ctx, b)
 		d.queue.answer(b, first, err)
 	}
 }
 
 // fetch tries until it has an answer or nobody waits for one.
-func (d *dispatcher) fetch(ctx context.Context, pacer *primary.Pacer, b *batch) (Timestamp, error) {
-	for pacer.Reset(); ; {
-		first, changed, err := d.try(ctx, b.count)
-		switch {
-		case err == nil:
-			if d.problem.Load() != nil {
+func (d *dispatcher) fetch(ctx context.Context, b *batch) (Timestamp, error) {
+	for pacer := primary.NewPacer(primary.RetryTime); ctx.Err() == nil; pacer.Pause(d.target.Term) {
+		if d.stream == nil {
+			d.target = d.tracker.Target()
+		}
+		if d.target.Conn != nil {
+			first, err := d.exchange(b.count)
+			if err == nil {
 				d.problem.Store(nil)
+				return first, d.accept(first, b.count)
 			}
-			return first, d.accept(first, b.count)
-		case ctx.Err() != nil:
-			return 0, ErrClosed
-		case d.stream != nil && !primary.Retryable(err):
-			d.dropStream()
-			return 0, err
+			d.closeStream()
+			if d.stream = nil; !primary.Retryable(err) {
+				return 0, err
+			}
+			d.report(err)
 		}
-		d.dropStream()
-		d.report(err)
-		pacer.Pause(ctx, changed)
 		if d.queue.callers(b) == 0 {
-			return 0, err
+			return 0, context.Canceled
 		}
 	}
-}
-
-// try also returns the channel that tells of a primary newer than the one tried.
-func (d *dispatcher) try(ctx context.Context, count uint32) (Timestamp, <-chan struct{}, error) {
-	if d.stream == nil {
-		target, changed := d.tracker.Target()
-		if target.Conn == nil {
-			return 0, changed, d.tracker.Problem()
-		}
-		d.stream = d.newStream(ctx, target, changed)
-	}
-	first, err := d.stream.exchange(count)
-	return first, d.stream.changed, err
+	return 0, ErrClosed
 }
 
 // report tells callers who give up what was in their way.
-func (d *dispatcher) report(err error) { d.problem.Store(&err) }
+func (d *dispatcher) report(err error) {
+	if d.target.Term.Err() != nil {
+		d.problem.Store(nil) // That primary is no longer the problem.
+		return
+	}
+	d.problem.Store(&err)
+}
 
 func (d *dispatcher) accept(first Timestamp, count uint32) error {
 	if first <= d.last {
@@ -81,65 +75,26 @@ func (d *dispatcher) accept(first Timestamp, count uint32) error {
 	return nil
 }
 
-func (d *dispatcher) dropStream() {
-	if s := d.stream; s != nil {
-		s.cancel()
-		s.supervisor.Wait()
-		d.stream = nil
-	}
-}
-
-// A stream belongs to one term, and is cancelled when a later one is heard of.
-type stream struct {
-	ctx        context.Context
-	cancel     context.CancelFunc
-	supervisor sync.WaitGroup
-	target     primary.Target
-	changed    <-chan struct{}
-	steps      atomic.Uint64 // odd during an exchange
-
-	rpc  tsopb.TimestampService_AllocateClient
-	resp tsopb.AllocateResponse
-}
-
-func (d *dispatcher) newStream(ctx context.Context, target primary.Target, changed <-chan struct{}) *stream {
-	s := &stream{target: target, changed: changed}
-	s.ctx, s.cancel = context.WithCancel(ctx)
-	s.supervisor.Go(func() {
-		defer s.cancel()
-		var before uint64
-		d.tracker.Supervise(s.ctx, changed, func() bool {
-			now := s.steps.Load()
-			stalled := now%2 == 1 && now == before
-			if before = now; stalled {
-				d.report(fmt.Errorf("the primary at %s does not answer", target.Address))
-			}
-			return stalled
-		})
-	})
-	return s
-}
-
-func (s *stream) exchange(count uint32) (_ Timestamp, err error) {
-	s.steps.Add(1)
-	defer s.steps.Add(1)
-	if s.rpc == nil {
-		if s.rpc, err = tsopb.NewTimestampServiceClient(s.target.Conn).Allocate(s.ctx); err != nil {
+func (d *dispatcher) exchange(count uint32) (_ Timestamp, err error) {
+	if d.stream == nil {
+		var ctx context.Context
+		ctx, d.closeStream = context.WithCancel(d.target.Term)
+		if d.stream, err = tsopb.NewTimestampServiceClient(d.target.Conn).Allocate(ctx); err != nil {
 			return 0, err
 		}
 	}
 	// When the stream has ended, Send says io.EOF and the receive says why.
-	if err := s.rpc.Send(&tsopb.AllocateRequest{Count: count, ClusterId: s.target.ClusterID}); err != nil && !errors.Is(err, io.EOF) {
+	if err := d.stream.Send(&tsopb.AllocateRequest{Count: count, ClusterId: d.target.ClusterID}); err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
 	}
-	switch err := s.rpc.RecvMsg(&s.resp); {
+	switch err := d.stream.RecvMsg(&d.resp); {
 	case errors.Is(err, io.EOF):
 		return 0, status.Error(codes.Unavailable, "the server ended the stream")
 	case err != nil:
 		return 0, err
-	case s.resp.GetCount() != count:
-		return 0, fmt.Errorf("asked for %d timestamps and got %d", count, s.resp.GetCount())
+	case d.resp.GetCount() != count:
+		return 0, fmt.Errorf("asked for %d timestamps and got %d", count, d.resp.GetCount())
 	default:
-		return Timestamp(s.resp.GetFirst()), nil
+		return Timestamp(d.resp.GetFirst()), nil
 	}
 }

@@ -143,7 +143,7 @@ func (q *queue) waiting() int {
 
 // take waits for a batch and seals it. It returns nil if ctx ends.
 func (q *queue) take(ctx context.Context) *batch {
-	for {
+	for ctx.Err() == nil {
 		q.mu.Lock()
 		if len(q.batches) > 0 {
 			b := q.batches[0]
@@ -155,9 +155,9 @@ func (q *queue) take(ctx context.Context) *batch {
 		select {
 		case <-q.filled:
 		case <-ctx.Done():
-			return nil
 		}
 	}
+	return nil
 }
 
 // close fails the waiting batches and all later callers.

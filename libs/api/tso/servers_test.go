@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -22,6 +23,7 @@ type cluster struct {
 	primary   atomic.Pointer[hostpb.Primary]
 	id, last  atomic.Uint64
 	requests  atomic.Int64
+	listed    atomic.Int64 // how many of the servers are registered
 	loseReply atomic.Bool
 }
 
@@ -32,6 +34,7 @@ type server struct {
 	address string
 	grpc    *grpc.Server
 	frozen  atomic.Bool
+	views   atomic.Int64           // sent to watchers
 	hook    atomic.Pointer[func()] // runs once, between allocating and answering
 }
 
@@ -39,6 +42,7 @@ func newCluster(t *testing.T, size int) *cluster {
 	t.Helper()
 	c := &cluster{servers: make([]*server, size)}
 	c.id.Store(7)
+	c.listed.Store(int64(size))
 	for i := range c.servers {
 		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 		if err != nil {
@@ -92,12 +96,18 @@ func (s *server) admit(ctx context.Context, clusterID uint64) error {
 	}
 }
 
-func (s *server) Describe(ctx context.Context, _ *hostpb.DescribeRequest) (*hostpb.DescribeResponse, error) {
-	resp := &hostpb.DescribeResponse{Service: "tso", ClusterId: s.id.Load(), Primary: s.primary.Load()}
-	for _, other := range s.servers {
-		resp.Instances = append(resp.Instances, &hostpb.Instance{Address: other.address})
+func (s *server) Watch(_ *hostpb.WatchRequest, stream hostpb.HostService_WatchServer) error {
+	for ; s.awake(stream.Context()) == nil; time.Sleep(time.Millisecond) {
+		view := &hostpb.View{Service: "tso", ClusterId: s.id.Load(), Primary: s.primary.Load()}
+		for _, other := range s.servers[:s.listed.Load()] {
+			view.Instances = append(view.Instances, &hostpb.Instance{Address: other.address})
+		}
+		if err := stream.Send(&hostpb.WatchResponse{View: view}); err != nil {
+			return err
+		}
+		s.views.Add(1)
 	}
-	return resp, s.awake(ctx)
+	return nil
 }
 
 func (s *server) Allocate(stream tsopb.TimestampService_AllocateServer) error {

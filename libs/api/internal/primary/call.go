@@ -1,6 +1,7 @@
 package primary
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,10 +12,12 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// suspectAfter is how long a call may go unanswered before the other instances
-// are asked about the primary, and how often from then on. A frozen primary
-// keeps its connections open, so only they can tell.
-const suspectAfter = 50 * time.Millisecond
+// RetryTime is the longest wait between two tries of a call. News of another term
+// cuts the wait short.
+const RetryTime = 100 * time.Millisecond
+
+// ErrClosed is the error of a call on a closed client.
+var ErrClosed = errors.New("the client is closed")
 
 // Retryable reports whether a call that failed with err may succeed on the next
 // primary. FailedPrecondition means that another cluster has taken the address,
@@ -28,50 +31,20 @@ func Retryable(err error) bool {
 	}
 }
 
-// A Pacer spaces out the attempts of one caller.
-type Pacer struct {
-	tracker *Tracker
-	pauses  backoff.ExponentialBackOff
+// A Pacer spaces out attempts.
+type Pacer struct{ pauses backoff.ExponentialBackOff }
+
+// NewPacer starts with pauses that are shorter than a handover.
+func NewPacer(longest time.Duration) *Pacer {
+	return &Pacer{backoff.ExponentialBackOff{InitialInterval: time.Millisecond, MaxInterval: longest, Multiplier: 1.3, RandomizationFactor: 0.2}}
 }
 
-// NewPacer starts with pauses as short as a handover, and ends with ones that
-// add little to a failover.
-func (t *Tracker) NewPacer() *Pacer {
-	return &Pacer{tracker: t, pauses: backoff.ExponentialBackOff{
-		InitialInterval: time.Millisecond, MaxInterval: 40 * time.Millisecond, Multiplier: 1.3, RandomizationFactor: 0.2,
-	}}
-}
-
-// Reset is called after a success.
-func (p *Pacer) Reset() { p.pauses.Reset() }
-
-// Pause asks who the primary is, and waits a little or until changed is closed.
-func (p *Pacer) Pause(ctx context.Context, changed <-chan struct{}) {
-	p.tracker.Ask()
+// Pause waits a little. If ctx ends first, the pauses start again from the shortest.
+func (p *Pacer) Pause(ctx context.Context) {
 	select {
 	case <-time.After(p.pauses.NextBackOff()):
-	case <-changed:
-		p.Reset()
 	case <-ctx.Done():
-	}
-}
-
-// Supervise returns when ctx ends or changed is closed. Meanwhile it asks who the
-// primary is whenever stalled says that a call is waiting.
-func (t *Tracker) Supervise(ctx context.Context, changed <-chan struct{}, stalled func() bool) {
-	tick := time.NewTicker(suspectAfter)
-	defer tick.Stop()
-	for {
-		select {
-		case <-tick.C:
-			if stalled() {
-				t.Ask()
-			}
-		case <-changed:
-			return
-		case <-ctx.Done():
-			return
-		}
+		p.pauses.Reset()
 	}
 }
 
@@ -79,42 +52,36 @@ func (t *Tracker) Supervise(ctx context.Context, changed <-chan struct{}, stalle
 // gets an answer or ctx ends.
 func (t *Tracker) Call(ctx context.Context, call func(context.Context, Target) error) error {
 	var last error
-	for pacer := t.NewPacer(); ctx.Err() == nil; {
+	pacer := NewPacer(RetryTime)
+	try := func(target Target) (done bool) {
+		tryCtx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(target.Term, cancel)()
+		if target.Conn != nil {
+			err := call(tryCtx, target)
+			if err != nil && tryCtx.Err() != nil {
+				return false
+			}
+			if last = err; !Retryable(err) {
+				return true
+			}
+		}
+		pacer.Pause(tryCtx)
+		return false
+	}
+	for ctx.Err() == nil {
 		if t.ctx.Err() != nil {
 			return ErrClosed
 		}
-		target, changed := t.Target()
-		if target.Conn == nil {
-			last = t.Problem()
-		} else if last = t.callOnce(ctx, target, changed, call); last == nil || (!Retryable(last) && ctx.Err() == nil) {
+		if try(t.Target()) {
 			return last
 		}
-		pacer.Pause(ctx, changed)
 	}
-	return GiveUp(ctx, last)
+	return t.GiveUp(ctx, last)
 }
 
-func (t *Tracker) callOnce(ctx context.Context, target Target, changed <-chan struct{}, call func(context.Context, Target) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	supervised := make(chan struct{})
-	go func() {
-		defer close(supervised)
-		defer cancel()
-		t.Supervise(ctx, changed, func() bool { return true })
-	}()
-	err := call(ctx, target)
-	cancel()
-	<-supervised
-	return err
-}
-
-// ErrClosed is the error of a call on a closed client.
-var ErrClosed = errors.New("the client is closed")
-
-// GiveUp is the error of a caller whose context ended after last went wrong.
-func GiveUp(ctx context.Context, last error) error {
-	if last == nil {
-		return context.Cause(ctx)
-	}
-	return fmt.Errorf("%w (last error: %w)", context.Cause(ctx), last)
+// GiveUp is the error of a caller whose context has ended. last is the error of
+// its last try, if one failed.
+func (t *Tracker) GiveUp(ctx context.Context, last error) error {
+	return fmt.Errorf("%w (%w)", context.Cause(ctx), cmp.Or(last, t.Problem()))
 }

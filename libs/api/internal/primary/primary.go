@@ -18,47 +18,52 @@ import (
 	"github.com/tenure/tenure/libs/api/hostpb"
 )
 
-// askTimeout bounds one question to one instance.
-const askTimeout = 2 * time.Second
+// redialTime is the longest wait between two tries to reach an instance. One that
+// restarts may be the next primary within moments.
+const redialTime = 200 * time.Millisecond
 
-// A Target is where the primary is believed to be.
+// A Target is where the primary is believed to be. Conn is nil if none is known.
 type Target struct {
 	Address   string
-	Token     int64
 	ClusterID uint64
 	Conn      *grpc.ClientConn
+	// Term ends when another term is heard of, or the tracker is closed.
+	Term context.Context
+
+	token int64
 }
 
-// A Tracker knows the instances of one cluster of one service: the first that
-// answers. It is safe for concurrent use.
+// A Tracker watches every instance of one cluster: the first that answers. A
+// frozen primary keeps its connections open, so only the others can tell of its
+// successor. A Tracker is safe for concurrent use.
 type Tracker struct {
 	service string
 	seeds   []string
 	opts    []grpc.DialOption
 
-	ctx    context.Context
-	cancel context.CancelFunc
-	asks   sync.WaitGroup
+	ctx      context.Context
+	cancel   context.CancelFunc
+	watchers sync.WaitGroup
 
 	mu      sync.Mutex
 	peers   map[string]*peer
 	target  Target
-	changed chan struct{} // closed and replaced when target changes
+	endTerm context.CancelFunc
 }
 
 type peer struct {
-	conn   *grpc.ClientConn
-	asking bool
-	err    error // of the last question
+	conn *grpc.ClientConn
+	stop context.CancelFunc
+	view *hostpb.View // nil unless it is being watched
+	err  error        // why it is not
 }
 
 // New returns a tracker that starts from the seeds, given as host:port.
 func New(service string, seeds []string, opts ...grpc.DialOption) (*Tracker, error) {
-	t := &Tracker{service: service, seeds: seeds, peers: map[string]*peer{}, changed: make(chan struct{})}
+	t := &Tracker{service: service, seeds: seeds, peers: map[string]*peer{}}
 	t.opts = append([]grpc.DialOption{
-		// A restarted instance may be the next primary within moments.
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 200 * time.Millisecond},
+			Backoff:           backoff.Config{BaseDelay: redialTime / 10, Multiplier: 1.6, Jitter: 0.2, MaxDelay: redialTime},
 			MinConnectTimeout: 5 * time.Second,
 		}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 3 * time.Second}),
@@ -67,126 +72,131 @@ func New(service string, seeds []string, opts ...grpc.DialOption) (*Tracker, err
 		grpc.WithInitialWindowSize(1 << 20), grpc.WithInitialConnWindowSize(1 << 20),
 	}, opts...)
 	t.ctx, t.cancel = context.WithCancel(context.Background())
+	t.target.Term, t.endTerm = context.WithCancel(t.ctx)
+
+	var errs []error
+	t.mu.Lock()
 	for _, address := range seeds {
-		if _, err := t.peer(address); err != nil {
-			t.Close()
-			return nil, err
-		}
+		errs = append(errs, t.add(address))
+	}
+	t.mu.Unlock()
+	if err := errors.Join(errs...); err != nil {
+		t.Close()
+		return nil, err
 	}
 	return t, nil
 }
 
 // Close closes the connections.
 func (t *Tracker) Close() {
-	t.mu.Lock()
 	t.cancel()
-	for _, p := range t.peers {
-		_ = p.conn.Close()
-	}
-	t.mu.Unlock()
-	t.asks.Wait()
+	t.watchers.Wait()
 }
 
-// Target returns the newest primary heard of, with a nil Conn if there is none,
-// and a channel that is closed when that changes.
-func (t *Tracker) Target() (Target, <-chan struct{}) {
+// Target returns the newest primary heard of.
+func (t *Tracker) Target() Target {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.target, t.changed
+	return t.target
 }
 
-// Problem says why no primary is known.
+// Problem says what a caller that has no answer yet is waiting for.
 func (t *Tracker) Problem() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.target.Conn != nil {
+		return fmt.Errorf("the primary at %s has not answered", t.target.Address)
+	}
 	for _, address := range slices.Sorted(maps.Keys(t.peers)) {
 		if err := t.peers[address].err; err != nil {
-			return fmt.Errorf("no primary found: %s: %w", address, err)
+			return fmt.Errorf("no primary found: %s: %s", address, status.Convert(err).Message())
 		}
 	}
 	return errors.New("no instance has named a primary")
 }
 
-// Ask asks every instance who the primary is, and does not wait: one of them
-// may be frozen.
-func (t *Tracker) Ask() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for address, p := range t.peers {
-		if !p.asking && t.ctx.Err() == nil {
-			p.asking = true
-			t.asks.Go(func() { t.ask(address, p) })
-		}
-	}
-}
-
-func (t *Tracker) ask(address string, p *peer) {
-	ctx, cancel := context.WithTimeout(t.ctx, askTimeout)
-	defer cancel()
-	resp, err := hostpb.NewHostServiceClient(p.conn).Describe(ctx, &hostpb.DescribeRequest{})
-
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	p.asking = false
-	switch known := t.target.ClusterID; {
-	case err != nil:
-		p.err = errors.New(status.Convert(err).Message())
-	case resp.GetService() != t.service:
-		p.err = fmt.Errorf("it serves %q, not %q", resp.GetService(), t.service)
-	case known != 0 && resp.GetClusterId() != known:
-		p.err = fmt.Errorf("it belongs to cluster %d, not %d", resp.GetClusterId(), known)
-	case t.ctx.Err() == nil:
-		t.target.ClusterID = resp.GetClusterId()
-		p.err = t.learn(address, resp)
-	}
-}
-
-// learn takes the answer of the instance at address. t.mu is held.
-func (t *Tracker) learn(address string, resp *hostpb.DescribeResponse) error {
-	primary := resp.GetPrimary()
-	if primary.GetToken() < t.target.Token {
-		return nil // It lags, or the term is vacant.
-	}
-	keep := map[string]bool{address: true, primary.GetAddress(): true, t.target.Address: true}
-	for _, in := range resp.GetInstances() {
-		keep[in.GetAddress()] = true
-		if _, err := t.peer(in.GetAddress()); err != nil {
-			return err
-		}
-	}
-	maps.DeleteFunc(t.peers, func(address string, p *peer) bool {
-		gone := !keep[address] && !slices.Contains(t.seeds, address)
-		if gone {
-			_ = p.conn.Close()
-		}
-		return gone
-	})
-
-	if primary.GetToken() == t.target.Token {
+// add starts to watch address, unless it is watched already. t.mu is held.
+func (t *Tracker) add(address string) error {
+	if t.peers[address] != nil {
 		return nil
-	}
-	p, err := t.peer(primary.GetAddress())
-	if err != nil {
-		return err
-	}
-	t.target.Address, t.target.Token, t.target.Conn = primary.GetAddress(), primary.GetToken(), p.conn
-	close(t.changed)
-	t.changed = make(chan struct{})
-	return nil
-}
-
-// peer returns the peer at address, adding it if it is new. t.mu is held.
-func (t *Tracker) peer(address string) (*peer, error) {
-	if p := t.peers[address]; p != nil {
-		return p, nil
 	}
 	// Resolve at each connection: the dns resolver would keep a pod's old IP
 	// address for 30 seconds.
 	conn, err := grpc.NewClient("passthrough:///"+address, t.opts...)
 	if err != nil {
-		return nil, fmt.Errorf("address %q: %w", address, err)
+		return fmt.Errorf("address %q: %w", address, err)
 	}
-	p := &peer{conn: conn}
+	ctx, stop := context.WithCancel(t.ctx)
+	p := &peer{conn: conn, stop: stop}
 	t.peers[address] = p
-	return p, nil
+	t.watchers.Go(func() {
+		defer conn.Close()
+		for pacer := NewPacer(redialTime); ctx.Err() == nil; pacer.Pause(ctx) {
+			err := t.watch(ctx, p)
+			t.mu.Lock()
+			p.view, p.err = nil, err
+			t.mu.Unlock()
+		}
+	})
+	return nil
+}
+
+func (t *Tracker) watch(ctx context.Context, p *peer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := hostpb.NewHostServiceClient(p.conn).Watch(ctx, &hostpb.WatchRequest{})
+	for err == nil {
+		var resp *hostpb.WatchResponse
+		if resp, err = stream.Recv(); err == nil {
+			err = t.learn(p, resp.GetView())
+		}
+	}
+	return err
+}
+
+func (t *Tracker) learn(from *peer, view *hostpb.View) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if view.GetService() != t.service {
+		return fmt.Errorf("it serves %q, not %q", view.GetService(), t.service)
+	}
+	if known := t.target.ClusterID; known != 0 && view.GetClusterId() != known {
+		return fmt.Errorf("it belongs to cluster %d, not %d", view.GetClusterId(), known)
+	}
+	t.target.ClusterID, from.view, from.err = view.GetClusterId(), view, nil
+	return t.reconcile()
+}
+
+// reconcile sets the peers and the target by what the peers say now. It keeps no
+// memory of tokens, so it follows a cluster whose tokens a restore has rewound.
+func (t *Tracker) reconcile() error {
+	var newest *hostpb.Primary
+	wanted := append([]string{t.target.Address}, t.seeds...)
+	for _, p := range t.peers {
+		if primary := p.view.GetPrimary(); primary.GetToken() > newest.GetToken() {
+			newest = primary
+		}
+		for _, in := range p.view.GetInstances() {
+			wanted = append(wanted, in.GetAddress())
+		}
+	}
+	wanted = slices.DeleteFunc(append(wanted, newest.GetAddress()), func(address string) bool { return address == "" })
+	for _, address := range wanted {
+		if err := t.add(address); err != nil {
+			return err
+		}
+	}
+	for address, p := range t.peers {
+		if !slices.Contains(wanted, address) {
+			p.stop()
+			delete(t.peers, address)
+		}
+	}
+
+	if p := t.peers[newest.GetAddress()]; p != nil && (newest.GetToken() != t.target.token || p.conn != t.target.Conn) {
+		t.endTerm()
+		t.target.Address, t.target.Conn, t.target.token = newest.GetAddress(), p.conn, newest.GetToken()
+		t.target.Term, t.endTerm = context.WithCancel(t.ctx)
+	}
+	return nil
 }
