@@ -8,7 +8,7 @@ import (
 
 // span returns the number of timestamps in d.
 func span(d time.Duration) tso.Timestamp {
-	return tso.Timestamp(d.Milliseconds()) << tso.LogicalBits //nolint:gosec // Callers pass positive constants.
+	return tso.Timestamp(d.Milliseconds()) << tso.LogicalBits
 }
 
 const (

@@ -25,8 +25,10 @@ type boundRecord struct {
 type storedBound struct {
 	client *clientv3.Client
 	key    string
-	// marker is written with the bound, and tells a vanished one from a first start.
+	// marker is written with the bound, and tells a vanished one from a first
+	// start. Its name must not start with the bound's, or one deletion takes both.
 	marker string
+	marked bool
 
 	value tso.Timestamp // zero before the first save ever
 	rev   int64         // the key's mod revision
@@ -49,7 +51,7 @@ func (b *storedBound) load(ctx context.Context, txn txnFunc, floor tso.Timestamp
 		return fmt.Errorf("read %s: %w", b.key, err)
 	}
 	bound, marker := resp.Responses[0].GetResponseRange().Kvs, resp.Responses[1].GetResponseRange().Kvs
-	if len(bound) == 0 && len(marker) == 0 && b.rev == 0 {
+	if b.marked = len(marker) > 0; len(bound) == 0 && !b.marked && b.rev == 0 {
 		return nil
 	}
 	return b.adopt(bound, floor)
@@ -78,7 +80,7 @@ func (b *storedBound) adopt(kvs []*mvccpb.KeyValue, floor tso.Timestamp) error {
 func (b *storedBound) raise(ctx context.Context, txn txnFunc, to tso.Timestamp) error {
 	for b.value < to {
 		ops := []clientv3.Op{b.put(to)}
-		if b.rev == 0 {
+		if !b.marked {
 			ops = append(ops, clientv3.OpPut(b.marker, `{"v":1}`))
 		}
 		resp, err := claim.Retry(ctx, b.client, func(ctx context.Context) (*clientv3.TxnResponse, error) {
@@ -88,7 +90,7 @@ func (b *storedBound) raise(ctx context.Context, txn txnFunc, to tso.Timestamp) 
 			return fmt.Errorf("save %s: %w", b.key, err)
 		}
 		if resp.Succeeded {
-			b.value, b.rev = to, resp.Header.Revision
+			b.value, b.rev, b.marked = to, resp.Header.Revision, true
 			break
 		}
 		// An earlier try landed after all, or someone else wrote the key.

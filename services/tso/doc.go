@@ -21,7 +21,9 @@
 // Real-time order rests on the term's deadline, and so on the clock assumptions
 // of package election. Uniqueness does not.
 //
-// If all of the service's keys are deleted, or etcd is restored from a snapshot,
-// while no instance runs, nothing shows it: timestamps start again from the clock
-// or the restored bound.
+// Only an instance that was running can tell that all of the service's keys were
+// deleted, or that etcd was restored from a snapshot. One started afterwards, even
+// by a supervisor, goes on from the clock or the restored bound. Likewise a bound
+// that is overwritten with a lower one is found only by a primary that lasts two
+// more seconds.
 package tso

@@ -30,7 +30,7 @@ func spec(now func() time.Time) host.Spec {
   tso --endpoints etcd-0:2379,etcd-1:2379 --listen-addr :3379 --advertise-listen-addr tso-1:3379 --http-addr :8080`,
 		DefaultPort: 3379,
 		New: func(ctx context.Context, in *host.Instance) (host.Service, error) {
-			s := &service{in: in, now: now, bound: storedBound{client: in.Etcd(), key: in.Key("bound"), marker: in.Key("bound-exists")}}
+			s := &service{in: in, now: now, bound: storedBound{client: in.Etcd(), key: in.Key("bound"), marker: in.Key("initialized")}}
 			// A standby that could never lead should say so now.
 			if err := s.bound.load(ctx, in.Etcd().Txn, 0); err != nil {
 				return nil, err
@@ -73,8 +73,11 @@ func (s *service) Lead(ctx context.Context, term *election.Term) error {
 }
 
 const (
-	// checkInterval is how often an idle primary looks at the bound.
+	// checkInterval is how often an idle primary asks whether a save is due.
 	checkInterval = 250 * time.Millisecond
+	// verifyInterval is how soon damage to the bound is found when no save is
+	// due, as while timestamps are ahead of the clock.
+	verifyInterval = 1500 * time.Millisecond
 	// saveGrace lets a save finish when the work is stopped. If its outcome stayed
 	// unknown, the release would have to leave the bound high.
 	saveGrace = 250 * time.Millisecond
@@ -92,17 +95,23 @@ func (s *service) keepBound(ctx context.Context, term *election.Term, o *oracle)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(saveGrace, cancel) })()
 
-	for ctx.Err() == nil {
-		low := o.low
+	for verified := time.Now(); ctx.Err() == nil; {
+		var err error
 		if next, due := o.nextBound(); due {
-			switch err := s.save(saveCtx, term, next); {
-			case errors.Is(err, rpctypes.ErrNoSpace):
-				low = nil // The term ends soon, unless space is freed first.
-			case err != nil:
-				return err
-			default:
+			if err = s.save(saveCtx, term, next); err == nil {
 				o.raise(next)
 			}
+			verified = time.Now()
+		} else if time.Since(verified) > verifyInterval {
+			err = s.bound.load(ctx, term.Txn, s.bound.value)
+			verified = time.Now()
+		}
+
+		low := o.low
+		if errors.Is(err, rpctypes.ErrNoSpace) {
+			low = nil // The term ends soon, unless space is freed first.
+		} else if err != nil {
+			return err
 		}
 		select {
 		case <-low:

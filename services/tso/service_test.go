@@ -80,7 +80,7 @@ func (f *fixture) tamper(value string) {
 	f.Helper()
 	op := clientv3.OpPut(boundKey, value)
 	if value == "" {
-		op = clientv3.OpDelete(boundKey)
+		op = clientv3.OpDelete(boundKey, clientv3.WithPrefix())
 	}
 	_, err := f.Etcd.Client().Do(f.Ctx, op)
 	f.OK(err)
@@ -170,7 +170,7 @@ func TestSaveWhoseReplyIsLostIsRecognised(t *testing.T) {
 }
 
 func TestUnusableBoundStopsPrimaryStandbyAndRestart(t *testing.T) {
-	for _, tc := range []struct{ value, want string }{
+	for i, tc := range []struct{ value, want string }{
 		{"", "has vanished"},
 		{"garbage", "is damaged"},
 		{`{"v":1}`, "is damaged"},
@@ -183,7 +183,9 @@ func TestUnusableBoundStopsPrimaryStandbyAndRestart(t *testing.T) {
 			f.get(a)
 			b := f.start("b")
 			f.tamper(tc.value)
-			a.step(time.Minute)
+			if i%2 == 0 { // It is found by a save, or else without one.
+				a.step(time.Minute)
+			}
 			f.Fails(a.Wait(), tc.want)
 			f.Fails(b.Wait(), tc.want)
 			f.Fails(f.Start(Spec(), "c").Wait(), tc.want)

@@ -106,7 +106,10 @@ func (f *Fixture) Start(spec host.Spec, name string, flags ...string) *Host {
 		defer close(h.done)
 		h.err = host.Run(ctx, spec, cfg)
 	}()
-	f.Cleanup(func() { <-h.done })
+	f.Cleanup(func() {
+		stop()
+		<-h.done
+	})
 	return h
 }
 
