@@ -49,7 +49,7 @@ func acquire(t *testing.T, h *claim.Holder, key string) *claim.Claim {
 	return c
 }
 
-func current(t *testing.T, client *clientv3.Client, key string) claim.Entry {
+func current(t *testing.T, client *clientv3.Client) claim.Entry {
 	t.Helper()
 	e, err := claim.Current(Context(t), client, key)
 	OK(t, err)
@@ -156,7 +156,7 @@ func TestManyClaimsShareOneLease(t *testing.T) {
 
 	// Neither a refusal, nor a release, nor a loss touches the other claims.
 	_, err := h.TryAcquire(ctx, claims[0].Key(), nil)
-	refusal(t, err)
+	_ = refusal(t, err)
 	OK(t, claims[0].Release(ctx))
 	Delete(t, etcd.Client(), claims[1].Key())
 	Next(t, claims[1].Context().Done())
@@ -179,7 +179,7 @@ func TestOwnEntryIsTakenOverAfterALostReply(t *testing.T) {
 
 	c := acquire(t, newHolder(t, client, "unlucky", longTTL), key)
 	OK(t, lost.Wait(ctx))
-	if e := current(t, etcd.Client(), key); e.Token != c.Token() {
+	if e := current(t, etcd.Client()); e.Token != c.Token() {
 		t.Fatalf("etcd has token %d, the claim has %d", e.Token, c.Token())
 	}
 }
@@ -211,7 +211,7 @@ func TestFailedReleaseIsFinishedInTheBackground(t *testing.T) {
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()
 	Is(t, c.Release(cancelled), context.Canceled)
-	Eventually(t, "the entry is gone", func() bool { return !current(t, etcd.Client(), key).Held() })
+	Eventually(t, "the entry is gone", func() bool { return !current(t, etcd.Client()).Held() })
 }
 
 func TestEntryWithoutALeaseIsNeverOwn(t *testing.T) {
@@ -226,7 +226,7 @@ func TestEntryWithoutALeaseIsNeverOwn(t *testing.T) {
 		t.Errorf("message %q lacks the remedy", held)
 	}
 	OK(t, c.Release(ctx))
-	if !current(t, etcd.Client(), key).Held() {
+	if !current(t, etcd.Client()).Held() {
 		t.Error("the release deleted an entry that is not its own")
 	}
 }
@@ -251,7 +251,7 @@ func TestStaleEntryIsWaitedOutThroughLeaderChanges(t *testing.T) {
 	ctx, etcd := start(t, claimtest.Config{Members: 3})
 	link, client := etcd.Link(t)
 	crashed := acquire(t, newHolder(t, client, "crashed", 5*time.Second), key)
-	lease := current(t, etcd.Client(), key).Lease
+	lease := current(t, etcd.Client()).Lease
 	link.Cut()
 	defer link.Heal()
 

@@ -51,6 +51,10 @@
 // The guard does not order one holder's own writes: one that timed out can land
 // after its retry. Add comparisons where that matters.
 //
+// An acquisition that lands after its caller gave up is removed in the
+// background, if it lands within ten TTLs. A later one blocks others until the
+// holder acquires that key again or closes.
+//
 // Restoring etcd from a snapshot can rewind tokens. A holder that sees the
 // revision go back fails with [ErrRewound]; a new process cannot know.
 package claim

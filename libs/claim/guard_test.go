@@ -94,7 +94,7 @@ func TestReleaseSparesTheSuccessor(t *testing.T) {
 	Delete(t, etcd.Client(), key)
 	next := acquire(t, newHolder(t, etcd.Client(), "second", longTTL), key)
 	OK(t, old.Release(ctx))
-	if e := current(t, etcd.Client(), key); e.Token != next.Token() {
+	if e := current(t, etcd.Client()); e.Token != next.Token() {
 		t.Fatalf("etcd has %+v, want the successor's entry", e)
 	}
 }

@@ -51,9 +51,9 @@ type Holder struct {
 // A sharedLease is a lease with the holder's accounts of it, under Holder.mu.
 type sharedLease struct {
 	*lease.Lease
-	users int             // acquisitions in progress
-	won   bool            // it has carried a claim
-	swept map[string]bool // keys with a sweeper
+	users    int                    // acquisitions in progress
+	won      bool                   // it has carried a claim
+	sweepers map[string]*time.Timer // what ends the sweeper of a key
 }
 
 var errClosed = fmt.Errorf("%w: the holder is closed", ErrReleased)
@@ -122,7 +122,7 @@ func (h *Holder) borrowLease(ctx context.Context) (*sharedLease, error) {
 	if err != nil {
 		return nil, err
 	}
-	l = &sharedLease{Lease: granted, users: 1, swept: map[string]bool{}}
+	l = &sharedLease{Lease: granted, users: 1, sweepers: map[string]*time.Timer{}}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lease = l

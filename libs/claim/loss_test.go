@@ -30,7 +30,7 @@ func TestRevokedLeaseIsReplaced(t *testing.T) {
 	ctx, etcd := start(t, claimtest.Config{})
 	h := newHolder(t, etcd.Client(), "holder", longTTL)
 	c := acquire(t, h, key)
-	_, err := etcd.Client().Revoke(ctx, current(t, etcd.Client(), key).Lease)
+	_, err := etcd.Client().Revoke(ctx, current(t, etcd.Client()).Lease)
 	OK(t, err)
 	Is(t, ended(t, c), claim.ErrRevoked)
 	OK(t, acquire(t, h, key).Check())

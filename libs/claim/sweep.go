@@ -1,7 +1,9 @@
 package claim
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -9,24 +11,36 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// sweep deletes abandoned entries at key for as long as l lasts. After a write
-// with an unknown outcome, an entry that no claim uses can appear at any time,
-// and the holder's other claims would keep its lease alive for ever.
+// sweepTTLs is how long a write with an unknown outcome is watched for. It is
+// beyond both etcd's own request time-out and any partition that the lease survives.
+const sweepTTLs = 10
+
+// sweep deletes abandoned entries at key for a while. After a write with an
+// unknown outcome, an entry that no claim uses may appear, and the holder's other
+// claims would keep its lease alive for ever.
 func (h *Holder) sweep(l *sharedLease, key string) {
 	h.mu.Lock()
-	running := l.swept[key]
-	l.swept[key] = true
-	h.mu.Unlock()
-	if running {
+	if timer := l.sweepers[key]; timer != nil && timer.Reset(sweepTTLs*h.cfg.TTL) {
+		h.mu.Unlock()
 		return
 	}
+	ctx, stop := context.WithCancel(l.Context())
+	timer := time.AfterFunc(sweepTTLs*h.cfg.TTL, stop)
+	l.sweepers[key] = timer
+	h.mu.Unlock()
+
 	h.spawn(func() {
-		ctx := l.Context()
+		defer stop()
 		err := h.store.FollowKey(ctx, key, h.cfg.TTL, func(kv *mvccpb.KeyValue, _ int64) error {
 			return h.sweepEntry(ctx, l, decodeEntry(key, kv))
 		})
 		if ctx.Err() == nil {
 			h.cfg.Logger.WarnContext(ctx, "an unused claim may stay until the holder closes", "key", key, "error", err)
+		}
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if timer.Stop(); l.sweepers[key] == timer {
+			delete(l.sweepers, key)
 		}
 	})
 }
@@ -38,9 +52,12 @@ func (h *Holder) sweepEntry(ctx context.Context, l *sharedLease, e Entry) error 
 	// An entry that is in use now may be abandoned later with no new event: its
 	// reply may yet be lost, or its release may fail.
 	if held := h.user(e); held != nil {
-		<-held.Context().Done()
+		select {
+		case <-held.Context().Done():
+		case <-ctx.Done():
+		}
 	}
-	if err := l.Check(); err != nil {
+	if err := cmp.Or(ctx.Err(), l.Check()); err != nil {
 		return err
 	}
 	return h.remove(ctx, e.Key, guardOf(e.Key, int64(e.Token), e.Lease))

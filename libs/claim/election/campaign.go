@@ -98,10 +98,12 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 // replace writes p if the pulse is still at rev, and observes the result.
 func (c *Candidate) replace(ctx context.Context, rev int64, p pulse) (bool, error) {
 	// A later reply would leave too little of the term to renew it in.
-	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), c.cfg.Term/2)
+	writeCtx, cancel := context.WithTimeout(clientv3.WithRequireLeader(context.WithoutCancel(ctx)), c.cfg.Term/2)
 	defer cancel()
+	// A candidate that is leaving must learn whether it won, to release the term.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
 	value := p.encode()
-	resp, kv, err := c.store.Swap(ctx, c.key, rev, value)
+	resp, kv, err := c.store.Swap(writeCtx, c.key, rev, value)
 	if err != nil {
 		return false, err
 	}

@@ -110,10 +110,14 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 	runCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	follower.Go(func() {
-		stop(c.store.FollowKey(runCtx, c.key, c.cfg.Term/2, func(kv *mvccpb.KeyValue, rev int64) error {
+		err := c.store.FollowKey(runCtx, c.key, c.cfg.Term/2, func(kv *mvccpb.KeyValue, rev int64) error {
 			c.observe(kv, rev)
 			return nil
-		}))
+		})
+		if term := c.term.Load(); term != nil && runCtx.Err() == nil {
+			term.guard.Hold.Fail(err)
+		}
+		stop(err)
 	})
 
 	for runCtx.Err() == nil {
@@ -125,7 +129,7 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 		}
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Being asked to stop is not a failure.
+		return nil
 	}
 	return fmt.Errorf("election %s: %w", c.key, context.Cause(runCtx))
 }

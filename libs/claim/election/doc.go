@@ -29,10 +29,11 @@
 // # When etcd is in trouble
 //
 // A term survives an outage, or a spell without an etcd leader, of up to 60% of
-// its length, and never one longer than its length. When etcd is out of space
-// no pulse can be written, so the term ends (cause "no_space"). In each case
-// there is no primary until etcd takes writes again; candidates keep running,
-// and then elect one.
+// its length, and never one longer than its length. The outage includes the
+// client's wait to reconnect, which package etcdflags keeps short. When etcd is
+// out of space no pulse can be written, so the term ends (cause "no_space"). In
+// each case there is no primary until etcd takes writes again; candidates keep
+// running, and then elect one.
 //
 // # Assumptions and limits
 //

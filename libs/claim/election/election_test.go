@@ -1,13 +1,16 @@
 package election_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"testing"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/claimtest"
@@ -229,6 +232,29 @@ func TestLostRepliesCostNoTerm(t *testing.T) {
 	OK(t, a.Handover(f.ctx, "b"))
 	OK(t, release.Wait(f.ctx))
 	f.next(b)
+}
+
+// hookedKV calls after when a transaction has been applied, before its caller knows.
+type hookedKV struct {
+	pb.KVClient
+	after func()
+}
+
+func (kv hookedKV) Txn(ctx context.Context, req *pb.TxnRequest, opts ...grpc.CallOption) (*pb.TxnResponse, error) {
+	resp, err := kv.KVClient.Txn(ctx, req, opts...)
+	kv.after()
+	return resp, cmp.Or(ctx.Err(), err)
+}
+
+func TestCandidateStoppedWhileWinningReleasesTheTerm(t *testing.T) {
+	f := newFixture(t, claimtest.Config{})
+	_, client := f.etcd.Link(t)
+	ctx, stop := context.WithCancel(f.ctx)
+	client.KV = clientv3.NewKVFromKVClient(hookedKV{clientv3.RetryKVClient(client), stop}, client)
+	c, err := election.New(client, key, election.Config{Name: "a", Term: longTerm, Logger: Logger(t)})
+	OK(t, err)
+	OK(t, c.Run(ctx, func(ctx context.Context, _ *election.Term) error { return ctx.Err() }))
+	f.next(f.run(f.etcd.Client(), election.Config{Name: "b", Term: longTerm}))
 }
 
 func TestWorkThatReturnsEndsTheRunAndFreesTheSeat(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 
 const legacyPrefix = "/test/old-election"
 
-func bridged(name string, ttl time.Duration) election.Config {
-	return election.Config{Name: name, Term: longTerm, Legacy: &election.Legacy{Prefix: legacyPrefix, Value: name, TTL: ttl}}
+func bridged(ttl time.Duration) election.Config {
+	return election.Config{Name: "a", Term: longTerm, Legacy: &election.Legacy{Prefix: legacyPrefix, Value: "a", TTL: ttl}}
 }
 
 // campaignOld runs an instance that has not been moved over.
@@ -48,7 +48,7 @@ func TestRolloutAndRollbackHaveOnePrimary(t *testing.T) {
 	f := newFixture(t, claimtest.Config{})
 	old, won := f.campaignOld()
 	OK(t, Next(t, won))
-	a := f.run(f.etcd.Client(), bridged("a", time.Minute))
+	a := f.run(f.etcd.Client(), bridged(time.Minute))
 	f.awaitQueue(2)
 	_, rolledBack := f.campaignOld()
 	f.awaitQueue(3)
@@ -71,7 +71,7 @@ func TestRolloutAndRollbackHaveOnePrimary(t *testing.T) {
 
 func TestSecondRolloutDropsTheLegacyElection(t *testing.T) {
 	f := newFixture(t, claimtest.Config{})
-	a := f.run(f.etcd.Client(), bridged("a", time.Minute))
+	a := f.run(f.etcd.Client(), bridged(time.Minute))
 	f.next(a)
 	b := f.run(f.etcd.Client(), election.Config{Name: "b", Term: longTerm})
 	OK(t, a.Handover(f.ctx, "b"))
@@ -83,7 +83,7 @@ func TestSecondRolloutDropsTheLegacyElection(t *testing.T) {
 func TestTermEndsBeforeItsLegacyLeaseDoes(t *testing.T) {
 	f := newFixture(t, claimtest.Config{})
 	link, client := f.etcd.Link(t)
-	term := f.next(f.run(client, bridged("a", 3*time.Second)))
+	term := f.next(f.run(client, bridged(3*time.Second)))
 	link.Cut()
 	defer link.Heal()
 	_, won := f.campaignOld()
@@ -94,7 +94,7 @@ func TestTermEndsBeforeItsLegacyLeaseDoes(t *testing.T) {
 func TestGuardCoversTheLegacyKey(t *testing.T) {
 	f := newFixture(t, claimtest.Config{})
 	link, client := f.etcd.Link(t)
-	term := f.next(f.run(client, bridged("a", time.Minute)))
+	term := f.next(f.run(client, bridged(time.Minute)))
 	late := link.Hold(claimtest.Writes(dataKey))
 	Go(t, func() error {
 		_, err := term.Txn(f.ctx).Then(clientv3.OpPut(dataKey, "stale")).Commit()
@@ -118,7 +118,7 @@ func TestWaiterWhoseLegacyKeyVanishedQueuesAgain(t *testing.T) {
 	first, won := f.campaignOld()
 	OK(t, Next(t, won))
 	link, client := f.etcd.Link(t)
-	a := f.run(client, bridged("a", time.Minute))
+	a := f.run(client, bridged(time.Minute))
 	waiter := f.awaitQueue(2)
 	link.Cut()
 	Delete(t, f.etcd.Client(), waiter)

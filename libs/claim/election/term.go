@@ -42,7 +42,7 @@ func (t *Term) Txn(ctx context.Context) clientv3.Txn { return t.guard.Txn(ctx) }
 
 // OnRelease adds ops to the transaction that releases the term, so that the
 // successor sees both or neither. Call it before the work returns. A term that
-// is lost is not released, so nothing may depend on the ops being run.
+// is lost may not be released, so nothing may depend on the ops being run.
 func (t *Term) OnRelease(ops ...clientv3.Op) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -95,7 +95,7 @@ func (t *Term) serve(ctx context.Context, work Work) (done bool, err error) {
 	if errors.Is(lost, claim.ErrRewound) {
 		return true, fmt.Errorf("election %s: %w", c.key, lost)
 	}
-	return end.cause == causeFinished || end.cause == causeFailed, workErr
+	return lost == nil && (end.cause == causeFinished || end.cause == causeFailed), workErr
 }
 
 // runWork returns once work has. Pulses go on meanwhile, so that work which is

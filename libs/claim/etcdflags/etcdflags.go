@@ -13,13 +13,12 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/status"
-
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 )
 
 // Config holds the values of the flags.
@@ -49,9 +48,11 @@ func (c *Config) AddFlags(fs *pflag.FlagSet) {
 // ApplyEnv sets each flag that was not given from its ETCDCTL_* variable. Call
 // it after parsing fs.
 func ApplyEnv(fs *pflag.FlagSet) error {
+	user, _ := fs.GetString("user")
 	for _, name := range []string{"endpoints", "cacert", "cert", "key", "user", "password", "dial-timeout"} {
 		variable := "ETCDCTL_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-		if value := os.Getenv(variable); value != "" && !fs.Changed(name) {
+		given := fs.Changed(name) || (name == "password" && strings.Contains(user, ":"))
+		if value := os.Getenv(variable); value != "" && !given {
 			if err := fs.Set(name, value); err != nil {
 				return fmt.Errorf("%s: %w", variable, err)
 			}
@@ -118,7 +119,7 @@ func (c Config) credentials() (user, password string) {
 
 // Dial returns a client once a member has answered, or an error that names the
 // cause within the dial timeout. The client logs nothing, drops a silent
-// connection, and reconnects within a second of etcd's return.
+// connection, and reconnects within a quarter of a second of etcd's return.
 func (c Config) Dial(ctx context.Context, opts ...grpc.DialOption) (*clientv3.Client, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
@@ -136,7 +137,7 @@ func (c Config) Dial(ctx context.Context, opts ...grpc.DialOption) (*clientv3.Cl
 	}
 	cfg.Logger = zap.NewNop()
 	cfg.DialOptions = append([]grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
-		Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 750 * time.Millisecond},
+		Backoff:           backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 200 * time.Millisecond},
 		MinConnectTimeout: 5 * time.Second,
 	})}, opts...)
 

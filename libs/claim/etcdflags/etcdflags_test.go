@@ -47,9 +47,10 @@ func wantError(t *testing.T, err error, want string) {
 func TestFlagWinsOverVariable(t *testing.T) {
 	t.Setenv("ETCDCTL_ENDPOINTS", "a:1,b:2")
 	t.Setenv("ETCDCTL_DIAL_TIMEOUT", "7s")
-	cfg, err := parse(t, "--dial-timeout=3s")
+	t.Setenv("ETCDCTL_PASSWORD", "another user's")
+	cfg, err := parse(t, "--dial-timeout=3s", "--user=root:secret")
 	OK(t, err)
-	if !slices.Equal(cfg.Endpoints, []string{"a:1", "b:2"}) || cfg.DialTimeout != 3*time.Second {
+	if !slices.Equal(cfg.Endpoints, []string{"a:1", "b:2"}) || cfg.DialTimeout != 3*time.Second || cfg.Password != "" {
 		t.Errorf("got %+v", cfg)
 	}
 	t.Setenv("ETCDCTL_DIAL_TIMEOUT", "soon")

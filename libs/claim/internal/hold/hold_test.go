@@ -45,7 +45,7 @@ func TestCheckNeedsNoTimerToHaveRun(t *testing.T) {
 		if err := child.Check(); err != nil {
 			t.Fatal(err)
 		}
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		if err := child.Check(); !errors.Is(err, ErrExpired) {
 			t.Fatalf("got %v at the deadline", err)
 		}

@@ -121,7 +121,7 @@ func (f *follower) watch(ctx context.Context) error {
 		case responses = <-opened:
 		case resp, ok := <-responses:
 			if !ok || resp.Err() != nil {
-				return nil //nolint:nilerr // Compacted, or no leader: listing again mends it or names the cause.
+				return nil // Compacted, or no leader: listing again mends it or names the cause.
 			}
 			if err := f.apply(resp.Events); err != nil {
 				return err
