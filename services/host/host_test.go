@@ -218,6 +218,18 @@ func TestDeletedKeysStopEveryInstance(t *testing.T) {
 	}
 }
 
+func TestTermDoesNotBeginOnDeletedKeys(t *testing.T) {
+	f := hosttest.New(t, claimtest.Config{})
+	primary, standby := pair(f)
+	_, err := f.Etcd.Client().Delete(f.Ctx, "/tenure/toy/id")
+	f.OK(err)
+	primary.Stop() // The standby wins at once, before its next periodic look.
+	f.Fails(standby.Wait(), "keys were deleted")
+	if strings.Contains(standby.Log(), "leading") {
+		t.Error("the standby led an empty cluster")
+	}
+}
+
 type failing struct{ toy }
 
 func (failing) Lead(context.Context, *election.Term) error { return errors.New("corrupt state") }

@@ -37,6 +37,10 @@ func (t *Term) Token() claim.Token { return t.pulse.Token }
 // allocate. Call it after computing an answer and before sending it.
 func (t *Term) Check() error { return t.guard.Hold.Check() }
 
+// Deadline returns when the term ends unless another pulse is acknowledged. It is
+// for work that needs notice in order to stop in time.
+func (t *Term) Deadline() time.Time { return t.guard.Hold.Deadline() }
+
 // Txn starts a transaction that etcd runs only in this term. See [claim.Claim.Txn].
 func (t *Term) Txn(ctx context.Context) clientv3.Txn { return t.guard.Txn(ctx) }
 

@@ -82,6 +82,18 @@ func (h *Hold) Check() error {
 	return context.Cause(h.ctx)
 }
 
+// Deadline returns when the hold expires unless it is renewed. An ended hold
+// keeps its last one.
+func (h *Hold) Deadline() time.Time {
+	deadline := time.Now().Add(h.remaining())
+	if h.parent != nil {
+		if outer := h.parent.Deadline(); h.length == 0 || outer.Before(deadline) {
+			return outer
+		}
+	}
+	return deadline
+}
+
 func (h *Hold) remaining() time.Duration {
 	return time.Duration(h.renewed.Load()) + h.length - h.length/driftDivisor - time.Since(h.epoch)
 }

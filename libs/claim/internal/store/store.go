@@ -111,7 +111,8 @@ func (s *Store) Transient(err error) bool {
 	case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.Internal, codes.Unknown:
 		return true
 	default:
-		return errors.Is(err, rpctypes.ErrTooManyRequests)
+		// Another endpoint may be a voter, and a learner soon is one.
+		return errors.Is(err, rpctypes.ErrTooManyRequests) || rpctypes.ErrorDesc(err) == rpctypes.ErrorDesc(rpctypes.ErrGRPCNotSupportedForLearner)
 	}
 }
 

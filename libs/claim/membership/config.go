@@ -1,0 +1,108 @@
+package membership
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"strings"
+
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+
+	"github.com/tenure/tenure/libs/claim/etcdflags"
+	"github.com/tenure/tenure/libs/claim/internal/entry"
+	"github.com/tenure/tenure/libs/claim/registry"
+)
+
+// Config describes a joiner.
+type Config struct {
+	// Cluster says how to reach the cluster, and where the claims are kept. All
+	// joiners must use one prefix. Its credentials also serve for the health check.
+	Cluster etcdflags.Config
+	// Name is etcd's --name. It may not contain "," or "=".
+	Name string
+	// PeerURLs and ClientURLs are the advertised ones.
+	PeerURLs, ClientURLs []string
+	// DataDir is etcd's --data-dir. The join keeps a small file of its own there.
+	DataDir string
+	// PeerTLS holds the member's --peer-* files.
+	PeerTLS transport.TLSInfo
+	// Version is that of the joining etcd, such as 3.6.4. If empty, skew is not checked.
+	Version string
+	// Logger gets the progress, and defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// An Etcd is the joiner's own etcd, however it is run.
+type Etcd interface {
+	// Start launches it with this --initial-cluster and with
+	// --initial-cluster-state=existing, and does not wait for it to serve. It is
+	// called again, after Stop, if the first boot has to be repeated.
+	Start(ctx context.Context, initialCluster string) error
+	// Exited returns why it has stopped, or nil if it runs or that is unknown.
+	Exited() error
+	// Stop stops it if it runs, and waits.
+	Stop()
+}
+
+var (
+	// ErrRefused is wrapped by errors that trying again will not mend: a name or
+	// URL that is taken, data that does not fit, a removal that would break quorum.
+	// A name held by a live joiner gives a [*claim.HeldError] instead.
+	ErrRefused = errors.New("refused")
+	// ErrUnconfirmed means that a join failed when the member was, or may have
+	// been, promoted. The cluster may need it for quorum: keep it running.
+	ErrUnconfirmed = errors.New("the member may be a voter, so keep it running")
+)
+
+func refuse(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrRefused, fmt.Sprintf(format, args...))
+}
+
+func checkName(name string) error {
+	if strings.ContainsAny(name, ",=") {
+		return fmt.Errorf(`member name %q must not contain "," or "=", on which etcd splits --initial-cluster`, name)
+	}
+	return entry.CheckName("member name", name)
+}
+
+// Validate refuses a description of the member that cannot work, naming etcd's
+// flag. It makes no request.
+func (c Config) Validate() error {
+	errs := []error{
+		checkName(c.Name),
+		checkURLs("--initial-advertise-peer-urls", c.PeerURLs),
+		checkURLs("--advertise-client-urls", c.ClientURLs),
+	}
+	if c.DataDir == "" {
+		errs = append(errs, errors.New("--data-dir must not be empty"))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return checkCertificate(c.PeerTLS, c.PeerURLs)
+}
+
+func checkURLs(flag string, urls []string) error {
+	if len(urls) == 0 {
+		return fmt.Errorf("%s must not be empty", flag)
+	}
+	for _, raw := range urls {
+		if u, err := url.Parse(raw); err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Path != "" {
+			return fmt.Errorf("%s: %q must be http://host:port or https://host:port, with no path", flag, raw)
+		}
+		if _, err := registry.CanonicalAddress(raw); err != nil {
+			return fmt.Errorf("%s: %w", flag, err)
+		}
+	}
+	if len(addresses(urls)) < len(urls) {
+		return fmt.Errorf("%s has an address twice", flag)
+	}
+	return nil
+}
+
+// alone is an --initial-cluster for a member that has data, and so ignores it.
+func (c Config) alone() string {
+	return c.Name + "=" + strings.Join(c.PeerURLs, ","+c.Name+"=")
+}

@@ -1,0 +1,35 @@
+// Package membership adds members to an etcd cluster and removes them, so that
+// any number of joins can start at once, be killed at any step and be run again.
+//
+// # Guarantees
+//
+//  1. A joiner is known by its member id and peer URLs, never by being nameless.
+//  2. It joins as a learner, and is promoted only once it runs and has caught up.
+//     Joiners take turns, and wait out etcd's passing refusals.
+//  3. It holds claims on its name and peer URLs. One that belongs to another live
+//     joiner or to a member is refused, naming the holder.
+//  4. It records its intent, without a lease, before it adds. A learner with an
+//     intent and no claim is abandoned, and the next joiner removes it. No other
+//     member is ever removed, except by [Leave].
+//  5. A join that is run again resumes. With data on disk it starts the member
+//     before any request, since the cluster may need it for quorum.
+//  6. A failed join undoes its own add, but only while it is surely a learner.
+//  7. Data is never deleted or overwritten. That of a learner which was removed
+//     before its promotion is renamed; any other that does not fit is explained.
+//
+// # Limits
+//
+// etcd cannot make a membership change conditional. Before a removal the remover
+// takes the learner's claim and reads the member list again, but a promotion
+// that lands between that read and the removal makes it remove a voter. That
+// takes a joiner or remover that was paused for longer than its claim's TTL, or a
+// promotion by hand. etcd still refuses a removal that would break quorum, and
+// the removed member keeps its data. etcd 3.4 has no linearizable member list, so
+// there the window also includes the lag of the member that answers.
+//
+// If a joiner dies between recording its intent and learning its member id, the
+// intent names only peer URLs. A learner that someone then adds by hand with
+// exactly those URLs is taken for the joiner's.
+//
+// With etcd's authentication on, changing membership needs the root role.
+package membership

@@ -1,0 +1,103 @@
+package membership
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim"
+)
+
+// requestTime limits one request. One that runs out is followed by a fresh look.
+const requestTime = 3 * time.Second
+
+func request(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(clientv3.WithRequireLeader(ctx), requestTime)
+}
+
+// A ledger is the keys with which joins and leaves agree.
+type ledger struct {
+	client *clientv3.Client
+	root   string
+}
+
+func newLedger(client *clientv3.Client, prefix string) ledger {
+	return ledger{client, strings.TrimRight(prefix, "/") + "/membership/"}
+}
+
+// turnKey is claimed around membership changes. Raft drops one that is proposed
+// while another is pending, and its caller learns only by a time-out.
+func (l ledger) turnKey() string              { return l.root + "turn" }
+func (l ledger) nameKey(name string) string   { return l.root + "names/" + url.PathEscape(name) }
+func (l ledger) peerKey(addr string) string   { return l.root + "peers/" + addr }
+func (l ledger) intentKey(name string) string { return l.root + "intents/" + url.PathEscape(name) }
+
+// droppedKey tells a joiner that died while being promoted that it never was.
+func (l ledger) droppedKey(id ID) string { return l.root + "dropped/" + id.String() }
+
+// observe reads the intents after the members, since each is written before its
+// learner is added.
+func (l ledger) observe(ctx context.Context, d data) (w world, err error) {
+	ctx, cancel := request(ctx)
+	defer cancel()
+	w.data = d
+	if w.cluster, w.members, err = listMembers(ctx, l.client); err != nil {
+		return w, err
+	}
+	resp, err := l.client.Txn(ctx).Then(
+		clientv3.OpGet(l.intentKey(""), clientv3.WithPrefix()), clientv3.OpGet(l.droppedKey(d.member))).Commit()
+	if err != nil {
+		return w, err
+	}
+	for _, kv := range resp.Responses[0].GetResponseRange().Kvs {
+		// An intent that cannot be read gives no right to remove anything.
+		if in := (intent{}); json.Unmarshal(kv.Value, &in) == nil && in.Version == formatVersion {
+			w.intents = append(w.intents, in)
+		}
+	}
+	w.dropped = len(resp.Responses[1].GetResponseRange().Kvs) > 0
+	return w, nil
+}
+
+func commit(ctx context.Context, under *claim.Claim, ops ...clientv3.Op) error {
+	ctx, cancel := request(ctx)
+	defer cancel()
+	_, err := under.Txn(ctx).Then(ops...).Commit()
+	return err
+}
+
+func (l ledger) record(ctx context.Context, name *claim.Claim, in intent) error {
+	in.Version = formatVersion
+	value, err := json.Marshal(in)
+	if err != nil {
+		return err
+	}
+	return commit(ctx, name, clientv3.OpPut(l.intentKey(in.Name), string(value)))
+}
+
+// drop removes a learner under its joiner's name claim, unless it is one no more.
+func (l ledger) drop(ctx context.Context, name *claim.Claim, joiner string, id ID) error {
+	requestCtx, cancel := request(ctx)
+	defer cancel()
+	_, members, err := listMembers(requestCtx, l.client)
+	m, listed := byID(members, id)
+	if err != nil || (listed && !m.Learner) {
+		return err
+	}
+	if listed {
+		// The removal cannot carry the guard, so this write just before it does.
+		if err := commit(ctx, name, clientv3.OpPut(l.droppedKey(id), `{"v":1}`)); err != nil {
+			return err
+		}
+		if _, err := l.client.MemberRemove(requestCtx, uint64(id)); err != nil && !errors.Is(err, rpctypes.ErrMemberNotFound) {
+			return err
+		}
+	}
+	return commit(ctx, name, clientv3.OpDelete(l.intentKey(joiner)))
+}

@@ -1,0 +1,140 @@
+package membership
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/version"
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+)
+
+// checkCertificate makes sure that peers could accept the member's certificate.
+func checkCertificate(files transport.TLSInfo, urls []string) error {
+	for _, raw := range urls {
+		if !strings.HasPrefix(raw, "https:") {
+			continue
+		}
+		if files.CertFile == "" || files.KeyFile == "" {
+			return fmt.Errorf("the peer URL %s needs --peer-cert-file and --peer-key-file", raw)
+		}
+		pair, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
+		if err == nil {
+			err = pair.Leaf.VerifyHostname(hostOf(raw))
+		}
+		if err != nil {
+			return fmt.Errorf("--peer-cert-file %s: %w", files.CertFile, err)
+		}
+		if now := time.Now(); now.Before(pair.Leaf.NotBefore) || now.After(pair.Leaf.NotAfter) {
+			return fmt.Errorf("--peer-cert-file %s is valid only from %v to %v", files.CertFile, pair.Leaf.NotBefore, pair.Leaf.NotAfter)
+		}
+	}
+	return nil
+}
+
+func hostOf(raw string) string {
+	u, err := url.Parse(raw)
+	if err != nil {
+		return ""
+	}
+	return u.Hostname()
+}
+
+func isLoopback(raw string) bool {
+	host := strings.TrimSuffix(strings.ToLower(hostOf(raw)), ".")
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
+// checkReach refuses loopback URLs in a cluster whose members are elsewhere.
+func checkReach(cfg Config, members []Member) error {
+	remote, ok := find(members, func(m Member) bool { return !slices.ContainsFunc(m.PeerURLs, isLoopback) })
+	if i := slices.IndexFunc(cfg.PeerURLs, isLoopback); ok && i >= 0 {
+		return refuse("%v is at %s and could not reach %s: set --initial-advertise-peer-urls to an address of this machine that it can",
+			remote, strings.Join(remote.PeerURLs, ","), cfg.PeerURLs[i])
+	}
+	return nil
+}
+
+// checkSkew allows the cluster's minor version and the next, as an upgrade does.
+func checkSkew(joiner, cluster string) error {
+	if joiner == "" {
+		return nil
+	}
+	var ours, theirs struct{ major, minor int }
+	if _, err := fmt.Sscanf(strings.TrimPrefix(joiner, "v"), "%d.%d", &ours.major, &ours.minor); err != nil {
+		return fmt.Errorf("etcd version %q is not like 3.6.4", joiner)
+	}
+	if _, err := fmt.Sscanf(cluster, "%d.%d", &theirs.major, &theirs.minor); err != nil {
+		return waiting("waiting for the cluster to decide its version")
+	}
+	if ahead := ours.minor - theirs.minor; ours.major != theirs.major || ahead < 0 || ahead > 1 {
+		return refuse("etcd %s cannot join a cluster of version %[2]d.%[3]d: use %[2]d.%[3]d or %[2]d.%[4]d", joiner, theirs.major, theirs.minor, theirs.minor+1)
+	}
+	return nil
+}
+
+// preflight checks what it can before the cluster is changed.
+func preflight(ctx context.Context, cfg Config, members []Member) error {
+	if err := checkReach(cfg, members); err != nil {
+		return err
+	}
+	for _, raw := range cfg.PeerURLs {
+		if _, err := net.DefaultResolver.LookupHost(ctx, hostOf(raw)); err != nil {
+			return waiting("waiting for the name in " + raw + " to resolve")
+		}
+	}
+	var urls []string
+	for _, m := range members {
+		if m.Name != "" && !m.Learner {
+			urls = append(urls, m.PeerURLs...)
+		}
+	}
+	versions, err := askPeer(ctx, cfg.PeerTLS, urls)
+	if err != nil {
+		return err
+	}
+	return checkSkew(cfg.Version, versions.Cluster)
+}
+
+// askPeer calls the first of urls that answers, as the member itself would.
+func askPeer(ctx context.Context, files transport.TLSInfo, urls []string) (versions version.Versions, err error) {
+	tlsConfig, err := files.ClientConfig()
+	if err != nil {
+		return versions, fmt.Errorf("--peer-* files: %w", err)
+	}
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true}, Timeout: 2 * time.Second}
+	for _, url := range urls {
+		if err = getJSON(ctx, &client, url+"/version", &versions); err == nil {
+			return versions, nil
+		}
+		var alert *net.OpError
+		if errors.As(err, new(*tls.CertificateVerificationError)) || (errors.As(err, &alert) && alert.Op == "remote error") {
+			return versions, refuse("TLS with the peer at %s fails, so check the --peer-* files: %v", url, errors.Unwrap(err))
+		}
+	}
+	return versions, waiting("waiting for an answer from the peer URL " + strings.Join(urls, " or "))
+}
+
+func getJSON(ctx context.Context, client *http.Client, url string, into *version.Versions) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	return json.NewDecoder(io.LimitReader(resp.Body, 4<<10)).Decode(into)
+}

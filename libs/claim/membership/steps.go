@@ -1,0 +1,201 @@
+package membership
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim"
+)
+
+// maxBoots is how often a first boot is tried with one member list. A peer may
+// not have applied the add yet; a port in use stays in use.
+const maxBoots = 3
+
+// refused reports whether err shows that a membership change had no effect.
+func refused(err error) bool {
+	for refusal := range refusals {
+		if errors.Is(err, refusal) {
+			return true
+		}
+	}
+	return errors.Is(err, rpctypes.ErrPermissionDenied)
+}
+
+func (j *joiner) add(ctx context.Context, w world) error {
+	if !j.announced {
+		if err := preflight(ctx, j.cfg, w.members); err != nil {
+			return errors.Join(err, j.yieldTurn(ctx))
+		}
+	}
+	if err := j.takeTurn(ctx, j.turnKey()); err != nil {
+		return err
+	}
+	if !j.announced {
+		if err := j.record(ctx, j.claims[0], intent{Name: j.cfg.Name, PeerURLs: j.cfg.PeerURLs}); err != nil {
+			return err
+		}
+		j.announced = true
+		j.log.InfoContext(ctx, "recorded the intent to join")
+	}
+
+	requestCtx, cancel := request(ctx)
+	defer cancel()
+	resp, err := j.client.MemberAddAsLearner(requestCtx, j.cfg.PeerURLs)
+	j.adding = j.adding || (err != nil && !refused(err))
+	if other, ok := find(w.members, func(m Member) bool { return m.Learner }); ok && errors.Is(err, rpctypes.ErrTooManyLearners) {
+		// The turn must be free for "tenure leave".
+		return cmp.Or(j.yieldTurn(ctx), error(waiting(fmt.Sprintf("waiting for %v, a learner that Tenure did not add, to be promoted or removed", other))))
+	}
+	if err != nil {
+		return err
+	}
+	j.log.InfoContext(ctx, "added as a learner", "member", ID(resp.Member.ID))
+	return errAgain
+}
+
+func (j *joiner) reap(ctx context.Context, a action) error {
+	name := j.claims[0]
+	if a.intent.Name != j.cfg.Name {
+		var err error
+		if name, err = j.holder.TryAcquire(ctx, j.nameKey(a.intent.Name), nil); errors.As(err, new(*claim.HeldError)) {
+			// It needs the turn to be promoted.
+			return cmp.Or(j.yieldTurn(ctx), error(waiting("waiting for "+a.intent.Name+" to finish joining")))
+		} else if err != nil {
+			return err
+		}
+		defer name.Release(ctx) //nolint:errcheck // The holder keeps trying.
+	}
+	if err := j.takeTurn(ctx, j.turnKey()); err != nil {
+		return err
+	}
+	j.log.InfoContext(ctx, "removing an abandoned learner", "joiner", a.intent.Name, "member", a.member.ID)
+	j.announced = false
+	return cmp.Or(j.drop(ctx, name, a.intent.Name, a.member.ID), errAgain)
+}
+
+// boot is the step until etcd has written its log, and so has accepted the list.
+func (j *joiner) boot(ctx context.Context, w world, a action) error {
+	if a.intent.Member == 0 {
+		// The note comes first: with the id recorded and no note, a second run
+		// could not tell that this learner has never run.
+		if err := writeNote(j.cfg.DataDir, a.member.ID, learner); err != nil {
+			return err
+		}
+		a.intent.Member, j.announced, j.adding, j.rendered = a.member.ID, false, false, ""
+		return cmp.Or(j.record(ctx, j.claims[0], a.intent), errAgain)
+	}
+	rendered, err := InitialCluster(w.members, a.member.ID, j.cfg.Name)
+	if err != nil {
+		return err
+	}
+	if rendered != j.rendered {
+		j.failures = 0
+	} else if j.bootErr = cmp.Or(j.bootErr, j.etcd.Exited()); j.bootErr == nil {
+		return waiting("waiting for etcd to start")
+	} else if j.failures++; j.failures == maxBoots {
+		return fmt.Errorf("etcd did not start: %s", j.bootErr.Error())
+	}
+	j.etcd.Stop()
+	j.log.InfoContext(ctx, "starting etcd", "initial_cluster", rendered)
+	if j.rendered, j.bootErr = rendered, j.etcd.Start(ctx, rendered); j.bootErr != nil {
+		return waiting("trying again after: " + j.bootErr.Error())
+	}
+	return errAgain
+}
+
+func (j *joiner) promote(ctx context.Context, d data, self Member) error {
+	// A boot that failed after writing its log is not repeated by boot.
+	if err := cmp.Or(j.bootErr, j.etcd.Exited()); err != nil {
+		return fmt.Errorf("etcd stopped before it was promoted: %s", err.Error())
+	}
+	if self.Name == "" {
+		return waiting("waiting for etcd to start")
+	}
+	// etcd would promote a learner that caught up and has died since.
+	if _, err := askPeer(ctx, j.cfg.PeerTLS, j.cfg.PeerURLs); err != nil {
+		return err
+	}
+	if err := j.takeTurn(ctx, j.turnKey()); err != nil {
+		return err
+	}
+	if d.note.Stage != promoting {
+		if err := writeNote(j.cfg.DataDir, self.ID, promoting); err != nil {
+			return err
+		}
+		j.log.InfoContext(ctx, "promoting")
+	}
+	// The promotion cannot carry the guard, so this transaction just before it does.
+	if err := commit(ctx, j.claims[0]); err != nil {
+		return err
+	}
+	requestCtx, cancel := request(ctx)
+	defer cancel()
+	_, err := j.client.MemberPromote(requestCtx, uint64(self.ID))
+	j.doubtful = j.doubtful || !refused(err)
+	return cmp.Or(err, errAgain)
+}
+
+func (j *joiner) finish(ctx context.Context, self Member) error {
+	j.doubtful = true
+	if err := writeNote(j.cfg.DataDir, self.ID, voter); err != nil {
+		return err
+	}
+	if err := commit(ctx, j.claims[0], clientv3.OpDelete(j.intentKey(j.cfg.Name))); err != nil {
+		return err
+	}
+	if err := j.yieldTurn(ctx); err != nil {
+		return err
+	}
+	if err := j.etcd.Exited(); err != nil {
+		return fmt.Errorf("etcd stopped after it was promoted: %s", err.Error())
+	}
+	if err := probe(ctx, j.cfg.Cluster, self.ID, j.cfg.ClientURLs); err != nil {
+		return waiting("waiting for the promoted member to serve: " + err.Error())
+	}
+	j.log.InfoContext(ctx, "joined", "member", self.ID)
+	return nil
+}
+
+func (j *joiner) restart(ctx context.Context, d data) error {
+	j.etcd.Stop()
+	aside, err := setAside(j.cfg.DataDir, d.member)
+	if err != nil {
+		return err
+	}
+	j.log.InfoContext(ctx, "the learner was removed before its promotion; joining afresh", "old_data", aside)
+	j.announced, j.doubtful, j.rendered, j.bootErr = false, false, "", nil
+	// If this is lost, a few bytes stay.
+	_ = commit(ctx, j.claims[0], clientv3.OpDelete(j.droppedKey(d.member)))
+	return errAgain
+}
+
+// undo removes the joiner's learner, unless a promotion may be on its way.
+func (j *joiner) undo(ctx context.Context) error {
+	if j.doubtful {
+		return nil
+	}
+	w, err := j.observe(ctx, data{})
+	i := slices.IndexFunc(w.intents, func(in intent) bool { return in.Name == j.cfg.Name })
+	if err != nil || i < 0 {
+		return err
+	}
+	self, added := find(w.members, w.intents[i].covers)
+	switch {
+	case added:
+		if err := j.takeTurn(ctx, j.turnKey()); err != nil {
+			return err
+		}
+		j.log.InfoContext(ctx, "undoing the add", "member", self.ID)
+		return j.drop(ctx, j.claims[0], j.cfg.Name, self.ID)
+	case j.adding:
+		return nil // The intent must be there if the add lands.
+	default:
+		return commit(ctx, j.claims[0], clientv3.OpDelete(j.intentKey(j.cfg.Name)))
+	}
+}

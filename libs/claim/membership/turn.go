@@ -1,0 +1,36 @@
+package membership
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/tenure/tenure/libs/claim"
+)
+
+// turns is the right to change the membership, which one process has at a time.
+type turns struct {
+	holder *claim.Holder
+	turn   *claim.Claim
+}
+
+// takeTurn returns nil only if the turn was held already, so that the caller has
+// observed the world under it.
+func (t *turns) takeTurn(ctx context.Context, key string) (err error) {
+	if t.turn != nil && t.turn.Check() == nil {
+		return nil
+	}
+	t.turn, err = t.holder.TryAcquire(ctx, key, nil)
+	if held := new(claim.HeldError); errors.As(err, &held) {
+		return waiting("waiting for " + held.Entry.Holder + ", whose turn it is")
+	}
+	return cmp.Or(err, errAgain)
+}
+
+func (t *turns) yieldTurn(ctx context.Context) error {
+	turn := t.turn
+	if t.turn = nil; turn == nil {
+		return nil
+	}
+	return turn.Release(ctx)
+}

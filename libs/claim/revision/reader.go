@@ -1,0 +1,138 @@
+package revision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim/internal/store"
+)
+
+// A FutureError reports a revision that the cluster has not reached. It came from
+// another cluster, or this one was restored from a snapshot.
+type FutureError struct {
+	Revision, Current int64
+}
+
+func (e *FutureError) Error() string {
+	return fmt.Sprintf("revision %d is in the future: the store is at %d", e.Revision, e.Current)
+}
+
+// A CompactedError reports a revision whose state is no longer kept. Read the
+// present instead.
+type CompactedError struct {
+	Revision int64
+}
+
+func (e *CompactedError) Error() string {
+	return fmt.Sprintf("revision %d has been compacted", e.Revision)
+}
+
+// A Reader reads no older than what it has seen. It retries passing failures until
+// the context ends, and is safe for concurrent use.
+type Reader struct {
+	client *clientv3.Client
+
+	mu    sync.Mutex
+	floor int64
+}
+
+// NewReader returns a reader that has seen nothing.
+func NewReader(client *clientv3.Client) *Reader { return &Reader{client: client} }
+
+// Floor returns the newest revision seen.
+func (r *Reader) Floor() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.floor
+}
+
+// Observe raises the floor to rev, such as that of a write's response header.
+func (r *Reader) Observe(rev int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.floor = max(r.floor, rev)
+}
+
+// Get reads at the floor or later, and raises the floor. A member that has reached
+// the floor answers by itself, even without a quorum; otherwise the read is
+// linearizable. To read at a given revision, use [Reader.GetAt].
+func (r *Reader) Get(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	if op := clientv3.OpGet(key, opts...); op.Rev() != 0 || op.IsSerializable() {
+		return nil, errors.New("revision: Get takes neither WithRev nor WithSerializable")
+	}
+	floor := r.Floor()
+	localCtx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	resp, err := r.client.Get(localCtx, key, append(slices.Clip(opts), clientv3.WithSerializable())...)
+	if err != nil || resp.Header.Revision < floor {
+		if resp, err = store.New(r.client).Read(ctx, key, opts...); err != nil {
+			return nil, fmt.Errorf("read %s at revision %d or later: %w", key, floor, err)
+		}
+	}
+	if resp.Header.Revision < floor {
+		return nil, &FutureError{Revision: floor, Current: resp.Header.Revision}
+	}
+	r.Observe(resp.Header.Revision)
+	return resp, nil
+}
+
+// GetAt reads exactly at rev, which may be below the floor. It fails with a
+// [*CompactedError] or a [*FutureError] if there is no such state.
+func (r *Reader) GetAt(ctx context.Context, key string, rev int64, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	if rev < 1 || clientv3.OpGet(key, opts...).IsSerializable() {
+		return nil, fmt.Errorf("revision: GetAt needs a positive revision, not %d, and no WithSerializable", rev)
+	}
+	s := store.New(r.client)
+	for {
+		resp, err := s.Read(ctx, key, append(slices.Clip(opts), clientv3.WithRev(rev))...)
+		if errors.Is(err, rpctypes.ErrFutureRev) {
+			if resp, err = s.Read(ctx, key, clientv3.WithCountOnly()); err == nil && resp.Header.Revision >= rev {
+				continue // It has just been reached.
+			} else if err == nil {
+				return nil, &FutureError{Revision: rev, Current: resp.Header.Revision}
+			}
+		}
+		switch {
+		case errors.Is(err, rpctypes.ErrCompacted):
+			return nil, &CompactedError{Revision: rev}
+		case err != nil:
+			return nil, fmt.Errorf("read %s at revision %d: %w", key, rev, err)
+		}
+		r.Observe(rev)
+		return resp, nil
+	}
+}
+
+// A Change is the new state of one key. KV is nil if the key was deleted.
+type Change struct {
+	Key string
+	KV  *mvccpb.KeyValue
+}
+
+// Watch calls fn with every key under prefix, as of the floor or later, and then
+// with the changes in order. It raises the floor before each call. After
+// compaction or a partition, one call has the net of what was missed. Watch
+// returns only with an error: when ctx ends or etcd refuses for good.
+func (r *Reader) Watch(ctx context.Context, prefix string, fn func(changes []Change, rev int64)) error {
+	floor := r.Floor()
+	return store.New(r.client).FollowPrefix(ctx, prefix, 2*time.Second, func(events []store.Event, rev int64) error {
+		if rev < floor {
+			return &FutureError{Revision: floor, Current: rev}
+		}
+		r.Observe(rev)
+		changes := make([]Change, len(events))
+		for i, ev := range events {
+			changes[i] = Change(ev)
+		}
+		fn(changes, rev)
+		return nil
+	})
+}
