@@ -1,0 +1,10 @@
+// Command tenure joins etcd members, and inspects and steers Tenure's services.
+package main
+
+import (
+	"os"
+
+	"github.com/tenure/tenure/tools/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenure/tenure/libs/claim/membership"
+	"github.com/tenure/tenure/libs/claim/revision"
+)
+
+type checkRow struct {
+	Name     string `json:"name"`
+	Property string `json:"property"`
+	Passed   bool   `json:"passed"`
+	Problem  string `json:"problem,omitempty"`
+}
+
+func (a *app) check() *cobra.Command {
+	var (
+		cfg     revision.CheckConfig
+		cluster bool
+	)
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Check that a store is safe for claims",
+		Long: `Check that an etcd-compatible store is safe for claims, through each of --endpoints.
+
+It makes a few hundred small writes under a scratch prefix, which it removes. The
+store can be in use. A fault during the check, such as a leader change, fails it.`,
+		Example: "  tenure check --cluster\n  tenure check --private --endpoints 127.0.0.1:2379",
+		Args:    cobra.NoArgs,
+	}
+	cmd.Flags().BoolVar(&cluster, "cluster", false, "check through every voting member in the member list")
+	cmd.Flags().BoolVar(&cfg.Private, "private", false, "nothing else writes: also check that reads do not advance the revision")
+	cmd.Flags().DurationVar(&cfg.Timeout, "timeout", 20*time.Second, "how long each check may take")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		ctx, endpoints := cmd.Context(), a.etcd.Endpoints
+		if cluster {
+			if endpoints, err = a.voters(ctx); err != nil {
+				return err
+			}
+		}
+		for _, endpoint := range endpoints {
+			one := a.etcd
+			one.Endpoints = []string{endpoint}
+			client, err := one.Dial(ctx)
+			if err != nil {
+				return err
+			}
+			defer client.Close()
+			cfg.Members = append(cfg.Members, client)
+		}
+		cfg.Prefix = a.etcd.Prefix
+		return a.runChecks(ctx, cfg)
+	}
+	return cmd
+}
+
+func (a *app) runChecks(ctx context.Context, cfg revision.CheckConfig) error {
+	rows, g := []checkRow{}, grid{{"CHECK", "RESULT", "PROPERTY"}}
+	err := revision.Check(ctx, cfg, func(r revision.Result) {
+		row, verdict := checkRow{Name: r.Name, Property: r.Property, Passed: r.Err == nil}, "ok"
+		if r.Err != nil {
+			row.Problem, verdict = r.Err.Error(), "FAILED"
+		}
+		a.log.InfoContext(ctx, "checked", "check", r.Name, "passed", row.Passed)
+		rows, g = append(rows, row), append(g, []string{r.Name, verdict, r.Property})
+	})
+	if err != nil {
+		err = errors.New(err.Error()) // A check that ran out of time has failed; it is not etcd being unreachable.
+	}
+	return errors.Join(show(a.output, rows, g), err)
+}
+
+func (a *app) voters(ctx context.Context) (urls []string, err error) {
+	client, err := a.etcd.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, 3*a.etcd.DialTimeout)
+	defer cancel()
+	list, err := client.MemberList(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the members: %w", err)
+	}
+	for _, m := range membership.Members(list) {
+		if !m.Learner && len(m.ClientURLs) > 0 {
+			urls = append(urls, m.ClientURLs[0])
+		}
+	}
+	return urls, nil
+}

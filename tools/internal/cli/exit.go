@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/etcdflags"
+	"github.com/tenure/tenure/libs/claim/membership"
+)
+
+const exitStatuses = `Exit status:
+  0    success
+  1    any other failure, including a failed check
+  2    a bad command line
+  3    refused: trying again will not help
+  4    etcd is unreachable, or the time ran out: trying again may help
+  130  interrupted`
+
+type usageError struct{ error }
+
+func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// A passedStatus is the non-zero exit status of the user's own command.
+type passedStatus int
+
+func (s passedStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func exitStatus(ctx context.Context, err error) int {
+	var passed passedStatus
+	switch code := status.Code(err); {
+	case err == nil:
+		return 0
+	case errors.As(err, &passed):
+		return int(passed)
+	case errors.As(err, new(usageError)):
+		return 2
+	case ctx.Err() != nil:
+		return 130
+	case errors.Is(err, membership.ErrRefused), errors.As(err, new(*claim.HeldError)),
+		code == codes.NotFound, code == codes.OutOfRange, code == codes.InvalidArgument:
+		return 3
+	case etcdflags.Unreachable(err), code == codes.DeadlineExceeded:
+		return 4
+	default:
+		return 1
+	}
+}

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/tenure/tenure/libs/claim/membership"
+	"github.com/tenure/tenure/tools/internal/member"
+)
+
+type joinOptions struct {
+	settings member.Settings
+	written  member.Written
+	version  string
+	dryRun   bool
+	timeout  *time.Duration
+}
+
+func (a *app) join() *cobra.Command {
+	var o joinOptions
+	cmd := &cobra.Command{
+		Use:   "join [-- etcd [FLAG...]]",
+		Short: "Join a stock etcd to the cluster at --endpoints",
+		Long: `Join a stock etcd to the cluster at --endpoints.
+
+It adds a learner, writes etcd's settings, waits for you or a supervisor to start
+etcd with them, and promotes it. If the member list changes first, it writes them
+again. Given a command, it runs that with the settings as flags, and stays until
+it stops. Run it on the member's machine, as a user who can write to --data-dir.
+
+Any number of joins can run at once. One that was killed can be run again.`,
+		Example: `  member='--name b --data-dir /var/lib/etcd --advertise-client-urls http://10.0.0.2:2379
+    --initial-advertise-peer-urls http://10.0.0.2:2380 --endpoints 10.0.0.1:2379'
+
+  tenure join $member -- etcd --auto-compaction-retention 10m
+  tenure join $member --write /etc/default/etcd
+  tenure join $member --format pod --write /etc/kubernetes/manifests/etcd.yaml
+  tenure join $member --format flags --dry-run`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+				return errors.New("put -- before etcd's command")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, command []string) error { return a.runJoin(cmd.Context(), &o, command) },
+	}
+	o.settings.AddFlags(cmd.Flags())
+	cmd.Flags().StringVar((*string)(&o.written.Format), "format", "", "how to write the settings: env, flags or pod (default env)")
+	cmd.Flags().StringVar(&o.written.File, "write", "", "file to write them to (default: standard output)")
+	cmd.Flags().StringVar(&o.written.Image, "image", "", "image for --format pod (default: etcd's own, at the cluster's version)")
+	cmd.Flags().StringVar(&o.version, "etcd-version", "", "version of the joining etcd, to check for skew (default: that of the command or --image)")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "check, and print the settings; change nothing")
+	o.timeout = timeoutFlag(cmd, 5*time.Minute, "the join")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"env", "flags", "pod"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (o *joinOptions) complete(output format, command []string) error {
+	w := &o.written
+	w.Settings, w.Out = &o.settings, os.Stdout
+	switch {
+	case len(command) > 0 && (w.Format != "" || w.File != ""):
+		return errors.New("--format and --write do not go with a command")
+	case w.Image != "" && w.Format != member.Pod:
+		return errors.New("--image needs --format pod")
+	case w.Format == "" && output == asJSON:
+		w.Format = member.JSON
+	case w.Format == "" && len(command) > 0:
+		w.Format = member.Flags // for --dry-run
+	case w.Format == "":
+		w.Format = member.Env
+	case !slices.Contains([]member.Format{member.Env, member.Flags, member.Pod}, w.Format):
+		return errors.New("--format must be env, flags or pod")
+	}
+	if tag := regexp.MustCompile(`:v?(3\.\d+\.\d+)[^:/]*(@.*)?$`).FindStringSubmatch(w.Image); tag != nil && o.version == "" {
+		o.version = tag[1]
+	}
+	return o.settings.Complete()
+}
+
+func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (err error) {
+	if err := o.complete(a.output, command); err != nil {
+		return usageError{err}
+	}
+	joinCtx, cancel := context.WithTimeout(ctx, *o.timeout)
+	defer cancel()
+	cfg := o.settings.Join()
+	cfg.Cluster, cfg.Version, cfg.Logger = a.etcd, o.version, a.log
+	process := &member.Process{Settings: &o.settings, Command: command}
+	if len(command) > 0 && cfg.Version == "" {
+		if cfg.Version, err = process.Version(joinCtx); err != nil {
+			return err
+		}
+	}
+	if o.written.Format == member.Pod && o.written.Image == "" {
+		if o.written.Image, err = a.defaultImage(joinCtx, o.version); err != nil {
+			return err
+		}
+	}
+
+	switch {
+	case o.dryRun:
+		initialCluster, err := membership.Plan(joinCtx, cfg)
+		if o.written.File = ""; err != nil {
+			return err
+		}
+		return o.written.Start(ctx, initialCluster)
+	case len(command) > 0:
+		defer process.Stop()
+		if err := member.Join(joinCtx, cfg, process); err != nil {
+			return err
+		}
+		return member.Supervise(ctx, cfg, process)
+	default:
+		if err := membership.Join(joinCtx, cfg, &o.written); err != nil {
+			return err
+		}
+		_, err := membership.Verify(joinCtx, cfg)
+		return err
+	}
+}
+
+// defaultImage names etcd's own image, at version or else the cluster's.
+func (a *app) defaultImage(ctx context.Context, version string) (string, error) {
+	if version == "" {
+		client, err := a.etcd.Dial(ctx)
+		if err != nil {
+			return "", fmt.Errorf("without --image or --etcd-version, the version comes from the cluster: %w", err)
+		}
+		defer client.Close()
+		status, err := pb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+		if err != nil {
+			return "", err
+		}
+		version = status.GetVersion()
+	}
+	return "gcr.io/etcd-development/etcd:v" + strings.TrimPrefix(version, "v"), nil
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.etcd.io/etcd/api/v3/version"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/tenure/tenure/libs/claim/membership"
+	"github.com/tenure/tenure/tools/internal/member"
+)
+
+func (a *app) node() *cobra.Command {
+	var (
+		settings member.Settings
+		join     []string
+		etcd     = member.Embedded{Settings: &settings}
+	)
+	cmd := &cobra.Command{
+		Use:   "node",
+		Short: "Run an embedded etcd member: found a cluster, join one, or restart",
+		Long: `Run an embedded etcd member until it is stopped.
+
+With data, it restarts from that. Without data or --join, it founds a cluster.
+With --join, it waits for a cluster at those client URLs and joins it.
+
+Every node can be given the same --join list, which then names them all. The first
+in the list founds the cluster, but only once each of the others has answered that
+it has no data. So a first node that has lost its data never founds a second one.`,
+		Example: `  tenure node --name a
+  tenure node --name b --join http://127.0.0.1:2379 \
+    --listen-client-urls http://127.0.0.1:22379 --listen-peer-urls http://127.0.0.1:22380
+
+  # Each pod of a StatefulSet
+  tenure node --name $POD --data-dir /data \
+    --listen-client-urls http://0.0.0.0:2379 --advertise-client-urls http://$POD.etcd:2379 \
+    --listen-peer-urls http://0.0.0.0:2380 --initial-advertise-peer-urls http://$POD.etcd:2380 \
+    --join http://etcd-0.etcd:2379,http://etcd-1.etcd:2379,http://etcd-2.etcd:2379`,
+		Args: cobra.NoArgs,
+	}
+	settings.AddFlags(cmd.Flags())
+	cmd.Flags().StringSliceVar(&join, "join", nil, "client URLs of the cluster to join")
+	cmd.Flags().DurationVar(&etcd.Retention, "auto-compaction-retention", 10*time.Minute, "how much history to keep")
+	cmd.Flags().TextVar(&etcd.LogLevel, "etcd-log-level", zapcore.ErrorLevel, "lowest `level` of etcd's own log: debug, info, warn or error")
+	timeout := timeoutFlag(cmd, 5*time.Minute, "waiting for the cluster and joining it")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := settings.Complete(); err != nil {
+			return usageError{err}
+		}
+		cfg := settings.Join()
+		cfg.Cluster, cfg.Version, cfg.Logger, etcd.Logger = a.etcd, version.Version, a.log, a.log
+		cfg.Cluster.Endpoints = settings.Others(join)
+		switch {
+		case cmd.Flags().Changed("join") && len(cfg.Cluster.Endpoints) == 0:
+			return usage("--join names no other node; to found a cluster of one, leave it out")
+		case len(join) > 0 && cfg.Cluster.Validate() != nil:
+			return usage("--join, which stands for %w", cfg.Cluster.Validate())
+		case etcd.Retention < time.Second:
+			return usage("--auto-compaction-retention must be at least 1s")
+		}
+		defer etcd.Stop()
+		if err := startNode(cmd.Context(), cfg, &etcd, join, *timeout); err != nil {
+			return err
+		}
+		return member.Supervise(cmd.Context(), cfg, &etcd)
+	}
+	return cmd
+}
+
+func startNode(ctx context.Context, cfg membership.Config, etcd *member.Embedded, join []string, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	hasData, err := membership.HasData(cfg.DataDir)
+	found := !hasData && len(join) == 0
+	if err == nil && !hasData && !found {
+		found, err = etcd.Settings.Gather(ctx, cfg, join)
+	}
+	switch {
+	case err != nil:
+		return err
+	case found:
+		cfg.Logger.InfoContext(ctx, "founding a new cluster")
+		return etcd.Found(ctx)
+	default:
+		return member.Join(ctx, cfg, etcd)
+	}
+}

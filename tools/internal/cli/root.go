@@ -1,0 +1,120 @@
+// Package cli is the tenure command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	etcdversion "go.etcd.io/etcd/api/v3/version"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim/etcdflags"
+	"github.com/tenure/tenure/libs/telemetry"
+)
+
+// app holds what every command shares.
+type app struct {
+	etcd   etcdflags.Config
+	output format
+	level  slog.Level
+
+	telemetry *telemetry.Telemetry // nil until the command line has been accepted
+	log       *slog.Logger
+}
+
+func release() string {
+	info, _ := debug.ReadBuildInfo()
+	return info.Main.Version
+}
+
+// Main runs the command line, and returns the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	a := &app{output: table}
+	err := a.root().ExecuteContext(ctx)
+	if a.telemetry != nil {
+		a.telemetry.Close()
+	} else if err != nil {
+		err = usageError{err}
+	}
+	if err != nil && !errors.As(err, new(passedStatus)) {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			fmt.Fprintln(os.Stderr, "tenure:", line)
+		}
+	}
+	return exitStatus(ctx, err)
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tenure",
+		Short: "Join etcd members safely, and inspect and steer Tenure's services",
+		Long: "Join etcd members safely, and inspect and steer Tenure's services.\n\n" +
+			"Results go to standard output, and progress to standard error.\n\n" + exitStatuses,
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := errors.Join(etcdflags.ApplyEnv(cmd.Flags()), a.etcd.Validate()); err != nil {
+				return err
+			}
+			if a.telemetry, err = telemetry.Start(cmd.Context(), telemetry.Config{Service: "tenure", Version: release(), Level: a.level}); err == nil {
+				a.log = a.telemetry.Logger
+			}
+			return err
+		},
+	}
+	fs := root.PersistentFlags()
+	a.etcd.AddFlags(fs)
+	fs.VarP(&a.output, "output", "o", "table or json")
+	fs.VarP(&a.output, "write-out", "w", "the same as --output")
+	fs.TextVar(&a.level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
+	for _, name := range []string{"output", "write-out"} {
+		_ = root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	}
+	root.AddCommand(a.node(), a.join(), a.leave(), a.members(), a.status(), a.transfer(), a.ts(), a.run(), a.check(), a.version())
+	return root
+}
+
+func (a *app) version() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the versions of tenure and of the etcd in it", Example: "  tenure version -o json", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			v := map[string]string{"tenure": release(), "etcd": etcdversion.Version, "go": runtime.Version()}
+			return show(a.output, v, grid{{"TENURE", "ETCD", "GO"}, {v["tenure"], v["etcd"], v["go"]}})
+		},
+	}
+}
+
+// timeoutFlag defines --timeout.
+func timeoutFlag(cmd *cobra.Command, value time.Duration, what string) *time.Duration {
+	return cmd.Flags().Duration("timeout", value, "how long "+what+" may take")
+}
+
+// withEtcd makes a command that uses a client, within its --timeout.
+func (a *app) withEtcd(cmd *cobra.Command, run func(context.Context, *clientv3.Client, []string) error) *cobra.Command {
+	timeout := timeoutFlag(cmd, 15*time.Second, "it")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
+		defer cancel()
+		client, err := a.etcd.Dial(ctx)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return run(ctx, client, args)
+	}
+	return cmd
+}
+
+// key returns the etcd key of a path under --prefix.
+func (a *app) key(path string) string { return strings.TrimRight(a.etcd.Prefix, "/") + "/" + path }

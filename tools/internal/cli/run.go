@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/tools/internal/child"
+)
+
+type runOptions struct {
+	holder      string
+	term, grace time.Duration
+}
+
+func (a *app) run() *cobra.Command {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:   "run NAME -- COMMAND [ARG...]",
+		Short: "Run a command while holding a term",
+		Long: `Wait to be the primary of NAME, run a command once, and release the term.
+
+The command gets TENURE_NAME and TENURE_TOKEN, and its exit status is passed on. If
+the term cannot be renewed, its process group gets SIGTERM when 40% of the term is
+left and SIGKILL at 10%. Whatever is left of the group when it ends is killed. It
+runs in the background, so it cannot read from a terminal.
+
+If tenure itself is frozen or killed, nothing stops the group in time. Then only
+the token protects: have whatever the command writes to refuse an older one.
+
+The first run of a name waits one term length.`,
+		Example: `  tenure run nightly-backup -- sh -c 'backup --fence "$TENURE_TOKEN"'`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 || args[0] == "" {
+				return errors.New("give a name, then --, then the command")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return a.runInTerm(cmd.Context(), o, args[0], args[1:]) },
+	}
+	hostname, _ := os.Hostname()
+	cmd.Flags().StringVar(&o.holder, "holder", "", "name to show as the primary (default: "+hostname+":PID)")
+	cmd.Flags().DurationVar(&o.term, "term", 5*time.Second, "term length: how long a crashed holder goes unreplaced")
+	cmd.Flags().DurationVar(&o.grace, "grace", 10*time.Second, "time between SIGTERM and SIGKILL when tenure is asked to stop")
+	cmd.PreRun = func(*cobra.Command, []string) {
+		o.holder = cmp.Or(o.holder, fmt.Sprintf("%s:%d", hostname, os.Getpid()))
+	}
+	return cmd
+}
+
+func (a *app) runInTerm(ctx context.Context, o runOptions, name string, command []string) error {
+	if _, err := exec.LookPath(command[0]); err != nil {
+		return usageError{err}
+	}
+	if o.term < 500*time.Millisecond {
+		return usage("--term must be at least 500ms, to leave time to stop the command")
+	}
+	client, err := a.etcd.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	candidate, err := election.New(client, a.key("run/"+url.PathEscape(name)+"/primary"), election.Config{Name: o.holder, Term: o.term, Logger: a.log})
+	if err != nil {
+		return usageError{err}
+	}
+
+	// The command runs once: a lost term ends the campaign too.
+	campaign, withdraw := context.WithCancel(ctx)
+	defer withdraw()
+	result := errors.New("interrupted before the command started")
+	err = candidate.Run(campaign, func(ctx context.Context, term *election.Term) error {
+		if ctx.Err() != nil {
+			return nil
+		}
+		defer withdraw()
+		group, err := child.Start(command, "TENURE_NAME="+name, fmt.Sprint("TENURE_TOKEN=", term.Token()))
+		if result = err; err == nil {
+			a.confine(ctx, o, term, group)
+			if status := group.Status(); status != 0 {
+				result = passedStatus(status)
+			}
+		}
+		return nil
+	})
+	return cmp.Or(err, result)
+}
+
+// confine returns when the command has ended and the rest of its group is killed,
+// which it brings about before the term's deadline.
+func (a *app) confine(ctx context.Context, o runOptions, term *election.Term, group *child.Group) {
+	defer func() {
+		group.Signal(syscall.SIGKILL)
+		<-group.Done()
+	}()
+	// Pulses keep at least 70% of the term ahead while all is well.
+	untilLeft := func(tenths time.Duration) time.Duration { return time.Until(term.Deadline()) - o.term*tenths/10 }
+	for untilLeft(4) > 0 && ctx.Err() == nil {
+		select {
+		case <-time.After(untilLeft(4)):
+		case <-ctx.Done():
+		case <-group.Done():
+			return
+		}
+	}
+	a.log.WarnContext(ctx, "stopping the command", "cause", cmp.Or(context.Cause(ctx), errors.New("the term is not being renewed")))
+	group.Signal(syscall.SIGTERM)
+	for graceEnd := time.Now().Add(o.grace); min(untilLeft(1), time.Until(graceEnd)) > 0; {
+		select {
+		case <-time.After(min(untilLeft(1), time.Until(graceEnd))):
+		case <-group.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/tenure/tenure/libs/api/hostpb"
+	"github.com/tenure/tenure/libs/claim/election"
+)
+
+// serviceTLS is how to reach a service, whose authority need not be etcd's.
+type serviceTLS struct{ files transport.TLSInfo }
+
+func (s *serviceTLS) addFlags(fs *pflag.FlagSet) {
+	fs.StringVar(&s.files.TrustedCAFile, "service-cacert", "", "CA bundle that verifies the service; turns TLS on")
+	fs.StringVar(&s.files.CertFile, "service-cert", "", "client certificate to show to the service")
+	fs.StringVar(&s.files.KeyFile, "service-key", "", "key of --service-cert")
+}
+
+// config returns nil for plaintext.
+func (s *serviceTLS) config() (*tls.Config, error) {
+	if s.files.Empty() && s.files.TrustedCAFile == "" {
+		return nil, nil
+	}
+	cfg, err := s.files.ClientConfig()
+	if err != nil {
+		return nil, usage("--service-cacert, --service-cert, --service-key: %w", err)
+	}
+	return cfg, nil
+}
+
+func (a *app) transfer() *cobra.Command {
+	var (
+		to       string
+		security serviceTLS
+	)
+	cmd := &cobra.Command{
+		Use: "transfer SERVICE", Short: "Make a service's primary hand over, and wait for its successor",
+		Example: "  tenure transfer tso\n  tenure transfer tso --to tso-2", Args: cobra.ExactArgs(1),
+	}
+	cmd.Flags().StringVar(&to, "to", "", "name of the successor (default: any standby)")
+	security.addFlags(cmd.Flags())
+	return a.withEtcd(cmd, func(ctx context.Context, client *clientv3.Client, args []string) error {
+		tlsConfig, err := security.config()
+		if err != nil {
+			return err
+		}
+		key := a.key(args[0] + "/primary")
+		former, err := election.Current(ctx, client, key)
+		if err != nil {
+			return err
+		}
+		if former.Address == "" {
+			return fmt.Errorf("%q has no primary with an address; \"tenure status\" lists the services", args[0])
+		}
+		next := former
+		if to == "" || to != former.Name {
+			if err := handOver(ctx, former, to, tlsConfig); err != nil {
+				return fmt.Errorf("ask %s at %s: %w", former.Name, former.Address, err)
+			}
+			if next, err = awaitSuccessor(ctx, client, key, former); err != nil {
+				return err
+			}
+		}
+		if to != "" && next.Name != to {
+			return fmt.Errorf("%s did not take over within a term, and %s did", to, next.Name)
+		}
+		return show(a.output, primaryRow(next), grid{{"PRIMARY", "ADDRESS", "TOKEN"}, {next.Name, next.Address, strconv.FormatInt(int64(next.Token), 10)}})
+	})
+}
+
+func handOver(ctx context.Context, from election.Primary, to string, tlsConfig *tls.Config) error {
+	creds := insecure.NewCredentials()
+	if tlsConfig != nil {
+		creds = credentials.NewTLS(tlsConfig)
+	}
+	conn, err := grpc.NewClient("passthrough:///"+from.Address, grpc.WithTransportCredentials(creds))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = hostpb.NewHostServiceClient(conn).Handover(ctx, &hostpb.HandoverRequest{Successor: to})
+	return err
+}
+
+func awaitSuccessor(ctx context.Context, client *clientv3.Client, key string, former election.Primary) (next election.Primary, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	err = election.Observe(ctx, client, key, func(p election.Primary) {
+		if p.Token > former.Token && !next.Held() {
+			next = p
+			stop()
+		}
+	})
+	if next.Held() {
+		return next, nil
+	}
+	return next, errors.Join(errors.New("the primary has handed over, but no successor has begun"), err)
+}

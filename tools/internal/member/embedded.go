@@ -1,0 +1,110 @@
+package member
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+)
+
+// Embedded is an etcd in this process.
+type Embedded struct {
+	Settings *Settings
+	// Retention is how much history automatic compaction keeps.
+	Retention time.Duration
+	LogLevel  zapcore.Level
+	Logger    *slog.Logger
+
+	etcd *embed.Etcd
+}
+
+// Start implements membership.Etcd.
+func (e *Embedded) Start(ctx context.Context, initialCluster string) error {
+	return e.start(ctx, func(cfg *embed.Config) {
+		cfg.ClusterState, cfg.InitialCluster = embed.ClusterStateFlagExisting, initialCluster
+	})
+}
+
+// Found starts a new cluster of one.
+func (e *Embedded) Found(ctx context.Context) error {
+	return e.start(ctx, func(cfg *embed.Config) {
+		// The cluster's id would otherwise be a hash of its first peer URL, and so
+		// the same as that of an earlier cluster there.
+		cfg.InitialClusterToken, cfg.InitialCluster = rand.Text(), cfg.InitialClusterFromName(cfg.Name)
+	})
+}
+
+func (e *Embedded) start(ctx context.Context, adjust func(*embed.Config)) error {
+	s, cfg := e.Settings, embed.NewConfig()
+	cfg.Name, cfg.Dir = s.Name, s.DataDir
+	// Settings.Complete has parsed these.
+	cfg.ListenClientUrls, cfg.AdvertiseClientUrls = types.MustNewURLs(s.Client.Listen), types.MustNewURLs(s.Client.Advertise)
+	cfg.ListenPeerUrls, cfg.AdvertisePeerUrls = types.MustNewURLs(s.Peer.Listen), types.MustNewURLs(s.Peer.Advertise)
+	cfg.ClientTLSInfo, cfg.PeerTLSInfo = s.Client.TLS, s.Peer.TLS
+	cfg.AutoCompactionMode, cfg.AutoCompactionRetention = embed.CompactorModePeriodic, e.Retention.String()
+	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
+	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(zapcore.NewCore(encoder, os.Stderr, e.LogLevel)).Named("etcd"))
+	adjust(cfg)
+
+	etcd, err := embed.StartEtcd(cfg)
+	if err != nil {
+		return fmt.Errorf("start etcd: %w", err)
+	}
+	e.etcd = etcd
+	go func() {
+		select {
+		case <-etcd.Server.ReadyNotify():
+			e.Logger.InfoContext(ctx, "etcd is running", "member", etcd.Server.MemberID().String(), "client_urls", s.Client.Advertise)
+		case <-etcd.Server.StopNotify():
+		}
+	}()
+	return nil
+}
+
+// Done is closed when the running etcd stops.
+func (e *Embedded) Done() <-chan struct{} { return e.etcd.Server.StopNotify() }
+
+// Exited implements membership.Etcd.
+func (e *Embedded) Exited() error {
+	if e.etcd == nil {
+		return nil
+	}
+	select {
+	case <-e.Done():
+		return errors.New("etcd has stopped; its log says why")
+	default:
+		return nil
+	}
+}
+
+// Stop implements membership.Etcd. A leader hands over first.
+func (e *Embedded) Stop() {
+	if e.etcd == nil {
+		return
+	}
+	select {
+	case <-e.etcd.Server.ReadyNotify():
+	default:
+		e.etcd.Server.Stop() // Close would wait for it to become ready.
+	}
+	e.etcd.Close()
+	e.etcd = nil
+}
+
+// Peers returns the client URLs of the other members, as last known.
+func (e *Embedded) Peers() (urls []string) {
+	for _, m := range e.etcd.Server.Cluster().Members() {
+		if m.ID != e.etcd.Server.MemberID() {
+			urls = append(urls, m.ClientURLs...)
+		}
+	}
+	return urls
+}

@@ -1,0 +1,96 @@
+package member
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"sigs.k8s.io/yaml"
+)
+
+// A Format is a way to write etcd's settings.
+type Format string
+
+// The formats.
+const (
+	Env   Format = "env"
+	Flags Format = "flags"
+	Pod   Format = "pod"
+	JSON  Format = "json"
+)
+
+// Written is an etcd that something else starts from the settings written for it.
+type Written struct {
+	Settings *Settings
+	Format   Format
+	Image    string // for Pod
+	// File is replaced in one step. If it is empty, the settings go to Out.
+	File string
+	Out  io.Writer
+}
+
+// Start writes the settings.
+func (w *Written) Start(_ context.Context, initialCluster string) error {
+	text, err := w.render(initialCluster)
+	if err != nil {
+		return err
+	}
+	if w.File != "" {
+		return renameio.WriteFile(w.File, text, 0o644)
+	}
+	_, err = w.Out.Write(text)
+	return err
+}
+
+// Exited returns nil: there is no process to observe.
+func (*Written) Exited() error { return nil }
+
+// Stop does nothing. etcd stops by itself when its member is removed.
+func (*Written) Stop() {}
+
+var (
+	plain = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	// Within double quotes, sh and systemd's EnvironmentFile agree on these escapes.
+	escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
+)
+
+func quote(text string) string {
+	if plain.MatchString(text) {
+		return text
+	}
+	return `"` + escaper.Replace(text) + `"`
+}
+
+func (w *Written) render(initialCluster string) ([]byte, error) {
+	var text []byte
+	switch w.Format {
+	case Env:
+		for _, f := range w.Settings.flags(initialCluster) {
+			text = fmt.Appendf(text, "ETCD_%s=%s\n", strings.ToUpper(strings.ReplaceAll(f.name, "-", "_")), quote(f.value))
+		}
+	case Flags:
+		args := w.Settings.args(initialCluster)
+		for i, arg := range args {
+			// Single quotes, because an interactive shell expands ! within double ones.
+			if !plain.MatchString(arg) {
+				args[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+			}
+		}
+		text = fmt.Appendln(text, strings.Join(args, " "))
+	case JSON:
+		values := map[string]string{}
+		for _, f := range w.Settings.flags(initialCluster) {
+			values[f.name] = f.value
+		}
+		text, err := json.MarshalIndent(values, "", "  ")
+		return append(text, '\n'), err
+	case Pod:
+		text, err := yaml.Marshal(w.pod(initialCluster))
+		return append([]byte("---\n"), text...), err
+	}
+	return text, nil
+}
