@@ -1,7 +1,7 @@
 # Written for GNU Make 3.81 and BSD tools, so that it also runs on macOS.
 
 LIBRARIES := libs/api libs/claim libs/telemetry
-MODULES   := $(LIBRARIES) services e2e
+MODULES   := $(LIBRARIES) services tools e2e
 PACKAGES  := $(MODULES:%=./%/...)
 PINNED    := $(patsubst %/go.mod,%,$(wildcard tools/pinned/*/go.mod))
 PROTO     := libs/api services
@@ -11,7 +11,7 @@ BUF       := PATH="$(TOOLS):$$PATH" buf
 # Tests mostly wait for etcd, so several run at once even on few cores.
 TEST := go test -race -parallel 4 -timeout 20m $(TESTFLAGS)
 
-.PHONY: help build demo up races test test-oldest bench lint generate tidy verify \
+.PHONY: help build demo up races test test-oldest soak bench lint generate tidy verify \
 	verify-vet verify-generated verify-modules clean
 
 help: ## Show this list
@@ -19,7 +19,7 @@ help: ## Show this list
 
 build: ## Build the programs into bin/
 	@test -x bin/tso || echo "The first build takes a few minutes."
-	go build -o bin/ ./services/cmd/... ./e2e/cmd/tenure-demo
+	go build -o bin/ ./services/cmd/... ./tools/cmd/tenure ./e2e/cmd/tenure-demo
 
 demo: build ## Break the platform under load, then run the races
 	@bin/tenure-demo
@@ -35,6 +35,9 @@ test: ## Run every test, with the race detector (needs a C compiler)
 
 test-oldest: ## Test each library alone, on the oldest dependencies it supports
 	@set -e; for m in $(LIBRARIES); do echo "== $$m"; (cd $$m && GOWORK=off $(TEST) ./...); done
+
+soak: build ## Grow 30 clusters while killing joiners; SOAKFLAGS=--help for options
+	@bin/tenure-demo soak $(SOAKFLAGS)
 
 bench: build ## Measure against the baselines; BENCHFLAGS=--help for options
 	go build -o bin/ ./e2e/cmd/tenure-bench

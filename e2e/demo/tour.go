@@ -14,21 +14,21 @@ import (
 // Run breaks the platform under load, and then runs the races.
 func Run(ctx context.Context, programs lab.Programs) error {
 	p := newProgress()
-	if err := withPlatform(ctx, programs, p, func(l *lab.Lab, service *lab.TSO) error {
+	if err := withPlatform(ctx, programs, p, func(up platform) error {
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 		defer cancel()
-		return tour(ctx, p, l, service)
+		return tour(ctx, p, up)
 	}); err != nil {
 		return err
 	}
 	return Races(ctx, programs, races.All())
 }
 
-func tour(ctx context.Context, p progress, l *lab.Lab, service *lab.TSO) error {
+func tour(ctx context.Context, p progress, up platform) error {
 	// Two clients, so that order is checked across connections too.
 	var sources []load.Source
 	for range 2 {
-		client, err := tso.New(tso.Config{Endpoints: service.Endpoints()})
+		client, err := tso.New(tso.Config{Endpoints: up.tso.Endpoints()})
 		if err != nil {
 			return err
 		}
@@ -48,7 +48,7 @@ func tour(ctx context.Context, p progress, l *lab.Lab, service *lab.TSO) error {
 	for _, fault := range []lab.Fault{lab.Handover, lab.Terminate, lab.Kill, lab.Freeze} {
 		if err := p.step(fault.Name, func() (string, error) {
 			var gap time.Duration
-			former, next, err := service.Unseat(ctx, fault, func() (err error) {
+			former, next, err := up.tso.Unseat(ctx, fault, func() (err error) {
 				gap, err = callers.Gap(ctx)
 				return err
 			})
@@ -60,13 +60,13 @@ func tour(ctx context.Context, p progress, l *lab.Lab, service *lab.TSO) error {
 			return err
 		}
 	}
-	if err := p.step("etcd's leader stops", func() (string, error) {
-		leader, err := l.Etcd.Leader(ctx)
+	if err := p.step("kill -9 etcd's leader", func() (string, error) {
+		leader, err := up.Leader(ctx, up.nodes)
 		if err != nil {
 			return "", err
 		}
-		l.Etcd.Stop(leader)
-		if _, err := l.Etcd.Leader(ctx); err != nil {
+		leader.Kill()
+		if _, err := up.Leader(ctx, up.nodes); err != nil {
 			return "", err
 		}
 		rate, err := measure(ctx, callers)

@@ -1,5 +1,5 @@
-// Package lab runs Tenure's programs as real processes on an embedded etcd, on
-// free loopback ports, and removes every trace of them afterwards.
+// Package lab runs Tenure's programs as real processes on an etcd of their own,
+// on free loopback ports, and removes every trace of them afterwards.
 package lab
 
 import (
@@ -11,7 +11,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
@@ -30,42 +33,68 @@ func Beside() (Programs, error) {
 
 // Path returns the path of a program, or an error with the remedy.
 func (p Programs) Path(name string) (string, error) {
-	path, err := exec.LookPath(filepath.Join(string(p), name))
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(string(p), name)
+	}
+	path, err := exec.LookPath(name)
 	if err != nil {
 		return "", fmt.Errorf("%w; run \"make build\", and keep the programs in one folder", err)
 	}
 	return path, nil
 }
 
-// A Lab is one etcd cluster and the processes that use it. Its methods must not
-// be called concurrently.
+// A Lab is one etcd cluster and the processes that use it. Once it has its
+// cluster, processes can be started concurrently.
 type Lab struct {
+	// Endpoints and Client reach the cluster.
+	Endpoints []string
+	Client    *clientv3.Client
+	// Etcd is nil if the cluster is made of nodes.
 	Etcd *claimtest.Cluster
 
-	programs  Programs
-	dir       string
+	programs Programs
+	dir      string
+
+	mu        sync.Mutex
 	processes []*Process
-	links     []*claimtest.Link
+	closers   []func()
 }
 
-// New starts etcd in a temporary folder.
-func New(ctx context.Context, programs Programs, etcd claimtest.Config) (*Lab, error) {
+// Empty returns a lab that has no cluster yet: see [Lab.StartNodes].
+func Empty(programs Programs) (*Lab, error) {
 	dir, err := os.MkdirTemp("", "tenure-lab-")
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := claimtest.NewCluster(ctx, dir, etcd)
+	return &Lab{programs: programs, dir: dir}, nil
+}
+
+// New returns a lab whose etcd runs in this process.
+func New(ctx context.Context, programs Programs, etcd claimtest.Config) (*Lab, error) {
+	l, err := Empty(programs)
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		return nil, err
 	}
-	return &Lab{Etcd: cluster, programs: programs, dir: dir}, nil
+	if l.Etcd, err = claimtest.NewCluster(ctx, filepath.Join(l.dir, "embedded"), etcd); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	l.Endpoints, l.Client = l.Etcd.Endpoints(), l.Etcd.Client()
+	l.Defer(l.Etcd.Close)
+	return l, nil
+}
+
+// Defer calls f at Close, after the processes have ended. The last goes first.
+func (l *Lab) Defer(f func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closers = append(l.closers, f)
 }
 
 // Link returns a route to etcd that can be cut, and is closed with the lab.
 func (l *Lab) Link() (*claimtest.Link, error) {
-	link, err := claimtest.NewLink(l.Etcd.Client())
+	link, err := claimtest.NewLink(l.Client)
 	if err == nil {
-		l.links = append(l.links, link)
+		l.Defer(link.Close)
 	}
 	return link, err
 }
@@ -90,10 +119,9 @@ func (l *Lab) Close() error {
 			errs = append(errs, fmt.Errorf("%s has a data race:\n%s", p.Name, strings.Join(lines, "\n")))
 		}
 	}
-	for _, link := range l.links {
-		link.Close()
+	for _, f := range slices.Backward(l.closers) {
+		f()
 	}
-	l.Etcd.Close()
 	return errors.Join(append(errs, os.RemoveAll(l.dir))...)
 }
 

@@ -1,11 +1,9 @@
 package lab
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -13,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // A Process is a running program, with what it has logged.
@@ -22,8 +21,7 @@ type Process struct {
 	cmd    *exec.Cmd
 	exited chan struct{}
 
-	mu    sync.Mutex
-	lines []string
+	stdout, stderr transcript
 }
 
 // Run starts a program. The process ends with the lab.
@@ -36,35 +34,48 @@ func (l *Lab) Run(name, program string, args ...string) (*Process, error) {
 	// The user's etcdctl settings are for another etcd.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ETCDCTL_") })
 	cmd.SysProcAttr = childAttributes()
-	output, err := cmd.StderrPipe()
-	if err != nil {
-		return nil, err
-	}
+	p := &Process{Name: name, cmd: cmd, exited: make(chan struct{})}
+	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+	cmd.WaitDelay = time.Second // in case it leaves a child with the pipes
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	slog.Debug("started", "name", name, "pid", cmd.Process.Pid, "command", cmd.String())
-	p := &Process{Name: name, cmd: cmd, exited: make(chan struct{})}
+	go func() {
+		defer close(p.exited)
+		_ = cmd.Wait() // ExitCode reports it.
+	}()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.processes = append(l.processes, p)
-	go p.collect(output)
 	return p, nil
 }
 
-func (p *Process) collect(output io.Reader) {
-	defer close(p.exited)
-	for lines := bufio.NewScanner(output); lines.Scan(); {
-		p.mu.Lock()
-		p.lines = append(p.lines, lines.Text())
-		p.mu.Unlock()
-	}
-	_ = p.cmd.Wait() // ExitCode reports it.
+// A transcript is output that can be read while it is written.
+type transcript struct {
+	mu   sync.Mutex
+	text strings.Builder
 }
 
-// Lines returns the standard error so far.
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}
+
+// Output returns the standard output so far.
+func (p *Process) Output() string { return p.stdout.String() }
+
+// Lines returns the complete lines of standard error so far.
 func (p *Process) Lines() []string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.Clone(p.lines)
+	lines := strings.Split(p.stderr.String(), "\n")
+	return lines[:len(lines)-1]
 }
 
 // Logged returns the last line that contains text, or "".

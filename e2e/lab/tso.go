@@ -23,7 +23,7 @@ const TSOPrefix = "/tenure/tso/"
 func (l *Lab) InstanceFlags(name string, extra ...string) []string {
 	flags := []string{"--name=" + name, "--listen-addr=127.0.0.1:0", "--dial-timeout=30s"}
 	if !slices.ContainsFunc(extra, func(flag string) bool { return strings.HasPrefix(flag, "--endpoints=") }) {
-		flags = append(flags, "--endpoints="+strings.Join(l.Etcd.Endpoints(), ","))
+		flags = append(flags, "--endpoints="+strings.Join(l.Endpoints, ","))
 	}
 	return append(flags, extra...)
 }
@@ -107,7 +107,7 @@ func (t *TSO) Endpoints() []string {
 // Primary waits until etcd names a running instance, other than those given.
 func (t *TSO) Primary(ctx context.Context, except ...Instance) (primary Instance, err error) {
 	err = Until(ctx, "there is a primary", func() bool {
-		current, _ := election.Current(ctx, t.lab.Etcd.Client(), TSOPrefix+"primary")
+		current, _ := election.Current(ctx, t.lab.Client, TSOPrefix+"primary")
 		return slices.ContainsFunc(t.Running(), func(in Instance) bool {
 			primary = in
 			return in.Name == current.Name && !slices.Contains(except, in)

@@ -31,7 +31,10 @@ type Race struct {
 
 // All returns the catalogue.
 func All() []Race {
-	return []Race{duplicateAddress, crashRestart, pausedPrimary, revokedPrimary, expiredWaiter}
+	return []Race{
+		duplicateAddress, crashRestart, pausedPrimary, revokedPrimary, expiredWaiter,
+		concurrentJoin, abandonedJoin, sharedRevision, staleRead,
+	}
 }
 
 // Named returns the races with the given names, or all of them.
@@ -113,9 +116,6 @@ func (r Race) run(ctx context.Context, programs lab.Programs, guarded bool) Outc
 	script.Wait()
 
 	s.outcome.Logs = l.Logs()
-	for _, conn := range s.conns {
-		_ = conn.Close()
-	}
 	s.outcome.Err = errors.Join(s.outcome.Err, l.Close())
 	return s.outcome
 }

@@ -22,7 +22,7 @@ var revokedPrimary = Race{
 		// On both sides, the oldest key under this name is the primary's.
 		seat := s.read("primary", clientv3.WithFirstCreate()...)
 		s.require(len(seat) == 1, "the election has no key")
-		_, err := s.lab.Etcd.Client().Txn(s.ctx).Then(
+		_, err := s.lab.Client.Txn(s.ctx).Then(
 			clientv3.OpDelete(string(seat[0].Key)),
 			clientv3.OpDelete(lab.TSOPrefix+"instances/"+revoked.Address),
 		).Commit()

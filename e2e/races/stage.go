@@ -22,7 +22,6 @@ type stage struct {
 	ctx     context.Context
 	lab     *lab.Lab
 	guarded bool
-	conns   []*grpc.ClientConn
 	outcome Outcome
 }
 
@@ -82,7 +81,7 @@ func (s *stage) start(name string, flags ...string) actor {
 	s.must(err)
 	conn, err := in.Dial()
 	s.must(err)
-	s.conns = append(s.conns, conn)
+	s.lab.Defer(func() { _ = conn.Close() })
 	return actor{in, conn}
 }
 
@@ -100,7 +99,7 @@ func (s *stage) awaitLog(p *lab.Process, text string) {
 
 // read returns keys of the service.
 func (s *stage) read(name string, opts ...clientv3.OpOption) []*mvccpb.KeyValue {
-	resp, err := s.lab.Etcd.Client().Get(s.ctx, lab.TSOPrefix+name, opts...)
+	resp, err := s.lab.Client.Get(s.ctx, lab.TSOPrefix+name, opts...)
 	s.must(err)
 	return resp.Kvs
 }

@@ -1,5 +1,5 @@
-// Package unguarded is a timestamp service written the usual way, for the races
-// to break. Do not copy it.
+// Package unguarded has a timestamp service and an etcd join written the usual
+// way, for the races to break. Do not copy it.
 package unguarded
 
 import (

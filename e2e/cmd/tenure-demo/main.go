@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/tenure/tenure/e2e/demo"
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/e2e/races"
+	"github.com/tenure/tenure/e2e/soak"
 	"github.com/tenure/tenure/e2e/unguarded"
 )
 
@@ -31,7 +33,7 @@ func main() {
 	root.PersistentFlags().TextVar(&level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
 	root.AddCommand(
 		&cobra.Command{Use: "up", Short: "Run the platform until Ctrl-C", Args: cobra.NoArgs, RunE: withPrograms(demo.Up)},
-		raceCommand(), loadCommand(), unguardedCommand(),
+		raceCommand(), loadCommand(), soakCommand(), unguardedCommand(), unguardedJoinCommand(),
 	)
 	lab.Main(root)
 }
@@ -89,5 +91,27 @@ func unguardedCommand() *cobra.Command {
 	}
 	service.AddFlags(cmd.Flags(), 3379)
 	cmd.Flags().BoolVar(&service.CreateIfAbsent, "create-if-absent", false, "register with a transaction, retried for one TTL")
+	return cmd
+}
+
+func unguardedJoinCommand() *cobra.Command {
+	var join unguarded.Join
+	cmd := &cobra.Command{
+		Use: "unguarded-join", Short: "Run the etcd join that the races break", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return join.Run(cmd.Context()) },
+	}
+	join.AddFlags(cmd.Flags())
+	return cmd
+}
+
+func soakCommand() *cobra.Command {
+	var cfg soak.Config
+	cmd := &cobra.Command{
+		Use: "soak", Short: "Grow clusters from 1 to 5 under writes, killing joiners at random steps", Args: cobra.NoArgs,
+		RunE: withPrograms(func(ctx context.Context, programs lab.Programs) error { return soak.Run(ctx, programs, cfg, os.Stdout) }),
+	}
+	cmd.Flags().IntVar(&cfg.Runs, "runs", 30, "how many clusters to grow")
+	cmd.Flags().IntVar(&cfg.Parallel, "parallel", 2, "how many at once")
+	cmd.Flags().Uint64Var(&cfg.Seed, "seed", rand.Uint64N(1e9), "seed of the first run; each further run adds one") //nolint:gosec // It is not a secret.
 	return cmd
 }

@@ -1,0 +1,140 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim/etcdflags"
+)
+
+// reservePort returns an address that stays free while a server there is stopped.
+// The port is below the kernel's own range, and its UDP twin is held as a lock
+// against other labs.
+func (l *Lab) reservePort(ctx context.Context) (string, error) {
+	var network net.ListenConfig
+	for range 1000 {
+		address := fmt.Sprintf("127.0.0.1:%d", 20000+rand.N(12000)) //nolint:gosec // It is not a secret.
+		lock, err := network.ListenPacket(ctx, "udp", address)
+		if err != nil {
+			continue
+		}
+		l.Defer(func() { _ = lock.Close() })
+		if trial, err := network.Listen(ctx, "tcp", address); err == nil {
+			return address, trial.Close()
+		}
+	}
+	return "", errors.New("found no free port")
+}
+
+// A Node is the place of one etcd member, and its latest process.
+type Node struct {
+	*Process
+	Name, Dir          string
+	ClientURL, PeerURL string
+
+	lab *Lab
+}
+
+// NewNode reserves a folder and ports, and starts nothing.
+func (l *Lab) NewNode(ctx context.Context, name string) (*Node, error) {
+	client, err := l.reservePort(ctx)
+	if err != nil {
+		return nil, err
+	}
+	peer, err := l.reservePort(ctx)
+	return &Node{Name: name, Dir: filepath.Join(l.dir, "data-"+peer[len("127.0.0.1:"):]), ClientURL: "http://" + client, PeerURL: "http://" + peer, lab: l}, err
+}
+
+// Flags returns etcd's flags for this member.
+func (n *Node) Flags() []string {
+	return []string{
+		"--name=" + n.Name, "--data-dir=" + n.Dir,
+		"--listen-client-urls=" + n.ClientURL, "--advertise-client-urls=" + n.ClientURL,
+		"--listen-peer-urls=" + n.PeerURL, "--initial-advertise-peer-urls=" + n.PeerURL,
+	}
+}
+
+// Run starts a subcommand of a program as this member.
+func (n *Node) Run(program, subcommand string, flags ...string) (err error) {
+	n.Process, err = n.lab.Run(n.Name, program, slices.Concat([]string{subcommand}, n.Flags(), flags)...)
+	return err
+}
+
+// Start runs "tenure node".
+func (n *Node) Start(flags ...string) error { return n.Run("tenure", "node", flags...) }
+
+// Await waits for a line of the node's log.
+func (n *Node) Await(ctx context.Context, text string) error {
+	_, err := n.AwaitLog(ctx, text)
+	return err
+}
+
+// What a node logs when its etcd serves, and when its join is confirmed.
+const (
+	Running = "etcd is running"
+	Joined  = "msg=joined"
+)
+
+// Dial returns a client that is closed with the lab.
+func (l *Lab) Dial(ctx context.Context, cfg etcdflags.Config) (*clientv3.Client, error) {
+	cfg.DialTimeout, cfg.Prefix = time.Minute, "/"
+	client, err := cfg.Dial(ctx)
+	if err == nil {
+		l.Defer(func() { _ = client.Close() })
+	}
+	return client, err
+}
+
+// StartNodes gives an empty lab its cluster. As in a StatefulSet, the nodes start
+// at once and have the same --join.
+func (l *Lab) StartNodes(ctx context.Context, n int) (nodes []*Node, err error) {
+	for i := range n {
+		node, err := l.NewNode(ctx, fmt.Sprintf("etcd-%d", i))
+		if err != nil {
+			return nil, err
+		}
+		nodes, l.Endpoints = append(nodes, node), append(l.Endpoints, node.ClientURL)
+	}
+	var flags []string
+	if n > 1 {
+		flags = []string{"--join=" + strings.Join(l.Endpoints, ",")}
+	}
+	for _, node := range nodes {
+		if err := node.Start(flags...); err != nil {
+			return nil, err
+		}
+	}
+	err = nodes[0].Await(ctx, Running)
+	for _, node := range nodes[1:] {
+		if err == nil {
+			err = node.Await(ctx, Joined)
+		}
+	}
+	if err == nil {
+		l.Client, err = l.Dial(ctx, etcdflags.Config{Endpoints: l.Endpoints})
+	}
+	return nodes, err
+}
+
+// Leader waits until one of the running nodes leads etcd.
+func (l *Lab) Leader(ctx context.Context, nodes []*Node) (leader *Node, err error) {
+	err = Until(ctx, "etcd has a leader", func() bool {
+		return slices.ContainsFunc(nodes, func(n *Node) bool {
+			if leader = n; n.Exited() {
+				return false
+			}
+			status, err := l.Client.Status(ctx, n.ClientURL)
+			return err == nil && status.Leader == status.Header.MemberId
+		})
+	})
+	return leader, err
+}

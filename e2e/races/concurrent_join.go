@@ -1,0 +1,29 @@
+package races
+
+import "strings"
+
+var concurrentJoin = Race{
+	Name:    "concurrent-join",
+	Story:   "a member joins while another is added but not started",
+	Usual:   "every nameless member gets the joiner's name",
+	members: 3,
+	script: func(s *stage) {
+		unstarted, joiner := s.node("unstarted"), s.node("joiner")
+		s.until("etcd admits a member", func() bool {
+			_, err := s.lab.Client.MemberAdd(s.ctx, []string{unstarted.PeerURL})
+			return err == nil
+		})
+
+		s.join(joiner, s.lab.Endpoints[0])
+		joined := s.joined(joiner)
+		rendered := joiner.Logged("initial_cluster=")
+		s.require(strings.Contains(rendered, "="+unstarted.PeerURL), "the joiner never met the unstarted member")
+		s.damageIf(strings.Contains(rendered, "joiner="+unstarted.PeerURL), "--initial-cluster gave the joiner another member's URL")
+		unequal := joiner.Logged("member count is unequal") != ""
+		s.damageIf(unequal, "etcd refused to start: member count is unequal")
+		s.require(joined || unequal, "the join failed for another reason")
+
+		m, _ := s.member(unstarted)
+		s.instead("joined, listing the unstarted member as %v", m.ID)
+	},
+}
