@@ -13,6 +13,8 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/tenure/tenure/libs/claim/membership"
 )
 
 // Embedded is an etcd in this process.
@@ -28,9 +30,42 @@ type Embedded struct {
 
 // Start implements membership.Etcd.
 func (e *Embedded) Start(ctx context.Context, initialCluster string) error {
-	return e.start(ctx, func(cfg *embed.Config) {
+	existing := func(cfg *embed.Config) {
 		cfg.ClusterState, cfg.InitialCluster = embed.ClusterStateFlagExisting, initialCluster
-	})
+	}
+	restart, err := membership.HasData(e.Settings.DataDir)
+	if err == nil {
+		err = e.start(ctx, existing)
+	}
+	if err != nil || restart || !e.missedOwnName() {
+		return err
+	}
+	e.Stop()
+	return e.start(ctx, existing)
+}
+
+// missedOwnName watches the first second of a first boot. A new member serves once
+// it has applied the entry that publishes its name. If that entry reaches it
+// inside a snapshot, it waits seven seconds and publishes again; a restart does
+// so at once.
+func (e *Embedded) missedOwnName() bool {
+	server, named := e.etcd.Server, 0
+	for range 100 {
+		select {
+		case <-server.ReadyNotify():
+			return false
+		case <-server.StopNotify():
+			return false
+		case <-time.After(10 * time.Millisecond):
+		}
+		// Its name is there from the start, but not its client URLs.
+		if self := server.Cluster().Member(server.MemberID()); self != nil && len(self.ClientURLs) > 0 {
+			if named++; named == 5 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Found starts a new cluster of one.
