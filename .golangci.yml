@@ -34,6 +34,8 @@ linters:
               desc: a library imports no program
             - pkg: github.com/tenure/tenure/e2e
               desc: a library imports no program
+            - pkg: github.com/tenure/tenure/tools
+              desc: a library imports no program
         api-only:
           files: ["**/libs/**", "!**/libs/telemetry/**"]
           deny:
@@ -56,6 +58,15 @@ linters:
           deny:
             - pkg: github.com/tenure/tenure/e2e
               desc: nothing imports e2e
+            - pkg: github.com/tenure/tenure/tools
+              desc: only e2e imports another program
+        tools:
+          files: ["**/tools/cmd/**", "**/tools/internal/**"]
+          deny:
+            - pkg: github.com/tenure/tenure/e2e
+              desc: nothing imports e2e
+            - pkg: github.com/tenure/tenure/services
+              desc: only e2e imports another program
         host:
           files: ["**/services/host/**"]
           deny:

@@ -9,9 +9,10 @@ TOOLS     := $(CURDIR)/bin/tools
 BUF       := PATH="$(TOOLS):$$PATH" buf
 
 # Tests mostly wait for etcd, so several run at once even on few cores.
-TEST := go test -race -parallel 4 -timeout 20m $(TESTFLAGS)
+# -count=1, because the cache cannot see the programs that some of them build.
+TEST := go test -race -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
 
-.PHONY: help build demo up races test test-oldest soak bench lint generate tidy verify \
+.PHONY: help build demo up races test test-oldest test-etcd soak bench lint generate tidy verify \
 	verify-vet verify-generated verify-modules clean
 
 help: ## Show this list
@@ -35,6 +36,10 @@ test: ## Run every test, with the race detector (needs a C compiler)
 
 test-oldest: ## Test each library alone, on the oldest dependencies it supports
 	@set -e; for m in $(LIBRARIES); do echo "== $$m"; (cd $$m && GOWORK=off $(TEST) ./...); done
+
+test-etcd: ## Test join, check and the services against ETCD=/path/to/etcd
+	@test -x "$(ETCD)" || { echo "Name an etcd program, as in: make test-etcd ETCD=/usr/bin/etcd"; exit 1; }
+	TENURE_ETCD="$(abspath $(ETCD))" $(TEST) -run TestStockEtcd ./e2e/local
 
 soak: build ## Grow 30 clusters while killing joiners; SOAKFLAGS=--help for options
 	@bin/tenure-demo soak $(SOAKFLAGS)
@@ -72,7 +77,7 @@ verify-modules:
 	for m in $(MODULES) $(PINNED); do go -C $$m mod tidy -diff || { echo "$$m is not tidy: run make tidy"; exit 1; }; done; \
 	for m in $(MODULES); do echo "go build $$m, alone"; go -C $$m build ./...; done
 	@! grep -nE '^replace|/tenure/.* v[0-9]' $(LIBRARIES:%=%/go.mod) || { echo "a library must stand alone"; exit 1; }
-	@set -e; linked=$$(GOWORK=off go -C libs/claim list -deps . ./registry ./election); \
+	@set -e; linked=$$(GOWORK=off go -C libs/claim list -deps . ./registry ./election ./membership ./revision); \
 	! echo "$$linked" | grep -E '^(go.etcd.io/etcd/server|k8s.io|sigs.k8s.io)/' || { echo "libs/claim must not link these"; exit 1; }
 
 clean: ## Remove bin/

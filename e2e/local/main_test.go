@@ -1,10 +1,12 @@
 package local_test
 
 import (
+	"cmp"
 	"context"
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"testing"
@@ -14,13 +16,13 @@ import (
 	"github.com/tenure/tenure/e2e/load"
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/claim/claimtest"
-
-	// The programs' code, so that a change to it invalidates cached results.
-	_ "github.com/tenure/tenure/e2e/demo"
-	_ "github.com/tenure/tenure/services/tso"
 )
 
-var programs lab.Programs
+var (
+	programs lab.Programs
+	// stockEtcd is the path of an unmodified etcd. TENURE_ETCD names another version.
+	stockEtcd string
+)
 
 // TestMain builds the programs, with the race detector if the tests have it.
 func TestMain(m *testing.M) {
@@ -35,7 +37,10 @@ func TestMain(m *testing.M) {
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	args = append(args, "github.com/tenure/tenure/services/cmd/tso", "github.com/tenure/tenure/e2e/cmd/tenure-demo")
+	const root = "github.com/tenure/tenure/"
+	// The last is etcd's own main package, which builds as "server".
+	args = append(args, root+"services/cmd/tso", root+"tools/cmd/tenure", root+"e2e/cmd/tenure-demo", "go.etcd.io/etcd/server/v3")
+	stockEtcd = cmp.Or(os.Getenv("TENURE_ETCD"), filepath.Join(dir, "server"))
 	if output, err := exec.CommandContext(context.Background(), "go", args...).CombinedOutput(); err != nil { //nolint:gosec // Fixed arguments.
 		log.Panicf("build the programs: %v\n%s", err, output)
 	}
@@ -60,13 +65,17 @@ func newLab(t *testing.T, cfg claimtest.Config) (context.Context, *lab.Lab) {
 	ctx := testContext(t)
 	l, err := lab.New(ctx, programs, cfg)
 	ok(t, err)
+	closeLater(t, l)
+	return ctx, l
+}
+
+func closeLater(t *testing.T, l *lab.Lab) {
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(l.Logs())
 		}
 		ok(t, l.Close())
 	})
-	return ctx, l
 }
 
 // paced leaves the processors to the servers, which the race detector slows.

@@ -25,7 +25,8 @@ type Embedded struct {
 	LogLevel  zapcore.Level
 	Logger    *slog.Logger
 
-	etcd *embed.Etcd
+	etcd  *embed.Etcd
+	level zap.AtomicLevel
 }
 
 // Start implements membership.Etcd.
@@ -86,7 +87,8 @@ func (e *Embedded) start(ctx context.Context, adjust func(*embed.Config)) error 
 	cfg.ClientTLSInfo, cfg.PeerTLSInfo = s.Client.TLS, s.Peer.TLS
 	cfg.AutoCompactionMode, cfg.AutoCompactionRetention = embed.CompactorModePeriodic, e.Retention.String()
 	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
-	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(zapcore.NewCore(encoder, os.Stderr, e.LogLevel)).Named("etcd"))
+	e.level = zap.NewAtomicLevelAt(e.LogLevel)
+	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(zapcore.NewCore(encoder, os.Stderr, e.level)).Named("etcd"))
 	adjust(cfg)
 
 	etcd, err := embed.StartEtcd(cfg)
@@ -124,6 +126,9 @@ func (e *Embedded) Exited() error {
 func (e *Embedded) Stop() {
 	if e.etcd == nil {
 		return
+	}
+	if e.LogLevel > zapcore.InfoLevel {
+		e.level.SetLevel(zapcore.PanicLevel) // It reports each closed listener as an error.
 	}
 	select {
 	case <-e.etcd.Server.ReadyNotify():

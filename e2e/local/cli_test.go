@@ -1,0 +1,170 @@
+package local_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/libs/api/tso"
+	"github.com/tenure/tenure/libs/claim/claimtest"
+)
+
+// A shell runs tenure against one lab, as a user would.
+type shell struct {
+	*testing.T
+	*lab.Lab
+	ctx   context.Context
+	flags []string // given to every command
+}
+
+func newShell(t *testing.T, cfg claimtest.Config) shell {
+	t.Helper()
+	t.Parallel()
+	ctx, l := newLab(t, cfg)
+	return shell{t, l, ctx, []string{"--dial-timeout=30s", "--endpoints=" + strings.Join(l.Endpoints, ",")}}
+}
+
+func emptyShell(t *testing.T) shell {
+	t.Helper()
+	t.Parallel()
+	l, err := lab.Empty(programs)
+	ok(t, err)
+	closeLater(t, l)
+	return shell{t, l, testContext(t), nil}
+}
+
+func (s shell) start(args ...string) *lab.Process {
+	s.Helper()
+	p, err := s.Lab.Run("tenure "+args[0], "tenure", slices.Concat(args[:1], s.flags, args[1:])...)
+	ok(s.T, err)
+	return p
+}
+
+func (s shell) await(p *lab.Process, text string) {
+	s.Helper()
+	_, err := p.AwaitLog(s.ctx, text)
+	ok(s.T, err)
+}
+
+// exits waits for p to end with status, and text in its last line of errors.
+func (s shell) exits(p *lab.Process, status int, text string) *lab.Process {
+	s.Helper()
+	ok(s.T, p.AwaitExit(s.ctx))
+	if p.ExitCode() != status || !strings.Contains(p.Logged(""), text) {
+		s.Fatalf("%s ended with status %d and %q, want %d and %q", p.Name, p.ExitCode(), p.Logged(""), status, text)
+	}
+	return p
+}
+
+// result runs a command that succeeds, and decodes its JSON.
+func result[T any](s shell, args ...string) (value T) {
+	s.Helper()
+	ok(s.T, json.Unmarshal([]byte(s.exits(s.start(append(args, "-w", "json")...), 0, "").Output()), &value))
+	return value
+}
+
+type (
+	memberJSON  struct{ Name, Role, State string }
+	primaryJSON struct {
+		Name  string
+		Token int64
+	}
+	statusJSON struct {
+		Quorum   bool
+		Members  []memberJSON
+		Services []struct {
+			Name      string
+			Primary   primaryJSON
+			Instances []struct{ Name string }
+		}
+	}
+	timestampJSON struct {
+		Timestamp tso.Timestamp `json:",string"`
+		Time      time.Time
+		Logical   int64
+	}
+)
+
+func TestStatusTransferAndTimestamps(t *testing.T) {
+	s := newShell(t, claimtest.Config{})
+	_, err := s.StartTSO(s.ctx, 2)
+	ok(t, err)
+	watch := s.start("status", "--watch")
+	before := result[statusJSON](s, "status")
+	if !before.Quorum || before.Members[0] != (memberJSON{"etcd-0", "leader", "ok"}) || len(before.Services) != 1 || len(before.Services[0].Instances) != 2 {
+		t.Fatalf("the status is %+v", before)
+	}
+
+	former := before.Services[0].Primary
+	next := result[primaryJSON](s, "transfer", "tso")
+	back := result[primaryJSON](s, "transfer", "tso", "--to", former.Name)
+	if next.Name == former.Name || back.Name != former.Name || back.Token <= next.Token {
+		t.Errorf("the primary went from %v to %v to %v", former, next, back)
+	}
+	s.exits(s.start("transfer", "tso", "--to", "nobody"), 3, `no instance named "nobody"`)
+	ok(t, lab.Until(s.ctx, "the watch shows the new token", func() bool { return strings.Contains(watch.Output(), fmt.Sprintf(" %d\n", back.Token)) }))
+	ok(t, watch.Terminate(s.ctx))
+
+	got := result[[]timestampJSON](s, "ts", "get", "--count=2")
+	moved := result[[]timestampJSON](s, "ts", "advance", "+1h")[0]
+	if got[1].Timestamp != got[0].Timestamp+1 || moved.Time.Sub(got[0].Time) < time.Hour {
+		t.Errorf("got %v, then %v", got, moved)
+	}
+	s.exits(s.start("ts", "advance", "+25h"), 3, "more than 24 hours")
+	s.exits(s.start("ts", "advance", "1"), 3, "never move back")
+	if decoded := result[[]timestampJSON](s, "ts", "decode", "262144007")[0]; decoded.Time.UnixMilli() != 1000 || decoded.Logical != 7 {
+		t.Errorf("decoded %v", decoded)
+	}
+}
+
+func TestStatusShowsWhatItCanWithoutQuorum(t *testing.T) {
+	s := newShell(t, claimtest.Config{Members: 3})
+	_, err := s.StartTSO(s.ctx, 1)
+	ok(t, err)
+	survivor, err := s.Etcd.NewClient(s.ctx, 0)
+	ok(t, err)
+	defer survivor.Close()
+	_, err = survivor.Get(s.ctx, "caught up")
+	ok(t, err)
+	s.Etcd.Stop(1, 2)
+
+	var got statusJSON
+	ok(t, json.Unmarshal([]byte(s.exits(s.start("status", "-o=json", "--dial-timeout=3s"), 4, "no quorum").Output()), &got))
+	if got.Quorum || len(got.Members) != 3 || got.Members[2].State != "unreachable" || got.Services[0].Primary.Name != "tso-1" {
+		t.Errorf("the status is %+v", got)
+	}
+}
+
+func TestMistakesGetOneClearLine(t *testing.T) {
+	certs := claimtest.NewCerts(t)
+	s := newShell(t, claimtest.Config{Certs: certs})
+	s.flags = nil
+	n, err := s.NewNode(s.ctx, "a")
+	ok(t, err)
+	endpoint := "https://" + s.Endpoints[0]
+	for _, tc := range []struct {
+		args   []string
+		status int
+		want   string
+	}{
+		{[]string{"members", "--endpoints", n.ClientURL}, 4, "connection refused"},
+		{append([]string{"join", "--endpoints", n.ClientURL}, n.Flags()...), 4, "connection refused"},
+		{[]string{"members", "--endpoints", endpoint, "--cacert", claimtest.NewCerts(t).CA}, 1, "unknown authority"},
+		{append([]string{"node", "--join", endpoint, "--cacert", claimtest.NewCerts(t).CA}, n.Flags()...), 1, "unknown authority"},
+		{[]string{"check", "--endpoints", "http//oops"}, 2, "--endpoints"},
+		{append([]string{"node", "--join", n.ClientURL}, n.Flags()...), 2, "names no other node"},
+		{[]string{"join", "--initial-advertise-peer-urls", "10.0.0.2:2380"}, 2, "--initial-advertise-peer-urls"},
+		{[]string{"ts", "decode", "soon"}, 2, "not a timestamp"},
+		{[]string{"status", "-o", "xml"}, 2, "table or json"},
+		{[]string{"run", "job", "true"}, 2, "then --"},
+	} {
+		if lines := s.exits(s.start(tc.args...), tc.status, tc.want).Lines(); len(lines) != 1 {
+			t.Errorf("%q printed %q", tc.args, lines)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package membership
+
+import (
+	"errors"
+	"strings"
+	"testing"
+)
+
+func TestJoinerDecides(t *testing.T) {
+	const cluster = 0xc1
+	mine, theirs := []string{"http://me:2380"}, []string{"http://other:2380"}
+	founder := Member{ID: 1, Name: "founder", PeerURLs: []string{"http://founder:2380"}}
+	at := func(urls []string, name string, isLearner bool) []Member {
+		return []Member{founder, {ID: 2, Name: name, PeerURLs: urls, Learner: isLearner}}
+	}
+	by := func(name string, urls []string, id ID) []intent {
+		return []intent{{Name: name, PeerURLs: urls, Member: id}}
+	}
+	noted := func(s stage) data { return data{note: note{formatVersion, 2, s}} }
+	made := func(s stage) data { return data{cluster, 2, note{formatVersion, 2, s}} }
+	alone := []Member{founder}
+
+	for name, tc := range map[string]struct {
+		world   world
+		want    verb
+		refusal string
+	}{
+		"a fresh start":                      {world{members: alone}, add, ""},
+		"an intent whose add never landed":   {world{members: alone, intents: by("me", mine, 0)}, add, ""},
+		"an add whose reply was lost":        {world{members: at(mine, "", true), intents: by("me", mine, 0)}, boot, ""},
+		"killed before the first boot":       {world{members: at(mine, "", true), intents: by("me", mine, 2), data: noted(learner)}, boot, ""},
+		"its learner, on another disk":       {world{members: at(mine, "", true), intents: by("me", mine, 2)}, reap, ""},
+		"its learner has run, and lost data": {world{members: at(mine, "me", true), intents: by("me", mine, 2), data: noted(learner)}, reap, ""},
+		"its learner, at an earlier URL":     {world{members: at(theirs, "", true), intents: by("me", theirs, 0)}, reap, ""},
+		"another joiner's learner":           {world{members: at(theirs, "", true), intents: by("other", theirs, 2)}, reap, ""},
+		"a learner added by hand":            {world{members: at(theirs, "", true)}, add, ""},
+		"one added by hand, at an old URL":   {world{members: at(theirs, "", true), intents: by("other", theirs, 9)}, add, ""},
+		"a voter whose intent was left":      {world{members: at(theirs, "other", false), intents: by("other", theirs, 2)}, add, ""},
+		"its name on a voter":                {world{members: at(theirs, "me", false)}, 0, "the name me belongs to member me (2)"},
+		"its URL, spelled otherwise":         {world{members: at([]string{"https://ME:2380"}, "", true)}, 0, "belongs to unstarted member 2"},
+		"a started learner":                  {world{members: at(mine, "me", true), data: made(learner)}, promote, ""},
+		"a promotion whose reply was lost":   {world{members: at(mine, "me", false), data: made(promoting)}, finish, ""},
+		"removed as a learner":               {world{members: alone, data: made(learner)}, restart, ""},
+		"dropped while being promoted":       {world{members: alone, data: made(promoting), dropped: true}, restart, ""},
+		"removed, and perhaps promoted":      {world{members: alone, data: made(promoting)}, 0, "was removed"},
+		"removed as a voter":                 {world{members: alone, data: made(voter), dropped: true}, 0, "was removed"},
+		"removed, and not made by a join":    {world{members: alone, data: data{cluster, 3, note{formatVersion, 2, learner}}}, 0, "was removed"},
+		"another cluster's learner":          {world{members: alone, data: data{0xc2, 2, note{formatVersion, 2, learner}}}, 0, "belongs to cluster c2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tc.world.cluster = cluster
+			got, err := decide(Config{Name: "me", PeerURLs: mine}, tc.world)
+			if tc.refusal != "" {
+				if !errors.Is(err, ErrRefused) || !strings.Contains(err.Error(), tc.refusal) {
+					t.Fatalf("got error %v, want %q", err, tc.refusal)
+				}
+			} else if err != nil || got.verb != tc.want {
+				t.Fatalf("decided %+v, %v; want verb %d", got, err, tc.want)
+			}
+		})
+	}
+}
+
+func TestOnlyTheClustersMinorVersionAndTheNextMayJoin(t *testing.T) {
+	for joiner, allowed := range map[string]bool{"3.5.21": true, "v3.6.0-rc.1": true, "": true, "3.4.23": false, "3.7.4": false, "4.5.0": false, "latest": false} {
+		if err := checkSkew(joiner, "3.5.0"); (err == nil) != allowed {
+			t.Errorf("%q: got error %v", joiner, err)
+		}
+	}
+}
+
+func TestLoopbackURLIsRefusedOnlyInARemoteCluster(t *testing.T) {
+	for _, own := range []string{"http://localhost:2380", "http://127.0.0.2:2380", "http://[::1]:2380"} {
+		cfg := Config{PeerURLs: []string{own}}
+		if err := checkReach(cfg, []Member{{PeerURLs: []string{"http://etcd-0.example:2380"}}}); !errors.Is(err, ErrRefused) {
+			t.Errorf("%s: got error %v", own, err)
+		}
+		if err := checkReach(cfg, []Member{{PeerURLs: []string{"http://127.0.0.1:2381"}}}); err != nil {
+			t.Error(err)
+		}
+	}
+}
