@@ -61,8 +61,8 @@ func probe(f *hosttest.Fixture, h *hosttest.Host, path string) int {
 }
 
 // pair starts a primary and a standby.
-func pair(f *hosttest.Fixture, primaryFlags ...string) (primary, standby *hosttest.Host) {
-	primary = f.Start(toySpec, "first", primaryFlags...)
+func pair(f *hosttest.Fixture) (primary, standby *hosttest.Host) {
+	primary = f.Start(toySpec, "first")
 	primary.Await("leading")
 	standby = f.Start(toySpec, "second")
 	standby.Await("campaigning")

@@ -26,8 +26,9 @@ type Config struct {
 	PeerURLs, ClientURLs []string
 	// DataDir is etcd's --data-dir. The join keeps a small file of its own there.
 	DataDir string
-	// PeerTLS holds the member's --peer-* files.
-	PeerTLS transport.TLSInfo
+	// PeerTLS and ClientTLS hold the files that the member shows to its peers and
+	// to its clients.
+	PeerTLS, ClientTLS transport.TLSInfo
 	// Version is that of the joining etcd, such as 3.6.4. If empty, skew is not checked.
 	Version string
 	// Logger gets the progress, and defaults to slog.Default().
@@ -81,7 +82,7 @@ func (c Config) Validate() error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	return checkCertificate(c.PeerTLS, c.PeerURLs)
+	return errors.Join(checkCertificate("--peer-", c.PeerTLS, c.PeerURLs), checkCertificate("--", c.ClientTLS, c.ClientURLs))
 }
 
 func checkURLs(flag string, urls []string) error {

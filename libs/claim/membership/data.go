@@ -45,10 +45,8 @@ type data struct {
 
 func (d data) present() bool { return d.member != 0 }
 
-// unfinished reports whether a join made this data, and did not see it through.
-func (d data) unfinished() bool {
-	return d.present() && d.note.Member == d.member && d.note.Stage != voter
-}
+// unfinished reports whether the last join in this folder was not seen through.
+func (d data) unfinished() bool { return d.note.Member != 0 && d.note.Stage != voter }
 
 // HasData reports whether etcd would restart from dir.
 func HasData(dir string) (bool, error) {

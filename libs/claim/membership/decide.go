@@ -10,8 +10,8 @@ type intent struct {
 	Version  int      `json:"v"`
 	Name     string   `json:"name"`
 	PeerURLs []string `json:"peer_urls"`
-	// Member is zero until the add is known to have worked. No etcd is started
-	// before it is set.
+	// Member is zero until the add is known to have worked. The join starts no
+	// etcd before it is set, though a supervisor with earlier settings may.
 	Member ID `json:"member"`
 }
 
@@ -19,7 +19,7 @@ func (in intent) covers(m Member) bool {
 	if in.Member != 0 {
 		return m.Learner && m.ID == in.Member
 	}
-	return m.Learner && m.Name == "" && slices.Equal(addresses(m.PeerURLs), addresses(in.PeerURLs))
+	return m.Learner && (m.Name == "" || m.Name == in.Name) && slices.Equal(addresses(m.PeerURLs), addresses(in.PeerURLs))
 }
 
 // A world is what a joiner has just observed.
@@ -84,15 +84,18 @@ func decide(cfg Config, w world) (action, error) {
 func decideWithData(cfg Config, w world) (action, error) {
 	d := w.data
 	self, listed := byID(w.members, d.member)
+	made := d.unfinished() && d.note.Member == d.member
 	switch {
 	case d.cluster != w.cluster:
 		return action{}, refuse("%s belongs to cluster %v, and %s is cluster %v: name the right cluster, or use another --data-dir",
 			cfg.DataDir, d.cluster, strings.Join(cfg.Cluster.Endpoints, ","), w.cluster)
-	case listed && self.Learner && d.unfinished():
+	case listed && self.Name != "" && self.Name != cfg.Name && !overlap(self.PeerURLs, cfg.PeerURLs):
+		return action{}, refuse("%s belongs to %v, which has another name and other peer URLs: use another --data-dir", cfg.DataDir, self)
+	case listed && self.Learner && (made || slices.ContainsFunc(w.intents, func(in intent) bool { return in.Name == cfg.Name && in.covers(self) })):
 		return action{verb: promote, member: self}, nil
 	case listed:
 		return action{verb: finish, member: self}, nil
-	case d.unfinished() && (d.note.Stage == learner || w.dropped):
+	case made && (d.note.Stage == learner || w.dropped):
 		return action{verb: restart}, nil
 	default:
 		return action{}, refuse("%s belongs to member %v, which was removed from the cluster: to join as a new member, move that folder away or use another --data-dir",

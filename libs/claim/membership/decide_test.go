@@ -40,6 +40,8 @@ func TestJoinerDecides(t *testing.T) {
 		"its URL, spelled otherwise":         {world{members: at([]string{"https://ME:2380"}, "", true)}, 0, "belongs to unstarted member 2"},
 		"a started learner":                  {world{members: at(mine, "me", true), data: made(learner)}, promote, ""},
 		"a promotion whose reply was lost":   {world{members: at(mine, "me", false), data: made(promoting)}, finish, ""},
+		"booted by a supervisor, unnoted":    {world{members: at(mine, "me", true), intents: by("me", mine, 0), data: data{cluster, 2, note{formatVersion, 9, learner}}}, promote, ""},
+		"another member's data":              {world{members: at(theirs, "other", false), data: made(voter)}, 0, "belongs to member other"},
 		"removed as a learner":               {world{members: alone, data: made(learner)}, restart, ""},
 		"dropped while being promoted":       {world{members: alone, data: made(promoting), dropped: true}, restart, ""},
 		"removed, and perhaps promoted":      {world{members: alone, data: made(promoting)}, 0, "was removed"},
@@ -71,12 +73,13 @@ func TestOnlyTheClustersMinorVersionAndTheNextMayJoin(t *testing.T) {
 
 func TestLoopbackURLIsRefusedOnlyInARemoteCluster(t *testing.T) {
 	for _, own := range []string{"http://localhost:2380", "http://127.0.0.2:2380", "http://[::1]:2380"} {
-		cfg := Config{PeerURLs: []string{own}}
-		if err := checkReach(cfg, []Member{{PeerURLs: []string{"http://etcd-0.example:2380"}}}); !errors.Is(err, ErrRefused) {
-			t.Errorf("%s: got error %v", own, err)
-		}
-		if err := checkReach(cfg, []Member{{PeerURLs: []string{"http://127.0.0.1:2381"}}}); err != nil {
-			t.Error(err)
+		for _, cfg := range []Config{{PeerURLs: []string{own}}, {ClientURLs: []string{own}}} {
+			if err := checkReach(cfg, []Member{{PeerURLs: []string{"http://etcd-0.example:2380"}}}); !errors.Is(err, ErrRefused) {
+				t.Errorf("%s: got error %v", own, err)
+			}
+			if err := checkReach(cfg, []Member{{PeerURLs: []string{"http://127.0.0.1:2381"}}}); err != nil {
+				t.Error(err)
+			}
 		}
 	}
 }

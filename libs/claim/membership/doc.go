@@ -24,8 +24,7 @@
 // that lands between that read and the removal makes it remove a voter. That
 // takes a joiner or remover that was paused for longer than its claim's TTL, or a
 // promotion by hand. etcd still refuses a removal that would break quorum, and
-// the removed member keeps its data. etcd 3.4 has no linearizable member list, so
-// there the window also includes the lag of the member that answers.
+// the removed member keeps its data.
 //
 // If a joiner dies between recording its intent and learning its member id, the
 // intent names only peer URLs. A learner that someone then adds by hand with

@@ -74,6 +74,7 @@ type joiner struct {
 	rendered  string // what etcd was last started with
 	bootErr   error  // why that failed
 	failures  int    // of first boots with that
+	viaLeader bool   // the next request to promote goes to the leader
 	doubtful  bool   // a promotion has landed, or may yet
 }
 
@@ -101,10 +102,10 @@ func (j *joiner) run(ctx context.Context, hasData bool) error {
 	if j.holder, err = claim.NewHolder(client, claim.Config{Name: j.cfg.Name, Logger: j.log}); err != nil {
 		return err
 	}
-	defer j.holder.Close() //nolint:errcheck // The claims expire anyway.
+	defer j.holder.Close() // If that fails, the claims expire.
 
 	s := store.New(client)
-	if err = persist(ctx, s, j.log, j.step); err != nil && j.holdsClaims() {
+	if err = persist(ctx, s, j.log, j.fairly(j.step)); err != nil && j.holdsClaims() {
 		undoCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTime)
 		defer cancel()
 		if err := persist(undoCtx, s, j.log, j.undo); err != nil {
@@ -146,7 +147,7 @@ func (j *joiner) step(ctx context.Context) error {
 	case boot:
 		return j.boot(ctx, w, next)
 	case promote:
-		return j.promote(ctx, d, next.member)
+		return j.promote(ctx, w, next.member)
 	case restart:
 		return j.restart(ctx, d)
 	default:

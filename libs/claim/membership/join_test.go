@@ -172,6 +172,20 @@ func TestSettingsAreRenderedAgainWhenTheListChanges(t *testing.T) {
 	}
 }
 
+func TestWaitingJoinerLetsTheDeadMemberItReplacesLeave(t *testing.T) {
+	t.Parallel()
+	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{Members: 3})
+	etcd.Stop(2)
+	cfg, log := config(t, "replacement", etcd.Endpoints()[0])
+	cfg.Cluster.DialTimeout = 3 * time.Second
+	e := newIdle()
+	Go(t, func() error { return membership.Join(ctx, cfg, e) })
+	log.await(t, "if one is down for good")
+	_, err := membership.Leave(ctx, cfg.Cluster, "etcd-2", Logger(t))
+	OK(t, err)
+	Next(t, e.starts)
+}
+
 func TestDataIsStartedBeforeAnyRequestAndExplainedIfForeign(t *testing.T) {
 	t.Parallel()
 	ctx, dir := Context(t), t.TempDir()
@@ -179,7 +193,7 @@ func TestDataIsStartedBeforeAnyRequestAndExplainedIfForeign(t *testing.T) {
 	OK(t, err)
 	founder := members(t, foreign)[0]
 	cfg, _ := config(t, "a", foreign.Endpoints()...)
-	cfg.DataDir = filepath.Join(dir, "etcd-0")
+	cfg.Name, cfg.DataDir = "etcd-0", filepath.Join(dir, "etcd-0")
 	self, err := membership.Verify(ctx, cfg)
 	foreign.Close()
 	if err != nil || self.ID != founder.ID {

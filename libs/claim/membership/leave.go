@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
@@ -33,8 +32,8 @@ func Leave(ctx context.Context, cluster etcdflags.Config, nameOrID string, log *
 	if l.holder, err = claim.NewHolder(client, claim.Config{Name: "a removal", Logger: l.log}); err != nil {
 		return Member{}, err
 	}
-	defer l.holder.Close() //nolint:errcheck // The turn expires anyway.
-	err = persist(ctx, store.New(client), l.log, l.step)
+	defer l.holder.Close() // If that fails, the turn expires.
+	err = persist(ctx, store.New(client), l.log, l.fairly(l.step))
 	return l.target, err
 }
 
@@ -50,7 +49,7 @@ type leaver struct {
 func (l *leaver) step(ctx context.Context) error {
 	requestCtx, cancel := request(ctx)
 	defer cancel()
-	_, members, err := listMembers(requestCtx, l.client)
+	_, members, err := l.listMembers(requestCtx)
 	if err != nil {
 		return err
 	}
@@ -130,16 +129,14 @@ func (l *leaver) prepare(ctx context.Context, members []Member, target Member) e
 func (l *leaver) moveLeadership(ctx context.Context, from, to Member) error {
 	ctx, cancel := request(ctx)
 	defer cancel()
-	status, err := l.client.Status(ctx, to.ClientURLs[0])
-	if err != nil || ID(status.Leader) != from.ID {
+	if id, err := leaderID(ctx, l.client); err != nil || id != from.ID {
 		return err
 	}
 	l.log.InfoContext(ctx, "moving leadership", "to", to.Name)
-	cluster := l.cluster
-	cluster.Endpoints = from.ClientURLs // Only the leader takes this request.
-	var leader *clientv3.Client
-	if leader, err = cluster.Dial(ctx); err != nil {
-		return waiting("waiting for the leader to answer or be replaced: " + err.Error())
+	// Only the leader takes this request.
+	leader, err := dialLeader(ctx, l.client, l.cluster, []Member{from})
+	if err != nil {
+		return err
 	}
 	defer leader.Close()
 	_, err = leader.MoveLeader(ctx, uint64(to.ID))

@@ -47,7 +47,7 @@ func (l ledger) observe(ctx context.Context, d data) (w world, err error) {
 	ctx, cancel := request(ctx)
 	defer cancel()
 	w.data = d
-	if w.cluster, w.members, err = listMembers(ctx, l.client); err != nil {
+	if w.cluster, w.members, err = l.listMembers(ctx); err != nil {
 		return w, err
 	}
 	resp, err := l.client.Txn(ctx).Then(
@@ -85,7 +85,7 @@ func (l ledger) record(ctx context.Context, name *claim.Claim, in intent) error 
 func (l ledger) drop(ctx context.Context, name *claim.Claim, joiner string, id ID) error {
 	requestCtx, cancel := request(ctx)
 	defer cancel()
-	_, members, err := listMembers(requestCtx, l.client)
+	_, members, err := l.listMembers(requestCtx)
 	m, listed := byID(members, id)
 	if err != nil || (listed && !m.Learner) {
 		return err

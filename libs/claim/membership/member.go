@@ -2,7 +2,6 @@ package membership
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -53,14 +52,6 @@ func Members(list *clientv3.MemberListResponse) []Member {
 	}
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return members
-}
-
-func listMembers(ctx context.Context, client *clientv3.Client) (cluster ID, members []Member, err error) {
-	resp, err := client.MemberList(ctx)
-	if err != nil {
-		return 0, nil, err
-	}
-	return ID(resp.Header.ClusterId), Members(resp), nil
 }
 
 func find(members []Member, match func(Member) bool) (Member, bool) {

@@ -19,24 +19,24 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 )
 
-// checkCertificate makes sure that peers could accept the member's certificate.
-func checkCertificate(files transport.TLSInfo, urls []string) error {
+// checkCertificate makes sure that those who call urls could accept the certificate.
+func checkCertificate(flags string, files transport.TLSInfo, urls []string) error {
 	for _, raw := range urls {
 		if !strings.HasPrefix(raw, "https:") {
 			continue
 		}
 		if files.CertFile == "" || files.KeyFile == "" {
-			return fmt.Errorf("the peer URL %s needs --peer-cert-file and --peer-key-file", raw)
+			return fmt.Errorf("%s needs %[2]scert-file and %[2]skey-file", raw, flags)
 		}
 		pair, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
 		if err == nil {
 			err = pair.Leaf.VerifyHostname(hostOf(raw))
 		}
 		if err != nil {
-			return fmt.Errorf("--peer-cert-file %s: %w", files.CertFile, err)
+			return fmt.Errorf("%scert-file %s: %w", flags, files.CertFile, err)
 		}
 		if now := time.Now(); now.Before(pair.Leaf.NotBefore) || now.After(pair.Leaf.NotAfter) {
-			return fmt.Errorf("--peer-cert-file %s is valid only from %v to %v", files.CertFile, pair.Leaf.NotBefore, pair.Leaf.NotAfter)
+			return fmt.Errorf("%scert-file %s is valid only from %v to %v", flags, files.CertFile, pair.Leaf.NotBefore, pair.Leaf.NotAfter)
 		}
 	}
 	return nil
@@ -62,6 +62,10 @@ func checkReach(cfg Config, members []Member) error {
 	if i := slices.IndexFunc(cfg.PeerURLs, isLoopback); ok && i >= 0 {
 		return refuse("%v is at %s and could not reach %s: set --initial-advertise-peer-urls to an address of this machine that it can",
 			remote, strings.Join(remote.PeerURLs, ","), cfg.PeerURLs[i])
+	}
+	if ok && len(cfg.ClientURLs) > 0 && !slices.ContainsFunc(cfg.ClientURLs, func(url string) bool { return !isLoopback(url) }) {
+		return refuse("%v is at %s, and nobody there could reach %s: add an address of this machine to --advertise-client-urls",
+			remote, strings.Join(remote.PeerURLs, ","), cfg.ClientURLs[0])
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ var errAgain = errors.New("not finished")
 // refusals are etcd's answers to a membership change that had no effect, and
 // that time mends.
 var refusals = map[error]waiting{
-	rpctypes.ErrUnhealthy:              "waiting for etcd, which changes membership only once its members have been connected for 5s",
+	rpctypes.ErrUnhealthy:              "waiting for etcd, which changes membership only once its members have been connected for 5s; if one is down for good, remove it first",
 	rpctypes.ErrMemberNotEnoughStarted: "waiting for more of the members to start",
 	rpctypes.ErrTooManyLearners:        "waiting for another learner to be promoted or removed",
 	rpctypes.ErrMemberLearnerNotReady:  "waiting for the learner to catch up",
@@ -60,6 +60,7 @@ func passing(s *store.Store, err error) (waiting, bool) {
 // reason to wait.
 func persist(ctx context.Context, s *store.Store, log *slog.Logger, step func(context.Context) error) error {
 	var last waiting
+	logged := map[waiting]bool{}
 	for pauses := store.Pauses(); ; {
 		err := step(ctx)
 		if err == nil {
@@ -75,9 +76,12 @@ func persist(ctx context.Context, s *store.Store, log *slog.Logger, step func(co
 			continue
 		case !passes:
 			return err
-		case reason != last:
-			last = reason
+		case !logged[reason]:
+			logged[reason] = true
 			log.InfoContext(ctx, string(reason))
+			fallthrough
+		default:
+			last = reason
 		}
 		_ = store.Sleep(ctx, min(pauses.NextBackOff(), 100*time.Millisecond))
 	}

@@ -30,7 +30,7 @@ func refused(err error) bool {
 func (j *joiner) add(ctx context.Context, w world) error {
 	if !j.announced {
 		if err := preflight(ctx, j.cfg, w.members); err != nil {
-			return errors.Join(err, j.yieldTurn(ctx))
+			return err
 		}
 	}
 	if err := j.takeTurn(ctx, j.turnKey()); err != nil {
@@ -49,8 +49,7 @@ func (j *joiner) add(ctx context.Context, w world) error {
 	resp, err := j.client.MemberAddAsLearner(requestCtx, j.cfg.PeerURLs)
 	j.adding = j.adding || (err != nil && !refused(err))
 	if other, ok := find(w.members, func(m Member) bool { return m.Learner }); ok && errors.Is(err, rpctypes.ErrTooManyLearners) {
-		// The turn must be free for "tenure leave".
-		return cmp.Or(j.yieldTurn(ctx), error(waiting(fmt.Sprintf("waiting for %v, a learner that Tenure did not add, to be promoted or removed", other))))
+		return waiting(fmt.Sprintf("waiting for %v, a learner that Tenure did not add, to be promoted or removed", other))
 	}
 	if err != nil {
 		return err
@@ -64,8 +63,7 @@ func (j *joiner) reap(ctx context.Context, a action) error {
 	if a.intent.Name != j.cfg.Name {
 		var err error
 		if name, err = j.holder.TryAcquire(ctx, j.nameKey(a.intent.Name), nil); errors.As(err, new(*claim.HeldError)) {
-			// It needs the turn to be promoted.
-			return cmp.Or(j.yieldTurn(ctx), error(waiting("waiting for "+a.intent.Name+" to finish joining")))
+			return waiting("waiting for " + a.intent.Name + " to finish joining")
 		} else if err != nil {
 			return err
 		}
@@ -109,7 +107,7 @@ func (j *joiner) boot(ctx context.Context, w world, a action) error {
 	return errAgain
 }
 
-func (j *joiner) promote(ctx context.Context, d data, self Member) error {
+func (j *joiner) promote(ctx context.Context, w world, self Member) error {
 	// A boot that failed after writing its log is not repeated by boot.
 	if err := cmp.Or(j.bootErr, j.etcd.Exited()); err != nil {
 		return fmt.Errorf("etcd stopped before it was promoted: %s", err.Error())
@@ -124,11 +122,22 @@ func (j *joiner) promote(ctx context.Context, d data, self Member) error {
 	if err := j.takeTurn(ctx, j.turnKey()); err != nil {
 		return err
 	}
-	if d.note.Stage != promoting {
+	if w.data.note != (note{formatVersion, self.ID, promoting}) {
 		if err := writeNote(j.cfg.DataDir, self.ID, promoting); err != nil {
 			return err
 		}
 		j.log.InfoContext(ctx, "promoting")
+	}
+	client := j.client
+	// A follower forwards a promotion without the caller's credentials, or some of
+	// them, depending on its version. With authentication on, that only times out.
+	if j.viaLeader {
+		leader, err := dialLeader(ctx, j.client, j.cfg.Cluster, w.members)
+		if j.viaLeader = false; err != nil {
+			return err
+		}
+		defer leader.Close()
+		client = leader
 	}
 	// The promotion cannot carry the guard, so this transaction just before it does.
 	if err := commit(ctx, j.claims[0]); err != nil {
@@ -136,12 +145,16 @@ func (j *joiner) promote(ctx context.Context, d data, self Member) error {
 	}
 	requestCtx, cancel := request(ctx)
 	defer cancel()
-	_, err := j.client.MemberPromote(requestCtx, uint64(self.ID))
+	_, err := client.MemberPromote(requestCtx, uint64(self.ID))
+	j.viaLeader = requestCtx.Err() != nil || (client != j.client && refused(err))
 	j.doubtful = j.doubtful || !refused(err)
 	return cmp.Or(err, errAgain)
 }
 
 func (j *joiner) finish(ctx context.Context, self Member) error {
+	if self.Learner {
+		return refuse("%s belongs to %v, a learner that this join did not add: promote or remove it by hand", j.cfg.DataDir, self)
+	}
 	j.doubtful = true
 	if err := writeNote(j.cfg.DataDir, self.ID, voter); err != nil {
 		return err
@@ -164,12 +177,12 @@ func (j *joiner) finish(ctx context.Context, self Member) error {
 
 func (j *joiner) restart(ctx context.Context, d data) error {
 	j.etcd.Stop()
+	j.announced, j.doubtful, j.rendered, j.bootErr = false, false, "", nil
 	aside, err := setAside(j.cfg.DataDir, d.member)
 	if err != nil {
 		return err
 	}
 	j.log.InfoContext(ctx, "the learner was removed before its promotion; joining afresh", "old_data", aside)
-	j.announced, j.doubtful, j.rendered, j.bootErr = false, false, "", nil
 	// If this is lost, a few bytes stay.
 	_ = commit(ctx, j.claims[0], clientv3.OpDelete(j.droppedKey(d.member)))
 	return errAgain

@@ -27,10 +27,24 @@ func (t *turns) takeTurn(ctx context.Context, key string) (err error) {
 	return cmp.Or(err, errAgain)
 }
 
+// fairly gives the turn up whenever step has to wait: what it waits for may be
+// somebody else's change.
+func (t *turns) fairly(step func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		err := step(ctx)
+		if !errors.Is(err, errAgain) {
+			_ = t.yieldTurn(ctx) // The holder keeps trying.
+		}
+		return err
+	}
+}
+
 func (t *turns) yieldTurn(ctx context.Context) error {
 	turn := t.turn
 	if t.turn = nil; turn == nil {
 		return nil
 	}
+	ctx, cancel := request(ctx)
+	defer cancel()
 	return turn.Release(ctx)
 }

@@ -59,7 +59,7 @@ func Verify(ctx context.Context, cfg Config) (self Member, err error) {
 	err = look(ctx, cfg, true, func(_ context.Context, w world, _ action) error {
 		var listed bool
 		if self, listed = byID(w.members, w.data.member); !listed {
-			return refuse("%s holds no member's data", cfg.DataDir)
+			return fmt.Errorf("the join in %s is not finished: run it again", cfg.DataDir)
 		}
 		return nil
 	})

@@ -4,8 +4,9 @@
 // # Guarantees
 //
 // Other writers advance the revision too, so a correct read is not older than
-// what was last seen; it is rarely equal to it. A [Reader] keeps that floor. Its
-// reads and watches never show an older state, whichever member answers.
+// what was last seen; it is rarely equal to it. A [Reader] keeps that floor.
+// Whichever member answers, a read or a watch never shows a state older than the
+// floor at its start, and a watch only moves forward from there.
 //
 // # Limits
 //

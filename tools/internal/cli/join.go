@@ -70,6 +70,8 @@ func (o *joinOptions) complete(output format, command []string) error {
 	switch {
 	case len(command) > 0 && (w.Format != "" || w.File != ""):
 		return errors.New("--format and --write do not go with a command")
+	case os.Getenv("ETCD_WAL_DIR")+os.Getenv("ETCD_CONFIG_FILE") != "" || slices.ContainsFunc(command, regexp.MustCompile(`^--?(wal-dir|config-file)`).MatchString):
+		return errors.New("etcd's --wal-dir and --config-file are not supported: the join must find the log in --data-dir, and set the flags")
 	case w.Image != "" && w.Format != member.Pod:
 		return errors.New("--image needs --format pod")
 	case w.Format == "" && output == asJSON:
@@ -91,7 +93,8 @@ func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (er
 	if err := o.complete(a.output, command); err != nil {
 		return usageError{err}
 	}
-	joinCtx, cancel := context.WithTimeout(ctx, *o.timeout)
+	deadline := time.Now().Add(*o.timeout)
+	joinCtx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	cfg := o.settings.Join()
 	cfg.Cluster, cfg.Version, cfg.Logger = a.etcd, o.version, a.log
@@ -116,7 +119,7 @@ func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (er
 		return o.written.Start(ctx, initialCluster)
 	case len(command) > 0:
 		defer process.Stop()
-		if err := member.Join(joinCtx, cfg, process); err != nil {
+		if err := member.Join(ctx, deadline, cfg, process); err != nil {
 			return err
 		}
 		return member.Supervise(ctx, cfg, process)
@@ -124,7 +127,10 @@ func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (er
 		if err := membership.Join(joinCtx, cfg, &o.written); err != nil {
 			return err
 		}
-		_, err := membership.Verify(joinCtx, cfg)
+		self, err := membership.Verify(joinCtx, cfg)
+		if err == nil && self.Learner {
+			return fmt.Errorf("%w: %v is a learner that no join added: promote or remove it by hand", membership.ErrRefused, self)
+		}
 		return err
 	}
 }

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,7 +41,13 @@ it has no data. So a first node that has lost its data never founds a second one
     --listen-client-urls http://0.0.0.0:2379 --advertise-client-urls http://$POD.etcd:2379 \
     --listen-peer-urls http://0.0.0.0:2380 --initial-advertise-peer-urls http://$POD.etcd:2380 \
     --join http://etcd-0.etcd:2379,http://etcd-1.etcd:2379,http://etcd-2.etcd:2379`,
-		Args: cobra.NoArgs,
+		// This runs before ETCDCTL_ENDPOINTS is applied, which is harmless here.
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("endpoints") {
+				return errors.New("node takes the cluster's URLs as --join, not --endpoints")
+			}
+			return cobra.NoArgs(cmd, args)
+		},
 	}
 	settings.AddFlags(cmd.Flags())
 	cmd.Flags().StringSliceVar(&join, "join", nil, "client URLs of the cluster to join")
@@ -56,6 +65,10 @@ it has no data. So a first node that has lost its data never founds a second one
 		switch {
 		case cmd.Flags().Changed("join") && len(cfg.Cluster.Endpoints) == 0:
 			return usage("--join names no other node; to found a cluster of one, leave it out")
+		case slices.ContainsFunc(join, func(url string) bool {
+			return !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://")
+		}):
+			return usage("--join takes URLs that start with http:// or https://")
 		case len(join) > 0 && cfg.Cluster.Validate() != nil:
 			return usage("--join, which stands for %w", cfg.Cluster.Validate())
 		case etcd.Retention < time.Second:
@@ -71,12 +84,13 @@ it has no data. So a first node that has lost its data never founds a second one
 }
 
 func startNode(ctx context.Context, cfg membership.Config, etcd *member.Embedded, join []string, timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	deadline := time.Now().Add(timeout)
+	gatherCtx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	hasData, err := membership.HasData(cfg.DataDir)
 	found := !hasData && len(join) == 0
 	if err == nil && !hasData && !found {
-		found, err = etcd.Settings.Gather(ctx, cfg, join)
+		found, err = etcd.Settings.Gather(gatherCtx, cfg, join)
 	}
 	switch {
 	case err != nil:
@@ -85,6 +99,6 @@ func startNode(ctx context.Context, cfg membership.Config, etcd *member.Embedded
 		cfg.Logger.InfoContext(ctx, "founding a new cluster")
 		return etcd.Found(ctx)
 	default:
-		return member.Join(ctx, cfg, etcd)
+		return member.Join(ctx, deadline, cfg, etcd)
 	}
 }

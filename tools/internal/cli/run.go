@@ -79,8 +79,8 @@ func (a *app) runInTerm(ctx context.Context, o runOptions, name string, command 
 	defer withdraw()
 	result := errors.New("interrupted before the command started")
 	err = candidate.Run(campaign, func(ctx context.Context, term *election.Term) error {
-		if ctx.Err() != nil {
-			return nil
+		if err := cmp.Or(ctx.Err(), term.Check()); err != nil {
+			return err
 		}
 		defer withdraw()
 		group, err := child.Start(command, "TENURE_NAME="+name, fmt.Sprint("TENURE_TOKEN=", term.Token()))
@@ -103,7 +103,7 @@ func (a *app) confine(ctx context.Context, o runOptions, term *election.Term, gr
 		<-group.Done()
 	}()
 	// Pulses keep at least 70% of the term ahead while all is well.
-	untilLeft := func(tenths time.Duration) time.Duration { return time.Until(term.Deadline()) - o.term*tenths/10 }
+	untilLeft := func(tenths int) time.Duration { return time.Until(term.Deadline()) - o.term*time.Duration(tenths)/10 }
 	for untilLeft(4) > 0 && ctx.Err() == nil {
 		select {
 		case <-time.After(untilLeft(4)):
@@ -112,7 +112,8 @@ func (a *app) confine(ctx context.Context, o runOptions, term *election.Term, gr
 			return
 		}
 	}
-	a.log.WarnContext(ctx, "stopping the command", "cause", cmp.Or(context.Cause(ctx), errors.New("the term is not being renewed")))
+	// The command shares standard error, and may have filled it.
+	go a.log.WarnContext(ctx, "stopping the command", "cause", cmp.Or(context.Cause(ctx), errors.New("the term is not being renewed")))
 	group.Signal(syscall.SIGTERM)
 	for graceEnd := time.Now().Add(o.grace); min(untilLeft(1), time.Until(graceEnd)) > 0; {
 		select {

@@ -85,7 +85,7 @@ func (a *app) watchStatus(ctx context.Context, client *clientv3.Client) error {
 		report, err := a.readStatus(ctx, client)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // Ctrl-C is how a watch ends.
 		case err != nil:
 			a.log.WarnContext(ctx, "cannot read the status", "error", err)
 		case !reflect.DeepEqual(report, shown):

@@ -31,6 +31,9 @@ type Embedded struct {
 
 // Start implements membership.Etcd.
 func (e *Embedded) Start(ctx context.Context, initialCluster string) error {
+	if e.etcd != nil {
+		return nil
+	}
 	existing := func(cfg *embed.Config) {
 		cfg.ClusterState, cfg.InitialCluster = embed.ClusterStateFlagExisting, initialCluster
 	}

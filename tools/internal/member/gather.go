@@ -61,8 +61,7 @@ func (s *Settings) Gather(ctx context.Context, cfg membership.Config, join []str
 		return false, err
 	}
 	if s.isOwn(join[0]) {
-		cfg.Logger.InfoContext(ctx, "will found a cluster only if every other node answers that it has no data")
-		tasks.Go(func() { stop(awaitBlank(gatherCtx, cfg.Cluster, founder)) })
+		tasks.Go(func() { stop(awaitBlank(gatherCtx, cfg, founder)) })
 	}
 
 	var last error
@@ -76,7 +75,7 @@ func (s *Settings) Gather(ctx context.Context, cfg membership.Config, join []str
 		case !etcdflags.Unreachable(err):
 			return false, err
 		case last == nil:
-			cfg.Logger.InfoContext(ctx, "waiting for the cluster", "error", err)
+			cfg.Logger.InfoContext(ctx, "waiting for the cluster", "at", cfg.Cluster.Endpoints)
 			fallthrough
 		default:
 			last = err
@@ -123,7 +122,8 @@ func (s *Settings) serveBlank(ctx context.Context, tasks *sync.WaitGroup, founde
 }
 
 // awaitBlank returns errFound after one round in which every endpoint was blank.
-func awaitBlank(ctx context.Context, cluster etcdflags.Config, founder string) error {
+func awaitBlank(ctx context.Context, cfg membership.Config, founder string) error {
+	cluster := cfg.Cluster
 	tlsConfig, err := transport.TLSInfo{TrustedCAFile: cluster.CACert, CertFile: cluster.Cert, KeyFile: cluster.Key}.ClientConfig()
 	if err != nil {
 		return err
@@ -142,12 +142,19 @@ func awaitBlank(ctx context.Context, cluster etcdflags.Config, founder string) e
 		answer, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<10))
 		return string(answer) != founder
 	}
-	for slices.ContainsFunc(cluster.Endpoints, notBlank) {
+	for awaited := -1; ; {
+		i := slices.IndexFunc(cluster.Endpoints, notBlank)
+		if i < 0 {
+			return errFound
+		}
+		if i > awaited && ctx.Err() == nil {
+			awaited = i
+			cfg.Logger.InfoContext(ctx, "founding no cluster unless this node answers that it has no data, and has the same --join", "node", cluster.Endpoints[i])
+		}
 		select {
 		case <-time.After(100 * time.Millisecond):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
-	return errFound
 }

@@ -36,7 +36,9 @@ func (p *Process) Version(ctx context.Context) (string, error) {
 
 // Start implements membership.Etcd.
 func (p *Process) Start(_ context.Context, initialCluster string) (err error) {
-	p.group, err = child.Start(slices.Concat(p.Command, p.Settings.args(initialCluster)))
+	if p.group == nil {
+		p.group, err = child.Start(slices.Concat(p.Command, p.Settings.args(initialCluster)))
+	}
 	return err
 }
 

@@ -117,7 +117,10 @@ func (s *Side) check(flag, tlsPrefix string) error {
 
 // Join returns the member's part of a join's configuration.
 func (s *Settings) Join() membership.Config {
-	return membership.Config{Name: s.Name, DataDir: s.DataDir, PeerURLs: s.Peer.Advertise, ClientURLs: s.Client.Advertise, PeerTLS: s.Peer.TLS}
+	return membership.Config{
+		Name: s.Name, DataDir: s.DataDir, PeerURLs: s.Peer.Advertise, ClientURLs: s.Client.Advertise,
+		PeerTLS: s.Peer.TLS, ClientTLS: s.Client.TLS,
+	}
 }
 
 // A flag is one of etcd's, without the dashes.

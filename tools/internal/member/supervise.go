@@ -5,24 +5,28 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/tenure/tenure/libs/claim/membership"
 )
 
-// A Running etcd is one that this process runs.
+// A Running etcd is one that this process runs. Its Start does nothing while it does.
 type Running interface {
 	membership.Etcd
 	Done() <-chan struct{}
 	Peers() []string
 }
 
-// Join is membership.Join, but a member that may be a voter counts as joined: the
-// cluster may need it, so it must go on running.
-func Join(ctx context.Context, cfg membership.Config, etcd Running) error {
-	err := membership.Join(ctx, cfg, etcd)
-	if errors.Is(err, membership.ErrUnconfirmed) && etcd.Exited() == nil {
-		cfg.Logger.WarnContext(ctx, "the join is not confirmed; a restart resumes it", "error", err)
-		return nil
+// Join is membership.Join until a deadline. A member that may be a voter by then
+// is not given up, since the cluster may need it: its join goes on until ctx ends.
+func Join(ctx context.Context, deadline time.Time, cfg membership.Config, etcd Running) error {
+	firstCtx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	err := membership.Join(firstCtx, cfg, etcd)
+	for errors.Is(err, membership.ErrUnconfirmed) && etcd.Exited() == nil && ctx.Err() == nil {
+		cfg.Logger.WarnContext(ctx, "the join is not confirmed yet", "error", err)
+		time.Sleep(time.Second)
+		err = membership.Join(ctx, cfg, etcd)
 	}
 	return err
 }

@@ -26,7 +26,7 @@ func written(t *testing.T, format Format) (*Settings, string) {
 
 func shell(t *testing.T, script string) []string {
 	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output()
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output() //nolint:gosec // What the shell makes of it is the test.
 	if err != nil {
 		t.Fatalf("%s: %v", script, err)
 	}
