@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"text/tabwriter"
 
 	"github.com/tenure/tenure/e2e/lab"
@@ -15,19 +16,30 @@ import (
 func Races(ctx context.Context, programs lab.Programs, selected []races.Race) error {
 	p := newProgress()
 	p.heading("Running each race the usual way, and through Tenure")
+	// Races mostly wait, so each starts while the two before it still run.
+	const ahead = 2
 	var (
-		results []races.Result
+		results = make([]races.Result, len(selected))
+		running = make([]sync.WaitGroup, len(selected))
+		started int
 		errs    []error
 	)
-	for _, race := range selected {
-		errs = append(errs, p.step(race.Name, func() (string, error) {
-			result := race.Run(ctx, programs)
-			results = append(results, result)
-			return race.Story, result.Err()
-		}))
-		if ctx.Err() != nil {
-			return ctx.Err()
+	for i, race := range selected {
+		for ; started < min(i+1+ahead, len(selected)) && ctx.Err() == nil; started++ {
+			n := started
+			running[n].Go(func() { results[n] = selected[n].Run(ctx, programs) })
 		}
+		if ctx.Err() != nil {
+			running[i].Wait()
+			continue
+		}
+		errs = append(errs, p.step(race.Name, func() (string, error) {
+			running[i].Wait()
+			return race.Story, results[i].Err()
+		}))
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
