@@ -77,7 +77,7 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 			}
 		case take:
 			p := pulse{
-				State: held, TermMillis: c.cfg.Term.Milliseconds(), Token: claim.Token(next.rev),
+				State: held, TermMillis: c.cfg.Term.Milliseconds(), Token: next.token,
 				Holder: c.cfg.Name, Address: c.cfg.Address, Incarnation: c.incarnation,
 			}
 			// Read the clock first: a slow reply must not lengthen the term.

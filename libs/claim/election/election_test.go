@@ -43,12 +43,15 @@ func TestShutdownStopsTheWorkThenReleasesWithItsOps(t *testing.T) {
 	a.stop()
 	OK(t, Next(t, a.result))
 
-	next := f.next(b)
+	f.next(b)
 	Is(t, old.Check(), claim.ErrReleased)
-	resp, err := f.etcd.Client().Get(f.ctx, dataKey)
+	parting, err := f.etcd.Client().Get(f.ctx, dataKey)
 	OK(t, err)
-	if len(resp.Kvs) != 1 || claim.Token(resp.Kvs[0].ModRevision) != next.Token() {
-		t.Errorf("the parting write is %v, want it at the release's revision %d", resp.Kvs, next.Token())
+	rev := parting.Kvs[0].ModRevision
+	pulse, err := f.etcd.Client().Get(f.ctx, key, clientv3.WithRev(rev))
+	OK(t, err)
+	if kv := pulse.Kvs[0]; kv.ModRevision != rev || !strings.Contains(string(kv.Value), "released") {
+		t.Errorf("the parting write is at revision %d, where the pulse is %v", rev, kv)
 	}
 	f.awaitLog(a, "cause=shutdown")
 }

@@ -33,8 +33,7 @@ type pulse struct {
 	Holder      string `json:"holder,omitempty"`
 	Address     string `json:"address,omitempty"`
 	Incarnation string `json:"incarnation,omitempty"`
-	// Token is the revision of the pulse that this term replaced. Only one
-	// transaction can win against that revision, and it is known beforehand.
+	// Token is the store's revision as the holder last saw it before it won.
 	Token     claim.Token `json:"token,omitempty"`
 	Successor string      `json:"successor,omitempty"`
 }

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
+
+	"github.com/tenure/tenure/libs/claim"
 )
 
 // A seat is what one candidate knows of the election, and decides what it may
@@ -48,6 +50,7 @@ type action struct {
 	delay  time.Duration
 	length time.Duration
 	rev    int64
+	token  claim.Token
 }
 
 // decide must be called only while the candidate runs no work.
@@ -61,7 +64,10 @@ func (s *seat) decide(now time.Time) action {
 	if delay := s.since.Add(s.patience()).Sub(now); delay > 0 {
 		return action{verb: wait, delay: delay}
 	}
-	return action{verb: take, rev: s.rev}
+	// The write that takes the seat gets a revision above asOf, and the next term
+	// must have seen that write. Unlike the pulse's own revision, asOf also jumps
+	// when a restore bumps the store's.
+	return action{verb: take, rev: s.rev, token: claim.Token(s.asOf)}
 }
 
 // patience is how long the pulse must stand still before it may be replaced.

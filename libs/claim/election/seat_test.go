@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
+
+	"github.com/tenure/tenure/libs/claim"
 )
 
 func TestSeatDecides(t *testing.T) {
@@ -20,7 +22,7 @@ func TestSeatDecides(t *testing.T) {
 		value     string
 	}
 	waitFor := func(d time.Duration) action { return action{verb: wait, delay: d} }
-	takeAt := func(rev int64) action { return action{verb: take, rev: rev} }
+	takeAt := func(rev int64) action { return action{verb: take, rev: rev, token: claim.Token(rev)} }
 
 	for name, tc := range map[string]struct {
 		sights []sight
@@ -32,7 +34,7 @@ func TestSeatDecides(t *testing.T) {
 		"vacant for the longest length seen":  {[]sight{{0, 5, 5, other}, {0, 0, 9, ""}}, 0, action{verb: markVacant, length: 3 * second}},
 		"vacant is waited on":                 {[]sight{{0, 5, 5, other}, {second, 9, 9, by(vacant, "", "", 500)}}, second, waitFor(3 * second)},
 		"the primary's length counts":         {[]sight{{0, 5, 5, other}}, 2 * second, waitFor(second)},
-		"a still pulse is taken":              {[]sight{{0, 5, 5, other}, {second, 5, 8, other}}, 3 * second, takeAt(5)},
+		"a still pulse is taken":              {[]sight{{0, 5, 5, other}, {second, 5, 8, other}}, 3 * second, action{verb: take, rev: 5, token: 8}},
 		"a new revision restarts the wait":    {[]sight{{0, 5, 5, other}, {second, 6, 6, other}}, 3 * second, waitFor(second)},
 		"older news is dropped":               {[]sight{{0, 7, 7, other}, {0, 5, 5, by(released, "other", "", 3000)}}, 0, waitFor(3 * second)},
 		"its own pulse is taken at once":      {[]sight{{0, 5, 5, by(held, "mine", "", 2000)}}, 0, takeAt(5)},
