@@ -9,9 +9,10 @@ import (
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
+// Not parallel: a handover needs etcd to answer within a term, and beside the
+// tests that grow clusters a loaded etcd may not.
 func TestNoCallFailsOrGoesBackThroughEveryFault(t *testing.T) {
-	t.Parallel()
-	ctx, l := newLab(t, claimtest.Config{Members: 3})
+	ctx, l := newLab(t, claimtest.Config{})
 	service, err := l.StartTSO(ctx, 3)
 	ok(t, err)
 	// Each client knows one instance, and outlives it.

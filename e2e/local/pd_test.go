@@ -17,8 +17,8 @@ import (
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
+// Not parallel, as it hands over under load.
 func TestPDClientWorksThroughFailovers(t *testing.T) {
-	t.Parallel()
 	ctx, l := newLab(t, claimtest.Config{})
 	service, err := l.StartTSO(ctx, 2)
 	ok(t, err)

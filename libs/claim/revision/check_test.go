@@ -3,7 +3,6 @@ package revision_test
 import (
 	"slices"
 	"testing"
-	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -64,9 +63,6 @@ func TestEachCheckAloneCatchesItsFlaw(t *testing.T) {
 			t.Parallel()
 			etcd := claimtest.Start(t, claimtest.Config{Private: true})
 			cfg := revision.CheckConfig{Members: []*clientv3.Client{startProxy(t, etcd.Client(), flaw)}, Private: true}
-			if flaw == noExpiry {
-				cfg.Timeout = 10 * time.Second
-			}
 			if failed, ran := failures(t, etcd, cfg); !slices.Equal(failed, want) || ran != 6 {
 				t.Fatalf("%v of %d failed, want %v", failed, ran, want)
 			}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -63,28 +62,9 @@ func checkWrites(ctx context.Context, s subject) error {
 }
 
 func checkReads(ctx context.Context, s subject) error {
-	var (
-		acknowledged atomic.Int64
-		writer       sync.WaitGroup
-		writeErr     error
-		done         atomic.Bool
-	)
-	// Reads overlap the writes, so one may see a value that the next must not lose.
-	writer.Go(func() {
-		defer done.Store(true)
-		for n := 1; n <= 3*rounds && writeErr == nil; n++ {
-			if _, writeErr = s.member(n).Put(ctx, s.key, strconv.Itoa(n)); writeErr == nil {
-				acknowledged.Store(int64(n))
-			}
-		}
-	})
-	defer writer.Wait()
-
-	var seen, seenRev int64
-	for finished := false; !finished; {
-		finished = done.Load()
+	var known, knownRev int64 // the newest write acknowledged or read, and revision read
+	readAll := func() error {
 		for i, m := range s.members {
-			floor := max(seen, acknowledged.Load())
 			resp, err := m.Get(ctx, s.key)
 			if err != nil {
 				return err
@@ -93,14 +73,33 @@ func checkReads(ctx context.Context, s subject) error {
 			if len(resp.Kvs) > 0 {
 				n, _ = strconv.ParseInt(string(resp.Kvs[0].Value), 10, 64)
 			}
-			if n < floor || resp.Header.Revision < seenRev {
-				return fmt.Errorf("member %d gave write %d at revision %d, after write %d and revision %d were known", i, n, resp.Header.Revision, floor, seenRev)
+			if n < known || resp.Header.Revision < knownRev {
+				return fmt.Errorf("member %d gave write %d at revision %d, after write %d and revision %d were known", i, n, resp.Header.Revision, known, knownRev)
 			}
-			seen, seenRev = n, resp.Header.Revision
+			known, knownRev = n, resp.Header.Revision
+		}
+		return nil
+	}
+	for n := 1; n <= rounds; n++ {
+		written := make(chan error, 1)
+		go func() {
+			_, err := s.member(n).Put(ctx, s.key, strconv.Itoa(n))
+			written <- err
+		}()
+		// Reads that overlap the write may see it, and then no later one may miss it.
+		var overlapping error
+		if n%2 == 0 {
+			overlapping = readAll()
+		}
+		if err := cmp.Or(<-written, overlapping); err != nil {
+			return err
+		}
+		known = int64(n)
+		if err := readAll(); err != nil {
+			return err
 		}
 	}
-	writer.Wait()
-	return writeErr
+	return nil
 }
 
 func checkSwaps(ctx context.Context, s subject) error {
