@@ -32,7 +32,22 @@ var refusals = map[error]waiting{
 	rpctypes.ErrMemberLearnerNotReady:  "waiting for the learner to catch up",
 }
 
-// outdated are its answers to a change that a fresh look would not have made. An
+func refusal(err error) (waiting, bool) {
+	for known, w := range refusals {
+		if errors.Is(err, known) {
+			return w, true
+		}
+	}
+	return "", false
+}
+
+// refused reports whether err shows that a membership change had no effect.
+func refused(err error) bool {
+	_, passes := refusal(err)
+	return passes || errors.Is(err, rpctypes.ErrPermissionDenied)
+}
+
+// outdated are etcd's answers to a change that a fresh look would not have made. An
 // id is a hash of the URLs and the second, so even an add can meet a removed one.
 var outdated = []error{rpctypes.ErrPeerURLExist, rpctypes.ErrMemberExist, rpctypes.ErrMemberNotFound, rpctypes.ErrMemberNotLearner, rpctypes.ErrNotLeader}
 
@@ -42,10 +57,8 @@ func passing(s *store.Store, err error) (waiting, bool) {
 	if errors.As(err, &w) {
 		return w, true
 	}
-	for refusal, w := range refusals {
-		if errors.Is(err, refusal) {
-			return w, true
-		}
+	if w, ok := refusal(err); ok {
+		return w, true
 	}
 	is := func(target error) bool { return errors.Is(err, target) }
 	_, fromGRPC := status.FromError(err)

@@ -17,16 +17,6 @@ import (
 // not have applied the add yet; a port in use stays in use.
 const maxBoots = 3
 
-// refused reports whether err shows that a membership change had no effect.
-func refused(err error) bool {
-	for refusal := range refusals {
-		if errors.Is(err, refusal) {
-			return true
-		}
-	}
-	return errors.Is(err, rpctypes.ErrPermissionDenied)
-}
-
 func (j *joiner) add(ctx context.Context, w world) error {
 	if !j.announced {
 		if err := preflight(ctx, j.cfg, w.members); err != nil {
