@@ -5,15 +5,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
 	"github.com/tenure/tenure/libs/api/internal/primary"
@@ -52,15 +48,7 @@ type Client struct {
 
 // New returns a client. It connects in the background.
 func New(cfg Config) (*Client, error) {
-	seeds, err := cfg.seeds()
-	if err != nil {
-		return nil, fmt.Errorf("tso: %w", err)
-	}
-	creds := insecure.NewCredentials()
-	if cfg.TLS != nil {
-		creds = credentials.NewTLS(cfg.TLS)
-	}
-	tracker, err := primary.New("tso", seeds, append([]grpc.DialOption{grpc.WithTransportCredentials(creds)}, cfg.DialOptions...)...)
+	tracker, err := primary.New("tso", primary.Config(cfg))
 	if err != nil {
 		return nil, fmt.Errorf("tso: %w", err)
 	}
@@ -68,24 +56,6 @@ func New(cfg Config) (*Client, error) {
 	c := &Client{tracker: tracker, queue: newQueue(), stop: stop}
 	c.dispatcher.Go(func() { (&dispatcher{Client: c}).run(ctx) })
 	return c, nil
-}
-
-func (cfg Config) seeds() ([]string, error) {
-	if len(cfg.Endpoints) == 0 {
-		return nil, errors.New("no endpoints")
-	}
-	seeds := make([]string, len(cfg.Endpoints))
-	for i, endpoint := range cfg.Endpoints {
-		address, secure := strings.CutPrefix(strings.TrimSuffix(endpoint, "/"), "https://")
-		if secure && cfg.TLS == nil {
-			return nil, fmt.Errorf("endpoint %q needs Config.TLS", endpoint)
-		}
-		seeds[i] = strings.TrimPrefix(address, "http://")
-		if _, port, err := net.SplitHostPort(seeds[i]); err != nil || port == "" || strings.Contains(seeds[i], "/") {
-			return nil, fmt.Errorf("endpoint %q must be host:port, or an http or https URL with a port", endpoint)
-		}
-	}
-	return seeds, nil
 }
 
 // Close fails the calls in progress and closes the connections.

@@ -58,10 +58,15 @@ type peer struct {
 	err  error        // why it is not
 }
 
-// New returns a tracker that starts from the seeds, given as host:port.
-func New(service string, seeds []string, opts ...grpc.DialOption) (*Tracker, error) {
+// New returns a tracker that starts from cfg.Endpoints.
+func New(service string, cfg Config) (*Tracker, error) {
+	seeds, err := cfg.seeds()
+	if err != nil {
+		return nil, err
+	}
 	t := &Tracker{service: service, seeds: seeds, peers: map[string]*peer{}}
 	t.opts = append([]grpc.DialOption{
+		grpc.WithTransportCredentials(cfg.credentials()),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: redialTime / 10, Multiplier: 1.6, Jitter: 0.2, MaxDelay: redialTime},
 			MinConnectTimeout: 5 * time.Second,
@@ -70,7 +75,7 @@ func New(service string, seeds []string, opts ...grpc.DialOption) (*Tracker, err
 		// A fixed window turns off bandwidth probes, which would add a ping to
 		// every small exchange.
 		grpc.WithInitialWindowSize(1 << 20), grpc.WithInitialConnWindowSize(1 << 20),
-	}, opts...)
+	}, cfg.DialOptions...)
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.target.Term, t.endTerm = context.WithCancel(t.ctx)
 

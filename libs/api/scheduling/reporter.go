@@ -1,0 +1,126 @@
+package scheduling
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenure/tenure/libs/api/internal/primary"
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+)
+
+// A Store is a server that holds replicas, as its [Reporter] sees it. Obey runs
+// concurrently with the other methods. No message may change once it is returned.
+type Store interface {
+	// Describe returns the store. Only its capacity and labels may change.
+	Describe() *pb.Store
+	// Leading returns the ids of the regions that the store leads.
+	Leading() []uint64
+	// Region returns a region as it is now, or nil unless the store leads it.
+	Region(id uint64) *pb.Region
+	// Obey applies a command, if the store leads the region at the command's
+	// epoch. It should refuse one that would leave no quorum among the peers that
+	// it can reach: its news is fresher than the service's. It must not wait for a
+	// learner to catch up. An error is only logged; the service asks again.
+	Obey(ctx context.Context, token int64, command *pb.Command) error
+}
+
+// ReporterConfig describes a [Reporter]. The zero value is ready to use.
+type ReporterConfig struct {
+	// Token is the newest that the store had seen before it restarted.
+	Token int64
+	// Refresh is how often every region is reported, changed or not, which keeps
+	// sizes current. The default is a minute.
+	Refresh time.Duration
+	// Logger gets refused reports, refused commands and lost streams. The default
+	// is [slog.Default].
+	Logger *slog.Logger
+}
+
+// A Reporter keeps the primary informed of one store, and passes on its commands.
+type Reporter struct {
+	tracker     *primary.Tracker
+	store       Store
+	refresh     time.Duration
+	log         *slog.Logger
+	incarnation uint64
+	running     atomic.Bool
+	newest      atomic.Int64 // token
+
+	// Only ids wait here. A region is read as it is sent, so a slow service finds
+	// no backlog of old reports.
+	mu      sync.Mutex
+	changed map[uint64]struct{}
+	wake    chan struct{}
+}
+
+// NewReporter returns a reporter for store. It does nothing until it is run.
+func (c *Client) NewReporter(store Store, cfg ReporterConfig) *Reporter {
+	r := &Reporter{
+		tracker: c.tracker, store: store, refresh: cmp.Or(max(cfg.Refresh, 0), time.Minute), log: cmp.Or(cfg.Logger, slog.Default()),
+		incarnation: rand.Uint64(), //nolint:gosec // It is not a secret.
+		changed:     map[uint64]struct{}{}, wake: make(chan struct{}, 1),
+	}
+	r.newest.Store(cfg.Token)
+	return r
+}
+
+// Token returns the newest token that the store has heard.
+func (r *Reporter) Token() int64 { return r.newest.Load() }
+
+// Changed has regions reported soon. Call it when the store becomes a region's
+// leader, and when its range, its peers or their lagging change. It never blocks.
+func (r *Reporter) Changed(regionIDs ...uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, id := range regionIDs {
+		r.changed[id] = struct{}{}
+	}
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (r *Reporter) takeChanged() []uint64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	ids := slices.Collect(maps.Keys(r.changed))
+	r.changed = map[uint64]struct{}{}
+	return ids
+}
+
+// Run reports to one primary after another until ctx ends, and then returns nil.
+// It fails if the service refuses the store for good, with a status code that
+// [pb.SchedulingServiceClient] lists under Heartbeat.
+func (r *Reporter) Run(ctx context.Context) error {
+	if !r.running.CompareAndSwap(false, true) {
+		return errors.New("scheduling: the reporter is running already")
+	}
+	defer r.running.Store(false)
+	id := r.store.Describe().GetId()
+	err := r.store.Describe().Validate()
+	if err == nil {
+		var logged string
+		err = r.tracker.Call(ctx, func(ctx context.Context, target primary.Target) error {
+			admitted, err := r.converse(ctx, target)
+			if ctx.Err() == nil && primary.Retryable(err) && (admitted || err.Error() != logged) {
+				logged = err.Error()
+				r.log.InfoContext(ctx, "no stream to the primary; trying again", "store", id, "address", target.Address, "error", err)
+			}
+			return err
+		})
+	}
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // That is how it is meant to end.
+	}
+	return fmt.Errorf("scheduling: store %d: %w", id, err)
+}
