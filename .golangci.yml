@@ -72,6 +72,10 @@ linters:
           deny:
             - pkg: github.com/tenure/tenure/services/tso
               desc: the host knows no particular service
+            - pkg: github.com/tenure/tenure/services/scheduling
+              desc: the host knows no particular service
+            - pkg: github.com/tenure/tenure/libs/api/scheduling
+              desc: the host knows no particular service
             - pkg: github.com/tenure/tenure/libs/api/tso
               desc: the host knows no particular service
     exhaustive:

@@ -1,0 +1,24 @@
+// Package scheduling is the Scheduling service: a thin loop around package
+// placement, and the example to copy for a stateful control loop.
+//
+// # Guarantees
+//
+//  1. A term starts from what is stored and from fresh reports. Nothing in memory
+//     outlives it.
+//  2. Settings and stores' records change by a guarded write, and only then in
+//     memory. The write also compares the key's revision, so a delayed earlier
+//     write of the same term cannot undo a later one.
+//  3. Every message to a store carries the term's token, and is sent after the
+//     term's deadline was checked. Every command carries the region's epoch.
+//  4. A store's id is held by one stream. The address that holds it is stored, so
+//     a failover does not free it.
+//  5. Nothing waits for a store. Commands that it does not take are dropped, and
+//     sent again later.
+//  6. A stored value that is damaged or has a newer format stops the service.
+//
+// # Limits
+//
+// A primary can be frozen between the check and the send, so the store must compare
+// tokens; the client in libs/api does. Stored values are read once in a term: a
+// change made to them from outside is not seen before the next.
+package scheduling

@@ -1,0 +1,190 @@
+package scheduling
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+	"github.com/tenure/tenure/services/scheduling/placement"
+)
+
+const (
+	// outboxSize is above the most moves that a store can lead.
+	outboxSize = 128
+	// lockedReports is how many reports are applied before others get a turn.
+	lockedReports = 256
+)
+
+// A session is one store's stream.
+type session struct {
+	incarnation uint64
+	store       *pb.Store // set under primary.mu
+	outbox      chan *pb.HeartbeatResponse
+	ctx         context.Context
+	end         context.CancelCauseFunc
+}
+
+// offer queues a response, unless the store has fallen behind.
+func (s *session) offer(resp *pb.HeartbeatResponse) bool {
+	select {
+	case s.outbox <- resp:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *service) Heartbeat(stream pb.SchedulingService_HeartbeatServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	p, err := s.serving(first.GetClusterId())
+	if err != nil {
+		return err
+	}
+	sess := &session{incarnation: first.GetIncarnation(), outbox: make(chan *pb.HeartbeatResponse, outboxSize)}
+	sess.ctx, sess.end = context.WithCancelCause(stream.Context())
+	defer p.leave(sess)
+	if err := cmp.Or(p.admit(sess, first.GetStore()), context.Cause(sess.ctx)); err != nil {
+		return err
+	}
+
+	// Only returning from here frees a Send or a Recv that is stuck.
+	go func() { sess.end(p.send(sess, stream)) }()
+	go func() { sess.end(p.receive(sess, stream, first)) }()
+	select {
+	case <-p.ctx.Done():
+		return s.in.NotLeader()
+	case <-sess.ctx.Done():
+		if err := context.Cause(sess.ctx); !errors.Is(err, io.EOF) {
+			return err
+		}
+		return nil
+	}
+}
+
+// admit makes sess the holder of a store's id, or takes the holder's new description.
+func (p *primary) admit(sess *session, store *pb.Store) error {
+	id := store.GetId()
+	propose := func(now time.Time) (placement.Record, error) {
+		if err := context.Cause(sess.ctx); err != nil {
+			return placement.Record{}, err
+		}
+		if was := sess.store; was != nil && (id != was.GetId() || store.GetAddress() != was.GetAddress()) {
+			return placement.Record{}, errors.New("a store's id and address cannot change within a stream")
+		}
+		record, err := p.cluster.Admit(store, now)
+		// A restart and a duplicate look alike, until the holder falls silent or does not.
+		if holder := p.sessions[id]; err == nil && holder != nil && holder.incarnation != sess.incarnation &&
+			p.cluster.Store(id, now).GetSilentFor().AsDuration() < p.cluster.Settings().DisconnectAfter {
+			err = status.Errorf(codes.Unavailable, "another process is reporting as store %d from %s", id, store.GetAddress())
+		}
+		return record, err
+	}
+	return change(p, propose, p.storage.saveRecord, func(record placement.Record, now time.Time) {
+		p.cluster.Apply(record, now)
+		if sess.ctx.Err() != nil {
+			return // It left during the write.
+		}
+		p.cluster.HearStore(id, store.GetCapacityBytes(), now)
+		if holder := p.sessions[id]; holder != sess {
+			if holder != nil {
+				holder.end(status.Errorf(codes.Unavailable, "a newer stream reports as store %d", id))
+			}
+			p.in.Logger().InfoContext(p.ctx, "store connected", "store", id, "store_address", record.Address)
+			sess.offer(p.response())
+		}
+		sess.store, p.sessions[id] = store, sess
+	})
+}
+
+func (p *primary) leave(sess *session) {
+	sess.end(nil)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if id := sess.store.GetId(); p.sessions[id] == sess {
+		delete(p.sessions, id)
+	}
+}
+
+// response returns what every response has. p.mu is held.
+func (p *primary) response() *pb.HeartbeatResponse {
+	return &pb.HeartbeatResponse{Token: int64(p.term.Token()), Interval: durationpb.New(p.cluster.Settings().Interval())}
+}
+
+func (p *primary) send(sess *session, stream pb.SchedulingService_HeartbeatServer) error {
+	for {
+		select {
+		case resp := <-sess.outbox:
+			if p.term.Check() != nil {
+				return p.in.NotLeader()
+			}
+			if err := stream.Send(resp); err != nil {
+				return err
+			}
+		case <-sess.ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (p *primary) receive(sess *session, stream pb.SchedulingService_HeartbeatServer, req *pb.HeartbeatRequest) (err error) {
+	for ; err == nil; req, err = stream.Recv() {
+		if store := req.GetStore(); store != nil && !proto.Equal(store, sess.store) {
+			if err := p.admit(sess, store); err != nil {
+				return err
+			}
+		}
+		for regions, more := req.GetRegions(), true; more; more = len(regions) > 0 {
+			n := min(len(regions), lockedReports)
+			if err := p.hear(sess, regions[:n]); err != nil {
+				return err
+			}
+			regions = regions[n:]
+		}
+	}
+	return err
+}
+
+func (p *primary) hear(sess *session, regions []*pb.Region) error {
+	var refusals []*pb.HeartbeatResponse
+	if err := p.with(func(now time.Time) error {
+		// The guard of the store's id: a stream that was replaced has ended, under
+		// this same lock, and may still have requests on their way.
+		if err := context.Cause(sess.ctx); err != nil {
+			return err
+		}
+		id, stale := sess.store.GetId(), 0
+		p.cluster.HearStore(id, sess.store.GetCapacityBytes(), now)
+		for _, region := range regions {
+			if err := p.cluster.HearRegion(id, region, now); errors.Is(err, placement.ErrStale) {
+				stale++
+			} else if err != nil {
+				resp := p.response()
+				resp.Refusal = &pb.Refusal{RegionId: region.GetId(), Reason: err.Error()}
+				refusals = append(refusals, resp)
+			}
+		}
+		countReports(len(regions), stale, len(refusals))
+		return nil
+	}); err != nil {
+		return err
+	}
+	// No refusal is dropped: a store that does not read them holds up only itself.
+	for _, resp := range refusals {
+		select {
+		case sess.outbox <- resp:
+		case <-sess.ctx.Done():
+		}
+	}
+	return nil
+}

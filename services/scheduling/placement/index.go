@@ -1,0 +1,63 @@
+package placement
+
+import (
+	"iter"
+
+	"github.com/google/btree"
+)
+
+// An index finds regions, which never overlap, by id and by key.
+type index struct {
+	byID  map[uint64]*region
+	byKey *btree.BTreeG[*region]
+	// loose has the keys at which a region starts or ends and no other meets it.
+	// The empty key stands for both ends of the key space.
+	loose map[string]struct{}
+}
+
+func newIndex() index {
+	return index{
+		byID:  map[uint64]*region{},
+		byKey: btree.NewG(32, func(a, b *region) bool { return a.start < b.start }),
+		loose: map[string]struct{}{},
+	}
+}
+
+func (x *index) add(r *region) {
+	x.byID[r.id] = r
+	x.byKey.ReplaceOrInsert(r)
+	x.toggleEnds(r)
+}
+
+func (x *index) remove(r *region) {
+	delete(x.byID, r.id)
+	x.byKey.Delete(r)
+	x.toggleEnds(r)
+}
+
+func (x *index) toggleEnds(r *region) {
+	for _, key := range [...]string{r.start, r.end} {
+		if _, ok := x.loose[key]; ok {
+			delete(x.loose, key)
+		} else {
+			x.loose[key] = struct{}{}
+		}
+	}
+}
+
+// complete reports whether every key is in a region.
+func (x *index) complete() bool { return len(x.byID) > 0 && len(x.loose) == 0 }
+
+// from yields regions in key order, from the one that holds key or else the next.
+func (x *index) from(key string) iter.Seq[*region] {
+	return func(yield func(*region) bool) {
+		first := &region{start: key}
+		x.byKey.DescendLessOrEqual(first, func(r *region) bool {
+			if r.end == "" || key < r.end {
+				first = r
+			}
+			return false
+		})
+		x.byKey.AscendGreaterOrEqual(first, yield)
+	}
+}

@@ -1,0 +1,194 @@
+package scheduling
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/services/host"
+	"github.com/tenure/tenure/services/scheduling/placement"
+)
+
+// roundInterval is how often the cluster is asked to decide.
+const roundInterval = 100 * time.Millisecond
+
+// A primary is all that the service holds in memory, for one term.
+type primary struct {
+	in   *host.Instance
+	term *election.Term
+	// ctx ends with the term, or when a write has failed.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+
+	// writing is held from proposing a change, over storing it, to applying it. It
+	// is taken before mu, which is never held while waiting for etcd.
+	writing sync.Mutex
+	storage *storage
+
+	mu       sync.Mutex
+	cluster  *placement.Cluster
+	sessions map[uint64]*session   // by store
+	spans    map[uint64]trace.Span // by move
+}
+
+func newPrimary(ctx context.Context, in *host.Instance, term *election.Term) (*primary, error) {
+	p := &primary{in: in, term: term, storage: newStorage(in, term.Txn), sessions: map[uint64]*session{}, spans: map[uint64]trace.Span{}}
+	settings, records, err := p.storage.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.cluster = placement.New(settings, records, time.Now())
+	p.ctx, p.stop = context.WithCancelCause(ctx)
+	return p, nil
+}
+
+// run decides in rounds until the term ends.
+func (p *primary) run() error {
+	defer p.abandonMoves()
+	defer p.observe()()
+	// A write that is under way ends before the term is released.
+	defer func() {
+		p.writing.Lock()
+		defer p.writing.Unlock()
+		p.stop(nil)
+	}()
+
+	var keeper sync.WaitGroup
+	defer keeper.Wait()
+	keeper.Go(func() { p.every(roundInterval, p.saveDue) })
+
+	heldBack := "the term has just begun"
+	p.every(roundInterval, func() {
+		_ = p.with(func(now time.Time) error { // The next round will not come if the term is over.
+			p.cluster.Decide(now)
+			if reason := p.cluster.HeldBack(now); (reason == "") != (heldBack == "") {
+				heldBack = reason
+				p.in.Logger().InfoContext(p.ctx, "scheduling", "active", reason == "", "regions", p.cluster.RegionCount())
+			}
+			return nil
+		})
+	})
+	if failed := (writeError{}); errors.As(context.Cause(p.ctx), &failed) {
+		return failed.error
+	}
+	return nil
+}
+
+func (p *primary) every(interval time.Duration, f func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			f()
+		case <-p.ctx.Done():
+			return
+		}
+	}
+}
+
+// with is the only way to the cluster. It runs f, passes on what that caused, and
+// returns f's error as a gRPC status.
+func (p *primary) with(f func(now time.Time) error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx.Err() != nil {
+		return p.in.NotLeader()
+	}
+	err := f(time.Now())
+	for _, event := range p.cluster.Events() {
+		p.dispatch(event)
+	}
+	// After, not before: an answer must be from a time when there was no successor.
+	if p.term.Check() != nil {
+		return p.in.NotLeader()
+	}
+	return asStatus(err)
+}
+
+func (p *primary) dispatch(e placement.Event) {
+	switch outcome := e.Move.GetOutcome(); {
+	case e.Command != nil:
+		resp := p.response()
+		resp.Command, e.Command.TraceContext = e.Command, p.traceContext(e.Move)
+		leader := p.sessions[e.Leader]
+		p.traceCommand(e, leader != nil && leader.offer(resp))
+	case outcome == pb.Outcome_OUTCOME_UNSPECIFIED:
+		p.traceStart(e.Move)
+	default:
+		p.traceEnd(e.Move, outcome.Word())
+	}
+}
+
+func asStatus(err error) error {
+	if _, ok := status.FromError(err); ok {
+		return err
+	}
+	code := codes.InvalidArgument
+	switch {
+	case errors.Is(err, placement.ErrHeld):
+		code = codes.AlreadyExists
+	case errors.Is(err, placement.ErrRemoved):
+		code = codes.PermissionDenied
+	case errors.Is(err, placement.ErrUnknown):
+		code = codes.NotFound
+	case errors.Is(err, placement.ErrFull):
+		code = codes.ResourceExhausted
+	}
+	return status.Error(code, err.Error())
+}
+
+type writeError struct{ error }
+
+// change stores what propose returns, and then applies it. The caller's context has
+// no say: were a write abandoned, memory and etcd could differ for the whole term.
+func change[T placement.Settings | placement.Record](
+	p *primary, propose func(time.Time) (T, error), save func(context.Context, T) error, apply func(T, time.Time),
+) error {
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	var value T
+	if err := p.with(func(now time.Time) (err error) {
+		value, err = propose(now)
+		return err
+	}); err != nil {
+		return err
+	}
+	err := save(p.ctx, value)
+	if err != nil {
+		p.stop(writeError{err})
+	} else if err = p.with(func(now time.Time) error { apply(value, now); return nil }); err == nil {
+		return nil
+	}
+	// Not NotLeader, which promises that the call had no effect.
+	return status.Error(codes.Unavailable, "the term ended during the write, which may have been stored")
+}
+
+var errNothingDue = status.Error(codes.NotFound, "no record is due")
+
+// saveDue stores which stores are down, and removes those that are drained.
+func (p *primary) saveDue() {
+	due := func(now time.Time) (placement.Record, error) {
+		if record, ok := p.cluster.Due(now); ok {
+			return record, nil
+		}
+		return placement.Record{}, errNothingDue
+	}
+	for err := error(nil); err == nil; {
+		err = change(p, due, p.storage.saveRecord, func(record placement.Record, now time.Time) {
+			p.cluster.Apply(record, now)
+			p.in.Logger().InfoContext(p.ctx, "store changed", "store", record.ID, "state", p.cluster.Store(record.ID, now).GetState().Word())
+			if s := p.sessions[record.ID]; s != nil && record.Phase == placement.Removed {
+				_, refusal := p.cluster.Admit(s.store, now)
+				s.end(asStatus(refusal))
+			}
+		})
+	}
+}

@@ -1,0 +1,63 @@
+package scheduling
+
+import (
+	"context"
+	"sync/atomic"
+
+	"google.golang.org/grpc"
+
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/services/host"
+)
+
+// Spec describes the service to its host.
+func Spec() host.Spec {
+	return host.Spec{
+		Name:    "scheduling",
+		Summary: "Place the replicas of regions on stores",
+		Example: `  # A primary and a standby, on the etcd at 127.0.0.1:2379
+  scheduling --name scheduling-1
+  scheduling --name scheduling-2 --listen-addr 127.0.0.1:3480
+
+  # Its own settings are stored, and the same for all instances
+  tenure scheduling --replicas 5`,
+		DefaultPort: 3479,
+		New: func(ctx context.Context, in *host.Instance) (host.Service, error) {
+			// A standby that could never lead should say so now.
+			_, _, err := newStorage(in, in.Etcd().Txn).load(ctx)
+			return &service{in: in}, err
+		},
+	}
+}
+
+type service struct {
+	pb.UnimplementedSchedulingServiceServer
+	in      *host.Instance
+	primary atomic.Pointer[primary] // nil on a standby
+}
+
+func (s *service) Register(server grpc.ServiceRegistrar) {
+	pb.RegisterSchedulingServiceServer(server, s)
+}
+
+func (s *service) Lead(ctx context.Context, term *election.Term) error {
+	p, err := newPrimary(ctx, s.in, term)
+	if err != nil {
+		return err
+	}
+	s.primary.Store(p)
+	defer s.primary.Store(nil)
+	return p.run()
+}
+
+// serving returns the primary that a request is for, or the gRPC error.
+func (s *service) serving(clusterID uint64) (*primary, error) {
+	if err := s.in.CheckCluster(clusterID); err != nil {
+		return nil, err
+	}
+	if p := s.primary.Load(); p != nil {
+		return p, nil
+	}
+	return nil, s.in.NotLeader()
+}

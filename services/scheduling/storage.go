@@ -1,0 +1,128 @@
+package scheduling
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/services/host"
+	"github.com/tenure/tenure/services/scheduling/placement"
+)
+
+const formatVersion = 1
+
+type storedSettings struct {
+	Version int `json:"v"`
+	placement.Settings
+}
+
+type storedRecord struct {
+	Version int `json:"v"`
+	placement.Record
+}
+
+// storage keeps the settings and the stores' records in etcd.
+type storage struct {
+	in *host.Instance
+	// txn is the term's, or a plain one for reading.
+	txn   func(context.Context) clientv3.Txn
+	known map[string]version // by key
+}
+
+type version struct {
+	value    string
+	revision int64
+}
+
+func newStorage(in *host.Instance, txn func(context.Context) clientv3.Txn) *storage {
+	return &storage{in: in, txn: txn, known: map[string]version{}}
+}
+
+func (s *storage) recordKey(id uint64) string {
+	return s.in.Key("stores/" + strconv.FormatUint(id, 10))
+}
+
+func (s *storage) load(ctx context.Context) (placement.Settings, []placement.Record, error) {
+	settings := storedSettings{Settings: placement.Defaults()}
+	resp, err := claim.Retry(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return s.txn(ctx).Then(clientv3.OpGet(s.in.Key("settings")), clientv3.OpGet(s.in.Key("stores/"), clientv3.WithPrefix())).Commit()
+	})
+	if err != nil {
+		return settings.Settings, nil, fmt.Errorf("read the settings and stores: %w", err)
+	}
+	var (
+		errs    []error
+		records []placement.Record
+	)
+	accept := func(kv *mvccpb.KeyValue, format int, err error) {
+		s.known[string(kv.Key)] = version{string(kv.Value), kv.ModRevision}
+		if format > formatVersion {
+			errs = append(errs, fmt.Errorf("%q has format %d, and this release reads only %d", kv.Key, format, formatVersion))
+		} else if err != nil || format != formatVersion {
+			errs = append(errs, fmt.Errorf("%q is damaged (%.200q): put it right, or delete it", kv.Key, kv.Value))
+		}
+	}
+	for _, kv := range resp.Responses[0].GetResponseRange().Kvs {
+		err := json.Unmarshal(kv.Value, &settings)
+		accept(kv, settings.Version, errors.Join(err, settings.Validate()))
+	}
+	for _, kv := range resp.Responses[1].GetResponseRange().Kvs {
+		var r storedRecord
+		err := json.Unmarshal(kv.Value, &r)
+		if r.ID == 0 || string(kv.Key) != s.recordKey(r.ID) || !slices.Contains([]placement.Phase{placement.Serving, placement.Draining, placement.Removed}, r.Phase) {
+			err = errors.New("wrong id or phase")
+		}
+		accept(kv, r.Version, err)
+		records = append(records, r.Record)
+	}
+	return settings.Settings, records, errors.Join(errs...)
+}
+
+func (s *storage) saveSettings(ctx context.Context, settings placement.Settings) error {
+	value, _ := json.Marshal(storedSettings{formatVersion, settings}) //nolint:errchkjson // Numbers always encode.
+	return s.save(ctx, s.in.Key("settings"), string(value))
+}
+
+func (s *storage) saveRecord(ctx context.Context, record placement.Record) error {
+	value, _ := json.Marshal(storedRecord{formatVersion, record}) //nolint:errchkjson // Strings always encode.
+	return s.save(ctx, s.recordKey(record.ID), string(value))
+}
+
+// save returns once key is known to hold value. After an error nobody knows.
+func (s *storage) save(ctx context.Context, key, value string) error {
+	for s.known[key].value != value {
+		resp, err := claim.Retry(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
+			return s.txn(ctx).If(clientv3.Compare(clientv3.ModRevision(key), "=", s.known[key].revision)).
+				Then(clientv3.OpPut(key, value)).Else(clientv3.OpGet(key)).Commit()
+		})
+		switch {
+		case errors.Is(err, rpctypes.ErrNoSpace):
+			// The term ends soon, unless space is freed first.
+			select {
+			case <-time.After(250 * time.Millisecond):
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		case err != nil:
+			return fmt.Errorf("save %s: %w", key, err)
+		case resp.Succeeded:
+			s.known[key] = version{value, resp.Header.Revision}
+		default:
+			// An earlier try landed after all, or someone else wrote the key.
+			delete(s.known, key)
+			for _, kv := range resp.Responses[0].GetResponseRange().Kvs {
+				s.known[key] = version{string(kv.Value), kv.ModRevision}
+			}
+		}
+	}
+	return nil
+}
