@@ -42,7 +42,7 @@ func exitStatus(ctx context.Context, err error) int {
 	case ctx.Err() != nil:
 		return 130
 	case errors.Is(err, membership.ErrRefused), errors.As(err, new(*claim.HeldError)),
-		code == codes.NotFound, code == codes.OutOfRange, code == codes.InvalidArgument:
+		code == codes.NotFound, code == codes.OutOfRange, code == codes.InvalidArgument, code == codes.PermissionDenied:
 		return 3
 	case etcdflags.Unreachable(err), code == codes.DeadlineExceeded:
 		return 4

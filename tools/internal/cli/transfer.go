@@ -8,8 +8,6 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -18,27 +16,6 @@ import (
 	"github.com/tenure/tenure/libs/api/hostpb"
 	"github.com/tenure/tenure/libs/claim/election"
 )
-
-// serviceTLS is how to reach a service, whose authority need not be etcd's.
-type serviceTLS struct{ files transport.TLSInfo }
-
-func (s *serviceTLS) addFlags(fs *pflag.FlagSet) {
-	fs.StringVar(&s.files.TrustedCAFile, "service-cacert", "", "CA bundle that verifies the service; turns TLS on")
-	fs.StringVar(&s.files.CertFile, "service-cert", "", "client certificate to show to the service")
-	fs.StringVar(&s.files.KeyFile, "service-key", "", "key of --service-cert")
-}
-
-// config returns nil for plaintext.
-func (s *serviceTLS) config() (*tls.Config, error) {
-	if s.files.Empty() && s.files.TrustedCAFile == "" {
-		return nil, nil
-	}
-	cfg, err := s.files.ClientConfig()
-	if err != nil {
-		return nil, usage("--service-cacert, --service-cert, --service-key: %w", err)
-	}
-	return cfg, nil
-}
 
 func (a *app) transfer() *cobra.Command {
 	var (

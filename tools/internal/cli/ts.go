@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenure/tenure/libs/api/tso"
-	"github.com/tenure/tenure/libs/claim/registry"
 )
 
 type timestampRow struct {
@@ -30,16 +29,9 @@ func (a *app) showTimestamps(all ...tso.Timestamp) error {
 	return show(a.output, rows, g)
 }
 
-// tsOptions says how to reach the timestamp service.
-type tsOptions struct {
-	addresses []string
-	security  serviceTLS
-	timeout   time.Duration
-}
-
 func (a *app) ts() *cobra.Command {
 	var (
-		o     tsOptions
+		o     serviceOptions
 		count int
 		force bool
 	)
@@ -63,9 +55,7 @@ func (a *app) ts() *cobra.Command {
 		Use: "ts", Short: "Get, decode and move timestamps", Args: cobra.NoArgs, RunE: get,
 		Example: "  tenure ts get\n  tenure ts decode 471390653251584002\n  tenure ts advance +1h",
 	}
-	cmd.PersistentFlags().StringSliceVar(&o.addresses, "addr", nil, "addresses of tso instances (default: those registered in etcd)")
-	cmd.PersistentFlags().DurationVar(&o.timeout, "timeout", 15*time.Second, "how long it may take")
-	o.security.addFlags(cmd.PersistentFlags())
+	o.addFlags(cmd.PersistentFlags(), "tso")
 
 	getCmd := &cobra.Command{Use: "get", Short: "Get new timestamps", Example: "  tenure ts get --count 3", Args: cobra.NoArgs, RunE: get}
 	getCmd.Flags().IntVar(&count, "count", 1, "how many")
@@ -93,7 +83,7 @@ func (a *app) decode(args []string) error {
 	return a.showTimestamps(all...)
 }
 
-func (a *app) advance(ctx context.Context, o tsOptions, arg string, force bool) error {
+func (a *app) advance(ctx context.Context, o serviceOptions, arg string, force bool) error {
 	// The target, given the present timestamp.
 	var target func(tso.Timestamp) tso.Timestamp
 	if d, err := time.ParseDuration(arg); err == nil && strings.HasPrefix(arg, "+") {
@@ -120,39 +110,6 @@ func (a *app) advance(ctx context.Context, o tsOptions, arg string, force bool) 
 	})
 }
 
-func (a *app) withTSO(ctx context.Context, o tsOptions, use func(context.Context, *tso.Client) error) error {
-	ctx, cancel := context.WithTimeout(ctx, o.timeout)
-	defer cancel()
-	tlsConfig, err := o.security.config()
-	if err == nil && len(o.addresses) == 0 {
-		o.addresses, err = a.registered(ctx, "tso")
-	}
-	if err != nil {
-		return err
-	}
-	client, err := tso.New(tso.Config{Endpoints: o.addresses, TLS: tlsConfig})
-	if err != nil {
-		return usage("--addr: %w", err)
-	}
-	defer client.Close()
-	return use(ctx, client)
-}
-
-// registered returns the addresses of a service's instances.
-func (a *app) registered(ctx context.Context, service string) (addresses []string, err error) {
-	client, err := a.etcd.Dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	instances, err := registry.New(client, a.key(service+"/instances")).List(ctx)
-	for _, in := range instances {
-		if in.Name != "" {
-			addresses = append(addresses, in.Address)
-		}
-	}
-	if err == nil && len(addresses) == 0 {
-		err = fmt.Errorf("no instance of %s is registered under %s", service, a.etcd.Prefix)
-	}
-	return addresses, err
+func (a *app) withTSO(ctx context.Context, o serviceOptions, use func(context.Context, *tso.Client) error) error {
+	return withClient(ctx, a, o, tso.New, use)
 }

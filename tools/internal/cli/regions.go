@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/tenure/tenure/libs/api/scheduling"
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+)
+
+// A key is a flag's text with Go's escapes, as the table shows keys.
+type key []byte
+
+func (k *key) String() string { return string(*k) }
+func (*key) Type() string     { return "key" }
+
+func (k *key) Set(text string) error {
+	unquoted, err := strconv.Unquote(`"` + text + `"`)
+	if err != nil || !utf8.ValidString(text) {
+		return errors.New(`write a byte as \xff, a backslash as \\ and a quote as \"`)
+	}
+	*k = key(unquoted)
+	return nil
+}
+
+func (a *app) regions() *cobra.Command {
+	var (
+		one, from key
+		id, store uint64
+		limit     uint
+	)
+	cmd := &cobra.Command{
+		Use: "regions", Short: "List regions, or look one up by key or id",
+		Long: `List regions, or look one up by key or id.
+
+In PEERS, L marks a learner and ? a peer that lags. Keys are written with Go's
+escapes, such as \x00; JSON has them in base64.`,
+		Example: "  tenure regions --store 4 --limit 0\n  tenure regions --key 'users/\\x01'\n  tenure regions --id 17 -o json",
+	}
+	fs := cmd.Flags()
+	fs.Var(&one, "key", "show the region that holds this key")
+	fs.Uint64Var(&id, "id", 0, "show this region")
+	fs.Var(&from, "from", "list from the region that holds this key")
+	fs.Uint64Var(&store, "store", 0, "list only regions with a peer on this store")
+	fs.UintVar(&limit, "limit", 100, "list at most this many; 0 for all")
+
+	return a.withScheduling(cmd, func(ctx context.Context, client *scheduling.Client) error {
+		if byKey, byID := fs.Changed("key"), fs.Changed("id"); byKey || byID {
+			if (byKey && byID) || fs.Changed("from") || fs.Changed("store") {
+				return usage("--key and --id go with neither each other, --from nor --store")
+			}
+			lookUp := func() (*pb.Region, error) { return client.RegionByID(ctx, id) }
+			if byKey {
+				lookUp = func() (*pb.Region, error) { return client.RegionByKey(ctx, one) }
+			}
+			region, err := lookUp()
+			if err != nil {
+				return err
+			}
+			return a.showRegions(region)
+		}
+		a.warnIfHeldBack(ctx, client)
+		var regions []*pb.Region
+		for region, err := range client.Regions(ctx, from) {
+			if err != nil {
+				return err
+			}
+			if store != 0 && region.Peer(store) == nil {
+				continue
+			}
+			if limit != 0 && uint(len(regions)) == limit {
+				a.log.InfoContext(ctx, "there are more; --limit 0 lists all")
+				break
+			}
+			regions = append(regions, region)
+		}
+		return a.showRegions(regions...)
+	})
+}
+
+func (a *app) showRegions(regions ...*pb.Region) error {
+	return showMessages(a.output, regions, []string{"ID", "START", "END", "VERSION", "CONF", "LEADER", "PEERS", "SIZE"}, func(r *pb.Region) []string {
+		peers := make([]string, len(r.GetPeers()))
+		for i, p := range r.GetPeers() {
+			if peers[i] = storeCell(p.GetStoreId()); p.GetLearner() {
+				peers[i] += "L"
+			}
+			if p.GetLagging() {
+				peers[i] += "?"
+			}
+		}
+		return []string{
+			fmt.Sprint(r.GetId()), fmt.Sprintf("%+q", r.GetStartKey()), fmt.Sprintf("%+q", r.GetEndKey()),
+			fmt.Sprint(r.GetEpoch().GetVersion()), fmt.Sprint(r.GetEpoch().GetConfVersion()),
+			storeCell(r.GetLeaderStoreId()), strings.Join(peers, ","), humanize.IBytes(r.GetSizeBytes()),
+		}
+	})
+}
+
+func (a *app) moves() *cobra.Command {
+	return a.withScheduling(&cobra.Command{
+		Use: "moves", Short: "List the primary's last 100 moves, and those in flight", Example: "  tenure moves\n  tenure moves -o json",
+	}, func(ctx context.Context, client *scheduling.Client) error {
+		resp, err := client.Moves(ctx)
+		if err != nil {
+			return err
+		}
+		a.logHeldBack(ctx, resp)
+		header := []string{"ID", "REGION", "REASON", "FROM", "TO", "STEP", "OUTCOME", "DURATION"}
+		return showMessages(a.output, resp.GetMoves(), header, func(m *pb.Move) []string {
+			return []string{
+				fmt.Sprint(m.GetId()), fmt.Sprint(m.GetRegionId()), m.GetReason().Word(), storeCell(m.GetFromStoreId()), storeCell(m.GetToStoreId()),
+				m.GetStep().Word(), cmp.Or(m.GetOutcome().Word(), "in_flight"), m.GetDuration().AsDuration().Round(time.Millisecond).String(),
+			}
+		})
+	})
+}
