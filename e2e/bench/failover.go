@@ -22,7 +22,7 @@ func failover(ctx context.Context, cfg Config, r *report) error {
 }
 
 func gaps(ctx context.Context, cfg Config, r *report, l *lab.Lab, term time.Duration) error {
-	service, err := l.StartTSO(ctx, 3, "--term="+term.String())
+	service, err := l.Start(ctx, "tso", 3, "--term="+term.String())
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,8 @@ package bench
 
 import (
 	"context"
+	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"sync/atomic"
@@ -12,11 +14,21 @@ import (
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
+	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/libs/api/schedulingpb"
 	"github.com/tenure/tenure/libs/api/tso"
 )
 
+func startNull(ctx context.Context, l *lab.Lab) (lab.Instance, error) {
+	p, err := l.Run("null", "tenure-bench", "null-server")
+	if err != nil {
+		return lab.Instance{}, err
+	}
+	return lab.Serving(ctx, p)
+}
+
 // ServeNull is the baseline: a default gRPC server that answers PD's client from
-// a counter, with no clock, storage or election.
+// a counter and discards heartbeats, with no clock, storage or election.
 func ServeNull(ctx context.Context) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -25,6 +37,7 @@ func ServeNull(ctx context.Context) error {
 	server := grpc.NewServer()
 	pdpb.RegisterPDServer(server, &nullPD{url: "http://" + listener.Addr().String(), header: &pdpb.ResponseHeader{ClusterId: 1}})
 	meta_storagepb.RegisterMetaStorageServer(server, &nullStorage{})
+	schedulingpb.RegisterSchedulingServiceServer(server, nullScheduling{})
 	healthpb.RegisterHealthServer(server, health.NewServer())
 	defer context.AfterFunc(ctx, server.Stop)()
 	slog.InfoContext(ctx, "serving", "listen_addr", listener.Addr().String())
@@ -62,4 +75,18 @@ type nullStorage struct {
 
 func (*nullStorage) Get(context.Context, *meta_storagepb.GetRequest) (*meta_storagepb.GetResponse, error) {
 	return &meta_storagepb.GetResponse{}, nil
+}
+
+type nullScheduling struct {
+	schedulingpb.UnimplementedSchedulingServiceServer
+}
+
+func (nullScheduling) Heartbeat(stream schedulingpb.SchedulingService_HeartbeatServer) error {
+	for {
+		if _, err := stream.Recv(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
 }

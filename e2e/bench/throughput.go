@@ -30,16 +30,12 @@ func withLab(ctx context.Context, cfg Config, members int, use func(*lab.Lab) er
 
 func throughput(ctx context.Context, cfg Config, r *report) error {
 	return withLab(ctx, cfg, 1, func(l *lab.Lab) error {
-		service, err := l.StartTSO(ctx, 1, "--http-addr=127.0.0.1:0")
+		service, err := l.Start(ctx, "tso", 1, "--http-addr=127.0.0.1:0")
 		if err != nil {
 			return err
 		}
 		ours := service.Running()[0]
-		p, err := l.Run("null", "tenure-bench", "null-server")
-		if err != nil {
-			return err
-		}
-		null, err := lab.Serving(ctx, p)
+		null, err := startNull(ctx, l)
 		if err != nil {
 			return err
 		}

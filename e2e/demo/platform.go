@@ -9,7 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/simulator"
+	"github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
 // withPlatform runs use with etcd and the services up, and takes them down again.
@@ -37,11 +41,20 @@ func withPlatform(ctx context.Context, programs lab.Programs, p progress, use fu
 		return err
 	}
 	if err := p.step("tso", func() (_ string, err error) {
-		if up.tso, err = l.StartTSO(startCtx, 3, "--http-addr=127.0.0.1:0"); err != nil {
+		if up.tso, err = l.Start(startCtx, "tso", 3, "--http-addr=127.0.0.1:0"); err != nil {
 			return "", err
 		}
 		primary, err := up.tso.Primary(startCtx)
 		return "3 processes; the primary is " + primary.Name, err
+	}); err != nil {
+		return err
+	}
+	if err := p.step("scheduling", func() (_ string, err error) {
+		// Impatient settings, so that a repair can be watched.
+		settings := &schedulingpb.Settings{DisconnectAfter: durationpb.New(2 * time.Second), DownAfter: durationpb.New(3 * time.Second)}
+		world := simulator.Config{Stores: 6, Zones: 3, Regions: 120, Replicas: 3, CopyTicks: 4, NoticeTicks: 10}
+		up.storage, err = l.StartStorage(startCtx, 2, settings, world, "--http-addr=127.0.0.1:0")
+		return fmt.Sprintf("2 processes; %d regions on %d simulated stores in %d zones", world.Regions, world.Stores, world.Zones), err
 	}); err != nil {
 		return err
 	}
@@ -50,8 +63,9 @@ func withPlatform(ctx context.Context, programs lab.Programs, p progress, use fu
 
 type platform struct {
 	*lab.Lab
-	nodes []*lab.Node
-	tso   *lab.TSO
+	nodes   []*lab.Node
+	tso     *lab.Service
+	storage *lab.Storage
 }
 
 // Up runs the platform until ctx ends.
@@ -59,14 +73,14 @@ func Up(ctx context.Context, programs lab.Programs) error {
 	return withPlatform(ctx, programs, newProgress(), func(up platform) error {
 		fmt.Println()
 		for _, n := range up.nodes {
-			fmt.Printf("%-6s  pid %d  %s\n", n.Name, n.PID(), n.ClientURL)
+			fmt.Printf("%-12s  pid %d  %s\n", n.Name, n.PID(), n.ClientURL)
 		}
-		for _, in := range up.tso.Running() {
+		for _, in := range append(up.tso.Running(), up.storage.Running()...) {
 			http, err := in.AwaitValue(ctx, "http_addr")
 			if err != nil {
 				return err
 			}
-			fmt.Printf("%-6s  pid %d  gRPC %s  http://%s/metrics\n", in.Name, in.PID(), in.Address, http)
+			fmt.Printf("%-12s  pid %d  gRPC %s  http://%s/metrics\n", in.Name, in.PID(), in.Address, http)
 		}
 		fmt.Printf(`
 In another terminal:
@@ -75,6 +89,9 @@ In another terminal:
   tenure status
   tenure ts get
   tenure transfer tso
+  tenure stores
+  tenure drain 4 --wait
+  tenure moves
   tenure-demo load %s
 
 Ctrl-C stops the platform and removes its data.

@@ -45,7 +45,7 @@ func Races(ctx context.Context, programs lab.Programs, selected []races.Race) er
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nRACE\tRUN\tOUTCOME\tOBSERVED\n")
 	row := func(name, side string, o races.Outcome) {
-		verdict, observed := "safe", []string{o.Instead}
+		verdict, observed := "safe", o.Instead
 		if o.Err != nil {
 			verdict, observed = "ERROR", []string{"the script did not finish"}
 		} else if len(o.Damage) > 0 {

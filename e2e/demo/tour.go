@@ -17,6 +17,9 @@ func Run(ctx context.Context, programs lab.Programs) error {
 	if err := withPlatform(ctx, programs, p, func(up platform) error {
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 		defer cancel()
+		if err := repair(ctx, p, up.storage); err != nil {
+			return err
+		}
 		return tour(ctx, p, up)
 	}); err != nil {
 		return err
@@ -38,7 +41,7 @@ func tour(ctx context.Context, p progress, up platform) error {
 	callers := load.Start(ctx, 8, sources...)
 	defer callers.Stop()
 
-	p.heading("Breaking it under load (16 callers, 2s terms)")
+	p.heading("Breaking the timestamp service under load (16 callers, 2s terms)")
 	if err := p.step("steady state", func() (string, error) {
 		rate, err := measure(ctx, callers)
 		return fmt.Sprintf("%d timestamps a second", rate.calls), err

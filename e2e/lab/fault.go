@@ -15,7 +15,7 @@ type Fault struct {
 	undo  func(*Process) error
 }
 
-// The faults that [TSO.Unseat] can apply.
+// The faults that [Service.Unseat] can apply.
 var (
 	Handover  = Fault{Name: "handover", Clean: true, apply: func(in Instance, ctx context.Context) error { return in.Handover(ctx, "") }}
 	Terminate = Fault{Name: "SIGTERM", Clean: true, apply: Instance.Terminate}
@@ -25,21 +25,21 @@ var (
 
 // Unseat applies a fault to the primary, waits for a successor and then calls
 // settled. Afterwards it resumes or replaces the former primary.
-func (t *TSO) Unseat(ctx context.Context, fault Fault, settled func() error) (former, next Instance, err error) {
-	if former, err = t.Primary(ctx); err != nil {
+func (s *Service) Unseat(ctx context.Context, fault Fault, settled func() error) (former, next Instance, err error) {
+	if former, err = s.Primary(ctx); err != nil {
 		return former, next, err
 	}
 	if err = fault.apply(former, ctx); err != nil {
 		return former, next, err
 	}
-	if next, err = t.Primary(ctx, former); err == nil {
+	if next, err = s.Primary(ctx, former); err == nil {
 		err = settled()
 	}
 	if fault.undo != nil {
 		err = errors.Join(err, fault.undo(former.Process))
 	}
 	if err == nil && former.Exited() {
-		_, err = t.Add(ctx)
+		_, err = s.Add(ctx)
 	}
 	return former, next, err
 }

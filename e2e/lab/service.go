@@ -14,8 +14,8 @@ import (
 	"github.com/tenure/tenure/libs/claim/election"
 )
 
-// TSOPrefix is where the TSO service keeps its keys by default.
-const TSOPrefix = "/tenure/tso/"
+// Key returns one of a service's keys, under the default prefix.
+func Key(service, name string) string { return "/tenure/" + service + "/" + name }
 
 // InstanceFlags returns the flags that put a service's instance in this lab.
 // Flags that follow override them, but for --endpoints, which is left out if
@@ -56,29 +56,30 @@ func (in Instance) Handover(ctx context.Context, successor string) error {
 	return errors.Join(err, conn.Close())
 }
 
-// A TSO is a set of tso processes.
-type TSO struct {
+// A Service is a set of processes of one program.
+type Service struct {
 	lab       *Lab
+	program   string
 	flags     []string
 	instances []Instance
 }
 
-// StartTSO starts n instances with the same flags, and waits for a primary.
-func (l *Lab) StartTSO(ctx context.Context, n int, flags ...string) (*TSO, error) {
-	t := &TSO{lab: l, flags: flags}
+// Start starts n instances with the same flags, and waits for a primary.
+func (l *Lab) Start(ctx context.Context, program string, n int, flags ...string) (*Service, error) {
+	s := &Service{lab: l, program: program, flags: flags}
 	for range n {
-		if _, err := t.Add(ctx); err != nil {
+		if _, err := s.Add(ctx); err != nil {
 			return nil, err
 		}
 	}
-	_, err := t.Primary(ctx)
-	return t, err
+	_, err := s.Primary(ctx)
+	return s, err
 }
 
 // Add starts one more instance, and waits until it campaigns.
-func (t *TSO) Add(ctx context.Context) (Instance, error) {
-	name := fmt.Sprintf("tso-%d", len(t.instances)+1)
-	p, err := t.lab.Run(name, "tso", t.lab.InstanceFlags(name, t.flags...)...)
+func (s *Service) Add(ctx context.Context) (Instance, error) {
+	name := fmt.Sprintf("%s-%d", s.program, len(s.instances)+1)
+	p, err := s.lab.Run(name, s.program, s.lab.InstanceFlags(name, s.flags...)...)
 	if err != nil {
 		return Instance{}, err
 	}
@@ -86,29 +87,29 @@ func (t *TSO) Add(ctx context.Context) (Instance, error) {
 		return Instance{}, err
 	}
 	in, err := Serving(ctx, p)
-	t.instances = append(t.instances, in)
+	s.instances = append(s.instances, in)
 	return in, err
 }
 
 // Running returns the instances that have not exited.
-func (t *TSO) Running() []Instance {
-	return slices.DeleteFunc(slices.Clone(t.instances), Instance.Exited)
+func (s *Service) Running() []Instance {
+	return slices.DeleteFunc(slices.Clone(s.instances), Instance.Exited)
 }
 
 // Endpoints returns the addresses of the running instances.
-func (t *TSO) Endpoints() []string {
+func (s *Service) Endpoints() []string {
 	var addresses []string
-	for _, in := range t.Running() {
+	for _, in := range s.Running() {
 		addresses = append(addresses, in.Address)
 	}
 	return addresses
 }
 
 // Primary waits until etcd names a running instance, other than those given.
-func (t *TSO) Primary(ctx context.Context, except ...Instance) (primary Instance, err error) {
+func (s *Service) Primary(ctx context.Context, except ...Instance) (primary Instance, err error) {
 	err = Until(ctx, "there is a primary", func() bool {
-		current, _ := election.Current(ctx, t.lab.Client, TSOPrefix+"primary")
-		return slices.ContainsFunc(t.Running(), func(in Instance) bool {
+		current, _ := election.Current(ctx, s.lab.Client, Key(s.program, "primary"))
+		return slices.ContainsFunc(s.Running(), func(in Instance) bool {
 			primary = in
 			return in.Name == current.Name && !slices.Contains(except, in)
 		})

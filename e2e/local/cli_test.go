@@ -92,7 +92,7 @@ type (
 
 func TestStatusTransferAndTimestamps(t *testing.T) {
 	s := newShell(t, claimtest.Config{})
-	_, err := s.StartTSO(s.ctx, 2)
+	_, err := s.Start(s.ctx, "tso", 2)
 	ok(t, err)
 	watch := s.start("status", "--watch")
 	before := result[statusJSON](s, "status")
@@ -124,7 +124,7 @@ func TestStatusTransferAndTimestamps(t *testing.T) {
 
 func TestStatusShowsWhatItCanWithoutQuorum(t *testing.T) {
 	s := newShell(t, claimtest.Config{Members: 3})
-	_, err := s.StartTSO(s.ctx, 1)
+	_, err := s.Start(s.ctx, "tso", 1)
 	ok(t, err)
 	survivor, err := s.Etcd.NewClient(s.ctx, 0)
 	ok(t, err)

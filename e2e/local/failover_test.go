@@ -13,7 +13,7 @@ import (
 // tests that grow clusters a loaded etcd may not.
 func TestNoCallFailsOrGoesBackThroughEveryFault(t *testing.T) {
 	ctx, l := newLab(t, claimtest.Config{})
-	service, err := l.StartTSO(ctx, 3)
+	service, err := l.Start(ctx, "tso", 3)
 	ok(t, err)
 	// Each client knows one instance, and outlives it.
 	var sources []load.Source

@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 	}
 	const root = "github.com/tenure/tenure/"
 	// The last is etcd's own main package, which builds as "server".
-	args = append(args, root+"services/cmd/tso", root+"tools/cmd/tenure", root+"e2e/cmd/tenure-demo", "go.etcd.io/etcd/server/v3")
+	args = append(args, root+"services/cmd/...", root+"tools/cmd/tenure", root+"e2e/cmd/tenure-demo", "go.etcd.io/etcd/server/v3")
 	stockEtcd = cmp.Or(os.Getenv("TENURE_ETCD"), filepath.Join(dir, "server"))
 	if output, err := exec.CommandContext(context.Background(), "go", args...).CombinedOutput(); err != nil { //nolint:gosec // Fixed arguments.
 		log.Panicf("build the programs: %v\n%s", err, output)

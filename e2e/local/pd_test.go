@@ -20,7 +20,7 @@ import (
 // Not parallel, as it hands over under load.
 func TestPDClientWorksThroughFailovers(t *testing.T) {
 	ctx, l := newLab(t, claimtest.Config{})
-	service, err := l.StartTSO(ctx, 2)
+	service, err := l.Start(ctx, "tso", 2)
 	ok(t, err)
 	theirs, err := pdclient.Open(ctx, pd.SecurityOption{}, service.Endpoints()...)
 	ok(t, err)
@@ -44,7 +44,7 @@ func TestBothClientsWorkOverMutualTLS(t *testing.T) {
 	t.Parallel()
 	ctx, l := newLab(t, claimtest.Config{})
 	certs := claimtest.NewCerts(t)
-	service, err := l.StartTSO(ctx, 1, "--cert-file="+certs.Cert, "--key-file="+certs.Key, "--trusted-ca-file="+certs.CA)
+	service, err := l.Start(ctx, "tso", 1, "--cert-file="+certs.Cert, "--key-file="+certs.Key, "--trusted-ca-file="+certs.CA)
 	ok(t, err)
 	tlsConfig, err := transport.TLSInfo{TrustedCAFile: certs.CA, CertFile: certs.Cert, KeyFile: certs.Key}.ClientConfig()
 	ok(t, err)
@@ -64,7 +64,7 @@ func TestBothClientsWorkOverMutualTLS(t *testing.T) {
 func TestWireFormatMatchesKVProto(t *testing.T) {
 	t.Parallel()
 	ctx, l := newLab(t, claimtest.Config{})
-	service, err := l.StartTSO(ctx, 2)
+	service, err := l.Start(ctx, "tso", 2)
 	ok(t, err)
 	primary, err := service.Primary(ctx)
 	ok(t, err)

@@ -40,7 +40,7 @@ func TestInterruptedDemoLeavesNothingBehind(t *testing.T) {
 	t.Setenv("TMPDIR", scratch)
 	demo, err := l.Run("demo", "tenure-demo", "--log-level=debug")
 	ok(t, err)
-	_, err = demo.AwaitLog(ctx, "ok   kill -9") // Next, it freezes a process.
+	_, err = demo.AwaitLog(ctx, "ok   kill -9   ") // Next, it freezes a process.
 	ok(t, err)
 	ok(t, syscall.Kill(demo.PID(), syscall.SIGINT))
 	ok(t, demo.AwaitExit(ctx))

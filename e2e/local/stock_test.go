@@ -92,7 +92,7 @@ func TestStockEtcdGrowsToThreeUnderWritesWithMutualTLSAndAuth(t *testing.T) {
 
 func TestStockEtcdCarriesTheServices(t *testing.T) {
 	s := startSecureStock(t)
-	service, err := s.StartTSO(s.ctx, 2, s.flags...)
+	service, err := s.Start(s.ctx, "tso", 2, s.flags...)
 	ok(t, err)
 	client := newClient(t, tso.Config{Endpoints: service.Endpoints()})
 	var last tso.Timestamp

@@ -51,7 +51,7 @@ func collectSpans(t *testing.T) func(name string) []*tracepb.Span {
 func TestClaimsTermsAndCallsAreTracedAndCounted(t *testing.T) {
 	spans := collectSpans(t)
 	ctx, l := newLab(t, claimtest.Config{})
-	service, err := l.StartTSO(ctx, 1, "--http-addr=127.0.0.1:0")
+	service, err := l.Start(ctx, "tso", 1, "--http-addr=127.0.0.1:0")
 	ok(t, err)
 	in := service.Running()[0]
 	client := newClient(t, tso.Config{Endpoints: service.Endpoints()})
@@ -60,7 +60,7 @@ func TestClaimsTermsAndCallsAreTracedAndCounted(t *testing.T) {
 		ok(t, err)
 	}
 	ok(t, in.Handover(ctx, in.Name))
-	_, err = l.Etcd.Client().Delete(ctx, lab.TSOPrefix+"instances/"+in.Address)
+	_, err = l.Etcd.Client().Delete(ctx, lab.Key("tso", "instances/")+in.Address)
 	ok(t, err)
 
 	for series, want := range map[string]float64{

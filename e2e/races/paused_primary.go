@@ -13,8 +13,8 @@ import (
 
 var pausedPrimary = Race{
 	Name:  "paused-primary",
-	Story: "the primary is frozen past its term with a write on its way, then resumes",
-	Usual: "concurrency.Election and plain writes",
+	Story: "the primary is frozen past its term with a write and a command on their way, then resumes",
+	Usual: "concurrency.Election, plain writes, and stores that compare no tokens",
 	script: func(s *stage) {
 		link, viaLink := s.link()
 		paused := s.start("tso-1", viaLink)
@@ -22,7 +22,7 @@ var pausedPrimary = Race{
 		successor := s.start("tso-2")
 
 		// Freeze it after it has decided to save its bound, and before etcd hears.
-		save := link.Hold(claimtest.Writes(lab.TSOPrefix + "bound"))
+		save := link.Hold(claimtest.Writes(lab.Key("tso", "bound")))
 		s.must(save.Wait(s.ctx))
 		s.must(paused.Freeze())
 
@@ -45,6 +45,38 @@ var pausedPrimary = Race{
 		}
 		s.damageIf(next <= newest, "timestamps went back by %v", newest.Time().Sub(next.Time()).Round(time.Minute))
 		s.instead("the stale write was refused, and timestamps kept rising")
+	},
+	scheduling: func(s *stage) {
+		link, viaLink := s.link()
+		paused := s.start("scheduling-1", viaLink)
+		s.awaitReplicasSet(paused, 1)
+		successor := s.start("scheduling-2")
+		command := &delay{}
+		stores := s.startStores(command, paused, successor)
+		old := s.awaitToken(stores, 0)
+
+		// Freeze it after it has asked for a second replica, and decided to save a setting.
+		s.must(s.setReplicas(paused, 2))
+		s.until("the command is on its way", func() bool { return command.held.Load() != nil })
+		save := link.Hold(claimtest.Writes(lab.Key("scheduling", "settings")))
+		go func() { _ = s.setReplicas(paused, 5) }()
+		s.must(save.Wait(s.ctx))
+		s.must(paused.Freeze())
+
+		s.awaitReplicasSet(successor, 1)
+		s.awaitToken(stores, old)
+		s.must(save.Deliver(s.ctx))
+		s.damageIf(s.storedReplicas() != 1, "a stale write replaced the successor's settings")
+
+		// The store gets the old command first, and then the same from the successor.
+		s.must(paused.Resume())
+		command.released.Store(true)
+		s.until("the store obeys the successor", func() bool {
+			return s.setReplicas(successor, 2) == nil && stores[0].obeyed.Load() > old
+		})
+		s.require(command.delivered.Load(), "the old command never arrived")
+		s.damageIf(stores[0].stale.Load() != 0, "a store that had seen token %d obeyed token %d", stores[0].newest(), stores[0].stale.Load())
+		s.instead("the stale write was refused, and so was the stale command")
 	},
 }
 

@@ -27,6 +27,8 @@ type Race struct {
 
 	members int // of etcd, if more than one
 	script  func(*stage)
+	// scheduling, if set, stages the race on that service too, at the same time.
+	scheduling func(*stage)
 }
 
 // All returns the catalogue.
@@ -62,7 +64,7 @@ func Named(names ...string) ([]Race, error) {
 type Outcome struct {
 	Damage []string
 	// Instead says what happened in place of damage.
-	Instead string
+	Instead []string
 	// Err means that the script could not finish, so there is no verdict.
 	Err  error
 	Logs string
@@ -74,6 +76,8 @@ type Result struct {
 	Unguarded, Guarded Outcome
 }
 
+var errNotExercised = errors.New("no damage, so the race was not exercised")
+
 // Err returns nil if the unguarded run showed damage and the guarded run none.
 func (r Result) Err() error {
 	var errs []error
@@ -83,7 +87,7 @@ func (r Result) Err() error {
 	if o := r.Unguarded; o.Err != nil {
 		wrong("unguarded", o, o.Err)
 	} else if len(o.Damage) == 0 {
-		wrong("unguarded", o, errors.New("no damage, so the race was not exercised"))
+		wrong("unguarded", o, errNotExercised)
 	}
 	if o := r.Guarded; o.Err != nil {
 		wrong("guarded", o, o.Err)
@@ -110,12 +114,41 @@ func (r Race) run(ctx context.Context, programs lab.Programs, guarded bool) Outc
 	if err != nil {
 		return Outcome{Err: err}
 	}
-	s := &stage{ctx: ctx, lab: l, guarded: guarded}
-	var script sync.WaitGroup
-	script.Go(func() { r.script(s) })
-	script.Wait()
+	first := &stage{ctx: ctx, lab: l, guarded: guarded, service: "tso"}
+	second := &stage{ctx: ctx, lab: l, guarded: guarded, service: "scheduling"}
+	var scripts sync.WaitGroup
+	scripts.Go(func() { r.script(first) })
+	if r.scheduling != nil {
+		scripts.Go(func() { r.scheduling(second) })
+	}
+	scripts.Wait()
 
-	s.outcome.Logs = l.Logs()
-	s.outcome.Err = errors.Join(s.outcome.Err, l.Close())
-	return s.outcome
+	outcome := first.outcome
+	if r.scheduling != nil {
+		outcome = combine(first, second)
+	}
+	outcome.Logs = l.Logs()
+	outcome.Err = errors.Join(outcome.Err, l.Close())
+	return outcome
+}
+
+// combine names the service in each line. Damage to one must not hide that the other
+// was not exercised.
+func combine(stages ...*stage) (all Outcome) {
+	for _, s := range stages {
+		o := s.outcome
+		if o.Err == nil && !s.guarded && len(o.Damage) == 0 {
+			o.Err = errNotExercised
+		}
+		if o.Err != nil {
+			all.Err = errors.Join(all.Err, fmt.Errorf("%s: %w", s.service, o.Err))
+		}
+		for _, line := range o.Damage {
+			all.Damage = append(all.Damage, s.service+": "+line)
+		}
+		for _, line := range o.Instead {
+			all.Instead = append(all.Instead, s.service+": "+line)
+		}
+	}
+	return all
 }

@@ -24,7 +24,7 @@ var revokedPrimary = Race{
 		s.require(len(seat) == 1, "the election has no key")
 		_, err := s.lab.Client.Txn(s.ctx).Then(
 			clientv3.OpDelete(string(seat[0].Key)),
-			clientv3.OpDelete(lab.TSOPrefix+"instances/"+revoked.Address),
+			clientv3.OpDelete(lab.Key("tso", "instances/")+revoked.Address),
 		).Commit()
 		s.must(err)
 		deleted := time.Now()

@@ -22,6 +22,7 @@ type stage struct {
 	ctx     context.Context
 	lab     *lab.Lab
 	guarded bool
+	service string
 	outcome Outcome
 }
 
@@ -49,13 +50,15 @@ func (s *stage) damageIf(observed bool, format string, args ...any) {
 }
 
 // instead records what happened if there was no damage.
-func (s *stage) instead(format string, args ...any) { s.outcome.Instead = fmt.Sprintf(format, args...) }
+func (s *stage) instead(format string, args ...any) {
+	s.outcome.Instead = append(s.outcome.Instead, fmt.Sprintf(format, args...))
+}
 
-// launch starts this side's timestamp service.
+// launch starts this side's version of the service.
 func (s *stage) launch(name string, flags ...string) *lab.Process {
-	program, args := "tso", s.lab.InstanceFlags(name, flags...)
+	program, args := s.service, s.lab.InstanceFlags(name, flags...)
 	if !s.guarded {
-		program, args = "tenure-demo", slices.Insert(args, 0, "unguarded-tso")
+		program, args = "tenure-demo", slices.Insert(args, 0, "unguarded-"+s.service)
 	}
 	p, err := s.lab.Run(name, program, args...)
 	s.must(err)
@@ -99,7 +102,7 @@ func (s *stage) awaitLog(p *lab.Process, text string) {
 
 // read returns keys of the service.
 func (s *stage) read(name string, opts ...clientv3.OpOption) []*mvccpb.KeyValue {
-	resp, err := s.lab.Client.Get(s.ctx, lab.TSOPrefix+name, opts...)
+	resp, err := s.lab.Client.Get(s.ctx, lab.Key(s.service, name), opts...)
 	s.must(err)
 	return resp.Kvs
 }

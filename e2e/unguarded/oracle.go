@@ -7,6 +7,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -41,7 +42,11 @@ func (o *oracle) locked(f func()) {
 	f()
 }
 
-func (o *oracle) lead(ctx context.Context) error {
+func (o *oracle) register(server grpc.ServiceRegistrar) {
+	tsopb.RegisterTimestampServiceServer(server, o)
+}
+
+func (o *oracle) lead(ctx context.Context, _ int64) error {
 	resp, err := o.etcd.Get(ctx, o.key)
 	if err != nil {
 		return err

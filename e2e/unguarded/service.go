@@ -1,4 +1,4 @@
-// Package unguarded has a timestamp service and an etcd join written the usual
+// Package unguarded has the two services and an etcd join written the usual
 // way, for the races to break. Do not copy it.
 package unguarded
 
@@ -15,20 +15,21 @@ import (
 	"go.etcd.io/etcd/client/v3/concurrency"
 	"google.golang.org/grpc"
 
-	"github.com/tenure/tenure/libs/api/tsopb"
 	"github.com/tenure/tenure/services/host"
 )
 
-// TSO takes the real service's flags, uses its keys and speaks its protocol.
-type TSO struct {
+// A Service takes the real one's flags, uses its keys and speaks its protocol.
+type Service struct {
 	host.Config
+	// Program is "tso" or "scheduling".
+	Program string
 	// CreateIfAbsent registers with a transaction, retried for one TTL, in place
 	// of a plain Put.
 	CreateIfAbsent bool
 }
 
 // Run serves until ctx ends.
-func (t TSO) Run(ctx context.Context) error {
+func (t Service) Run(ctx context.Context) error {
 	etcd, err := t.Etcd.Dial(ctx)
 	if err != nil {
 		return err
@@ -38,13 +39,16 @@ func (t TSO) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	root := t.Etcd.Prefix + "/tso/"
+	root := t.Etcd.Prefix + "/" + t.Program + "/"
 	in := &instance{
-		TSO: t, etcd: etcd, root: root, oracle: &oracle{etcd: etcd, key: root + "bound"},
+		Service: t, etcd: etcd, root: root, work: &oracle{etcd: etcd, key: root + "bound"},
 		entry: root + "instances/" + cmp.Or(t.AdvertiseAddr, listener.Addr().String()),
 	}
+	if t.Program == "scheduling" {
+		in.work = &scheduler{etcd: etcd, key: root + "settings"}
+	}
 	server := grpc.NewServer()
-	tsopb.RegisterTimestampServiceServer(server, in.oracle)
+	in.work.register(server)
 	var serving sync.WaitGroup
 	defer serving.Wait()
 	defer server.Stop()
@@ -64,10 +68,13 @@ func (t TSO) Run(ctx context.Context) error {
 }
 
 type instance struct {
-	TSO
+	Service
 	etcd        *clientv3.Client
 	root, entry string
-	oracle      *oracle
+	work        interface {
+		register(grpc.ServiceRegistrar)
+		lead(ctx context.Context, token int64) error
+	}
 }
 
 // session registers, campaigns and leads until the session is done.
@@ -81,7 +88,8 @@ func (in *instance) session(ctx context.Context) error {
 		return err
 	}
 	in.Logger.InfoContext(ctx, "campaigning")
-	if err := concurrency.NewElection(session, in.root+"primary").Campaign(ctx, in.Name); err != nil {
+	election := concurrency.NewElection(session, in.root+"primary")
+	if err := election.Campaign(ctx, in.Name); err != nil {
 		return err
 	}
 	in.Logger.InfoContext(ctx, "term began")
@@ -89,7 +97,7 @@ func (in *instance) session(ctx context.Context) error {
 	termCtx, cancel := context.WithCancel(session.Ctx())
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
-	in.Logger.InfoContext(ctx, "term ended", slog.Any("error", in.oracle.lead(termCtx)))
+	in.Logger.InfoContext(ctx, "term ended", slog.Any("error", in.work.lead(termCtx, election.Rev())))
 	return nil
 }
 

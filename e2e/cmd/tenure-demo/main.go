@@ -33,7 +33,8 @@ func main() {
 	root.PersistentFlags().TextVar(&level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
 	root.AddCommand(
 		&cobra.Command{Use: "up", Short: "Run the platform until Ctrl-C", Args: cobra.NoArgs, RunE: withPrograms(demo.Up)},
-		raceCommand(), loadCommand(), soakCommand(), unguardedCommand(), unguardedJoinCommand(),
+		raceCommand(), loadCommand(), soakCommand(), simulateCommand(),
+		unguardedCommand("tso", 3379), unguardedCommand("scheduling", 3479), unguardedJoinCommand(),
 	)
 	lab.Main(root)
 }
@@ -80,16 +81,32 @@ func loadCommand() *cobra.Command {
 	return cmd
 }
 
-func unguardedCommand() *cobra.Command {
-	var service unguarded.TSO
+func simulateCommand() *cobra.Command {
+	var cfg demo.Simulation
 	cmd := &cobra.Command{
-		Use: "unguarded-tso", Short: "Run the timestamp service that the races break", Args: cobra.NoArgs,
+		Use: "simulate-stores ADDRESS...", Short: "Run simulated stores, which hold no data, against a running Scheduling service",
+		Example: "  tenure-demo simulate-stores 127.0.0.1:3479 --kill 2 --kill-after 30s", Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, endpoints []string) error { return cfg.Run(cmd.Context(), endpoints) },
+	}
+	cmd.Flags().IntVar(&cfg.World.Stores, "stores", 6, "how many stores")
+	cmd.Flags().IntVar(&cfg.World.Zones, "zones", 3, "how many zones they are in")
+	cmd.Flags().IntVar(&cfg.World.Regions, "regions", 120, "how many regions")
+	cmd.Flags().IntVar(&cfg.World.Replicas, "replicas", 3, "how many replicas each begins with")
+	cmd.Flags().Uint64Var(&cfg.Kill, "kill", 0, "id of a store to kill")
+	cmd.Flags().DurationVar(&cfg.KillAfter, "kill-after", 10*time.Second, "when to kill it")
+	return cmd
+}
+
+func unguardedCommand(program string, port int) *cobra.Command {
+	service := unguarded.Service{Program: program}
+	cmd := &cobra.Command{
+		Use: "unguarded-" + program, Short: "Run the " + program + " service that the races break", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			service.Logger = slog.Default()
 			return service.Run(cmd.Context())
 		},
 	}
-	service.AddFlags(cmd.Flags(), 3379)
+	service.AddFlags(cmd.Flags(), port)
 	cmd.Flags().BoolVar(&service.CreateIfAbsent, "create-if-absent", false, "register with a transaction, retried for one TTL")
 	return cmd
 }

@@ -1,0 +1,230 @@
+package simulator_test
+
+import (
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tenure/tenure/e2e/simulator"
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+	"github.com/tenure/tenure/services/scheduling/placement"
+)
+
+const (
+	step = 100 * time.Millisecond
+	// The times below are in steps.
+	maxDelay    = 5
+	noticeAfter = 5
+	// knownAfter is how long a failure can take to show in the commands that arrive:
+	// the store falls silent, and a command that was sent just before is delayed.
+	knownAfter = 20 + 2*maxDelay + 2
+)
+
+// A run joins the placement core to simulated stores, by a network that delays,
+// reorders, repeats and loses messages. One seed decides everything.
+type run struct {
+	*testing.T
+	*rand.Rand
+	world   *simulator.World
+	cluster *placement.Cluster
+	steps   int
+	lossy   bool
+	mail    map[int][]func() // by the step of delivery
+
+	// What etcd would hold.
+	settings placement.Settings
+	records  map[uint64]placement.Record
+
+	stoppedAt map[uint64]int
+	// inForce has when each replica count was last in force.
+	inForce map[int]int
+	begun   int
+	ended   map[pb.Outcome]int
+}
+
+func newRun(t *testing.T, seed uint64, cfg simulator.Config) *run {
+	r := &run{
+		T: t, Rand: rand.New(rand.NewPCG(seed, 0)), //nolint:gosec // It must repeat.
+		mail: map[int][]func(){}, records: map[uint64]placement.Record{}, stoppedAt: map[uint64]int{},
+		inForce: map[int]int{}, ended: map[pb.Outcome]int{},
+		settings: placement.Settings{Replicas: cfg.Replicas, MovesPerStore: 4, DisconnectAfter: 2 * time.Second, DownAfter: 6 * time.Second, MoveTimeout: 8 * time.Second},
+	}
+	cfg.CopyTicks, cfg.NoticeTicks = 4, noticeAfter
+	var err error
+	if r.world, err = simulator.New(cfg); err != nil {
+		t.Fatal(err)
+	}
+	r.failOver()
+	return r
+}
+
+func (r *run) now() time.Time { return time.Unix(1e9, 0).Add(time.Duration(r.steps) * step) }
+
+func (r *run) post(deliver func()) {
+	at := r.steps + 1
+	if r.lossy {
+		at += r.IntN(maxDelay)
+	}
+	r.mail[at] = append(r.mail[at], deliver)
+}
+
+func (r *run) store(record placement.Record) {
+	r.records[record.ID] = record
+	r.cluster.Apply(record, r.now())
+}
+
+// failOver leaves the old primary's commands on their way, and they are obeyed.
+func (r *run) failOver() {
+	var records []placement.Record
+	for _, id := range slices.Sorted(maps.Keys(r.records)) {
+		records = append(records, r.records[id])
+	}
+	r.cluster = placement.New(r.settings, records, r.now())
+	for _, id := range r.world.Stores() {
+		if _, stopped := r.stoppedAt[id]; !stopped {
+			r.connect(id)
+		}
+	}
+}
+
+func (r *run) connect(id uint64) {
+	store, cluster := r.world.Store(id), r.cluster
+	record, err := cluster.Admit(store.Describe(), r.now())
+	if err != nil {
+		r.Fatal(err)
+	}
+	r.store(record)
+	cluster.HearStore(id, store.Describe().GetCapacityBytes(), r.now())
+	report := func(ids ...uint64) {
+		r.mail[r.steps+1] = append(r.mail[r.steps+1], func() {
+			for _, region := range ids {
+				r.report(cluster, id, store.Region(region))
+			}
+		})
+	}
+	store.OnChange(report)
+	report(store.Leading()...)
+}
+
+func (r *run) report(to *placement.Cluster, from uint64, region *pb.Region) {
+	if region == nil {
+		return
+	}
+	// One store's reports keep their order, as on a stream. Those of two can cross.
+	at := r.steps + 1
+	if r.lossy {
+		at += int(from) % (maxDelay - 1)
+	}
+	r.mail[at] = append(r.mail[at], func() {
+		if err := to.HearRegion(from, region, r.now()); err != nil && !errors.Is(err, placement.ErrStale) {
+			r.Fatalf("step %d: a true report was refused: %v: %v", r.steps, region, err)
+		}
+	})
+}
+
+func (r *run) stop(id uint64) {
+	r.world.Store(id).SetStopped(true)
+	r.stoppedAt[id] = r.steps
+}
+
+func (r *run) restart(id uint64) {
+	delete(r.stoppedAt, id)
+	r.world.Store(id).SetStopped(false)
+	r.connect(id)
+}
+
+func (r *run) step() {
+	r.steps++
+	r.inForce[r.settings.Replicas] = r.steps
+	r.world.Tick()
+	for _, deliver := range r.mail[r.steps] {
+		deliver()
+	}
+	delete(r.mail, r.steps)
+	for _, id := range r.world.Stores() {
+		if _, stopped := r.stoppedAt[id]; !stopped {
+			r.cluster.HearStore(id, r.world.Store(id).Describe().GetCapacityBytes(), r.now())
+		}
+	}
+	r.cluster.Decide(r.now())
+	for record, due := r.cluster.Due(r.now()); due; record, due = r.cluster.Due(r.now()) {
+		if r.store(record); record.Phase == placement.Removed {
+			r.stop(record.ID)
+		}
+	}
+	for _, e := range r.cluster.Events() {
+		switch {
+		case e.Command != nil:
+			copies := 1
+			if r.lossy {
+				copies = []int{0, 1, 1, 1, 1, 2}[r.IntN(6)]
+			}
+			for range copies {
+				r.post(func() { r.obey(e.Leader, e.Command) })
+			}
+		case e.Move.GetOutcome() == pb.Outcome_OUTCOME_UNSPECIFIED:
+			r.begun++
+		default:
+			r.ended[e.Move.GetOutcome()]++
+		}
+	}
+}
+
+// obey judges each command by what it does to the region, as that truly is.
+func (r *run) obey(leader uint64, command *pb.Command) {
+	store := r.world.Store(leader)
+	before := store.Region(command.GetRegionId())
+	if store.Obey(r.Context(), 1, command) != nil {
+		return
+	}
+	voters, live := 0, 0
+	for _, p := range before.GetPeers() {
+		concerned := p.GetStoreId() == command.GetStoreId()
+		if concerned && command.GetStep() == pb.Step_STEP_PROMOTE && p.GetLagging() && r.running(p.GetStoreId()) && !r.lossy {
+			r.Fatalf("step %d: a learner was promoted before it had caught up: %v", r.steps, before)
+		}
+		if (concerned && command.GetStep() == pb.Step_STEP_REMOVE) || (p.GetLearner() && (!concerned || command.GetStep() != pb.Step_STEP_PROMOTE)) {
+			continue
+		}
+		voters++
+		if at, stopped := r.stoppedAt[p.GetStoreId()]; !stopped || r.steps-at < knownAfter {
+			live++
+		}
+	}
+	if 2*live <= voters {
+		r.Fatalf("step %d: %v left %d live voters of %d in %v", r.steps, command, live, voters, before)
+	}
+	fewest := r.settings.Replicas
+	for replicas, last := range r.inForce {
+		if r.steps-last <= maxDelay+1 {
+			fewest = min(fewest, replicas)
+		}
+	}
+	if command.GetStep() == pb.Step_STEP_REMOVE && !before.Peer(command.GetStoreId()).GetLearner() && voters < fewest {
+		r.Fatalf("step %d: %v left %d voters where %d are wanted in %v", r.steps, command, voters, fewest, before)
+	}
+}
+
+func (r *run) running(id uint64) bool {
+	_, stopped := r.stoppedAt[id]
+	return !stopped
+}
+
+// settle steps until nothing has begun, or been in flight, for longer than any timer.
+func (r *run) settle() {
+	r.Helper()
+	for quiet, limit := 0, r.steps+20_000; quiet < 200; quiet++ {
+		begun := r.begun
+		r.step()
+		moves := r.cluster.Moves(r.now())
+		if r.begun != begun || (len(moves) > 0 && moves[len(moves)-1].GetOutcome() == pb.Outcome_OUTCOME_UNSPECIFIED) {
+			quiet = 0
+		}
+		if r.steps > limit {
+			r.Fatalf("it never came to rest; the last moves: %v", moves[max(len(moves)-5, 0):])
+		}
+	}
+}

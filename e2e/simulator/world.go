@@ -1,0 +1,219 @@
+// Package simulator has simulated stores. They speak the Scheduling service's real
+// API and obey its commands, but hold no data, and their consensus groups are
+// entries in one process's memory.
+//
+// A simulated leader obeys any command that has the right epoch, even one that
+// costs the quorum. So tests see what the service asks for.
+package simulator
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+)
+
+// Config describes a [World]. Time passes in calls of [World.Tick].
+type Config struct {
+	// Stores have the ids from 1, and take turns at the zones.
+	Stores, Zones     int
+	Regions, Replicas int
+	// Size returns the size of the nth region. The default is 96 MiB.
+	Size func(n int) uint64
+	// Epoch is where versions and terms begin.
+	Epoch uint64
+	// CopyTicks is how long a learner lags, and NoticeTicks how long the other
+	// peers take to notice that one has stopped.
+	CopyTicks, NoticeTicks int
+}
+
+// A World is some simulated stores and their regions. It is safe for concurrent use.
+type World struct {
+	cfg Config
+
+	mu      sync.Mutex
+	ticks   int
+	stores  []*simulatedStore // by id, from 1
+	regions []*region         // in key order
+	byID    map[uint64]*region
+	lastID  uint64
+	obeyed  map[pb.Step]int
+}
+
+type simulatedStore struct {
+	*pb.Store
+	stopped   bool
+	stoppedAt int
+	changed   func(regionIDs ...uint64)
+}
+
+type region struct {
+	*pb.Region
+	copiedAt map[uint64]int // by store: when a learner catches up
+}
+
+// New returns a world whose regions are placed evenly.
+func New(cfg Config) (*World, error) {
+	if cfg.Zones < 1 || cfg.Regions < 1 || cfg.Replicas < 1 || cfg.Stores < cfg.Replicas {
+		return nil, errors.New("simulator: it needs a zone, a region, a replica, and as many stores as replicas")
+	}
+	w := &World{cfg: cfg, byID: map[uint64]*region{}, obeyed: map[pb.Step]int{}}
+	for range cfg.Stores {
+		w.AddStore(1 << 40)
+	}
+	key := func(n int) []byte {
+		if n%cfg.Regions == 0 {
+			return nil
+		}
+		return fmt.Appendf(nil, "k%07d", n)
+	}
+	for n := range cfg.Regions {
+		r := &pb.Region{
+			StartKey: key(n), EndKey: key(n + 1), SizeBytes: 96 << 20, LeaderStoreId: uint64(n%cfg.Stores + 1),
+			Epoch: &pb.Epoch{Version: cfg.Epoch, ConfVersion: cfg.Epoch}, LeaderTerm: cfg.Epoch,
+		}
+		if cfg.Size != nil {
+			r.SizeBytes = cfg.Size(n)
+		}
+		for i := range cfg.Replicas {
+			r.Peers = append(r.Peers, &pb.Peer{StoreId: uint64((n+i)%cfg.Stores + 1)})
+		}
+		w.insert(n, r)
+	}
+	return w, nil
+}
+
+func (w *World) insert(at int, state *pb.Region) *region {
+	w.lastID++
+	r := &region{state, map[uint64]int{}}
+	r.Id, w.byID[w.lastID], w.regions = w.lastID, r, slices.Insert(w.regions, at, r)
+	return r
+}
+
+// AddStore adds an empty store, and returns its id.
+func (w *World) AddStore(capacityBytes uint64) uint64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	n := len(w.stores)
+	w.stores = append(w.stores, &simulatedStore{changed: func(...uint64) {}, Store: &pb.Store{
+		Id: uint64(n + 1), Address: fmt.Sprintf("simulator-%d", n+1), CapacityBytes: capacityBytes,
+		Labels: map[string]string{"zone": fmt.Sprintf("z%d", n%w.cfg.Zones+1)},
+	}})
+	return uint64(n + 1)
+}
+
+// Stores returns the ids of the stores.
+func (w *World) Stores() (ids []uint64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, s := range w.stores {
+		ids = append(ids, s.GetId())
+	}
+	return ids
+}
+
+// Regions returns a copy of every region, in key order.
+func (w *World) Regions() (regions []*pb.Region) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, r := range w.regions {
+		regions = append(regions, proto.CloneOf(r.Region))
+	}
+	return regions
+}
+
+// Obeyed counts the commands that have been applied.
+func (w *World) Obeyed() map[pb.Step]int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.obeyed)
+}
+
+func (w *World) store(id uint64) *simulatedStore { return w.stores[id-1] }
+
+// working reports whether r has a leader and a quorum.
+func (w *World) working(r *region) bool {
+	margin := 0
+	for _, p := range r.GetPeers() {
+		if !p.GetLearner() && w.store(p.GetStoreId()).stopped {
+			margin--
+		} else if !p.GetLearner() {
+			margin++
+		}
+	}
+	return margin > 0 && !w.store(r.GetLeaderStoreId()).stopped
+}
+
+func (w *World) announce(r *region) { w.store(r.GetLeaderStoreId()).changed(r.GetId()) }
+
+// Tick lets learners catch up, and peers notice who has stopped and elect leaders.
+func (w *World) Tick() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ticks++
+	for _, r := range w.regions {
+		changed, successor := false, uint64(0)
+		for _, p := range r.GetPeers() {
+			s := w.store(p.GetStoreId())
+			if s.stopped && p.GetLearner() && p.GetLagging() {
+				r.copiedAt[s.GetId()] = w.ticks + w.cfg.CopyTicks + 1
+			}
+			lagging := (s.stopped && w.ticks-s.stoppedAt >= w.cfg.NoticeTicks) || w.ticks < r.copiedAt[s.GetId()]
+			changed, p.Lagging = changed || lagging != p.GetLagging(), lagging
+			if !s.stopped && !lagging && !p.GetLearner() {
+				successor = s.GetId()
+			}
+		}
+		if former := r.GetLeaderStoreId(); successor != 0 && r.Peer(former).GetLagging() {
+			if r.LeaderStoreId = successor; w.working(r) {
+				r.LeaderTerm++
+				changed = true
+			} else {
+				r.LeaderStoreId = former
+			}
+		}
+		if changed {
+			w.announce(r)
+		}
+	}
+}
+
+// Split splits the nth region, if it works and has keys enough.
+func (w *World) Split(n int) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	left := w.regions[n%len(w.regions)]
+	middle := append(slices.Clone(left.GetStartKey()), '5')
+	if end := left.GetEndKey(); !w.working(left) || (len(end) > 0 && string(middle) >= string(end)) {
+		return false
+	}
+	left.Epoch.Version++
+	left.SizeBytes /= 2
+	right := w.insert(n%len(w.regions)+1, proto.CloneOf(left.Region))
+	left.EndKey, right.StartKey, right.copiedAt = middle, middle, maps.Clone(left.copiedAt)
+	w.announce(left)
+	w.announce(right)
+	return true
+}
+
+// Merge has the nth region take in the next, if both work. A real store would first
+// bring their peers together.
+func (w *World) Merge(n int) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if n %= len(w.regions); n+1 == len(w.regions) || !w.working(w.regions[n]) || !w.working(w.regions[n+1]) {
+		return false
+	}
+	left, right := w.regions[n], w.regions[n+1]
+	left.EndKey, left.SizeBytes = right.GetEndKey(), left.GetSizeBytes()+right.GetSizeBytes()
+	left.Epoch.Version = max(left.GetEpoch().GetVersion(), right.GetEpoch().GetVersion()) + 1
+	w.regions = slices.Delete(w.regions, n+1, n+2)
+	delete(w.byID, right.GetId())
+	w.announce(left)
+	return true
+}
