@@ -23,8 +23,8 @@ type large struct {
 	regions int
 	now     time.Time
 
-	bytesEach           float64
-	heartbeat, decision sample
+	bytesEach                     float64
+	heartbeat, applying, decision sample
 }
 
 // scale compares a million regions with a tenth of that.
@@ -41,6 +41,7 @@ func scale(_ context.Context, cfg Config, r *report) error {
 	}
 	double := target{"≤ 2x", func(ratio, _ float64) bool { return ratio <= 2 }}
 	r.compare("one heartbeat, 1,000,000 regions beside 100,000", big.heartbeat, small.heartbeat, inSeconds, double)
+	r.compare("the same, without decoding", big.applying, small.applying, inSeconds, noTarget)
 	r.compare("one decision, 1,000,000 regions beside 100,000", big.decision, small.decision, inSeconds, double)
 	r.row("memory per region, 1,000,000 regions beside 100,000", inBytes(big.bytesEach), inBytes(small.bytesEach), "", "< 1 KiB", max(big.bytesEach, small.bytesEach) < 1024)
 	return nil
@@ -89,19 +90,21 @@ func (l *large) hear() error {
 		}
 		messages = append(messages, message)
 	}
-	start := time.Now()
+	start, applying := time.Now(), time.Duration(0)
 	for _, message := range messages {
 		req := &pb.HeartbeatRequest{}
 		if err := proto.Unmarshal(message, req); err != nil {
 			return err
 		}
+		decoded := time.Now()
 		for _, r := range req.GetRegions() {
 			if err := l.HearRegion(r.GetLeaderStoreId(), r, l.now); err != nil {
 				return err
 			}
 		}
+		applying += time.Since(decoded)
 	}
-	l.heartbeat = append(l.heartbeat, time.Since(start).Seconds()/count)
+	l.heartbeat, l.applying = append(l.heartbeat, time.Since(start).Seconds()/count), append(l.applying, applying.Seconds()/count)
 	return nil
 }
 

@@ -120,7 +120,7 @@ func (r *Reporter) Run(ctx context.Context) error {
 		})
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // That is how it is meant to end.
+		return nil
 	}
 	return fmt.Errorf("scheduling: store %d: %w", id, err)
 }

@@ -36,7 +36,8 @@ func (c *Cluster) sample(s *store) iter.Seq[*region] {
 func (c *Cluster) balanceReplicas() {
 	byLoad := slices.Clone(c.targets)
 	spent := map[*store]bool{}
-	for moved := true; moved; {
+	open := func(s *store) bool { return c.wanting(s) && !c.full(s) }
+	for moved := true; moved && slices.ContainsFunc(byLoad, open); {
 		slices.SortStableFunc(byLoad, func(a, b *store) int { return cmp.Compare(a.load(0), b.load(0)) })
 		moved = false
 		for _, from := range slices.Backward(byLoad) {
@@ -52,6 +53,11 @@ func (c *Cluster) balanceReplicas() {
 			spent[from] = true
 		}
 	}
+}
+
+// wanting reports whether s has less than its share, and is fit to be given more.
+func (c *Cluster) wanting(s *store) bool {
+	return s.load(0) < max(c.all.load(), s.inZone.load()) && !c.slow(s)
 }
 
 // shed returns the best move off a store that can begin now, or nil.
@@ -95,8 +101,7 @@ func (c *Cluster) emptiest(r *region, from *store, byLoad []*store, ceiling floa
 		if to.load(0) >= ceiling {
 			break
 		}
-		if to.load(0) < max(c.all.load(), to.inZone.load()) && to.load(r.weight()) <= from.load(-r.weight()) &&
-			to.accepts(r) && !c.slow(to) && c.crowd(r, to.zone, from) <= crowd {
+		if c.wanting(to) && to.accepts(r) && to.load(r.weight()) <= from.load(-r.weight()) && c.crowd(r, to.zone, from) <= crowd {
 			return to
 		}
 	}
@@ -105,9 +110,6 @@ func (c *Cluster) emptiest(r *region, from *store, byLoad []*store, ceiling floa
 
 // balanceLeaders evens out the number of regions that each store leads.
 func (c *Cluster) balanceLeaders() {
-	if len(c.targets) == 0 {
-		return
-	}
 	byLeaders := slices.SortedStableFunc(slices.Values(c.targets), func(a, b *store) int { return b.plannedLeaders - a.plannedLeaders })
 	// Replicas on the move take leaderships along, and will even out small gaps.
 	slack := tolerance
@@ -116,10 +118,10 @@ func (c *Cluster) balanceLeaders() {
 	}
 	worthIt := func(from, to *store) bool {
 		gap := from.plannedLeaders - to.plannedLeaders
-		return gap >= 2 && float64(gap) > slack*float64(from.plannedLeaders)
+		return gap >= 2 && float64(gap) > slack*float64(from.plannedLeaders) && !c.full(to) && !c.slow(to) && !to.filling()
 	}
 	for _, from := range byLeaders {
-		if c.full(from) || !worthIt(from, byLeaders[len(byLeaders)-1]) {
+		if c.full(from) || !slices.ContainsFunc(byLeaders, func(to *store) bool { return worthIt(from, to) }) {
 			continue
 		}
 		for r := range c.sample(from) {
@@ -127,7 +129,7 @@ func (c *Cluster) balanceLeaders() {
 				continue
 			}
 			m := &move{region: r, origin: from, reason: pb.Reason_REASON_BALANCE_LEADERS}
-			if m.heir = c.heir(m); m.heir != nil && worthIt(from, m.heir) && !c.slow(m.heir) && !m.heir.filling() && c.obstacle(m) == nil {
+			if m.heir = c.heir(m); m.heir != nil && worthIt(from, m.heir) && !c.full(from) {
 				c.begin(m)
 			}
 		}

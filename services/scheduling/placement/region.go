@@ -21,9 +21,10 @@ type region struct {
 	version, conf, term uint64
 	size                int64
 	start, end          string
-	peers               []peer
 	leader              *store
 	move                *move
+	peers               []peer
+	inline              [4]peer // backs peers while they fit, which saves the patrol a cache miss
 }
 
 type peer struct {
@@ -184,5 +185,5 @@ func (r *region) unlink() {
 		p.replicas[p.slot], last.peer(p.store).slot = last, p.slot
 		p.replicas = slices.Delete(p.replicas, end, end+1)
 	}
-	r.peers = r.peers[:0]
+	r.peers = r.inline[:0]
 }

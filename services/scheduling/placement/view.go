@@ -23,7 +23,7 @@ func (c *Cluster) RegionByKey(key []byte) *pb.Region {
 		if r.start > string(key) {
 			break
 		}
-		return r.message() //nolint:staticcheck // Only the first can hold it.
+		return r.message()
 	}
 	return nil
 }
