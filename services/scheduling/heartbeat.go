@@ -16,12 +16,8 @@ import (
 	"github.com/tenure/tenure/services/scheduling/placement"
 )
 
-const (
-	// outboxSize is above the most moves that a store can lead.
-	outboxSize = 128
-	// lockedReports is how many reports are applied before others get a turn.
-	lockedReports = 256
-)
+// outboxSize is above the most moves that a store can lead.
+const outboxSize = 128
 
 // A session is one store's stream.
 type session struct {
@@ -39,6 +35,14 @@ func (s *session) offer(resp *pb.HeartbeatResponse) bool {
 		return true
 	default:
 		return false
+	}
+}
+
+// put queues a response, or nil for the end, however long that takes.
+func (s *session) put(resp *pb.HeartbeatResponse) {
+	select {
+	case s.outbox <- resp:
+	case <-s.ctx.Done():
 	}
 }
 
@@ -125,6 +129,9 @@ func (p *primary) send(sess *session, stream pb.SchedulingService_HeartbeatServe
 	for {
 		select {
 		case resp := <-sess.outbox:
+			if resp == nil {
+				return io.EOF
+			}
 			if p.term.Check() != nil {
 				return p.in.NotLeader()
 			}
@@ -144,13 +151,17 @@ func (p *primary) receive(sess *session, stream pb.SchedulingService_HeartbeatSe
 				return err
 			}
 		}
-		for regions, more := req.GetRegions(), true; more; more = len(regions) > 0 {
-			n := min(len(regions), lockedReports)
-			if err := p.hear(sess, regions[:n]); err != nil {
-				return err
-			}
-			regions = regions[n:]
+		if n := len(req.GetRegions()); n > pb.MaxRegionsInRequest {
+			return status.Errorf(codes.InvalidArgument, "a request has %d regions, and the limit is %d", n, pb.MaxRegionsInRequest)
 		}
+		if err := p.hear(sess, req.GetRegions()); err != nil {
+			return err
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		// The store has had its say, and may be waiting for its refusals.
+		sess.put(nil)
+		<-sess.ctx.Done()
 	}
 	return err
 }
@@ -181,10 +192,7 @@ func (p *primary) hear(sess *session, regions []*pb.Region) error {
 	}
 	// No refusal is dropped: a store that does not read them holds up only itself.
 	for _, resp := range refusals {
-		select {
-		case sess.outbox <- resp:
-		case <-sess.ctx.Done():
-		}
+		sess.put(resp)
 	}
 	return nil
 }

@@ -127,6 +127,7 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 	// One bad region costs neither the stream nor its neighbours.
 	store := f.connect(a, 1)[1]
 	store.report(region(1, "z", "a", 1), region(2, "", "", 1))
+	f.OK(store.CloseSend())
 	if resp, err := store.next(); resp.GetRefusal().GetRegionId() != 1 || !strings.Contains(resp.GetRefusal().GetReason(), "inverted") {
 		t.Errorf("got %v, %v", resp, err)
 	}
@@ -135,6 +136,11 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 	}
 	_, err = a.RegionByID(f.Ctx, 1)
 	f.refused(err, codes.NotFound, "region 1 has not been reported")
+
+	store = f.connect(a, 1)[1]
+	store.report(make([]*pb.Region, pb.MaxRegionsInRequest+1)...)
+	_, err = store.next()
+	f.refused(err, codes.InvalidArgument, "has 1025 regions")
 }
 
 func TestListsComeWholeInPages(t *testing.T) {

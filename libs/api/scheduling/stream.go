@@ -115,7 +115,7 @@ func (r *Reporter) send(ctx context.Context, stream pb.SchedulingService_Heartbe
 func (r *Reporter) sendRegions(ctx context.Context, stream pb.SchedulingService_HeartbeatClient, ids []uint64) error {
 	for len(ids) > 0 {
 		req := &pb.HeartbeatRequest{}
-		for size := 0; len(ids) > 0 && size < batchBytes; ids = ids[1:] {
+		for size := 0; len(ids) > 0 && size < batchBytes && len(req.Regions) < pb.MaxRegionsInRequest; ids = ids[1:] {
 			region := r.store.Region(ids[0])
 			if region == nil {
 				continue

@@ -659,7 +659,7 @@ type HeartbeatRequest struct {
 	// Required in the first request. Its id and address may not change later.
 	Store *Store `protobuf:"bytes,3,opt,name=store,proto3" json:"store,omitempty"`
 	// Regions that this store leads: all of them after a stream opens, and later
-	// those that change.
+	// those that change. At most 1,024 in one request.
 	Regions       []*Region `protobuf:"bytes,4,rep,name=regions,proto3" json:"regions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

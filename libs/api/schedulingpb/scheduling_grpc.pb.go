@@ -40,7 +40,7 @@ type SchedulingServiceClient interface {
 	// Heartbeat carries one store's reports, and commands for the regions that it
 	// leads. It ends with UNAVAILABLE when the term does, and for good with:
 	//
-	//	INVALID_ARGUMENT    the store's description is malformed
+	//	INVALID_ARGUMENT    the store's description is malformed, or a request too long
 	//	ALREADY_EXISTS      a live store holds the id from another address
 	//	PERMISSION_DENIED   the store was removed
 	//	RESOURCE_EXHAUSTED  there are too many stores
@@ -56,9 +56,9 @@ type SchedulingServiceClient interface {
 	ListMoves(ctx context.Context, in *ListMovesRequest, opts ...grpc.CallOption) (*ListMovesResponse, error)
 	// UpdateSettings stores the settings that are present, and returns them all.
 	UpdateSettings(ctx context.Context, in *UpdateSettingsRequest, opts ...grpc.CallOption) (*UpdateSettingsResponse, error)
-	// DrainStore moves every replica off a store, and then removes it for good. It
-	// fails with NOT_FOUND for an unknown store, and with INVALID_ARGUMENT if too
-	// few would remain.
+	// DrainStore moves every replica off a store, and removes it for good once the
+	// reported regions cover every key and none has a peer on it. It fails with
+	// NOT_FOUND for an unknown store, and INVALID_ARGUMENT if too few would remain.
 	DrainStore(ctx context.Context, in *DrainStoreRequest, opts ...grpc.CallOption) (*DrainStoreResponse, error)
 }
 
@@ -155,7 +155,7 @@ type SchedulingServiceServer interface {
 	// Heartbeat carries one store's reports, and commands for the regions that it
 	// leads. It ends with UNAVAILABLE when the term does, and for good with:
 	//
-	//	INVALID_ARGUMENT    the store's description is malformed
+	//	INVALID_ARGUMENT    the store's description is malformed, or a request too long
 	//	ALREADY_EXISTS      a live store holds the id from another address
 	//	PERMISSION_DENIED   the store was removed
 	//	RESOURCE_EXHAUSTED  there are too many stores
@@ -171,9 +171,9 @@ type SchedulingServiceServer interface {
 	ListMoves(context.Context, *ListMovesRequest) (*ListMovesResponse, error)
 	// UpdateSettings stores the settings that are present, and returns them all.
 	UpdateSettings(context.Context, *UpdateSettingsRequest) (*UpdateSettingsResponse, error)
-	// DrainStore moves every replica off a store, and then removes it for good. It
-	// fails with NOT_FOUND for an unknown store, and with INVALID_ARGUMENT if too
-	// few would remain.
+	// DrainStore moves every replica off a store, and removes it for good once the
+	// reported regions cover every key and none has a peer on it. It fails with
+	// NOT_FOUND for an unknown store, and INVALID_ARGUMENT if too few would remain.
 	DrainStore(context.Context, *DrainStoreRequest) (*DrainStoreResponse, error)
 	mustEmbedUnimplementedSchedulingServiceServer()
 }

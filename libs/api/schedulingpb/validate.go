@@ -12,10 +12,11 @@ import (
 
 // The limits of one report.
 const (
-	MaxKeyBytes    = 16 << 10
-	MaxPeers       = 16
-	MaxRegionBytes = 1 << 40
-	MaxLabels      = 32
+	MaxKeyBytes         = 16 << 10
+	MaxPeers            = 16
+	MaxRegionBytes      = 1 << 40
+	MaxRegionsInRequest = 1024
+	MaxLabels           = 32
 	// MaxTextBytes limits an address, a label's name and a label's value.
 	MaxTextBytes = 320
 )

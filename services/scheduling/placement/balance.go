@@ -25,7 +25,7 @@ func (c *Cluster) sample(s *store) iter.Seq[*region] {
 		s.samples++
 		all := len(s.replicas)
 		for i, n := 0, min(sampleSize, all); i < n; i++ {
-			if r := s.replicas[(s.samples+i*all/n)%all]; r.move == nil && c.sound(r) && !c.slow(r.leader) && !yield(r) {
+			if r := s.replicas[(s.samples+i*all/n)%all]; r.move == nil && c.sound(r) && !yield(r) {
 				return
 			}
 		}
@@ -55,9 +55,9 @@ func (c *Cluster) balanceReplicas() {
 	}
 }
 
-// wanting reports whether s has less than its share, and is fit to be given more.
+// wanting reports whether s has less than its share, and is worth waiting for.
 func (c *Cluster) wanting(s *store) bool {
-	return s.load(0) < max(c.all.load(), s.inZone.load()) && !c.slow(s)
+	return s.load(0) < max(c.all.load(), s.inZone.load()) && (!c.full(s) || !c.slow(s))
 }
 
 // shed returns the best move off a store that can begin now, or nil.

@@ -25,7 +25,7 @@ func (z *zone) load() float64 { return z.size / z.capacity }
 func (c *Cluster) survey() {
 	c.moves = slices.DeleteFunc(c.moves, func(m *move) bool { return m.outcome != inFlight })
 	for _, s := range c.ordered {
-		s.plannedSize, s.plannedLeaders, s.moves = s.size, s.leaders, 0
+		s.plannedSize, s.plannedLeaders, s.moves, s.stalled = s.size, s.leaders, 0, false
 	}
 	for _, m := range c.moves {
 		c.plan(m)
@@ -59,6 +59,8 @@ func (c *Cluster) plan(m *move) {
 	r := m.region
 	if m.to != nil && r.peer(m.to) == nil {
 		m.to.plannedSize += r.weight()
+	} else if m.to != nil && c.now.Sub(m.began) >= c.settings.DisconnectAfter {
+		m.to.stalled = true
 	}
 	if r.peer(m.from) != nil {
 		m.from.plannedSize -= r.weight()
@@ -100,12 +102,13 @@ func rank(b bool) int {
 // target returns the best store for a replica of r that replaces the one on from,
 // or nil. That may be a full one: a better zone is worth the wait.
 func (c *Cluster) target(r *region, from *store) (best *store) {
-	var bestRanks [3]int
+	var bestRanks [4]int64
 	for _, s := range c.targets {
 		if !s.accepts(r) {
 			continue
 		}
-		ranks := [...]int{rank(c.slow(s)), c.crowd(r, s.zone, from), rank(c.full(s))}
+		// Its last place is used last, or a store that stalls could take all of from's.
+		ranks := [...]int64{c.distrust(s), int64(c.crowd(r, s.zone, from)), int64(rank(c.full(s))), int64(rank(s.moves >= c.settings.MovesPerStore-1))}
 		if best == nil || cmp.Or(slices.Compare(ranks[:], bestRanks[:]), cmp.Compare(s.load(r.weight()), best.load(r.weight()))) < 0 {
 			best, bestRanks = s, ranks
 		}
@@ -130,7 +133,7 @@ func (c *Cluster) heir(m *move) (best *store) {
 	r := m.region
 	consider := func(s *store) {
 		if best == nil || cmp.Or(
-			rank(s.Phase != Serving)-rank(best.Phase != Serving), rank(c.slow(s))-rank(c.slow(best)), s.plannedLeaders-best.plannedLeaders,
+			rank(s.Phase != Serving)-rank(best.Phase != Serving), cmp.Compare(c.distrust(s), c.distrust(best)), s.plannedLeaders-best.plannedLeaders,
 		) < 0 {
 			best = s
 		}

@@ -55,7 +55,7 @@ func (c *Cluster) Configure(settings Settings, now time.Time) {
 	for _, s := range c.ordered {
 		// It has been reporting at the old interval, which may be longer than the
 		// silence that is now allowed.
-		if c.up(s) {
+		if c.up(s) && settings.DisconnectAfter < c.settings.DisconnectAfter {
 			s.heard = now
 		}
 	}

@@ -23,6 +23,6 @@
 //
 // A store that has just failed still counts as healthy until it is reported as
 // lagging or falls silent for long enough. A region that has lost its quorum is
-// left alone, and so is a peer that lags for good on a store that is up. Every
-// learner is taken for part of a move.
+// left alone, and so is a peer that lags for good on a store that is up, unless it
+// is in the way of a drain. Every learner is taken for part of a move.
 package placement

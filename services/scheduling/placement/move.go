@@ -1,7 +1,7 @@
 package placement
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
@@ -48,36 +48,6 @@ type move struct {
 type order struct {
 	step           pb.Step
 	target, leader *store
-}
-
-// parties returns the stores whose limits the move counts against. A store that
-// is not up has no work in it.
-func (c *Cluster) parties(m *move) (parties [3]*store) {
-	for i, s := range [...]*store{m.origin, m.from, m.to} {
-		if s != nil && c.up(s) && !slices.Contains(parties[:i], s) {
-			parties[i] = s
-		}
-	}
-	if m.reason == pb.Reason_REASON_BALANCE_LEADERS {
-		parties[1] = m.heir
-	}
-	return parties
-}
-
-// full reports whether s can take part in no more moves. A slow store gets one at
-// a time, so that its stalled moves do not use up the limits of others.
-func (c *Cluster) full(s *store) bool {
-	return s.moves >= c.settings.MovesPerStore || (s.moves > 0 && c.slow(s))
-}
-
-// obstacle returns a store that m must wait for, or nil.
-func (c *Cluster) obstacle(m *move) *store {
-	for _, s := range c.parties(m) {
-		if s != nil && c.full(s) {
-			return s
-		}
-	}
-	return nil
 }
 
 // begin starts m, unless its first step is unsafe.
@@ -139,25 +109,31 @@ func (c *Cluster) advance(m *move) {
 	}
 	next := m.next()
 	if next.step == noStep {
+		m.origin.failedToLead = time.Time{}
+		if taker := cmp.Or(m.to, m.heir); taker != nil {
+			taker.failedToTake = time.Time{}
+		}
 		c.end(m, pb.Outcome_OUTCOME_DONE)
 		return
 	}
-	if !c.safe(m, next) {
+	// A new voter that falls behind for a moment is not worth the whole copy.
+	to := r.peer(m.to)
+	copying := to != nil && to.lagging && c.usable(m.to)
+	if !c.safe(m, next) && (!copying || to.learner) {
 		c.end(m, pb.Outcome_OUTCOME_UNSAFE)
 		return
 	}
-	copying := next.step == pb.Step_STEP_PROMOTE && r.peer(m.to).lagging
 	if next != m.order || copying {
 		m.order, m.asked, m.sent = next, c.now, time.Time{}
 	}
 
 	// Copying takes long. Any other step is one entry in the region's log.
 	if c.now.Sub(m.began) >= c.settings.MoveTimeout || c.now.Sub(m.asked) >= c.settings.DisconnectAfter {
-		culprit := r.leader
 		if copying {
-			culprit = m.to
+			m.to.failedToTake = c.now
+		} else if r.leader.failedToLead = c.now; next.step != pb.Step_STEP_REMOVE {
+			next.target.failedToTake = c.now // It could be the fault of either.
 		}
-		culprit.slowUntil = c.now.Add(c.settings.MoveTimeout)
 		c.end(m, pb.Outcome_OUTCOME_TIMED_OUT)
 	} else if !copying && c.now.Sub(m.sent) >= c.settings.Interval() {
 		m.sent = c.now

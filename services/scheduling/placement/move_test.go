@@ -25,6 +25,7 @@ func TestFirstStepFollowsFromTheReportAlone(t *testing.T) {
 		{"crowded zone", "aabc", "1 2 3", "", "spread_zones, add_learner 4"},
 		{"as spread as two zones allow", "aabb", "1 2 3", "", ""},
 		{"crowded, but a peer lags", "aabc", "1 2 3~", "", ""},
+		{"a lagging peer is left alone", "abcd", "1 2 3~", "", ""},
 		{"half-done repair", "abcc", "1 2 3 4L", "3", "finish, promote 4"},
 		{"half-done, still copying", "abcc", "1 2 3 4L~", "3", "finish"},
 		{"half-done, on a store that is down", "abcc", "1 2 3 4L", "4", "undo, remove 4"},
@@ -194,7 +195,7 @@ func TestStoreThatIgnoresCommandsDoesNotHoldUpOthers(t *testing.T) {
 		t.Fatalf("the first moves are led by %v", got)
 	}
 	f.pass(f.settings.DisconnectAfter)
-	if got := leaders(); !slices.Equal(got, []uint64{1, 2, 2, 2}) {
+	if got := leaders(); !slices.Equal(got, []uint64{1, 2}) {
 		t.Errorf("after the time-outs, the moves are led by %v", got)
 	}
 }
@@ -233,4 +234,76 @@ func TestNearlyFullStoreIsGivenNothing(t *testing.T) {
 	f.ok(f.admit(&pb.Store{Id: 3, Address: "small", CapacityBytes: minWeight}))
 	f.only("1 2")
 	f.expect()
+}
+
+func TestTargetThatCannotBeReachedIsPassedOver(t *testing.T) {
+	f := newFixture(t, "aaaa")
+	f.only("1 2")
+	f.expect("add_missing", "add_learner 3")
+	for _, next := range []string{"add_learner 4", "add_learner 3", "add_learner 4"} {
+		f.pass(f.settings.DisconnectAfter)
+		f.expect("timed_out", "add_missing", next)
+	}
+}
+
+func TestHeirThatWillNotLeadIsPassedOver(t *testing.T) {
+	f := newFixture(t, "aaaa")
+	f.only("1 2 3 4")
+	f.drain(1)
+	f.expect("remove_extra", "transfer_leader 2")
+	f.pass(f.settings.DisconnectAfter)
+	f.expect("timed_out", "remove_extra", "transfer_leader 3")
+}
+
+func TestOneTargetDoesNotTakeAllOfASourcesPlaces(t *testing.T) {
+	f := newFixture(t, "aaaaa")
+	f.set(func(s *Settings) { s.Replicas = 1 })
+	f.many(60, func(i int) string { return fmt.Sprint(i%4 + 1) })
+	f.drain(1)
+	f.round()
+	if !slices.ContainsFunc(f.inFlight(), func(m *pb.Move) bool { return m.GetFromStoreId() == 1 && m.GetToStoreId() != 5 }) {
+		t.Errorf("the moves are %v", f.inFlight())
+	}
+}
+
+func TestNewVoterThatLagsIsWaitedFor(t *testing.T) {
+	f := draining(t)
+	f.only("1 2 3 4L")
+	f.expect("promote 4")
+	f.only("1 2 3 4~")
+	f.expect()
+	f.again("1 2 3 4")
+	f.expect("transfer_leader 4")
+}
+
+func TestLaggingPeerDoesNotBlockADrain(t *testing.T) {
+	f := newFixture(t, "aaaa")
+	f.only("1 2 3~")
+	f.drain(2)
+	f.expect("drain", "add_learner 4")
+}
+
+func TestMoveEndsWhenItsLeaderOrHeirFallsSilent(t *testing.T) {
+	for _, silent := range []uint64{1, 2} {
+		f := newFixture(t, "abc")
+		f.many(2, func(int) string { return "1 2 3" })
+		f.expect("balance_leaders", "transfer_leader 2")
+		f.stores[silent].heard = time.Time{}
+		if got := f.round(); len(got) == 0 || got[0] != "unsafe" {
+			t.Errorf("without store %d: got %q", silent, got)
+		}
+	}
+}
+
+func TestBalancingWaitsOnlyForRepairsThatArePossible(t *testing.T) {
+	for peers, wantBalancing := range map[string]bool{"1": false, "1 2 3~": true} {
+		f := newFixture(t, "aaaaaa")
+		f.set(func(s *Settings) { s.MovesPerStore = 1 })
+		f.many(12, func(i int) string {
+			return map[int]string{0: "1 2", 1: peers}[i] + map[bool]string{true: "4 5 6"}[i > 1]
+		})
+		if got := f.round(); slices.ContainsFunc(got, func(word string) bool { return strings.HasPrefix(word, "balance") }) != wantBalancing {
+			t.Errorf("with a region on %s: %q", peers, got)
+		}
+	}
 }

@@ -94,19 +94,18 @@ func (c *Cluster) settled(r *region) bool {
 
 func (c *Cluster) attend(r *region, u urgency) {
 	// Leaving before the search for a target keeps a round short in a large repair.
-	blocker := r.leader
-	if !c.full(blocker) {
-		m := c.remedy(r)
-		if m == nil {
-			return
-		}
-		if blocker = c.obstacle(m); blocker == nil {
-			c.begin(m)
-			return
-		}
+	if c.full(r.leader) && (c.patrol.waited[u] || c.slow(r.leader)) {
+		return
 	}
-	// Nobody makes way for a move that waits on a slow store.
-	c.patrol.waited[u] = c.patrol.waited[u] || !c.slow(blocker)
+	m := c.remedy(r)
+	if m == nil {
+		return
+	}
+	if blocker := c.obstacle(m); blocker == nil {
+		c.begin(m)
+	} else if !c.slow(blocker) {
+		c.patrol.waited[u] = true
+	}
 }
 
 // remedy returns the move that r needs most, or nil if it needs none that is possible.
@@ -130,7 +129,7 @@ func (c *Cluster) remedy(r *region) *move {
 		if voters >= c.settings.Replicas {
 			from = c.victim(r, learner.store)
 		}
-		if from == learner.store || !c.usable(learner.store) || (learner.lagging && c.slow(learner.store)) {
+		if from == learner.store || !c.usable(learner.store) || (learner.lagging && c.recent(learner.failedToTake)) {
 			return plan(pb.Reason_REASON_UNDO, learner.store, nil)
 		}
 		return plan(pb.Reason_REASON_FINISH, from, learner.store)
@@ -144,7 +143,8 @@ func (c *Cluster) remedy(r *region) *move {
 		return plan(pb.Reason_REASON_REMOVE_EXTRA, victim, nil)
 	case c.down(victim):
 		return replace(pb.Reason_REASON_REPLACE_DOWN, victim)
-	case victim.Phase == Draining:
+	// A draining peer cannot go while another lags, so then that one goes first.
+	case victim.Phase == Draining, c.up(victim) && slices.ContainsFunc(r.peers, func(p peer) bool { return p.Phase == Draining }):
 		return replace(pb.Reason_REASON_DRAIN, victim)
 	case healthy < voters:
 		return nil // The peer will come back, or be found down.

@@ -45,10 +45,12 @@ type store struct {
 	zone     string
 	capacity float64
 
-	reported  bool      // in this term
-	heard     time.Time // when it last reported, or was first known of
-	slowUntil time.Time // it let a move time out
-	restUntil time.Time // balancing found nothing to take from it
+	reported bool      // in this term
+	heard    time.Time // when it last reported, or was first known of
+	// When a move last timed out that it led, and one that it was to receive. Both
+	// are suspected, until they complete one.
+	failedToLead, failedToTake time.Time
+	restUntil                  time.Time // balancing found nothing to take from it
 
 	replicas []*region
 	samples  int // how often they have been sampled
@@ -59,13 +61,13 @@ type store struct {
 	plannedSize    int64
 	plannedLeaders int
 	moves          int
+	stalled        bool  // a copy to it is taking long
 	inZone         *zone // only of a target
 }
 
 // live means that it may be running: a new primary gives every store time.
 func (c *Cluster) live(s *store) bool { return c.now.Sub(s.heard) < c.settings.DisconnectAfter }
 func (c *Cluster) up(s *store) bool   { return s.reported && s.Phase != Removed && c.live(s) }
-func (c *Cluster) slow(s *store) bool { return c.now.Before(s.slowUntil) }
 
 func (c *Cluster) down(s *store) bool {
 	return s.Phase == Removed || c.now.Sub(s.heard) >= c.settings.DownAfter

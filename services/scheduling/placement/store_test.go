@@ -122,3 +122,13 @@ func TestStoresPastTheLimitAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestUpdatingTheSettingsIsNoSignOfLife(t *testing.T) {
+	f := newFixture(t, "a")
+	f.silent[1] = true
+	for range 2 {
+		f.pass(f.settings.DisconnectAfter / 2)
+		f.set(func(*Settings) {})
+	}
+	f.state(1, "disconnected")
+}

@@ -106,6 +106,9 @@ func (a *app) awaitRemoval(ctx context.Context, client *scheduling.Client, store
 		select {
 		case <-time.After(500 * time.Millisecond):
 		case <-ctx.Done():
+			if store.GetReplicas() == 0 {
+				return nil, fmt.Errorf("store %d seems empty, but is removed only once the reported regions cover every key: %w", id, context.Cause(ctx))
+			}
 			return nil, fmt.Errorf("store %d still has %d replicas, and goes on draining: %w", id, store.GetReplicas(), context.Cause(ctx))
 		}
 		stores, err := client.Stores(ctx)
