@@ -49,10 +49,12 @@ func TestDrainGoesOnThroughAFailover(t *testing.T) {
 	}
 	drain := s.start("drain", "2", "--wait", "--timeout=2m")
 	s.await(drain, "draining")
+	storage.Fleet.HoldCopies(true)
 	s.exits(s.start("scheduling", "--paused=false"), 0, "")
 	ok(t, lab.Until(s.ctx, "a replica is being copied", func() bool { return storage.Fleet.Obeyed()[pb.Step_STEP_ADD_LEARNER] > 0 }))
 	_, _, err = storage.Unseat(s.ctx, lab.Kill, func() error { return nil })
 	ok(t, err)
+	storage.Fleet.HoldCopies(false)
 
 	if out := s.exits(drain, 0, "").Output(); !strings.Contains(out, "removed") {
 		t.Errorf("it printed %s", out)
@@ -65,7 +67,7 @@ func TestDrainGoesOnThroughAFailover(t *testing.T) {
 	if got := result[[]storeJSON](s, "stores"); got[0].Replicas != "24" || got[1] != (storeJSON{"STORE_STATE_REMOVED", "0"}) {
 		t.Errorf("the stores are %v", got)
 	}
-	if out := s.exits(s.start("moves"), 0, "").Output(); !strings.Contains(out, " drain ") || !strings.Contains(out, " done ") {
+	if out := s.exits(s.start("moves"), 0, "").Output(); !strings.Contains(out, " finish ") || !strings.Contains(out, " drain ") || !strings.Contains(out, " done ") {
 		t.Errorf("the moves are:\n%s", out)
 	}
 	s.exits(s.start("drain", "2", "--cancel"), 3, "removed for good")

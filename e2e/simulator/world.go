@@ -38,6 +38,7 @@ type World struct {
 
 	mu      sync.Mutex
 	ticks   int
+	held    bool // no copy makes progress
 	stores  []*simulatedStore // by id, from 1
 	regions []*region         // in key order
 	byID    map[uint64]*region
@@ -151,6 +152,13 @@ func (w *World) working(r *region) bool {
 
 func (w *World) announce(r *region) { w.store(r.GetLeaderStoreId()).changed(r.GetId()) }
 
+// HoldCopies keeps every learner from catching up, or lets them again.
+func (w *World) HoldCopies(held bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.held = held
+}
+
 // Tick lets learners catch up, and peers notice who has stopped and elect leaders.
 func (w *World) Tick() {
 	w.mu.Lock()
@@ -160,7 +168,7 @@ func (w *World) Tick() {
 		changed, successor := false, uint64(0)
 		for _, p := range r.GetPeers() {
 			s := w.store(p.GetStoreId())
-			if s.stopped && p.GetLearner() && p.GetLagging() {
+			if (s.stopped || w.held) && p.GetLearner() && p.GetLagging() {
 				r.copiedAt[s.GetId()] = w.ticks + w.cfg.CopyTicks + 1
 			}
 			lagging := (s.stopped && w.ticks-s.stoppedAt >= w.cfg.NoticeTicks) || w.ticks < r.copiedAt[s.GetId()]

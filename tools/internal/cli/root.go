@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -37,6 +38,9 @@ func release() string {
 	return info.Main.Version
 }
 
+// rpcPreamble is what gRPC puts before a message. The exit status tells the code.
+var rpcPreamble = regexp.MustCompile(`rpc error: code = \w+ desc = `)
+
 // Main runs the command line, and returns the exit status.
 func Main() int {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
@@ -53,7 +57,7 @@ func Main() int {
 		err = usageError{err}
 	}
 	if err != nil && !errors.As(err, new(passedStatus)) {
-		for line := range strings.SplitSeq(err.Error(), "\n") {
+		for line := range strings.SplitSeq(rpcPreamble.ReplaceAllString(err.Error(), ""), "\n") {
 			fmt.Fprintln(os.Stderr, "tenure:", line)
 		}
 	}
