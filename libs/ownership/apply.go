@@ -1,0 +1,115 @@
+package ownership
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// onlyCreate guards a first apply. The server compares an applied resourceVersion only
+// if the object exists, and none has this one. A Create in its place would give the
+// fields to another manager, and later applies could neither change nor drop them.
+var onlyCreate = identity{version: "9223372036854775807"}
+
+// Apply applies a configuration to a child, with the owner as its controller, and
+// creates it if nothing holds the name.
+func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
+	obj, patch, err := c.openConfig(config)
+	if err != nil {
+		return err
+	}
+	return c.do(ctx, "apply", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
+		k.dryRun = len(new(client.ApplyOptions).ApplyOptions(opts).DryRun) > 0
+		send := func(patch client.Patch) error {
+			result, err := unstructuredFrom(patch)
+			if err == nil {
+				err = k.wrote(result, c.guard.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(result), opts...))
+			}
+			if err != nil {
+				return err
+			}
+			return json.Unmarshal(encode(result), config)
+		}
+		if k.isOwner() {
+			return send(patch)
+		}
+		doc, err := k.readPatch(patch, obj)
+		if err != nil {
+			return err
+		}
+		return k.apply(ctx, doc, send)
+	})
+}
+
+func (k *call) apply(ctx context.Context, doc *document, send func(client.Patch) error) error {
+	var refs []metav1.OwnerReference
+	if err := doc.metadata.decode("ownerReferences", &refs); err != nil {
+		return k.refuse(Unsupported, "its ownerReferences: %v", err)
+	}
+	refs, err := k.controlled(refs)
+	if err != nil {
+		return err
+	}
+	doc.metadata["ownerReferences"] = encode(refs)
+
+	s, err := k.look(ctx)
+	if err != nil {
+		return err
+	}
+	if !s.exists() && doc.meant == (identity{}) {
+		if err := k.checkOwner(ctx, false); err != nil {
+			return err
+		}
+		var refusal *Error
+		if err := send(doc.guarded(onlyCreate)); !errors.As(err, &refusal) {
+			return err
+		}
+		// Something holds the name after all. It may be ours.
+	}
+	if s, err = k.prove(ctx, doc.meant); client.IgnoreNotFound(err) != nil {
+		return err
+	} else if err != nil {
+		return k.refuse(Changed, "it has been deleted; try again without its UID and resourceVersion")
+	}
+	return send(doc.guarded(s.identity))
+}
+
+// openConfig returns a configuration as a patch, and an object that has its name and
+// the form in which the caller is likely to read it.
+func (c *Client) openConfig(config runtime.ApplyConfiguration) (client.Object, client.Patch, error) {
+	data, err := json.Marshal(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	patch := client.RawPatch(types.ApplyPatchType, data)
+	u, err := unstructuredFrom(patch)
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, ok := config.(runtime.Unstructured); ok || !c.Scheme().Recognizes(u.GroupVersionKind()) {
+		return u, patch, nil
+	}
+	obj, err := c.typed(u.GroupVersionKind())
+	if err != nil {
+		return nil, nil, err
+	}
+	obj.SetName(u.GetName())
+	obj.SetNamespace(u.GetNamespace())
+	obj.SetUID(u.GetUID())
+	return obj, patch, nil
+}
+
+func unstructuredFrom(raw client.Patch) (*unstructured.Unstructured, error) {
+	u := &unstructured.Unstructured{}
+	data, err := raw.Data(nil)
+	if err == nil {
+		err = u.UnmarshalJSON(data)
+	}
+	return u, err
+}

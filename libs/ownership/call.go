@@ -1,0 +1,105 @@
+package ownership
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const scope = "github.com/tenure/tenure/libs/ownership"
+
+var (
+	tracer      = otel.Tracer(scope)
+	refusals, _ = otel.Meter(scope).Int64Counter("tenure.ownership.refusals", metric.WithDescription("Calls that were refused, by verb, kind and reason."))
+)
+
+// A call is one use of a client on one name.
+type call struct {
+	*Client
+	target
+	verb   string
+	dryRun bool
+}
+
+// do checks that the owner could have such a child, runs f, and records the outcome.
+// Reads have no span of their own, as most are answered from memory.
+func (c *Client) do(ctx context.Context, verb string, obj client.Object, key client.ObjectKey, f func(context.Context, *call) error) error {
+	if c.err != nil {
+		return c.err
+	}
+	t, err := c.guard.locate(obj, key)
+	if err != nil {
+		return err
+	}
+	span, traced := trace.SpanFromContext(ctx), verb != "get" && verb != "list"
+	if traced {
+		ctx, span = tracer.Start(ctx, "ownership."+verb, trace.WithAttributes(
+			attribute.Stringer("kind", t.kind), attribute.Stringer("key", t.key), attribute.String("owner_uid", string(c.ref.UID))))
+		defer span.End()
+	}
+
+	k := &call{Client: c, target: t, verb: verb}
+	if home := c.owner.key.Namespace; home != "" && t.key.Namespace != home {
+		err = k.refuse(Unsupported, "the children of %s %s can only be in its namespace; to read anything else, use Unscoped", c.ref.Kind, c.owner.key)
+	} else {
+		err = f(ctx, k)
+	}
+
+	if refusal := (*Error)(nil); errors.As(err, &refusal) {
+		k.record(ctx, refusal)
+	}
+	if err != nil && traced {
+		span.SetStatus(codes.Error, err.Error())
+	}
+	return err
+}
+
+func (k *call) record(ctx context.Context, e *Error) {
+	facts := []attribute.KeyValue{attribute.String("verb", e.Verb), attribute.Stringer("kind", e.Kind), attribute.String("reason", string(e.Reason))}
+	refusals.Add(ctx, 1, metric.WithAttributes(facts...))
+	facts = append(facts, attribute.Stringer("key", e.Key), attribute.String("owner_uid", string(k.ref.UID)))
+	if e.Holder != nil {
+		facts = append(facts, attribute.String("held_by", e.Holder.Kind+"/"+e.Holder.Name), attribute.String("held_by_uid", string(e.Holder.UID)))
+	}
+	trace.SpanFromContext(ctx).AddEvent("ownership.refused", trace.WithAttributes(facts...))
+}
+
+func (k *call) isOwner() bool { return k.name == k.owner.name }
+
+func (k *call) refuse(reason Reason, format string, args ...any) *Error {
+	return &Error{Verb: k.verb, Reason: reason, Kind: k.kind, Key: k.key, detail: fmt.Sprintf(format, args...)}
+}
+
+func (k *call) foreign(s sighting) *Error {
+	return &Error{Verb: k.verb, Reason: Foreign, Kind: k.kind, Key: k.key, Holder: s.controller}
+}
+
+// wrote takes the outcome of a write, and the object that the server returned.
+func (k *call) wrote(result client.Object, err error) error {
+	if err == nil && !k.dryRun {
+		k.name.key.Name = result.GetName() // It may have been generated.
+		k.guard.writes.add(k.ref.UID, k.name, &write{version: result.GetResourceVersion(), mayBeGone: result.GetDeletionTimestamp() != nil})
+		k.sight(k.name, result)
+	}
+	return k.failed(err)
+}
+
+// failed tells the server's refusal of a guard from its other errors.
+func (k *call) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	k.forget(k.name)
+	if _, overFields := apierrors.StatusCause(err, "FieldManagerConflict"); !apierrors.IsConflict(err) || overFields || k.isOwner() {
+		return err
+	}
+	return &Error{Verb: k.verb, Reason: Changed, Kind: k.kind, Key: k.key, cause: err}
+}

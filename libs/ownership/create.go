@@ -1,0 +1,109 @@
+package ownership
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Create creates obj with the owner as its controller. If the owner has a child of
+// that name already, Create reads it into obj and succeeds. If anything else holds the
+// name, it fails with an [*Error].
+func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
+	return c.do(ctx, "create", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
+		k.dryRun = len(new(client.CreateOptions).ApplyOptions(opts).DryRun) > 0
+		if k.isOwner() {
+			return c.guard.client.Create(ctx, obj, opts...)
+		}
+		refs, err := k.controlled(obj.GetOwnerReferences())
+		if err == nil {
+			err = k.checkOwner(ctx, false)
+		}
+		if err != nil {
+			return err
+		}
+		if obj.GetName() != "" {
+			// Where the create would fail, the one request is better spent on who is there.
+			s, err := k.look(ctx)
+			if err != nil {
+				return err
+			}
+			if s.exists() {
+				if err := k.accept(ctx, obj); !apierrors.IsNotFound(err) {
+					return err
+				}
+			}
+		}
+
+		obj.SetOwnerReferences(refs)
+		err = k.wrote(obj, c.guard.client.Create(ctx, obj, opts...))
+		if apierrors.IsAlreadyExists(err) && obj.GetName() != "" {
+			err = k.accept(ctx, obj)
+			if !apierrors.IsNotFound(err) {
+				return err
+			}
+		} else if !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		return k.refuse(Changed, "the name was taken for a moment; try again")
+	})
+}
+
+// accept reads the existing object into obj, if it will do in place of a new one. It
+// asks the server: a cached child may have been replaced.
+func (k *call) accept(ctx context.Context, obj client.Object) error {
+	existing, s, err := k.readFrom(ctx, k.guard.live, k.target)
+	switch {
+	case err != nil:
+		return err
+	case !k.ours(s):
+		return k.foreign(s)
+	case s.terminating:
+		return k.refuse(Terminating, "an earlier child of that name is still being deleted")
+	}
+	fill(obj, existing)
+	return k.wrote(obj, nil) // So that the next read does not lose sight of it.
+}
+
+// Adopt makes the owner the controller of an object that has none, and reads the
+// result into obj. It fails if the object has changed since obj was read, because
+// whatever made it look adoptable may have changed too.
+func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
+	return c.do(ctx, "adopt", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
+		if k.isOwner() || obj.GetUID() == "" || obj.GetResourceVersion() == "" {
+			return k.refuse(Unsupported, "only another object can be adopted, and only as it was read through Unscoped")
+		}
+		// A deletion that orphans its children marks the owner first. So an orphan that
+		// was read before this check is not one that the owner itself has just let go.
+		if err := k.checkOwner(ctx, true); err != nil {
+			return err
+		}
+		orphan, s, err := k.readFrom(ctx, c.guard.live, k.target)
+		switch {
+		case err != nil:
+			return err
+		case k.ours(s) && s.uid == obj.GetUID():
+			fill(obj, orphan)
+			return k.wrote(obj, nil)
+		case s.controller != nil && !k.ours(s):
+			return k.foreign(s)
+		case s.identity != identityOf(obj):
+			return k.refuse(Changed, "it has been changed or replaced since it was read; read it again")
+		case s.terminating:
+			return k.refuse(Terminating, "it is being deleted")
+		}
+		before := orphan.DeepCopyObject().(client.Object)
+		refs, _ := k.controlled(orphan.GetOwnerReferences()) // It has no controller.
+		orphan.SetOwnerReferences(refs)
+		patch, err := readPatch(client.MergeFrom(before), orphan)
+		if err != nil {
+			return err
+		}
+		if err := k.wrote(orphan, c.guard.client.Patch(ctx, orphan, patch.guarded(s.identity))); err != nil {
+			return err
+		}
+		fill(obj, orphan)
+		return nil
+	})
+}

@@ -1,0 +1,147 @@
+package ownership
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// controllerIndex is the field under which [Guard.Index] files children.
+const controllerIndex = "ownership.controllerUID"
+
+// A Guard makes clients, and remembers their writes from one reconcile to the next.
+// It is safe for concurrent use.
+type Guard struct {
+	client  client.Client
+	live    client.Reader
+	writes  journal
+	indexed sync.Map // of view
+}
+
+// New returns a guard. With a manager, pass its GetClient and GetAPIReader. Without a
+// cache, pass the one client twice.
+func New(c client.Client, live client.Reader) *Guard { return &Guard{client: c, live: live} }
+
+// Index makes a List of these kinds cost as much as the owner has children, not as
+// much as the namespace has objects. Call it before the manager starts, and only for
+// kinds that the client reads from that manager's cache.
+func (g *Guard) Index(ctx context.Context, indexer client.FieldIndexer, kinds ...client.Object) error {
+	for _, kind := range kinds {
+		gvk, err := g.client.GroupVersionKindFor(kind)
+		if err == nil {
+			err = indexer.IndexField(ctx, kind, controllerIndex, func(obj client.Object) []string {
+				if ref := metav1.GetControllerOfNoCopy(obj); ref != nil {
+					return []string{string(ref.UID)}
+				}
+				return nil
+			})
+		}
+		if err != nil {
+			return fmt.Errorf("ownership: index %T: %w", kind, err)
+		}
+		g.indexed.Store(viewOf(gvk, kind), true)
+	}
+	return nil
+}
+
+// A Client is a [client.Client] for one owner and one reconcile. It is safe for
+// concurrent use.
+type Client struct {
+	guard *Guard
+	owner target
+	ref   metav1.OwnerReference
+	err   error // why the owner cannot be one
+
+	mu        sync.Mutex
+	ownerGone bool
+	sightings map[name]sighting
+}
+
+var _ client.Client = (*Client)(nil)
+
+// For returns a client for an owner that was read from the API. If owner has no UID,
+// or its kind is not known, every call fails.
+func (g *Guard) For(owner client.Object) *Client {
+	c := &Client{guard: g, ownerGone: owner.GetDeletionTimestamp() != nil, sightings: map[name]sighting{}}
+	if c.owner, c.err = g.locate(owner, client.ObjectKeyFromObject(owner)); c.err == nil && owner.GetUID() == "" {
+		c.err = errors.New("it has no UID; read it from the API first")
+	}
+	if c.err != nil {
+		c.err = fmt.Errorf("ownership: owner %s: %w", client.ObjectKeyFromObject(owner), c.err)
+	}
+	c.ref = *metav1.NewControllerRef(owner, c.owner.gvk)
+	return c
+}
+
+// Unscoped reads any object, such as a Secret that a user has named. Reading an
+// object this way gives no right to write it.
+func (c *Client) Unscoped() client.Reader { return struct{ client.Reader }{c.guard.client} }
+
+// Scheme returns the underlying client's.
+func (c *Client) Scheme() *runtime.Scheme { return c.guard.client.Scheme() }
+
+// RESTMapper returns the underlying client's.
+func (c *Client) RESTMapper() meta.RESTMapper { return c.guard.client.RESTMapper() }
+
+// GroupVersionKindFor asks the underlying client.
+func (c *Client) GroupVersionKindFor(obj runtime.Object) (schema.GroupVersionKind, error) {
+	return c.guard.client.GroupVersionKindFor(obj)
+}
+
+// IsObjectNamespaced asks the underlying client.
+func (c *Client) IsObjectNamespaced(obj runtime.Object) (bool, error) {
+	return c.guard.client.IsObjectNamespaced(obj)
+}
+
+// A name is a place that one object after another can hold.
+type name struct {
+	kind schema.GroupKind
+	key  client.ObjectKey
+}
+
+// A view is a kind in one Go form. A cache has an informer for each, and one can lag
+// behind another.
+type view struct {
+	gvk  schema.GroupVersionKind
+	form reflect.Type
+}
+
+func viewOf(gvk schema.GroupVersionKind, obj client.Object) view {
+	return view{gvk, reflect.TypeOf(obj).Elem()}
+}
+
+// blank returns an empty object. Decoding into a used one would leave its fields behind.
+func (v view) blank() client.Object {
+	obj := reflect.New(v.form).Interface().(client.Object)
+	obj.GetObjectKind().SetGroupVersionKind(v.gvk)
+	return obj
+}
+
+// A target is a name, in the form in which the caller reads it.
+type target struct {
+	name
+	view
+}
+
+func (g *Guard) locate(obj client.Object, key client.ObjectKey) (target, error) {
+	gvk, err := g.client.GroupVersionKindFor(obj)
+	if err != nil {
+		return target{}, err
+	}
+	namespaced, err := g.client.IsObjectNamespaced(obj)
+	if !namespaced {
+		key.Namespace = ""
+	}
+	return target{name{gvk.GroupKind(), key}, viewOf(gvk, obj)}, err
+}
+
+// fill makes obj a copy of from, which has its type and is not used again.
+func fill(obj, from client.Object) { reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(from).Elem()) }

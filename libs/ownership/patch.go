@@ -1,0 +1,124 @@
+package ownership
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+)
+
+// fieldSet is a JSON object, whose values are passed on as they came.
+type fieldSet map[string]json.RawMessage
+
+func encode[T any](value T) json.RawMessage {
+	data, _ := json.Marshal(value) //nolint:errchkjson // Only strings and what was decoded before get here.
+	return data
+}
+
+// A document is a caller's patch, opened so that the guard can be put in.
+type document struct {
+	kind types.PatchType
+	// meant is the caller's own guard, such as an optimistic lock.
+	meant identity
+
+	ops           []fieldSet // of a JSON patch
+	top, metadata fieldSet   // of any other
+}
+
+func (k *call) readPatch(patch client.Patch, obj client.Object) (*document, error) {
+	doc, err := readPatch(patch, obj)
+	if err != nil {
+		return nil, k.refuse(Unsupported, "its patch cannot be guarded: %v", err)
+	}
+	return doc, nil
+}
+
+func readPatch(patch client.Patch, obj client.Object) (*document, error) {
+	data, err := patch.Data(obj)
+	if err != nil {
+		return nil, err
+	}
+	doc := &document{kind: patch.Type()}
+	switch doc.kind {
+	case types.JSONPatchType:
+		return doc, doc.readOps(data)
+	case types.ApplyPatchType:
+		if data, err = yaml.YAMLToJSON(data); err != nil {
+			return nil, err
+		}
+		return doc, doc.readObject(data)
+	case types.MergePatchType, types.StrategicMergePatchType:
+		return doc, doc.readObject(data)
+	default:
+		return nil, fmt.Errorf("its type is %s", doc.kind)
+	}
+}
+
+func (f fieldSet) decode(name string, into any) error {
+	if raw, ok := f[name]; ok {
+		return json.Unmarshal(raw, into)
+	}
+	return nil
+}
+
+func (d *document) readObject(data []byte) error {
+	if err := json.Unmarshal(data, &d.top); err != nil {
+		return err
+	}
+	if d.top == nil {
+		return errors.New("it is not an object")
+	}
+	if err := d.top.decode("metadata", &d.metadata); err != nil {
+		return err
+	}
+	if d.metadata == nil {
+		d.metadata = fieldSet{}
+	}
+	if _, ok := d.top["$patch"]; ok && string(d.top["$patch"]) != `"replace"` {
+		return errors.New("it has a $patch directive that would drop the guard")
+	}
+	if _, ok := d.metadata["$patch"]; ok && string(d.metadata["$patch"]) != `"replace"` {
+		return errors.New("its metadata has a $patch directive that would drop the guard")
+	}
+	return errors.Join(d.metadata.decode("uid", &d.meant.uid), d.metadata.decode("resourceVersion", &d.meant.version))
+}
+
+func (d *document) readOps(data []byte) error {
+	err := json.Unmarshal(data, &d.ops)
+	for _, op := range d.ops {
+		var verb, path string
+		err = errors.Join(err, op.decode("op", &verb), op.decode("path", &path))
+		if verb == "add" || verb == "replace" {
+			switch path {
+			case "/metadata/uid":
+				err = errors.Join(err, op.decode("value", &d.meant.uid))
+			case "/metadata/resourceVersion":
+				err = errors.Join(err, op.decode("value", &d.meant.version))
+			}
+		}
+	}
+	return err
+}
+
+// guarded returns the patch with id as its precondition. The version is what counts:
+// a patch of a custom resource's scale ignores the UID.
+func (d *document) guarded(id identity) client.Patch {
+	if d.kind == types.JSONPatchType {
+		// Last, so that nothing undoes it. A "test" would fail as Invalid, not as Conflict.
+		set := func(path, value string) fieldSet {
+			return fieldSet{"op": encode("add"), "path": encode(path), "value": encode(value)}
+		}
+		return client.RawPatch(d.kind, encode(append(slices.Clip(d.ops), set("/metadata/uid", string(id.uid)), set("/metadata/resourceVersion", id.version))))
+	}
+	top, metadata := maps.Clone(d.top), maps.Clone(d.metadata)
+	if metadata["resourceVersion"] = encode(id.version); id.uid != "" {
+		metadata["uid"] = encode(id.uid)
+	}
+	top["metadata"] = encode(metadata)
+	return client.RawPatch(d.kind, encode(top))
+}

@@ -1,0 +1,156 @@
+package ownership_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/libs/ownership"
+)
+
+func (f *fixture) lists(c client.Client, list client.ObjectList, want []string, opts ...client.ListOption) {
+	f.Helper()
+	f.ok(c.List(f.ctx, list, opts...))
+	var got []string
+	f.ok(meta.EachListItem(list, func(item runtime.Object) error {
+		got = append(got, item.(client.Object).GetName())
+		return nil
+	}))
+	if slices.Sort(got); !slices.Equal(got, want) {
+		f.Fatalf("%T has %v, want %v", list, got, want)
+	}
+}
+
+func TestOnlyChildrenCanBeRead(t *testing.T) {
+	f := newFixture(t)
+	former := f.replaceOwner()
+	shared := f.deployment("shared")
+	shared.OwnerReferences = controlledBy(f.owner)
+	shared.OwnerReferences[0].Controller = nil
+	f.ok(f.admin.Create(f.ctx, shared))
+	foreign, orphan := f.plant(f.deployment("foreign"), former), f.plant(f.deployment("orphan"), nil)
+	ours := f.plant(f.deployment("ours"), f.owner)
+	f.plant(f.deployment("ours-too"), f.owner)
+
+	f.requests.Store(0)
+	for obj, holder := range map[client.Object]*corev1.ConfigMap{foreign: former, orphan: nil, shared: nil} {
+		var hidden *ownership.Error
+		into := &appsv1.Deployment{}
+		err := f.client().Get(f.ctx, client.ObjectKeyFromObject(obj), into)
+		if !apierrors.IsNotFound(err) || !errors.As(err, &hidden) || into.Name != "" || (holder == nil) != (hidden.Holder == nil) {
+			t.Errorf("%s: got %v, and read %q", obj.GetName(), err, into.Name)
+		}
+		f.ok(f.client().Unscoped().Get(f.ctx, client.ObjectKeyFromObject(obj), into))
+	}
+	f.ok(f.client().Get(f.ctx, client.ObjectKeyFromObject(ours), &appsv1.Deployment{}))
+	want := []string{"ours", "ours-too"}
+	f.lists(f.client(), &appsv1.DeploymentList{}, want, client.Limit(1))
+	if n := f.requests.Load(); n != 0 {
+		t.Errorf("reading from the cache took %d requests", n)
+	}
+
+	untyped, partial := &unstructured.UnstructuredList{}, &metav1.PartialObjectMetadataList{}
+	untyped.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("DeploymentList"))
+	partial.SetGroupVersionKind(untyped.GroupVersionKind())
+	f.lists(f.client(), untyped, want)
+	f.lists(f.client(), partial, want)
+	f.lists(ownership.New(f.live, f.live).For(f.owner), &appsv1.DeploymentList{}, want, client.Limit(1))
+	f.ok(f.guard.Index(f.ctx, f.cache, &appsv1.Deployment{}))
+	f.lists(f.client(), &appsv1.DeploymentList{}, want, client.MatchingLabels{"app": "test"})
+
+	scale := &autoscalingv1.Scale{}
+	if err := f.client().SubResource("scale").Get(f.ctx, foreign, scale); !apierrors.IsNotFound(err) || scale.Name != "" {
+		t.Errorf("a foreign scale gave %v, %v", scale, err)
+	}
+	f.ok(f.client().SubResource("scale").Get(f.ctx, ours, scale))
+	scale.Spec.Replicas = 3
+	f.ok(f.client().SubResource("scale").Update(f.ctx, ours, client.WithSubResourceBody(scale)))
+}
+
+func TestOwnerPassesThrough(t *testing.T) {
+	f := newFixture(t)
+	c, owner := f.client(), &corev1.ConfigMap{}
+	f.ok(c.Get(f.ctx, client.ObjectKeyFromObject(f.owner), owner))
+	owner.Finalizers = []string{"example.com/hold"}
+	f.ok(c.Update(f.ctx, owner))
+	f.ok(c.Delete(f.ctx, owner))
+	f.ok(c.Patch(f.ctx, owner, raw("application/merge-patch+json", `{"metadata":{"finalizers":null}}`)))
+	if len(owner.OwnerReferences) > 0 || f.stored(owner) != nil {
+		t.Errorf("the owner is %v", owner)
+	}
+}
+
+func TestCacheThatIsOlderThanOurWriteIsNoticed(t *testing.T) {
+	const changed = `{"metadata":{"labels":{"changed":"yes"}}}`
+	for name, tc := range map[string]struct {
+		write func(*fixture) error
+		key   string
+		want  func(*corev1.Secret, error) bool
+		list  []string
+	}{
+		"create": {
+			func(f *fixture) error { return f.client().Create(f.ctx, f.secret("new")) },
+			"new", func(_ *corev1.Secret, err error) bool { return err == nil }, []string{"new", "old"},
+		},
+		"patch": {
+			func(f *fixture) error {
+				return f.client().Patch(f.ctx, f.secret("old"), raw("application/merge-patch+json", changed))
+			},
+			"old", func(s *corev1.Secret, _ error) bool { return s.Labels["changed"] == "yes" }, []string{"old"},
+		},
+		"delete": {
+			func(f *fixture) error { return f.client().Delete(f.ctx, f.secret("old")) },
+			"old", func(_ *corev1.Secret, err error) bool { return apierrors.IsNotFound(err) }, nil,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.plant(f.secret("old"), f.owner)
+			resume := f.holdCache()
+			f.ok(tc.write(f))
+
+			f.refused(f.client().List(f.ctx, &corev1.SecretList{}), ownership.StaleCache)
+			got := &corev1.Secret{}
+			if err := f.client().Get(f.ctx, client.ObjectKey{Namespace: f.namespace, Name: tc.key}, got); !tc.want(got, err) {
+				t.Errorf("got %v, %v", got, err)
+			}
+			resume()
+			f.plant(f.secret("passes-the-time"), nil)
+			f.requests.Store(0)
+			if f.lists(f.client(), &corev1.SecretList{}, tc.list); f.requests.Load() != 0 {
+				t.Error("a fresh cache was not trusted")
+			}
+		})
+	}
+}
+
+func TestChildThatSomeoneDeletedIsNotWaitedFor(t *testing.T) {
+	f := newFixture(t)
+	seen, unseen := f.secret("seen"), f.secret("unseen")
+	f.ok(f.client().Create(f.ctx, seen))
+	f.awaitCache(seen)
+	f.lists(f.client(), &corev1.SecretList{}, []string{"seen"})
+	f.ok(f.client().Create(f.ctx, unseen))
+	f.ok(f.client().Create(f.ctx, f.secret("dry"), client.DryRunAll))
+	f.ok(errors.Join(f.admin.Delete(f.ctx, seen), f.admin.Delete(f.ctx, unseen)))
+	f.plant(f.secret("passes-the-time"), nil)
+
+	// Only the server can tell the one that was never seen from one that is on its way.
+	f.requests.Store(0)
+	for range 2 {
+		f.lists(f.client(), &corev1.SecretList{}, nil)
+	}
+	if n := f.requests.Load(); n != 1 {
+		t.Errorf("it took %d requests", n)
+	}
+}

@@ -1,0 +1,155 @@
+package ownership
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Update replaces a child, and keeps the owner as its controller.
+func (c *Client) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
+	return c.do(ctx, "update", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
+		k.dryRun = len(new(client.UpdateOptions).ApplyOptions(opts).DryRun) > 0
+		return k.update(ctx, obj, obj, func() error { return c.guard.client.Update(ctx, obj, opts...) })
+	})
+}
+
+// update sends body, which is obj or one of its subresources.
+func (k *call) update(ctx context.Context, obj, body client.Object, send func() error) error {
+	if k.isOwner() {
+		return k.wroteBody(obj, body, send())
+	}
+	own := identityOf(body)
+	s, err := k.prove(ctx, identity{cmp.Or(own.uid, obj.GetUID()), own.version})
+	if err != nil {
+		return err
+	}
+	// For most built-in kinds, an update of the status replaces the metadata too.
+	if obj == body {
+		refs, err := k.controlled(obj.GetOwnerReferences())
+		if err != nil {
+			return err
+		}
+		obj.SetOwnerReferences(refs)
+	}
+	s.stamp(body)
+	if err = send(); err != nil {
+		own.stamp(body) // Or a retry would be held to our version.
+	}
+	return k.wroteBody(obj, body, err)
+}
+
+// wroteBody is wrote for a result that may be a subresource, which has the object's
+// version but does not say who controls it.
+func (k *call) wroteBody(obj, body client.Object, err error) error {
+	if err != nil || k.dryRun || obj == body {
+		return k.wrote(body, err)
+	}
+	k.guard.writes.add(k.ref.UID, k.name, &write{version: body.GetResourceVersion()})
+	k.forget(k.name)
+	return nil
+}
+
+// Patch patches a child. As with a plain client, obj may be older than what is stored,
+// unless the patch itself has a resourceVersion.
+func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+	return c.do(ctx, "patch", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
+		k.dryRun = len(new(client.PatchOptions).ApplyOptions(opts).DryRun) > 0
+		send := func(patch client.Patch) error { return k.wrote(obj, c.guard.client.Patch(ctx, obj, patch, opts...)) }
+		if patch.Type() != types.ApplyPatchType || k.isOwner() {
+			return k.patch(ctx, obj, obj, patch, send)
+		}
+		doc, err := k.readPatch(patch, obj)
+		if err != nil {
+			return err
+		}
+		doc.meant.uid = cmp.Or(doc.meant.uid, obj.GetUID())
+		return k.apply(ctx, doc, send)
+	})
+}
+
+// patch sends a patch that cannot create, of obj or one of its subresources.
+func (k *call) patch(ctx context.Context, obj, body client.Object, patch client.Patch, send func(client.Patch) error) error {
+	if k.isOwner() {
+		return send(patch)
+	}
+	doc, err := k.readPatch(patch, body)
+	if err != nil {
+		return err
+	}
+	s, err := k.prove(ctx, identity{cmp.Or(doc.meant.uid, obj.GetUID(), body.GetUID()), doc.meant.version})
+	if err != nil {
+		return err
+	}
+	return send(doc.guarded(s.identity))
+}
+
+func meantBy(obj client.Object, p *metav1.Preconditions) identity {
+	meant := identity{uid: obj.GetUID()}
+	if p != nil && p.UID != nil {
+		meant.uid = *p.UID
+	}
+	if p != nil && p.ResourceVersion != nil {
+		meant.version = *p.ResourceVersion
+	}
+	return meant
+}
+
+func (id identity) preconditions() *metav1.Preconditions {
+	return &metav1.Preconditions{UID: &id.uid, ResourceVersion: &id.version}
+}
+
+// Delete deletes a child. It is NotFound only if nothing holds the name.
+func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
+	return c.do(ctx, "delete", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
+		if k.isOwner() {
+			return c.guard.client.Delete(ctx, obj, opts...)
+		}
+		o := new(client.DeleteOptions).ApplyOptions(opts)
+		s, err := k.prove(ctx, meantBy(obj, o.Preconditions))
+		if err != nil {
+			return err
+		}
+		k.dryRun, o.Preconditions = len(o.DryRun) > 0, s.preconditions()
+		return k.deleted(s, c.guard.client.Delete(ctx, obj, o))
+	})
+}
+
+func (k *call) deleted(s sighting, err error) error {
+	if err == nil && !k.dryRun {
+		// Deleting an object a second time does not change its version.
+		k.guard.writes.add(k.ref.UID, k.name, &write{version: s.version, deleted: !s.terminating, mayBeGone: true})
+		k.forget(k.name)
+	}
+	return k.failed(err)
+}
+
+// DeleteAllOf deletes the owner's children that match. The server's own collection
+// delete takes no guard for each object, so this lists them and deletes one by one.
+func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...client.DeleteAllOfOption) error {
+	o := new(client.DeleteAllOfOptions).ApplyOptions(opts)
+	o.Namespace = cmp.Or(o.Namespace, c.owner.key.Namespace)
+	var (
+		matches metav1.PartialObjectMetadataList
+		errs    []error
+	)
+	if err := c.do(ctx, "list", obj, client.ObjectKey{Namespace: o.Namespace}, func(ctx context.Context, k *call) error {
+		matches.SetGroupVersionKind(k.gvk.GroupVersion().WithKind(k.gvk.Kind + "List"))
+		return c.guard.live.List(ctx, &matches, &o.ListOptions)
+	}); err != nil {
+		return err
+	}
+	gvk, _ := c.GroupVersionKindFor(obj) // It was found just now.
+	for i := range matches.Items {
+		match := &matches.Items[i]
+		match.SetGroupVersionKind(gvk)
+		if c.ours(c.sight(name{gvk.GroupKind(), client.ObjectKeyFromObject(match)}, match)) {
+			errs = append(errs, client.IgnoreNotFound(c.Delete(ctx, match, &o.DeleteOptions)))
+		}
+	}
+	return errors.Join(errs...)
+}

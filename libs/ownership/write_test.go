@@ -1,0 +1,296 @@
+package ownership_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/libs/ownership"
+)
+
+// A write changes obj as carelessly as it can: obj has a name, and no UID or version.
+type write func(f *fixture, c client.Client, obj client.Object) error
+
+func (f *fixture) fragment(obj client.Object, body string) string {
+	gvk, err := f.admin.GroupVersionKindFor(obj)
+	f.ok(err)
+	return fmt.Sprintf(`{"apiVersion":%q,"kind":%q,"metadata":{"namespace":%q,"name":%q},%s}`, gvk.GroupVersion(), gvk.Kind, f.namespace, obj.GetName(), body)
+}
+
+func (f *fixture) config(text string) runtime.ApplyConfiguration {
+	u := &unstructured.Unstructured{}
+	f.ok(u.UnmarshalJSON([]byte(text)))
+	return client.ApplyConfigurationFromUnstructured(u)
+}
+
+// scaleFor returns a Scale of five in obj's form.
+func (f *fixture) scaleFor(obj client.Object) client.Object {
+	if _, ok := obj.(runtime.Unstructured); !ok {
+		return &autoscalingv1.Scale{Spec: autoscalingv1.ScaleSpec{Replicas: 5}}
+	}
+	u := &unstructured.Unstructured{}
+	f.ok(u.UnmarshalJSON([]byte(f.fragment(&autoscalingv1.Scale{ObjectMeta: f.meta(obj.GetName())}, five))))
+	return u
+}
+
+const five, statusFive = `"spec":{"replicas":5}`, `"status":{"replicas":5}`
+
+func raw(kind types.PatchType, data string) client.Patch { return client.RawPatch(kind, []byte(data)) }
+
+// latest gives obj the stored version, without which a custom resource takes no update.
+func latest(f *fixture, obj client.Object) client.Object {
+	if _, ok := obj.(runtime.Unstructured); ok {
+		obj.SetResourceVersion(f.stored(obj).GetResourceVersion())
+	}
+	return obj
+}
+
+var writes = map[string]write{
+	"update": func(f *fixture, c client.Client, obj client.Object) error {
+		obj.SetLabels(map[string]string{"changed": "yes"})
+		return c.Update(f.ctx, latest(f, obj))
+	},
+	"MergeFrom": func(f *fixture, c client.Client, obj client.Object) error {
+		patch := client.MergeFrom(obj.DeepCopyObject().(client.Object))
+		obj.SetLabels(map[string]string{"changed": "yes"})
+		return c.Patch(f.ctx, obj, patch)
+	},
+	"merge patch that clears the guard": func(f *fixture, c client.Client, obj client.Object) error {
+		cleared := `{"resourceVersion":null}`
+		if _, ok := obj.(runtime.Unstructured); ok { // A custom resource must keep its version.
+			cleared = `{"uid":null}`
+		}
+		return c.Patch(f.ctx, obj, raw(types.MergePatchType, `{"metadata":`+cleared+`,`+five+`}`))
+	},
+	"strategic patch": func(f *fixture, c client.Client, obj client.Object) error {
+		if _, ok := obj.(runtime.Unstructured); ok { // Custom resources take none.
+			return c.Patch(f.ctx, obj, raw(types.MergePatchType, "{"+five+"}"))
+		}
+		return c.Patch(f.ctx, obj, raw(types.StrategicMergePatchType, "{"+five+"}"))
+	},
+	"JSON patch": func(f *fixture, c client.Client, obj client.Object) error {
+		return c.Patch(f.ctx, obj, raw(types.JSONPatchType, `[{"op":"replace","path":"/spec/replicas","value":5}]`))
+	},
+	"metadata patch": func(f *fixture, c client.Client, obj client.Object) error {
+		partial := &metav1.PartialObjectMetadata{ObjectMeta: f.meta(obj.GetName())}
+		gvk, _ := c.GroupVersionKindFor(obj)
+		partial.SetGroupVersionKind(gvk)
+		_, err := f.cache.GetInformer(f.ctx, partial)
+		f.ok(err)
+		f.requests.Store(0)
+		return c.Patch(f.ctx, partial, raw(types.MergePatchType, `{"metadata":{"labels":{"changed":"yes"}}}`))
+	},
+	"apply patch": func(f *fixture, c client.Client, obj client.Object) error {
+		return c.Patch(f.ctx, obj, raw(types.ApplyPatchType, "# YAML\n"+f.fragment(obj, five)), client.ForceOwnership)
+	},
+	"apply": func(f *fixture, c client.Client, obj client.Object) error {
+		config := f.config(f.fragment(obj, five))
+		if _, ok := obj.(runtime.Unstructured); !ok {
+			config = appsv1ac.Deployment(obj.GetName(), f.namespace).WithSpec(appsv1ac.DeploymentSpec().WithReplicas(5))
+		}
+		return c.Apply(f.ctx, config, client.ForceOwnership)
+	},
+	"status update": func(f *fixture, c client.Client, obj client.Object) error {
+		f.ok(json.Unmarshal([]byte(f.fragment(obj, statusFive)), obj))
+		return c.Status().Update(f.ctx, latest(f, obj))
+	},
+	"status patch": func(f *fixture, c client.Client, obj client.Object) error {
+		return c.Status().Patch(f.ctx, obj, raw(types.MergePatchType, "{"+statusFive+"}"))
+	},
+	"status apply": func(f *fixture, c client.Client, obj client.Object) error {
+		config := f.config(f.fragment(obj, statusFive))
+		if _, ok := obj.(runtime.Unstructured); !ok {
+			config = appsv1ac.Deployment(obj.GetName(), f.namespace).WithStatus(appsv1ac.DeploymentStatus().WithReplicas(5))
+		}
+		return c.Status().Apply(f.ctx, config, client.ForceOwnership)
+	},
+	"scale update": func(f *fixture, c client.Client, obj client.Object) error {
+		return c.SubResource("scale").Update(f.ctx, obj, client.WithSubResourceBody(f.scaleFor(obj)))
+	},
+	"scale patch": func(f *fixture, c client.Client, obj client.Object) error {
+		return c.SubResource("scale").Patch(f.ctx, obj, raw(types.MergePatchType, "{"+five+"}"), client.WithSubResourceBody(f.scaleFor(obj)))
+	},
+	"scale JSON patch": func(f *fixture, c client.Client, obj client.Object) error {
+		patch := raw(types.JSONPatchType, `[{"op":"replace","path":"/spec/replicas","value":5}]`)
+		return c.SubResource("scale").Patch(f.ctx, obj, patch, client.WithSubResourceBody(f.scaleFor(obj)))
+	},
+	"scale apply": func(f *fixture, c client.Client, obj client.Object) error {
+		config, body := f.config(f.fragment(obj, five)), f.config(f.fragment(&autoscalingv1.Scale{ObjectMeta: f.meta(obj.GetName())}, five))
+		if _, ok := obj.(runtime.Unstructured); !ok {
+			config = appsv1ac.Deployment(obj.GetName(), f.namespace)
+		}
+		return c.SubResource("scale").Apply(f.ctx, config, &client.SubResourceApplyOptions{SubResourceBody: body}, client.ForceOwnership)
+	},
+	"delete": func(f *fixture, c client.Client, obj client.Object) error { return c.Delete(f.ctx, obj) },
+}
+
+// TestEveryWriteIsGuarded holds each write to each story. The plain client must do the
+// damage, or the story would prove nothing.
+func TestEveryWriteIsGuarded(t *testing.T) {
+	for form, build := range map[string]func(*fixture, string) client.Object{
+		"built-in": func(f *fixture, name string) client.Object { return f.deployment(name) },
+		"custom":   func(f *fixture, name string) client.Object { return f.widget(name) },
+	} {
+		for verb, write := range writes {
+			if form == "custom" && verb == "scale apply" {
+				continue // The server fails it for a plain client too.
+			}
+			t.Run(form+"/"+verb, func(t *testing.T) {
+				f := newFixture(t)
+				former := f.replaceOwner()
+				child := func(name string, owner *corev1.ConfigMap) client.Object { return f.plant(build(f, name), owner) }
+				ours, plain, foreign, orphan := child("ours", f.owner), child("plain", former), child("foreign", former), child("orphan", nil)
+				swapped, reparented := child("swapped", f.owner), child("reparented", f.owner)
+
+				cost := func(c client.Client, obj client.Object) int64 {
+					f.requests.Store(0)
+					f.ok(write(f, c, build(f, obj.GetName())))
+					if now := f.stored(obj); now != nil && now.GetResourceVersion() == obj.GetResourceVersion() {
+						t.Fatalf("the write left %s as it was", obj.GetName())
+					}
+					return f.requests.Load()
+				}
+				if usual, guarded := cost(f.cached, plain), cost(f.client(), ours); guarded > usual {
+					t.Errorf("it took %d requests, and the plain call %d", guarded, usual)
+				}
+				if now := f.stored(ours); now != nil && !metav1.IsControlledBy(now, f.owner) {
+					t.Errorf("the write dropped the controller: %v", now)
+				}
+
+				for _, obj := range []client.Object{foreign, orphan} {
+					// Saying that it is ours does not make it so.
+					claimed := build(f, obj.GetName())
+					claimed.SetOwnerReferences(controlledBy(f.owner))
+					f.refused(write(f, f.client(), claimed), ownership.Foreign)
+					f.untouched(obj)
+				}
+
+				f.atLastMoment(func() {
+					f.ok(f.admin.Delete(f.ctx, swapped))
+					swapped = build(f, "swapped")
+					f.ok(f.admin.Create(f.ctx, swapped))
+				})
+				f.refused(write(f, f.client(), build(f, "swapped")), ownership.Changed)
+				f.untouched(swapped)
+
+				f.atLastMoment(func() {
+					reparented.SetOwnerReferences(controlledBy(former))
+					f.ok(f.admin.Update(f.ctx, reparented))
+				})
+				f.refused(write(f, f.client(), build(f, "reparented")), ownership.Changed)
+				f.untouched(reparented)
+			})
+		}
+	}
+}
+
+func TestEvictionIsGuardedAndOtherCreatedSubresourcesAreRefused(t *testing.T) {
+	f := newFixture(t)
+	pod := func() *corev1.Pod {
+		return &corev1.Pod{ObjectMeta: f.meta("pod"), Spec: f.deployment("").Spec.Template.Spec}
+	}
+	evict := func() error { return f.client().SubResource("eviction").Create(f.ctx, pod(), &policyv1.Eviction{}) }
+	first, second := f.plant(pod(), f.owner), pod()
+	f.refused(f.client().SubResource("binding").Create(f.ctx, first, &corev1.Binding{}), ownership.Unsupported)
+	f.atLastMoment(func() {
+		f.ok(f.admin.Delete(f.ctx, first))
+		f.plant(second, f.owner)
+	})
+	f.refused(evict(), ownership.Changed)
+	f.untouched(second)
+	if f.ok(evict()); f.stored(second) != nil {
+		t.Error("the pod is still there")
+	}
+}
+
+func TestCallersOwnGuardsStillHold(t *testing.T) {
+	f := newFixture(t)
+	old := f.plant(f.secret("child"), f.owner).(*corev1.Secret)
+	newer := old.DeepCopy()
+	newer.Labels = map[string]string{"changed": "yes"}
+	f.ok(f.admin.Update(f.ctx, newer))
+	f.awaitCache(newer)
+
+	f.refused(f.client().Update(f.ctx, old.DeepCopy()), ownership.Changed)
+	f.refused(f.client().Patch(f.ctx, old.DeepCopy(), client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{})), ownership.Changed)
+	lock := fmt.Sprintf(`[{"op":"replace","path":"/metadata/resourceVersion","value":%q}]`, old.ResourceVersion)
+	f.refused(f.client().Patch(f.ctx, old.DeepCopy(), raw(types.JSONPatchType, lock)), ownership.Changed)
+	f.refused(f.client().Delete(f.ctx, old, client.Preconditions{ResourceVersion: &old.ResourceVersion}), ownership.Changed)
+	f.untouched(newer)
+
+	// A copy that is newer than the cache is as good as any.
+	f.holdCache()
+	newer.Labels = nil
+	f.ok(f.admin.Update(f.ctx, newer))
+	newer.Labels = map[string]string{"again": "yes"}
+	f.ok(f.client().Update(f.ctx, newer))
+}
+
+func TestCopyOfAnEarlierChildDoesNotReachItsSuccessor(t *testing.T) {
+	f := newFixture(t)
+	earlier := f.plant(f.secret("child"), f.owner)
+	f.ok(f.admin.Delete(f.ctx, earlier))
+	successor := f.plant(f.secret("child"), f.owner)
+	f.refused(f.client().Delete(f.ctx, earlier), ownership.Changed)
+	f.refused(f.client().Patch(f.ctx, earlier, raw(types.MergePatchType, `{"type":"x"}`)), ownership.Changed)
+	f.untouched(successor)
+	if err := f.client().Delete(f.ctx, f.secret("nothing")); !apierrors.IsNotFound(err) {
+		t.Errorf("deleting nothing gave %v", err)
+	}
+}
+
+func TestWhatCannotBeGuardedIsRefused(t *testing.T) {
+	f := newFixture(t)
+	child, other := f.plant(f.secret("child"), f.owner), f.newOwner("other")
+	for _, patch := range []client.Patch{
+		raw(types.MergePatchType, `[]`), raw(types.MergePatchType, `null`), raw(types.ApplyCBORPatchType, ``),
+		raw(types.StrategicMergePatchType, `{"metadata":{"$patch":"delete"}}`),
+	} {
+		f.refused(f.client().Patch(f.ctx, child, patch), ownership.Unsupported)
+	}
+	child.SetOwnerReferences(controlledBy(other))
+	f.refused(f.client().Update(f.ctx, child), ownership.Unsupported)
+	f.untouched(child)
+
+	for _, elsewhere := range []client.Object{
+		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "x"}},
+		&corev1.Namespace{ObjectMeta: f.meta("cluster-wide")},
+	} {
+		f.refused(f.client().Create(f.ctx, elsewhere), ownership.Unsupported)
+		f.refused(f.client().Get(f.ctx, client.ObjectKeyFromObject(elsewhere), elsewhere), ownership.Unsupported)
+	}
+	if err := f.guard.For(f.secret("unread")).Create(f.ctx, f.secret("x")); err == nil || f.stored(f.secret("x")) != nil {
+		t.Errorf("an owner without a UID gave %v", err)
+	}
+}
+
+func TestCollectionDeleteReachesOnlyChildren(t *testing.T) {
+	f := newFixture(t)
+	former := f.replaceOwner()
+	unlabelled := f.deployment("unlabelled")
+	unlabelled.Labels = nil
+	stay := []client.Object{f.plant(f.deployment("foreign"), former), f.plant(f.deployment("orphan"), nil), f.plant(unlabelled, f.owner)}
+	ours, leaving := f.plant(f.deployment("ours"), f.owner), f.plant(f.deployment("leaving"), f.owner)
+	f.atLastMoment(func() {
+		leaving.SetOwnerReferences(nil)
+		f.ok(f.admin.Update(f.ctx, leaving))
+	})
+	f.refused(f.client().DeleteAllOf(f.ctx, f.deployment(""), client.MatchingLabels{"app": "test"}), ownership.Changed)
+	for _, obj := range append(stay, leaving) {
+		f.untouched(obj)
+	}
+	if f.stored(ours) != nil {
+		t.Error("the child is still there")
+	}
+}
