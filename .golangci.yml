@@ -10,6 +10,7 @@ linters:
     - errchkjson
     - errorlint
     - exhaustive
+    - forbidigo
     - gocritic
     - gosec
     - intrange
@@ -30,6 +31,8 @@ linters:
         libraries:
           files: ["**/libs/**"]
           deny:
+            - pkg: github.com/tenure/tenure/operators
+              desc: a library imports no program
             - pkg: github.com/tenure/tenure/services
               desc: a library imports no program
             - pkg: github.com/tenure/tenure/e2e
@@ -53,11 +56,36 @@ linters:
           deny:
             - pkg: github.com/tenure/tenure/libs/api
               desc: libraries do not import each other
+        not-ownership:
+          files: ["**/libs/**", "!**/libs/ownership/**"]
+          deny:
+            - pkg: github.com/tenure/tenure/libs/ownership
+              desc: libraries do not import each other
+        operators:
+          files: ["**/operators/**"]
+          deny:
+            - pkg: github.com/tenure/tenure/e2e
+              desc: nothing imports e2e
+            - pkg: github.com/tenure/tenure/services
+              desc: only e2e imports another program
+            - pkg: github.com/tenure/tenure/tools
+              desc: only e2e imports another program
+        children:
+          files: ["**/operators/disaggregated/**"]
+          deny:
+            - pkg: k8s.io/client-go/kubernetes
+              desc: reach children through an ownership.Client
+            - pkg: k8s.io/client-go/dynamic
+              desc: reach children through an ownership.Client
+            - pkg: sigs.k8s.io/lws/client-go
+              desc: reach children through an ownership.Client
         programs:
           files: ["**/services/**"]
           deny:
             - pkg: github.com/tenure/tenure/e2e
               desc: nothing imports e2e
+            - pkg: github.com/tenure/tenure/operators
+              desc: only e2e imports another program
             - pkg: github.com/tenure/tenure/tools
               desc: only e2e imports another program
         tools:
@@ -65,6 +93,8 @@ linters:
           deny:
             - pkg: github.com/tenure/tenure/e2e
               desc: nothing imports e2e
+            - pkg: github.com/tenure/tenure/operators
+              desc: only e2e imports another program
             - pkg: github.com/tenure/tenure/services
               desc: only e2e imports another program
         host:
@@ -80,6 +110,13 @@ linters:
               desc: the host knows no particular service
     exhaustive:
       default-signifies-exhaustive: true
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^client\.(Client|Reader|Writer|WithWatch|New|NewWithWatch)(\..*)?$
+          msg: reach children through an ownership.Client
+        - pattern: \.(GetClient|GetAPIReader|GetCache|Unscoped)$
+          msg: reach children through an ownership.Client
     gosec:
       excludes:
         - G104 # errcheck's job
@@ -94,6 +131,10 @@ linters:
     presets:
       - std-error-handling
     rules:
+      - path-except: operators/disaggregated/
+        linters: [forbidigo]
+      - path: operators/disaggregated/setup\.go
+        linters: [forbidigo]
       - path: _test\.go
         linters: [revive]
         text: dot-imports

@@ -1,18 +1,32 @@
 # Written for GNU Make 3.81 and BSD tools, so that it also runs on macOS.
 
-LIBRARIES := libs/api libs/claim libs/telemetry
-MODULES   := $(LIBRARIES) services tools e2e
+LIBRARIES := libs/api libs/claim libs/ownership libs/telemetry
+MODULES   := $(LIBRARIES) services operators tools e2e
 PACKAGES  := $(MODULES:%=./%/...)
 PINNED    := $(patsubst %/go.mod,%,$(wildcard tools/pinned/*/go.mod))
 PROTO     := libs/api services
 TOOLS     := $(CURDIR)/bin/tools
 BUF       := PATH="$(TOOLS):$$PATH" buf
+GENERATORS := bin/tools/buf bin/tools/protoc-gen-go bin/tools/controller-gen
+
+# Tests and the Kubernetes races need a real API server, and its etcd.
+ifndef KUBEBUILDER_ASSETS
+export KUBEBUILDER_ASSETS := $(TOOLS)
+API_SERVER := bin/tools/kube-apiserver bin/tools/etcd
+endif
+# Their tests run afterwards: a busy API server would starve those with short terms.
+ON_KUBE := /(libs/ownership|e2e/operator)$$
+
+# $(call controller-gen,DIR) writes what is generated from Go types under DIR.
+controller-gen = $(TOOLS)/controller-gen paths=./operators/api/... object crd:maxDescLen=0,generateEmbeddedObjectMeta=true \
+		output:object:dir=$(1)/operators/api/v1alpha1 output:crd:dir=$(1)/deploy/crds && \
+	$(TOOLS)/controller-gen paths=./operators/disaggregated/... rbac:roleName=ownership-operator output:rbac:dir=$(1)/deploy/ownership-operator
 
 # Tests mostly wait for etcd, so several run at once even on few cores.
 # -count=1, because the cache cannot see the programs that some of them build.
 TEST := go test -race -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
 
-.PHONY: help build demo up races test test-oldest test-etcd soak bench lint generate tidy verify \
+.PHONY: help build kube demo up races test test-oldest test-etcd soak bench lint generate tidy verify \
 	verify-vet verify-generated verify-modules clean
 
 help: ## Show this list
@@ -20,21 +34,24 @@ help: ## Show this list
 
 build: ## Build the programs into bin/
 	@test -x bin/tso || echo "The first build takes a few minutes."
-	go build -o bin/ ./services/cmd/... ./tools/cmd/tenure ./e2e/cmd/tenure-demo
+	go build -o bin/ ./services/cmd/... ./operators/cmd/... ./tools/cmd/tenure ./e2e/cmd/tenure-demo
 
-demo: build ## Break the platform under load, then run the races
+kube: $(API_SERVER) bin/tools/lws-crds ## Build the API server for tests and races
+
+demo: build ## Break the platform under load, then run the races on etcd
 	@bin/tenure-demo
 
 up: build ## Run the platform until Ctrl-C
 	@bin/tenure-demo up
 
-races: build ## Run every race with and without the guards; RACE=name for one
+races: build kube ## Run every race with and without the guards; RACE=name for one
 	@bin/tenure-demo race $(RACE)
 
-test: ## Run every test, with the race detector (needs a C compiler)
-	$(TEST) $(PACKAGES)
+test: kube ## Run every test, with the race detector (needs a C compiler)
+	$(TEST) $$(go list $(PACKAGES) | grep -Ev '$(ON_KUBE)')
+	$(TEST) $$(go list $(PACKAGES) | grep -E '$(ON_KUBE)')
 
-test-oldest: ## Test each library alone, on the oldest dependencies it supports
+test-oldest: $(API_SERVER) ## Test each library alone, on the oldest dependencies it supports
 	@set -e; for m in $(LIBRARIES); do echo "== $$m"; (cd $$m && GOWORK=off $(TEST) ./...); done
 
 test-etcd: ## Test join, check and the services against ETCD=/path/to/etcd
@@ -44,7 +61,7 @@ test-etcd: ## Test join, check and the services against ETCD=/path/to/etcd
 soak: build ## Grow 30 clusters while killing joiners; SOAKFLAGS=--help for options
 	@bin/tenure-demo soak $(SOAKFLAGS)
 
-bench: build ## Measure against the baselines; BENCHFLAGS=--help for options
+bench: build kube ## Measure against the baselines; BENCHFLAGS=--help for options
 	go build -o bin/ ./e2e/cmd/tenure-bench
 	go test -run UseTheHeap -bench Allocate -benchmem ./services/tso
 	@bin/tenure-bench $(BENCHFLAGS)
@@ -52,8 +69,9 @@ bench: build ## Measure against the baselines; BENCHFLAGS=--help for options
 lint: bin/tools/golangci-lint ## Run golangci-lint on all code and tests
 	$(TOOLS)/golangci-lint run $(PACKAGES)
 
-generate: bin/tools/buf bin/tools/protoc-gen-go ## Regenerate the protobuf code
+generate: $(GENERATORS) ## Regenerate the protobuf code, CRDs, RBAC and deep copies
 	@set -e; for m in $(PROTO); do (cd $$m && $(BUF) generate); done
+	@$(call controller-gen,.)
 
 tidy: ## Tidy every go.mod
 	@set -e; for m in $(MODULES) $(PINNED); do GOWORK=off go -C $$m mod tidy; done
@@ -64,11 +82,12 @@ verify-vet:
 	go vet $(PACKAGES)
 	GOOS=darwin GOARCH=arm64 go vet $(PACKAGES)
 
-verify-generated: bin/tools/buf bin/tools/protoc-gen-go
+verify-generated: $(GENERATORS)
 	cd libs/api && $(BUF) lint
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
 	for m in $(PROTO); do (cd $$m && $(BUF) generate -o "$$fresh/$$m"); done; \
-	for f in $$( (find $(PROTO) -name '*.pb.go'; cd "$$fresh" && find $(PROTO) -type f) | sort -u); do \
+	$(call controller-gen,$$fresh); \
+	for f in $$( (find $(PROTO) -name '*.pb.go'; find deploy/crds -name '*_*.yaml'; cd "$$fresh" && find * -type f) | sort -u); do \
 		cmp -s $$f "$$fresh/$$f" || { echo "$$f is out of date: run make generate"; exit 1; }; \
 	done
 
@@ -88,3 +107,18 @@ bin/tools/%: tools/pinned/%/go.mod tools/pinned/%/go.sum
 	@echo "Building $* (once; it can take a few minutes)."
 	GOWORK=off go -C tools/pinned/$* build -o "$(TOOLS)/" tool
 	@touch $@
+
+bin/tools/kube-apiserver: tools/pinned/kube-apiserver/go.mod tools/pinned/kube-apiserver/go.sum
+	@echo "Building kube-apiserver (once; about eight minutes on two cores). KUBEBUILDER_ASSETS can name one instead."
+	@set -e; export GOWORK=off; cd tools/pinned/kube-apiserver; \
+	go build -ldflags "-X k8s.io/component-base/version.gitVersion=$$(go list -m -f '{{.Version}}' k8s.io/kubernetes)" -o "$(TOOLS)/" tool
+	@touch $@
+
+bin/tools/etcd: tools/go.mod
+	go build -o $@ go.etcd.io/etcd/server/v3
+	@touch $@
+
+# LeaderWorkerSet's CRDs come from its module, and are not committed.
+bin/tools/lws-crds: operators/go.mod
+	@set -e; go mod download sigs.k8s.io/lws; rm -rf $@; mkdir -p $@; \
+	cp "$$(go list -m -f '{{.Dir}}' sigs.k8s.io/lws)"/config/crd/bases/*.yaml $@

@@ -46,6 +46,12 @@ type Config struct {
 	Level slog.Level
 	// Output receives the log, and defaults to standard error.
 	Output io.Writer
+	// Registry takes the metrics, for a program that serves one already, as
+	// controller-runtime does. The default is a new one with Go's and the process's.
+	Registry interface {
+		prometheus.Registerer
+		prometheus.Gatherer
+	}
 }
 
 // Telemetry is what [Start] set up.
@@ -61,8 +67,11 @@ type Telemetry struct {
 // Start installs the global tracer provider, meter provider and propagator. Call
 // it once, and [Telemetry.Close] before the program exits.
 func Start(ctx context.Context, cfg Config) (*Telemetry, error) {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry := cfg.Registry
+	if registry == nil {
+		registry = prometheus.NewRegistry()
+		registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	}
 	output := cmp.Or(cfg.Output, io.Writer(os.Stderr))
 	t := &Telemetry{
 		Logger:  slog.New(traceHandler{slog.NewTextHandler(output, &slog.HandlerOptions{Level: cfg.Level})}),
@@ -114,7 +123,7 @@ func (t *Telemetry) startTraces(ctx context.Context, res *resource.Resource) err
 	return nil
 }
 
-func (t *Telemetry) startMetrics(ctx context.Context, res *resource.Resource, registry *prometheus.Registry) error {
+func (t *Telemetry) startMetrics(ctx context.Context, res *resource.Resource, registry prometheus.Registerer) error {
 	scraped, err := otelprom.New(otelprom.WithRegisterer(registry), otelprom.WithoutScopeInfo())
 	if err != nil {
 		return err

@@ -1,0 +1,233 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
+)
+
+// The labels of a set's children and their pods.
+const (
+	SetLabel      = "tenure.example.com/set"
+	SliceLabel    = "tenure.example.com/slice"
+	RevisionLabel = "tenure.example.com/revision"
+	RoleLabel     = "tenure.example.com/role"
+)
+
+// The types of a set's conditions.
+const (
+	// Ready means that the spec is fully rolled out, and every replica is ready.
+	Ready = "Ready"
+	// Available means that no role of any slice lacks more than its maxUnavailable.
+	Available = "Available"
+	// Progressing means that the set is not ready, and nothing is in its way.
+	Progressing = "Progressing"
+	// Degraded means that a child cannot be made or changed.
+	Degraded = "Degraded"
+)
+
+// A child's name must leave room for what is derived from it. A StatefulSet's name and
+// an 11-character suffix form a label value, and the StatefulSet of a group's workers
+// has the group's index in its name too. Hence 52, less three dashes and a revision.
+
+// A DisaggregatedSet is several roles of one workload that roll out together.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=dset
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=State,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Slices,type=integer,JSONPath=`.spec.slices`
+// +kubebuilder:printcolumn:name=Desired,type=integer,JSONPath=`.status.desiredReplicas`
+// +kubebuilder:printcolumn:name=Up-to-date,type=integer,JSONPath=`.status.updatedReplicas`
+// +kubebuilder:printcolumn:name=Available,type=integer,JSONPath=`.status.readyReplicas`
+// +kubebuilder:printcolumn:name=Revision,type=string,JSONPath=`.status.revision`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z][-a-z0-9]*$')",message="the name must start with a letter and have no dots, as it begins the names of Services"
+// +kubebuilder:validation:XValidation:rule="self.spec.roles.all(r, size(self.metadata.name) + size(r.name) + size(string(self.spec.slices - 1)) + (r.spec.leaderWorkerTemplate.size > 1 && r.spec.replicas > 0 ? 1 + size(string(r.spec.replicas - 1)) : 0) <= 41)",message="the names of the set and of a role are too long together: <set>-<slice>-<revision>-<role>, with -<group> if size is above 1, may have 52 characters, of which the revision takes 8"
+type DisaggregatedSet struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// +required
+	Spec DisaggregatedSetSpec `json:"spec"`
+	// +optional
+	Status DisaggregatedSetStatus `json:"status,omitzero"`
+}
+
+// DisaggregatedSetList is a list of sets.
+//
+// +kubebuilder:object:root=true
+type DisaggregatedSetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []DisaggregatedSet `json:"items"`
+}
+
+// DisaggregatedSetSpec has the shape of its namesake in sigs.k8s.io/lws. Fields that are
+// not supported are in the schema, so that they are refused and not silently dropped.
+//
+// +kubebuilder:validation:XValidation:rule="self.roles.all(r, r.spec.replicas == 0) || self.roles.all(r, r.spec.replicas > 0)",message="replicas must be zero for all roles or for none"
+type DisaggregatedSetSpec struct {
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MinItems=2
+	// +kubebuilder:validation:MaxItems=10
+	Roles []Role `json:"roles"`
+
+	// Slices is the number of copies of all roles. Each rolls out by itself.
+	//
+	// +optional
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	Slices int32 `json:"slices,omitempty"`
+
+	// +optional
+	PlacementPolicy *PlacementPolicy `json:"placementPolicy,omitempty"`
+}
+
+// PlacementPolicy is accepted only if it asks for nothing.
+//
+// +kubebuilder:validation:XValidation:rule="(!has(self.type) || self.type == 'None') && !has(self.topology)",message="placement policies are not supported; put affinities in the pod templates"
+type PlacementPolicy struct {
+	// +optional
+	Type string `json:"type,omitempty"`
+	// +optional
+	Topology string `json:"topology,omitempty"`
+}
+
+// A Role becomes one LeaderWorkerSet for each slice and revision.
+type Role struct {
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Name string `json:"name"`
+
+	// +optional
+	Scaling *Scaling `json:"scaling,omitempty"`
+
+	// Metadata has labels and annotations for the LeaderWorkerSets.
+	//
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="!has(self.name) && !has(self.__namespace__) && !has(self.finalizers)",message="only labels and annotations are supported"
+	Metadata metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec RoleSpec `json:"spec"`
+}
+
+// Scaling is accepted only if it asks for fixed replicas.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode == 'Static'",message="only the mode Static is supported; set spec.replicas"
+type Scaling struct {
+	// +optional
+	Mode string `json:"mode,omitempty"`
+}
+
+// RoleSpec has the fields of a LeaderWorkerSet's spec.
+//
+// +kubebuilder:validation:XValidation:rule="self.replicas == 0 || !has(self.rolloutStrategy) || !has(self.rolloutStrategy.rollingUpdateConfiguration) || !(string(self.rolloutStrategy.rollingUpdateConfiguration.maxSurge) in ['0', '0%']) || (type(self.rolloutStrategy.rollingUpdateConfiguration.maxUnavailable) == int ? self.rolloutStrategy.rollingUpdateConfiguration.maxUnavailable > 0 : int(self.rolloutStrategy.rollingUpdateConfiguration.maxUnavailable.split('%')[0]) * self.replicas >= 100)",message="maxSurge is 0 and maxUnavailable comes to 0 replicas, so no update could begin"
+type RoleSpec struct {
+	// Replicas is the number of groups in each slice.
+	//
+	// +optional
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// A change to LeaderWorkerTemplate, in any role, begins a rolling update of all.
+	//
+	// +kubebuilder:validation:XValidation:rule="self.size >= 1",message="size must be at least 1"
+	LeaderWorkerTemplate lwsv1.LeaderWorkerTemplate `json:"leaderWorkerTemplate"`
+
+	// +optional
+	RolloutStrategy RolloutStrategy `json:"rolloutStrategy,omitzero"`
+
+	// +optional
+	// +kubebuilder:default=LeaderCreated
+	// +kubebuilder:validation:Enum=LeaderCreated;LeaderReady
+	StartupPolicy lwsv1.StartupPolicyType `json:"startupPolicy,omitempty"`
+
+	// +optional
+	NetworkConfig *lwsv1.NetworkConfig `json:"networkConfig,omitempty"`
+}
+
+// RolloutStrategy limits a role's part in a rolling update. Without a configuration,
+// it may have one replica too many and none too few.
+type RolloutStrategy struct {
+	// +optional
+	// +kubebuilder:validation:Enum=RollingUpdate
+	Type string `json:"type,omitempty"`
+	// +optional
+	RollingUpdateConfiguration *RollingUpdateConfiguration `json:"rollingUpdateConfiguration,omitempty"`
+}
+
+// RollingUpdateConfiguration has counts of groups, or percentages of the role's replicas.
+type RollingUpdateConfiguration struct {
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="self == 0",message="partition is not supported: all roles roll out together"
+	Partition int32 `json:"partition,omitempty"`
+
+	// A percentage is rounded down.
+	//
+	// +optional
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=4
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number from 0 to 1000000, or a percentage from 0% to 100%"
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+
+	// A percentage is rounded up.
+	//
+	// +optional
+	// +kubebuilder:default=0
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=4
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number from 0 to 1000000, or a percentage from 0% to 100%"
+	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
+}
+
+// Counts are of groups, over all slices, and only of children that the set controls.
+type Counts struct {
+	// +optional
+	DesiredReplicas int32 `json:"desiredReplicas"`
+	// Replicas and ReadyReplicas are of all revisions.
+	//
+	// +optional
+	Replicas int32 `json:"replicas"`
+	// +optional
+	ReadyReplicas int32 `json:"readyReplicas"`
+	// UpdatedReplicas are of the current revision.
+	//
+	// +optional
+	UpdatedReplicas int32 `json:"updatedReplicas"`
+}
+
+// RoleStatus has one role's counts.
+type RoleStatus struct {
+	Name   string `json:"name"`
+	Counts `json:",inline"`
+}
+
+// DisaggregatedSetStatus is what the operator last saw.
+type DisaggregatedSetStatus struct {
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Revision is the hash of the spec's role names and pod templates.
+	//
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	Counts   `json:",inline"`
+
+	// RoleStatuses follow the spec's order. A removed role comes last, until it is gone.
+	//
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	RoleStatuses []RoleStatus `json:"roleStatuses,omitempty"`
+
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}

@@ -1,0 +1,151 @@
+package disaggregated
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/tenure/tenure/operators/disaggregated/rollout"
+)
+
+// act takes each slice one step further. Trouble in one does not hold up the others.
+func (p *pass) act(ctx context.Context) (errs []error) {
+	for _, slice := range slices.Sorted(maps.Keys(p.slices)) {
+		if slice >= int(p.set.Spec.Slices) {
+			errs = append(errs, p.remove(ctx, slice, func(child) bool { return true }))
+		}
+	}
+	for slice := range int(p.set.Spec.Slices) {
+		errs = append(errs, p.step(ctx, slice)...)
+	}
+	return slices.DeleteFunc(append(errs, p.serve(ctx)...), func(err error) bool { return err == nil })
+}
+
+// group tells revisions apart for the planner. The current one has no name.
+func (c child) group() string {
+	switch {
+	case c.current:
+		return ""
+	case c.legacy:
+		return c.revision + "/legacy"
+	default:
+		return c.revision
+	}
+}
+
+func (p *pass) step(ctx context.Context, slice int) (errs []error) {
+	children := slices.Clone(p.slices[slice])
+	now := make([]rollout.Child, len(children))
+	for i, c := range children {
+		now[i] = rollout.Child{Role: c.role, Revision: c.group(), Replicas: c.replicas(), Ready: c.ready()}
+	}
+	plan := rollout.Plan(p.roles, now)
+	drained := func(c child) bool {
+		return !c.current && !slices.ContainsFunc(plan, func(next rollout.Child) bool { return next.Revision == c.group() && next.Replicas > 0 })
+	}
+
+	// Nothing grows unless all that should make room for it has.
+	if err := p.remove(ctx, slice, drained); err != nil {
+		return []error{err}
+	}
+	for i, c := range children {
+		if plan[i].Replicas < now[i].Replicas && !drained(c) {
+			if err := p.change(ctx, c, plan[i].Replicas); err != nil {
+				return []error{err}
+			}
+		}
+	}
+	for i, next := range plan {
+		if i >= len(children) {
+			errs = append(errs, p.create(ctx, place{slice: slice, revision: p.revision, role: next.Role}, next.Replicas))
+		} else if children[i].current && next.Replicas >= now[i].Replicas {
+			errs = append(errs, p.change(ctx, children[i], next.Replicas))
+		}
+	}
+	return errs
+}
+
+func (p *pass) create(ctx context.Context, at place, replicas int) error {
+	made := newChild(p.set, p.role(at.role), at)
+	made.Spec.Replicas = new(int32(replicas))
+	if err := p.client.Create(ctx, made); err != nil {
+		return err
+	}
+	log.FromContext(ctx).Info("created", "child", made.Name, "replicas", replicas)
+	p.slices[at.slice] = append(p.slices[at.slice], child{made, at, true})
+	return nil
+}
+
+func (p *pass) change(ctx context.Context, c child, replicas int) error {
+	next := c.DeepCopy()
+	next.Spec.Replicas = new(int32(replicas))
+	if c.current {
+		configure(next, p.set, p.role(c.role), c.place)
+	}
+	if equality.Semantic.DeepEqual(next, c.LeaderWorkerSet) {
+		return nil
+	}
+	if err := p.client.Patch(ctx, next, client.MergeFrom(c.LeaderWorkerSet)); err != nil {
+		return err
+	}
+	log.FromContext(ctx).Info("changed", "child", c.Name, "replicas", replicas, "was", c.replicas())
+	*c.LeaderWorkerSet = *next
+	return nil
+}
+
+func (p *pass) remove(ctx context.Context, slice int, doomed func(child) bool) error {
+	var errs []error
+	p.slices[slice] = slices.DeleteFunc(p.slices[slice], func(c child) bool {
+		if !doomed(c) {
+			return false
+		}
+		err := client.IgnoreNotFound(p.client.Delete(ctx, c.LeaderWorkerSet))
+		if errs = append(errs, err); err == nil {
+			log.FromContext(ctx).Info("deleted", "child", c.Name)
+		}
+		return err == nil
+	})
+	return errors.Join(errs...)
+}
+
+// serve gives each child its Service, and removes those whose child is gone.
+func (p *pass) serve(ctx context.Context) (errs []error) {
+	unused := maps.Clone(p.services)
+	for _, slice := range slices.Sorted(maps.Keys(p.slices)) {
+		for _, c := range p.slices[slice] {
+			name := c.Name + ServiceSuffix
+			delete(unused, name)
+			errs = append(errs, p.ensureService(ctx, name, c))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(unused)) {
+		if _, ok := parseName(p.set.Name, name); ok && strings.HasSuffix(name, ServiceSuffix) {
+			errs = append(errs, client.IgnoreNotFound(p.client.Delete(ctx, unused[name])))
+		}
+	}
+	return errs
+}
+
+func (p *pass) ensureService(ctx context.Context, name string, c child) error {
+	existing := p.services[name]
+	if existing == nil {
+		service := &corev1.Service{
+			ObjectMeta: metav1.ObjectMeta{Namespace: p.set.Namespace, Name: name}, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
+		}
+		configureService(service, p.set.Name, c)
+		return p.client.Create(ctx, service)
+	}
+	next := existing.DeepCopy()
+	if configureService(next, p.set.Name, c); equality.Semantic.DeepEqual(next, existing) {
+		return nil
+	}
+	return p.client.Patch(ctx, next, client.MergeFrom(existing))
+}

@@ -1,0 +1,90 @@
+package disaggregated
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
+
+	"github.com/tenure/tenure/operators/api/v1alpha1"
+)
+
+// copiedAnnotation lists the keys that a child has from its role's metadata, so that they
+// can be removed again without touching anyone else's.
+const copiedAnnotation = "tenure.example.com/copied"
+
+type copiedKeys struct {
+	Labels      []string `json:"labels,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+}
+
+func (p place) labels(set string) labels.Set {
+	return labels.Set{
+		v1alpha1.SetLabel: set, v1alpha1.SliceLabel: strconv.Itoa(p.slice), v1alpha1.RevisionLabel: p.revision, v1alpha1.RoleLabel: p.role,
+	}
+}
+
+func newChild(set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at place) *lwsv1.LeaderWorkerSet {
+	child := &lwsv1.LeaderWorkerSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: ChildName(set.Name, at.slice, at.revision, at.role)},
+		Spec: lwsv1.LeaderWorkerSetSpec{
+			LeaderWorkerTemplate: *role.Spec.LeaderWorkerTemplate.DeepCopy(),
+			// The role's own limits are for the set's updates, and may not suit a child
+			// that has only a few of its replicas.
+			RolloutStrategy: lwsv1.RolloutStrategy{
+				Type:                       lwsv1.RollingUpdateStrategyType,
+				RollingUpdateConfiguration: &lwsv1.RollingUpdateConfiguration{MaxUnavailable: intstr.FromInt32(1)},
+			},
+		},
+	}
+	template := &child.Spec.LeaderWorkerTemplate
+	for _, pod := range []*corev1.PodTemplateSpec{template.LeaderTemplate, &template.WorkerTemplate} {
+		if pod != nil {
+			pod.Labels = labels.Merge(pod.Labels, at.labels(set.Name))
+		}
+	}
+	configure(child, set, role, at)
+	return child
+}
+
+// configure sets what can change without a new revision.
+func configure(child *lwsv1.LeaderWorkerSet, set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at place) {
+	child.Spec.StartupPolicy = role.Spec.StartupPolicy
+	if want := subdomain(role.Spec.NetworkConfig); want != subdomain(child.Spec.NetworkConfig) {
+		child.Spec.NetworkConfig = &lwsv1.NetworkConfig{SubdomainPolicy: &want}
+	}
+
+	var copied copiedKeys
+	_ = json.Unmarshal([]byte(child.Annotations[copiedAnnotation]), &copied) // Without it, nothing is removed.
+	maps.DeleteFunc(child.Labels, func(key, _ string) bool { return slices.Contains(copied.Labels, key) })
+	maps.DeleteFunc(child.Annotations, func(key, _ string) bool { return key == copiedAnnotation || slices.Contains(copied.Annotations, key) })
+	child.Labels = labels.Merge(labels.Merge(child.Labels, role.Metadata.Labels), at.labels(set.Name))
+	child.Annotations = labels.Merge(child.Annotations, role.Metadata.Annotations)
+	if len(role.Metadata.Labels)+len(role.Metadata.Annotations) > 0 {
+		keys, _ := json.Marshal(copiedKeys{ //nolint:errchkjson // Strings always encode.
+			slices.Sorted(maps.Keys(role.Metadata.Labels)), slices.Sorted(maps.Keys(role.Metadata.Annotations)),
+		})
+		child.Annotations[copiedAnnotation] = string(keys)
+	}
+}
+
+// subdomain applies the default of the LeaderWorkerSet webhook.
+func subdomain(config *lwsv1.NetworkConfig) lwsv1.SubdomainPolicy {
+	if config == nil || config.SubdomainPolicy == nil {
+		return lwsv1.SubdomainShared
+	}
+	return cmp.Or(*config.SubdomainPolicy, lwsv1.SubdomainShared)
+}
+
+// configureService makes service select the pods of one child, legacy or not.
+func configureService(service *corev1.Service, set string, c child) {
+	service.Labels = labels.Merge(service.Labels, c.labels(set))
+	service.Spec.Selector = map[string]string{lwsv1.SetNameLabelKey: c.Name}
+}

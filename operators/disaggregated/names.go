@@ -1,0 +1,82 @@
+package disaggregated
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"strconv"
+	"strings"
+
+	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
+
+	"github.com/tenure/tenure/operators/api/v1alpha1"
+)
+
+// ServiceSuffix tells a child's Service from the one that the LeaderWorkerSet controller
+// makes under the child's own name.
+const ServiceSuffix = "-prv"
+
+// Revision hashes a set's role names and pod templates. It must never change for a
+// stored set, or an upgrade of the operator would restart every pod.
+func Revision(set *v1alpha1.DisaggregatedSet) string {
+	templates := map[string]lwsv1.LeaderWorkerTemplate{}
+	for _, role := range set.Spec.Roles {
+		templates[role.Name] = role.Spec.LeaderWorkerTemplate
+	}
+	// Going through maps sorts the fields, whose order in Go is no promise.
+	var tree any
+	typed, _ := json.Marshal(templates) //nolint:errchkjson // They were decoded from JSON.
+	_ = json.Unmarshal(typed, &tree)
+	canonical, _ := json.Marshal(withoutNulls(tree)) //nolint:errchkjson // So was this.
+	return fmt.Sprintf("%.4x", sha256.Sum256(canonical))
+}
+
+// withoutNulls drops what Kubernetes' types emit in one release and omit in the next.
+func withoutNulls(tree any) any {
+	switch node := tree.(type) {
+	case map[string]any:
+		maps.DeleteFunc(node, func(_ string, value any) bool { return withoutNulls(value) == nil })
+	case []any:
+		for _, item := range node {
+			withoutNulls(item)
+		}
+	}
+	return tree
+}
+
+// ChildName returns the name of a LeaderWorkerSet.
+func ChildName(set string, slice int, revision, role string) string {
+	return fmt.Sprintf("%s-%d-%s-%s", set, slice, revision, role)
+}
+
+// A place is what a child's name says.
+type place struct {
+	slice          int
+	revision, role string
+	// legacy means that the name has no slice.
+	legacy bool
+}
+
+var afterSet = regexp.MustCompile(`^-(?:(0|[1-9][0-9]?)-)?([0-9a-f]{8})-(.+)$`)
+
+func parseName(set, name string) (place, bool) {
+	rest, ok := strings.CutPrefix(name, set)
+	match := afterSet.FindStringSubmatch(rest)
+	if !ok || match == nil {
+		return place{}, false
+	}
+	slice, _ := strconv.Atoi(match[1])
+	return place{slice: slice, revision: match[2], role: match[3], legacy: match[1] == ""}, true
+}
+
+// setsThatCouldWant returns every set for which name could be a child's or a Service's.
+func setsThatCouldWant(name string) (sets []string) {
+	for i := 1; i < len(name); i++ {
+		if name[i] == '-' && afterSet.MatchString(name[i:]) {
+			sets = append(sets, name[:i])
+		}
+	}
+	return sets
+}

@@ -1,0 +1,95 @@
+package disaggregated
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
+
+	"github.com/tenure/tenure/libs/ownership"
+	"github.com/tenure/tenure/operators/api/v1alpha1"
+	"github.com/tenure/tenure/operators/disaggregated/rollout"
+)
+
+// A child is a LeaderWorkerSet that the set controls.
+type child struct {
+	*lwsv1.LeaderWorkerSet
+	place
+	current bool
+}
+
+func (c child) replicas() int { return int(ptr.Deref(c.Spec.Replicas, 1)) }
+func (c child) ready() int    { return min(int(c.Status.ReadyReplicas), c.replicas()) }
+
+// A pass is one reconcile of one set. It keeps up with its own writes.
+type pass struct {
+	client   *ownership.Client
+	set      *v1alpha1.DisaggregatedSet
+	revision string
+	roles    []rollout.Role
+
+	slices   map[int][]child // newest first, and none that is being deleted
+	services map[string]*corev1.Service
+}
+
+func observe(ctx context.Context, client *ownership.Client, set *v1alpha1.DisaggregatedSet) (*pass, error) {
+	p := &pass{client: client, set: set, revision: Revision(set), slices: map[int][]child{}, services: map[string]*corev1.Service{}}
+	for _, role := range set.Spec.Roles {
+		p.roles = append(p.roles, limits(role))
+	}
+	var (
+		children lwsv1.LeaderWorkerSetList
+		services corev1.ServiceList
+	)
+	if err := cmp.Or(client.List(ctx, &children), client.List(ctx, &services)); err != nil {
+		return nil, err
+	}
+	for i, service := range services.Items {
+		if service.DeletionTimestamp == nil {
+			p.services[service.Name] = &services.Items[i]
+		}
+	}
+	all := slices.DeleteFunc(children.Items, func(c lwsv1.LeaderWorkerSet) bool { return c.DeletionTimestamp != nil })
+	slices.SortFunc(all, func(a, b lwsv1.LeaderWorkerSet) int {
+		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	for i := range all {
+		at, ok := parseName(set.Name, all[i].Name)
+		if !ok {
+			continue
+		}
+		current := at.revision == p.revision && p.role(at.role) != nil
+		if at.legacy {
+			// It stands for slice 0 while that is the only one. Once its replacement has
+			// begun, that goes on.
+			successor := ChildName(set.Name, 0, at.revision, at.role)
+			current = current && set.Spec.Slices == 1 && !slices.ContainsFunc(all, func(c lwsv1.LeaderWorkerSet) bool { return c.Name == successor })
+		}
+		p.slices[at.slice] = append(p.slices[at.slice], child{&all[i], at, current})
+	}
+	return p, nil
+}
+
+func (p *pass) role(name string) *v1alpha1.Role {
+	if i := slices.IndexFunc(p.set.Spec.Roles, func(r v1alpha1.Role) bool { return r.Name == name }); i >= 0 {
+		return &p.set.Spec.Roles[i]
+	}
+	return nil
+}
+
+func limits(role v1alpha1.Role) rollout.Role {
+	r := rollout.Role{Name: role.Name, Replicas: int(ptr.Deref(role.Spec.Replicas, 1))}
+	if config := role.Spec.RolloutStrategy.RollingUpdateConfiguration; config != nil {
+		// The CRD has checked both, and refuses two zeros while there are replicas.
+		r.MaxSurge, _ = intstr.GetScaledValueFromIntOrPercent(config.MaxSurge, r.Replicas, true)
+		r.MaxUnavailable, _ = intstr.GetScaledValueFromIntOrPercent(config.MaxUnavailable, r.Replicas, false)
+	}
+	if r.MaxSurge+r.MaxUnavailable == 0 {
+		r.MaxSurge = 1
+	}
+	return r
+}

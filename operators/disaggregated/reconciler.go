@@ -1,0 +1,158 @@
+package disaggregated
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenure/tenure/libs/ownership"
+	"github.com/tenure/tenure/operators/api/v1alpha1"
+)
+
+const (
+	// countsInterval spaces out status writes in which only the counts have changed.
+	countsInterval = 2 * time.Second
+	// A watch ends each of these two waits. The times are for a change that it misses
+	// while it reconnects.
+	afterRace, whileHeld = 5 * time.Second, 10 * time.Minute
+)
+
+var tracer = otel.Tracer("github.com/tenure/tenure/operators/disaggregated")
+
+type reconciler struct {
+	getSet func(context.Context, client.ObjectKey, *v1alpha1.DisaggregatedSet) error
+	guard  *ownership.Guard
+	events events.EventRecorder
+
+	statusWritten sync.Map // when, by the set's key
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
+	set := &v1alpha1.DisaggregatedSet{}
+	if err := r.getSet(ctx, req.NamespacedName, set); err != nil || set.DeletionTimestamp != nil {
+		r.statusWritten.Delete(req.NamespacedName)
+		return result, client.IgnoreNotFound(err)
+	}
+	ctx, span := tracer.Start(ctx, "disaggregatedset.reconcile", trace.WithNewRoot(), trace.WithAttributes(
+		attribute.Stringer("key", req.NamespacedName), attribute.String("owner_uid", string(set.UID)), attribute.Int64("generation", set.Generation)))
+	defer span.End()
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("trace_id", span.SpanContext().TraceID()))
+	if result, err = r.reconcile(ctx, set); err != nil {
+		span.SetStatus(codes.Error, err.Error())
+	} else {
+		log.FromContext(ctx).V(1).Info("reconciled", "again_after", result.RequeueAfter)
+	}
+	return result, err
+}
+
+func (r *reconciler) reconcile(ctx context.Context, set *v1alpha1.DisaggregatedSet) (reconcile.Result, error) {
+	// Read again, to be as new as our own last status.
+	c, uid := r.guard.For(set), set.UID
+	if err := c.Get(ctx, client.ObjectKeyFromObject(set), set); err != nil || set.UID != uid || set.DeletionTimestamp != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	p, err := observe(ctx, c, set)
+	if err != nil {
+		return settle(err)
+	}
+	var (
+		held, failed []error
+		raced        error
+	)
+	for _, err := range p.act(ctx) {
+		switch reason := refusal(err); {
+		case reason == ownership.Foreign, reason == ownership.Terminating:
+			held = append(held, err)
+		case !isRace(err):
+			failed = append(failed, err)
+		default:
+			raced = err
+		}
+	}
+	if raced != nil && len(failed) == 0 {
+		return settle(raced) // This pass saw an older picture, which is not worth reporting.
+	}
+	var t trouble
+	if len(failed) > 0 {
+		t = summarize("WriteFailed", failed)
+	} else if len(held) > 0 {
+		t = summarize("NameHeld", held)
+	}
+	wait, err := r.report(ctx, p, t)
+	if len(failed) > 0 {
+		return reconcile.Result{}, errors.Join(failed...)
+	}
+	if err != nil {
+		return settle(client.IgnoreNotFound(err))
+	}
+	if wait == 0 && len(held) > 0 {
+		wait = whileHeld
+	}
+	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+func refusal(err error) ownership.Reason {
+	if refused := (*ownership.Error)(nil); errors.As(err, &refused) {
+		return refused.Reason
+	}
+	return ""
+}
+
+// isRace reports whether err means only that something changed after it was read.
+func isRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+
+func settle(err error) (reconcile.Result, error) {
+	if isRace(err) {
+		return reconcile.Result{RequeueAfter: afterRace}, nil
+	}
+	return reconcile.Result{}, err
+}
+
+// summarize keeps within the 1 KiB of an Event's note.
+func summarize(reason string, errs []error) trouble {
+	message := []rune(errs[0].Error())
+	for len(string(message)) > 900 {
+		message = message[:len(message)*9/10]
+	}
+	if len(errs) > 1 {
+		return trouble{reason, fmt.Sprintf("%s (and %d more)", string(message), len(errs)-1)}
+	}
+	return trouble{reason, string(message)}
+}
+
+// report writes the status if it has changed, or says how long to put that off.
+func (r *reconciler) report(ctx context.Context, p *pass, t trouble) (wait time.Duration, err error) {
+	set, key := p.set.DeepCopy(), client.ObjectKeyFromObject(p.set)
+	if set.Status = p.status(t); equality.Semantic.DeepEqual(set.Status, p.set.Status) {
+		return 0, nil
+	}
+	if written, ok := r.statusWritten.Load(key); ok && equality.Semantic.DeepEqual(set.Status.Conditions, p.set.Status.Conditions) {
+		if wait := countsInterval - time.Since(written.(time.Time)); wait > 0 {
+			return wait, nil
+		}
+	}
+	// An update has the set's UID and version, so it cannot land on a successor.
+	if err := p.client.Status().Update(ctx, set); err != nil {
+		return 0, err
+	}
+	r.statusWritten.Store(key, time.Now())
+	if was := meta.FindStatusCondition(p.set.Status.Conditions, v1alpha1.Degraded); t.reason != "" && (was == nil || was.Message != t.message) {
+		r.events.Eventf(set, nil, corev1.EventTypeWarning, t.reason, "Reconcile", "%s", t.message)
+	}
+	return 0, nil
+}

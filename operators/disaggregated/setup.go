@@ -1,0 +1,67 @@
+package disaggregated
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
+
+	"github.com/tenure/tenure/libs/ownership"
+	"github.com/tenure/tenure/operators/api/v1alpha1"
+)
+
+// The right to update finalizers is what lets a child block its owner's deletion.
+//
+// +kubebuilder:rbac:groups=tenure.example.com,resources=disaggregatedsets,verbs=get;list;watch
+// +kubebuilder:rbac:groups=tenure.example.com,resources=disaggregatedsets/status;disaggregatedsets/finalizers,verbs=update
+// +kubebuilder:rbac:groups=leaderworkerset.x-k8s.io,resources=leaderworkersets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=services,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// AddToScheme registers the types that the controller uses.
+func AddToScheme(scheme *runtime.Scheme) error {
+	return errors.Join(corev1.AddToScheme(scheme), lwsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+}
+
+// Setup adds the controller to a manager.
+func Setup(ctx context.Context, mgr manager.Manager) error {
+	plain := mgr.GetClient()
+	r := &reconciler{
+		getSet: func(ctx context.Context, key client.ObjectKey, set *v1alpha1.DisaggregatedSet) error {
+			return plain.Get(ctx, key, set)
+		},
+		guard:  ownership.New(plain, mgr.GetAPIReader()),
+		events: mgr.GetEventRecorder("ownership-operator"),
+	}
+	_, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.DisaggregatedSet{})
+	if err == nil {
+		err = r.guard.Index(ctx, mgr.GetFieldIndexer(), &lwsv1.LeaderWorkerSet{}, &corev1.Service{})
+	}
+	if err != nil {
+		return fmt.Errorf("the API server must answer, and have the CRDs of DisaggregatedSet and LeaderWorkerSet: %w", err)
+	}
+
+	// By name and not by owner, so that a set also hears when someone else's object
+	// leaves a name that it wants.
+	byName := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) (sets []reconcile.Request) {
+		for _, name := range setsThatCouldWant(obj.GetName()) {
+			sets = append(sets, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}})
+		}
+		return sets
+	})
+	return builder.ControllerManagedBy(mgr).
+		For(&v1alpha1.DisaggregatedSet{}).
+		Watches(&lwsv1.LeaderWorkerSet{}, byName).
+		Watches(&corev1.Service{}, byName).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+		Complete(r)
+}
