@@ -28,7 +28,7 @@ type Config struct {
 }
 
 // Parts are the names that Config.Only takes.
-var Parts = []string{"throughput", "failover", "claim", "registry", "join", "balance", "heartbeats", "scale"}
+var Parts = []string{"throughput", "failover", "claim", "registry", "join", "balance", "heartbeats", "scale", "operator"}
 
 // Run prints each measure as a row of a Markdown table, and fails if a target
 // was missed.
@@ -43,7 +43,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) error {
 	}
 	r := &report{out: out}
 	fmt.Fprint(out, "| Measure | Result | Baseline | Ratio | Target | Met |\n| --- | --- | --- | --- | --- | --- |\n")
-	for i, part := range []func(context.Context, Config, *report) error{throughput, failover, claims, registries, joins, balance, heartbeats, scale} {
+	for i, part := range []func(context.Context, Config, *report) error{throughput, failover, claims, registries, joins, balance, heartbeats, scale, operators} {
 		if len(cfg.Only) == 0 || slices.Contains(cfg.Only, Parts[i]) {
 			if err := part(ctx, cfg, r); err != nil {
 				return fmt.Errorf("%s: %w", Parts[i], err)

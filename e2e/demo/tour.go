@@ -11,7 +11,7 @@ import (
 	"github.com/tenure/tenure/libs/api/tso"
 )
 
-// Run breaks the platform under load, and then runs the races.
+// Run breaks the platform under load, and then runs the races that need only etcd.
 func Run(ctx context.Context, programs lab.Programs) error {
 	p := newProgress()
 	if err := withPlatform(ctx, programs, p, func(up platform) error {
@@ -24,7 +24,7 @@ func Run(ctx context.Context, programs lab.Programs) error {
 	}); err != nil {
 		return err
 	}
-	return Races(ctx, programs, races.All())
+	return Races(ctx, programs, races.OnEtcd())
 }
 
 func tour(ctx context.Context, p progress, up platform) error {

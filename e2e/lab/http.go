@@ -15,6 +15,10 @@ func (p *Process) Get(ctx context.Context, path string) (status int, body string
 	if err != nil {
 		return 0, "", err
 	}
+	return get(ctx, address, path)
+}
+
+func get(ctx context.Context, address, path string) (status int, body string, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
 	if err != nil {
 		return 0, "", err
@@ -31,7 +35,16 @@ func (p *Process) Get(ctx context.Context, path string) (status int, body string
 
 // Metric returns the value of a series, given as on the /metrics page.
 func (p *Process) Metric(ctx context.Context, series string) (float64, error) {
-	_, page, err := p.Get(ctx, "/metrics")
+	address, err := p.AwaitValue(ctx, "http_addr")
+	if err != nil {
+		return 0, err
+	}
+	return Metric(ctx, address, series)
+}
+
+// Metric is the same for a process that does not log its address.
+func Metric(ctx context.Context, address, series string) (float64, error) {
+	_, page, err := get(ctx, address, "/metrics")
 	if err != nil {
 		return 0, err
 	}
@@ -40,5 +53,5 @@ func (p *Process) Metric(ctx context.Context, series string) (float64, error) {
 			return strconv.ParseFloat(value, 64)
 		}
 	}
-	return 0, fmt.Errorf("%s has no series %s", p.Name, series)
+	return 0, fmt.Errorf("%s has no series %s", address, series)
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/tenure/tenure/libs/claim/etcdflags"
 )
 
-// reservePort returns an address that stays free while a server there is stopped.
+// ReservePort returns an address that stays free while a server there is stopped.
 // The port is below the kernel's own range, and its UDP twin is held as a lock
 // against other labs.
-func (l *Lab) reservePort(ctx context.Context) (string, error) {
+func (l *Lab) ReservePort(ctx context.Context) (string, error) {
 	var network net.ListenConfig
 	for range 1000 {
 		address := fmt.Sprintf("127.0.0.1:%d", 20000+rand.N(12000)) //nolint:gosec // It is not a secret.
@@ -46,11 +46,11 @@ type Node struct {
 
 // NewNode reserves a folder and ports, and starts nothing.
 func (l *Lab) NewNode(ctx context.Context, name string) (*Node, error) {
-	client, err := l.reservePort(ctx)
+	client, err := l.ReservePort(ctx)
 	if err != nil {
 		return nil, err
 	}
-	peer, err := l.reservePort(ctx)
+	peer, err := l.ReservePort(ctx)
 	return &Node{Name: name, Dir: filepath.Join(l.dir, "data-"+peer[len("127.0.0.1:"):]), ClientURL: "http://" + client, PeerURL: "http://" + peer, lab: l}, err
 }
 

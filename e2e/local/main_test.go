@@ -5,10 +5,7 @@ import (
 	"context"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"testing"
 	"time"
 
@@ -24,26 +21,14 @@ var (
 	stockEtcd string
 )
 
-// TestMain builds the programs, with the race detector if the tests have it.
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "tenure-programs-")
+	// The last is etcd's own main package, which builds as "server".
+	built, remove, err := lab.Build(context.Background(), "./services/cmd/...", "./tools/cmd/tenure", "./e2e/cmd/tenure-demo", "go.etcd.io/etcd/server/v3")
 	if err != nil {
 		log.Panic(err)
 	}
-	defer os.RemoveAll(dir)
-	programs = lab.Programs(dir)
-
-	args := []string{"build", "-o", dir}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	const root = "github.com/tenure/tenure/"
-	// The last is etcd's own main package, which builds as "server".
-	args = append(args, root+"services/cmd/...", root+"tools/cmd/tenure", root+"e2e/cmd/tenure-demo", "go.etcd.io/etcd/server/v3")
-	stockEtcd = cmp.Or(os.Getenv("TENURE_ETCD"), filepath.Join(dir, "server"))
-	if output, err := exec.CommandContext(context.Background(), "go", args...).CombinedOutput(); err != nil { //nolint:gosec // Fixed arguments.
-		log.Panicf("build the programs: %v\n%s", err, output)
-	}
+	defer remove()
+	programs, stockEtcd = built, cmp.Or(os.Getenv("TENURE_ETCD"), filepath.Join(string(built), "server"))
 	m.Run()
 }
 

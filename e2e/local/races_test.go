@@ -7,7 +7,7 @@ import (
 )
 
 func TestRacesDoDamageOnlyWithoutTheGuards(t *testing.T) {
-	for _, race := range races.All() {
+	for _, race := range races.OnEtcd() {
 		t.Run(race.Name, func(t *testing.T) {
 			ok(t, race.Run(t.Context(), programs).Err())
 		})

@@ -8,6 +8,7 @@ import (
 
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 
+	"github.com/tenure/tenure/e2e/collector"
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/e2e/simulator"
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
@@ -74,7 +75,7 @@ func TestDrainGoesOnThroughAFailover(t *testing.T) {
 }
 
 func TestMoveIsOneTraceThatReachesTheStore(t *testing.T) {
-	spans := collectSpans(t)
+	spans := collector.Start(t).Named
 	ctx, l := newLab(t, claimtest.Config{})
 	service, err := l.Start(ctx, "scheduling", 1, "--http-addr=127.0.0.1:0")
 	ok(t, err)

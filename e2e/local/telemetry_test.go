@@ -2,54 +2,19 @@ package local_test
 
 import (
 	"encoding/hex"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 
-	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
-	"google.golang.org/protobuf/proto"
 
+	"github.com/tenure/tenure/e2e/collector"
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
-// collectSpans points the processes of this test at a collector.
-func collectSpans(t *testing.T) func(name string) []*tracepb.Span {
-	var (
-		mu    sync.Mutex
-		spans = map[string][]*tracepb.Span{}
-	)
-	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		var req collectorpb.ExportTraceServiceRequest
-		if body, _ := io.ReadAll(r.Body); proto.Unmarshal(body, &req) != nil {
-			t.Error("the collector got a malformed request")
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		for _, resource := range req.GetResourceSpans() {
-			for _, scope := range resource.GetScopeSpans() {
-				for _, span := range scope.GetSpans() {
-					spans[span.GetName()] = append(spans[span.GetName()], span)
-				}
-			}
-		}
-	}))
-	t.Cleanup(collector.Close)
-	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", collector.URL)
-	return func(name string) []*tracepb.Span {
-		mu.Lock()
-		defer mu.Unlock()
-		return spans[name]
-	}
-}
-
 func TestClaimsTermsAndCallsAreTracedAndCounted(t *testing.T) {
-	spans := collectSpans(t)
+	spans := collector.Start(t).Named
 	ctx, l := newLab(t, claimtest.Config{})
 	service, err := l.Start(ctx, "tso", 1, "--http-addr=127.0.0.1:0")
 	ok(t, err)

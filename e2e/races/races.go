@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tenure/tenure/e2e/kube"
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
@@ -24,6 +25,8 @@ type Race struct {
 	Name string
 	// Story says what happens, and Usual how the unguarded side is written.
 	Story, Usual string
+	// Kubernetes means that it needs an API server in place of etcd.
+	Kubernetes bool
 
 	members int // of etcd, if more than one
 	script  func(*stage)
@@ -36,8 +39,12 @@ func All() []Race {
 	return []Race{
 		duplicateAddress, crashRestart, pausedPrimary, revokedPrimary, expiredWaiter,
 		concurrentJoin, abandonedJoin, sharedRevision, staleRead,
+		sameNameOwner, swappedChild,
 	}
 }
+
+// OnEtcd returns the races that need no API server.
+func OnEtcd() []Race { return slices.DeleteFunc(All(), func(r Race) bool { return r.Kubernetes }) }
 
 // Named returns the races with the given names, or all of them.
 func Named(names ...string) ([]Race, error) {
@@ -108,13 +115,13 @@ func (r Race) Run(ctx context.Context, programs lab.Programs) Result {
 }
 
 func (r Race) run(ctx context.Context, programs lab.Programs, guarded bool) Outcome {
-	ctx, cancel := context.WithTimeout(ctx, 90*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
-	l, err := lab.New(ctx, programs, claimtest.Config{Members: r.members})
+	l, cluster, err := r.setUp(ctx, programs)
 	if err != nil {
 		return Outcome{Err: err}
 	}
-	first := &stage{ctx: ctx, lab: l, guarded: guarded, service: "tso"}
+	first := &stage{ctx: ctx, lab: l, kube: cluster, guarded: guarded, service: "tso"}
 	second := &stage{ctx: ctx, lab: l, guarded: guarded, service: "scheduling"}
 	var scripts sync.WaitGroup
 	scripts.Go(func() { r.script(first) })
@@ -130,6 +137,23 @@ func (r Race) run(ctx context.Context, programs lab.Programs, guarded bool) Outc
 	outcome.Logs = l.Logs()
 	outcome.Err = errors.Join(outcome.Err, l.Close())
 	return outcome
+}
+
+func (r Race) setUp(ctx context.Context, programs lab.Programs) (*lab.Lab, *kube.Cluster, error) {
+	if !r.Kubernetes {
+		l, err := lab.New(ctx, programs, claimtest.Config{Members: r.members})
+		return l, nil, err
+	}
+	l, err := lab.Empty(programs)
+	if err != nil {
+		return nil, nil, err
+	}
+	cluster, err := programs.StartKube(ctx)
+	if err != nil {
+		return nil, nil, errors.Join(err, l.Close())
+	}
+	l.Defer(func() { _ = cluster.Close() })
+	return l, cluster, nil
 }
 
 // combine names the service in each line. Damage to one must not hide that the other

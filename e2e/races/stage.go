@@ -10,6 +10,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 
+	"github.com/tenure/tenure/e2e/kube"
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/api/tsopb"
@@ -21,6 +22,7 @@ import (
 type stage struct {
 	ctx     context.Context
 	lab     *lab.Lab
+	kube    *kube.Cluster // nil in a race on etcd
 	guarded bool
 	service string
 	outcome Outcome

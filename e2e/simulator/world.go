@@ -38,7 +38,7 @@ type World struct {
 
 	mu      sync.Mutex
 	ticks   int
-	held    bool // no copy makes progress
+	held    bool              // no copy makes progress
 	stores  []*simulatedStore // by id, from 1
 	regions []*region         // in key order
 	byID    map[uint64]*region

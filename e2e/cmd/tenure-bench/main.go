@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenure/tenure/e2e/bench"
+	"github.com/tenure/tenure/e2e/kube"
 	"github.com/tenure/tenure/e2e/lab"
 )
 
@@ -31,5 +32,6 @@ func main() {
 		Use: "null-server", Short: "Serve the do-nothing baseline", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return bench.ServeNull(cmd.Context()) },
 	})
+	root.AddCommand(kube.Command("lws-operator", "Run the baseline operator, from sigs.k8s.io/lws", bench.SetupBaselineOperator))
 	lab.Main(root)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenure/tenure/e2e/demo"
+	"github.com/tenure/tenure/e2e/kube"
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/e2e/races"
 	"github.com/tenure/tenure/e2e/soak"
@@ -34,7 +35,7 @@ func main() {
 	root.AddCommand(
 		&cobra.Command{Use: "up", Short: "Run the platform until Ctrl-C", Args: cobra.NoArgs, RunE: withPrograms(demo.Up)},
 		raceCommand(), loadCommand(), soakCommand(), simulateCommand(),
-		unguardedCommand("tso", 3379), unguardedCommand("scheduling", 3479), unguardedJoinCommand(),
+		unguardedCommand("tso", 3379), unguardedCommand("scheduling", 3479), unguardedJoinCommand(), unguardedOperatorCommand(),
 	)
 	lab.Main(root)
 }
@@ -118,6 +119,13 @@ func unguardedJoinCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return join.Run(cmd.Context()) },
 	}
 	join.AddFlags(cmd.Flags())
+	return cmd
+}
+
+func unguardedOperatorCommand() *cobra.Command {
+	var operator unguarded.Operator
+	cmd := kube.Command("unguarded-operator", "Run the operator that the races break", operator.Setup)
+	cmd.Flags().BoolVar(&operator.CheckOwner, "check-owner", false, "look at a child's controller before each write")
 	return cmd
 }
 

@@ -1,0 +1,101 @@
+// Package kube runs a real Kubernetes API server for the operator's races, tests and
+// benchmarks. It has no garbage collector, so children outlive their owners, and no pods.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenure/tenure/operators/disaggregated"
+)
+
+// A Cluster is an API server with the CRDs of Tenure and LeaderWorkerSet.
+type Cluster struct {
+	// Admin may do anything, and Operator only what the operator's generated role allows.
+	Admin, Operator *rest.Config
+	// Client is the admin's, with no cache.
+	Client client.WithWatch
+
+	env *envtest.Environment
+}
+
+// Start takes the manifests from a checkout, and the programs from its bin/tools or
+// from $KUBEBUILDER_ASSETS.
+func Start(ctx context.Context, checkout string) (_ *Cluster, err error) {
+	tools := filepath.Join(checkout, "bin", "tools")
+	binaries, crds := cmp.Or(os.Getenv("KUBEBUILDER_ASSETS"), tools), []string{filepath.Join(checkout, "deploy", "crds"), filepath.Join(tools, "lws-crds")}
+	for _, path := range append([]string{filepath.Join(binaries, "kube-apiserver"), filepath.Join(binaries, "etcd")}, crds...) {
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf(`%w; run "make kube" in a checkout`, err)
+		}
+	}
+	ctrllog.SetLogger(logr.Discard())
+	c := &Cluster{env: &envtest.Environment{
+		BinaryAssetsDirectory: binaries, CRDDirectoryPaths: crds, UseExistingCluster: new(false),
+		ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute,
+		CRDInstallOptions: envtest.CRDInstallOptions{MaxTime: time.Minute},
+	}}
+	c.env.ControlPlane.GetAPIServer().Configure().Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, c.Close())
+		}
+	}()
+	if c.Admin, err = c.env.Start(); err != nil {
+		return nil, err
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), disaggregated.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	if c.Client, err = client.NewWithWatch(c.Admin, client.Options{Scheme: scheme}); err != nil {
+		return nil, err
+	}
+	c.Operator, err = c.addUser(ctx, filepath.Join(checkout, "deploy", "ownership-operator", "role.yaml"))
+	return c, err
+}
+
+// addUser adds a user who has the ClusterRole in a file, and its name.
+func (c *Cluster) addUser(ctx context.Context, path string) (*rest.Config, error) {
+	var role rbacv1.ClusterRole
+	text, err := os.ReadFile(path) //nolint:gosec // It is the checkout's.
+	if err := cmp.Or(err, yaml.UnmarshalStrict(text, &role)); err != nil {
+		return nil, err
+	}
+	user, err := c.env.AddUser(envtest.User{Name: role.Name}, c.Admin)
+	if err != nil {
+		return nil, err
+	}
+	return user.Config(), errors.Join(c.Client.Create(ctx, &role), c.Client.Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: role.Name},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: role.Name}},
+	}))
+}
+
+// Close stops the server and removes its data.
+func (c *Cluster) Close() error { return c.env.Stop() }
+
+// Namespace makes a new namespace.
+func (c *Cluster) Namespace(ctx context.Context) (string, error) {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "lab-"}}
+	err := c.Client.Create(ctx, namespace)
+	return namespace.Name, err
+}

@@ -1,0 +1,134 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// A Proxy is one user's route to the API server, on loopback. It counts requests, and
+// can hold one back.
+type Proxy struct {
+	server *httptest.Server
+	trap   atomic.Pointer[Trap]
+
+	mu        sync.Mutex
+	requests  map[string]int
+	forbidden []string
+}
+
+// NewProxy starts a proxy.
+func NewProxy(user *rest.Config) (*Proxy, error) {
+	target, err := url.Parse(user.Host)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(user)
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{requests: map[string]int{}}
+	forward := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1,
+		ModifyResponse: p.note, ErrorLog: log.New(io.Discard, "", 0),
+	}
+	p.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if t := p.trap.Load(); t != nil && r.Method == t.method && strings.HasSuffix(r.URL.Path, t.path) && p.trap.CompareAndSwap(t, nil) {
+			close(t.caught)
+			defer close(t.answered)
+			select {
+			case <-t.released:
+			case <-t.ctx.Done():
+			}
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	return p, nil
+}
+
+func (p *Proxy) note(resp *http.Response) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r := resp.Request
+	if strings.Contains(r.URL.Path, "/namespaces/") && r.URL.Query().Get("watch") != "true" {
+		p.requests[r.Method]++
+	}
+	if resp.StatusCode == http.StatusForbidden {
+		p.forbidden = append(p.forbidden, r.Method+" "+r.URL.Path)
+	}
+	return nil
+}
+
+// Requests counts the answered requests in namespaces by method, but for watches.
+func (p *Proxy) Requests() map[string]int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.requests)
+}
+
+// Forbidden returns the requests that the user had no right to make.
+func (p *Proxy) Forbidden() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.forbidden
+}
+
+// WriteKubeconfig writes a file that leads through the proxy to a namespace.
+func (p *Proxy) WriteKubeconfig(path, namespace string) error {
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"lab": {Server: p.server.URL}},
+		Contexts:       map[string]*clientcmdapi.Context{"lab": {Cluster: "lab", Namespace: namespace}},
+		CurrentContext: "lab",
+	}, path)
+}
+
+// Close stops the proxy.
+func (p *Proxy) Close() {
+	p.server.CloseClientConnections()
+	p.server.Close()
+}
+
+// A Trap holds back one request.
+type Trap struct {
+	ctx                        context.Context
+	method, path               string
+	caught, released, answered chan struct{}
+}
+
+// Hold catches the next request with a method, and a path that ends so, until ctx ends.
+func (p *Proxy) Hold(ctx context.Context, method, path string) *Trap {
+	t := &Trap{ctx, method, path, make(chan struct{}), make(chan struct{}), make(chan struct{})}
+	p.trap.Store(t)
+	return t
+}
+
+// Wait waits until the request has come.
+func (t *Trap) Wait() error { return t.await(t.caught) }
+
+// Deliver passes the request on, and waits for its answer.
+func (t *Trap) Deliver() error {
+	close(t.released)
+	return t.await(t.answered)
+}
+
+func (t *Trap) await(event chan struct{}) error {
+	select {
+	case <-event:
+		return nil
+	case <-t.ctx.Done():
+		return fmt.Errorf("waiting for %s %s: %w", t.method, t.path, context.Cause(t.ctx))
+	}
+}

@@ -1,0 +1,39 @@
+package lab
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/tenure/tenure/e2e/kube"
+)
+
+// StartKube starts an API server, with what it needs from the checkout that has the
+// programs in its bin.
+func (p Programs) StartKube(ctx context.Context) (*kube.Cluster, error) {
+	return kube.Start(ctx, filepath.Dir(string(p)))
+}
+
+// A Route is a user's way to one namespace.
+type Route struct {
+	*kube.Proxy
+	// Flags make a controller take it.
+	Flags []string
+}
+
+// Route returns a route that is closed with the lab.
+func (l *Lab) Route(user *rest.Config, namespace string) (Route, error) {
+	proxy, err := kube.NewProxy(user)
+	if err != nil {
+		return Route{}, err
+	}
+	l.Defer(proxy.Close)
+	dir, err := os.MkdirTemp(l.dir, "route-")
+	if err != nil {
+		return Route{}, err
+	}
+	path := filepath.Join(dir, "kubeconfig")
+	return Route{proxy, []string{"--kubeconfig=" + path, "--namespace=" + namespace}}, proxy.WriteKubeconfig(path, namespace)
+}

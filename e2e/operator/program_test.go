@@ -1,0 +1,54 @@
+package operator_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tenure/tenure/e2e/kube"
+	"github.com/tenure/tenure/operators/api/v1alpha1"
+)
+
+func TestStandbyTakesOverFromALeaderThatStops(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	var err error
+	f.route, err = f.lab.Route(cluster.Admin, f.namespace) // The Lease is not in the generated role.
+	f.ok(err)
+	leader := f.startOperator("--leader-elect")
+	_, err = leader.AwaitLog(f.ctx, "Starting workers")
+	f.ok(err)
+	standby := f.startOperator("--leader-elect")
+	_, err = standby.AwaitLog(f.ctx, "leader lease")
+	f.ok(err)
+
+	set := kube.Set(f.namespace, "llm", 0, 0)
+	f.ok(f.Create(f.ctx, set))
+	f.await(set, v1alpha1.Ready)
+	if line := standby.Logged("Starting workers"); line != "" {
+		t.Errorf("the standby works too: %s", line)
+	}
+	f.ok(leader.Terminate(f.ctx))
+	f.edit(set, func() { set.Spec.Slices = 2 })
+	f.await(set, v1alpha1.Ready)
+}
+
+func TestBadSettingsEndTheOperatorWithTheCause(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.route.Close()
+	for flag, want := range map[string]struct {
+		status int
+		text   string
+	}{
+		"--log-level=loud":      {2, "--log-level"},
+		"--kubeconfig=/no/such": {1, "--kubeconfig: stat /no/such"},
+		"--log-level=info":      {1, "connection refused"},
+	} {
+		p := f.startOperator(flag)
+		f.ok(p.AwaitExit(f.ctx))
+		if p.ExitCode() != want.status || !slices.ContainsFunc(p.Lines(), func(line string) bool { return strings.Contains(line, want.text) }) {
+			t.Errorf("%s: status %d and %q, want %v", flag, p.ExitCode(), p.Lines(), want)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package operator_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenure/tenure/operators/api/v1alpha1"
+	"github.com/tenure/tenure/operators/disaggregated"
+)
+
+func (f *fixture) read(path string) string {
+	f.Helper()
+	text, err := os.ReadFile(path) //nolint:gosec // A sample.
+	f.ok(err)
+	return string(text)
+}
+
+// try sends a manifest as a dry run.
+func (f *fixture) try(manifest string, opts ...client.CreateOption) (*v1alpha1.DisaggregatedSet, error) {
+	f.Helper()
+	u, set := &unstructured.Unstructured{}, &v1alpha1.DisaggregatedSet{}
+	f.ok(yaml.Unmarshal([]byte(manifest), u))
+	u.SetNamespace(f.namespace)
+	if err := f.Create(f.ctx, u, append(opts, client.DryRunAll)...); err != nil {
+		return nil, err
+	}
+	return set, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, set)
+}
+
+const samplePath = "../../deploy/samples/disaggregatedset.yaml"
+
+func TestRevisionOfAStoredSetNeverChanges(t *testing.T) {
+	f := newFixture(t)
+	set, err := f.try(f.read(samplePath), client.FieldValidation("Strict"))
+	f.ok(err)
+	if got := disaggregated.Revision(set); got != "33f6f410" {
+		t.Errorf("the sample's revision is now %s, so an upgrade would restart every pod", got)
+	}
+}
+
+func TestManifestsOfTheLWSProjectMoveOver(t *testing.T) {
+	f := newFixture(t)
+	dir, err := exec.CommandContext(f.ctx, "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/lws").Output()
+	f.ok(err)
+	samples, _ := filepath.Glob(strings.TrimSpace(string(dir)) + "/config/samples/disaggregatedset_*.yaml")
+	if len(samples) == 0 {
+		t.Fatal("it has no samples")
+	}
+	for _, path := range samples {
+		manifest := strings.Replace(f.read(path), "disaggregatedset.x-k8s.io/v1", v1alpha1.GroupVersion.String(), 1)
+		if _, err := f.try(manifest, client.FieldValidation("Strict")); err != nil {
+			t.Errorf("%s: %v", filepath.Base(path), err)
+		}
+	}
+}
+
+func TestSchemaRefusesWhatCannotWork(t *testing.T) {
+	f := newFixture(t)
+	sample := f.read(samplePath)
+	const limits, decode = "maxSurge: 1\n            maxUnavailable: 0", "- name: decode"
+	for _, tc := range []struct{ from, to, want string }{
+		{"name: decode", "name: prefill", "Duplicate value"},
+		{"name: decode", "name: De_code", "should match"},
+		{"name: llm", "name: llm.v2", "no dots"},
+		{"name: llm", "name: 7b", "start with a letter"},
+		{"name: llm", "name: " + strings.Repeat("x", 31), ""}, // and "-0-REVISION-prefill-1" make 52
+		{"name: llm", "name: " + strings.Repeat("x", 32), "too long together"},
+		{"name: llm\nspec:\n  slices: 1", "name: " + strings.Repeat("x", 31) + "\nspec:\n  slices: 11", "too long together"},
+		{"slices: 1", "slices: 0", "greater than or equal to 1"},
+		{"replicas: 1", "replicas: 0", "zero for all roles or for none"},
+		{"size: 2", "size: 0", "size must be at least 1"},
+		{limits, "maxUnavailable: 0", "no update could begin"},
+		{limits, "maxUnavailable: 49%", "no update could begin"},
+		{limits, "maxUnavailable: 50%", ""},
+		{limits, "maxSurge: 0%\n            maxUnavailable: 0%", "no update could begin"},
+		{limits, "maxSurge: 1%\n            maxUnavailable: 0", ""},
+		{limits, "maxSurge: -1", "must be a number from 0"},
+		{limits, "maxSurge: 101%", "must be a number from 0"},
+		{limits, `maxUnavailable: "1"`, "must be a number from 0"},
+		{limits, "partition: 1", "partition is not supported"},
+		{limits, "partition: 0", ""},
+		{decode, decode + "\n      scaling: {mode: External}", "only the mode Static"},
+		{decode, decode + "\n      scaling: {mode: Static}", ""},
+		{decode, decode + "\n      metadata: {finalizers: [a]}", "only labels and annotations"},
+		{"slices: 1", "placementPolicy: {type: ExclusiveSlice, topology: zone}", "placement policies are not supported"},
+		{"slices: 1", "placementPolicy: {type: None}", ""},
+	} {
+		_, err := f.try(strings.Replace(sample, tc.from, tc.to, 1))
+		if !strings.Contains(sample, tc.from) || (err == nil) != (tc.want == "") || (err != nil && !strings.Contains(err.Error(), tc.want)) {
+			t.Errorf("%q: got %v, want %q", tc.to, err, tc.want)
+		}
+	}
+}

@@ -1,0 +1,196 @@
+package operator_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
+
+	"github.com/tenure/tenure/e2e/collector"
+	"github.com/tenure/tenure/e2e/kube"
+	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/races"
+	"github.com/tenure/tenure/operators/api/v1alpha1"
+	"github.com/tenure/tenure/operators/disaggregated"
+)
+
+func TestRaces(t *testing.T) {
+	for _, race := range races.All() {
+		if race.Kubernetes {
+			t.Run(race.Name, func(t *testing.T) {
+				if err := race.Run(t.Context(), programs).Err(); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	}
+}
+
+func TestReplicasRolesAndSlicesComeAndGo(t *testing.T) {
+	f, _ := running(t)
+	set := kube.Set(f.namespace, "llm", 2, 1)
+	f.ok(f.Create(f.ctx, set))
+	f.has(set, "0-R-decode=1 0-R-prefill=2")
+	first := set.Status.Revision
+
+	f.edit(set, func() {
+		set.Spec.Slices, set.Spec.Roles[1].Spec.Replicas = 2, new(int32(3))
+		set.Spec.Roles[0], set.Spec.Roles[1] = set.Spec.Roles[1], set.Spec.Roles[0]
+	})
+	f.has(set, "0-R-decode=3 0-R-prefill=2 1-R-decode=3 1-R-prefill=2")
+	decode := v1alpha1.RoleStatus{Name: "decode", Counts: v1alpha1.Counts{DesiredReplicas: 6, Replicas: 6, ReadyReplicas: 6, UpdatedReplicas: 6}}
+	if s := set.Status; s.Revision != first || s.RoleStatuses[0] != decode || s.ReadyReplicas != 10 || !meta.IsStatusConditionTrue(s.Conditions, v1alpha1.Available) {
+		t.Errorf("the status is %+v", s)
+	}
+
+	f.edit(set, func() { set.Spec.Slices, set.Spec.Roles[0] = 1, kube.Role("encode", 1) })
+	f.has(set, "0-R-encode=1 0-R-prefill=2")
+	f.edit(set, func() {
+		set.Spec.Roles[0].Spec.Replicas, set.Spec.Roles[1].Spec.Replicas = new(int32(0)), new(int32(0))
+	})
+	f.has(set, "0-R-encode=0 0-R-prefill=0")
+}
+
+func TestSettledSetCausesNoRequestsAndLostChildrenComeBack(t *testing.T) {
+	f, operator := running(t)
+	set := kube.Set(f.namespace, "llm", 1, 1)
+	set.Spec.Roles[0].Metadata.Labels = map[string]string{"queue": "a"}
+	f.ok(f.Create(f.ctx, set))
+	f.has(set, "0-R-decode=1 0-R-prefill=1")
+	f.ok(operator.Terminate(f.ctx))
+
+	before := f.route.Requests()
+	operator = f.startOperator("--log-level=debug")
+	_, err := operator.AwaitLog(f.ctx, "msg=reconciled")
+	f.ok(err)
+	if after := f.route.Requests(); !maps.Equal(before, after) {
+		t.Errorf("the requests went from %v to %v", before, after)
+	}
+
+	lost := f.children()[0]
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: f.children()[1].Name + "-prv"}}
+	f.ok(f.Delete(f.ctx, &lost))
+	f.ok(f.Delete(f.ctx, service))
+	f.until("both are back", func() bool {
+		return len(f.children()) == 2 && f.Get(f.ctx, client.ObjectKeyFromObject(service), service) == nil
+	})
+}
+
+func TestWhatIsNotInTheRevisionChangesInPlace(t *testing.T) {
+	f, _ := running(t)
+	set := kube.Set(f.namespace, "llm", 1, 1)
+	set.Spec.Roles[1].Metadata = metav1.ObjectMeta{Labels: map[string]string{"queue": "a", "dropped": "a"}, Annotations: map[string]string{"dropped": "a"}}
+	f.ok(f.Create(f.ctx, set))
+	f.await(set, v1alpha1.Ready)
+	before := f.children()[0]
+	f.ok(f.Patch(f.ctx, &before, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"theirs":"a"}}}`))))
+
+	f.edit(set, func() {
+		decode := &set.Spec.Roles[1]
+		decode.Metadata = metav1.ObjectMeta{Labels: map[string]string{"queue": "b"}}
+		decode.Spec.StartupPolicy, decode.Spec.NetworkConfig = lwsv1.LeaderReadyStartupPolicy, &lwsv1.NetworkConfig{SubdomainPolicy: new(lwsv1.SubdomainUniquePerReplica)}
+	})
+	f.await(set, v1alpha1.Ready)
+	c := f.children()[0]
+	if c.UID != before.UID || c.Labels["queue"]+c.Labels["theirs"]+c.Labels["dropped"]+c.Annotations["dropped"] != "ba" ||
+		c.Spec.StartupPolicy != lwsv1.LeaderReadyStartupPolicy || c.Spec.NetworkConfig == nil ||
+		c.Spec.LeaderWorkerTemplate.WorkerTemplate.Labels[v1alpha1.RoleLabel] != "decode" {
+		t.Errorf("the child is %+v", c)
+	}
+}
+
+func TestLegacyChildIsSliceZeroUntilThereAreMore(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	set := kube.Set(f.namespace, "llm", 2, 1)
+	f.ok(f.Create(f.ctx, set))
+	legacy := "llm-" + disaggregated.Revision(set)
+	ours, foreign := kube.Child(f.namespace, legacy+"-prefill", 1, set), kube.Child(f.namespace, legacy+"-decode", 0, nil)
+	f.ok(f.Create(f.ctx, ours))
+	f.ok(f.Create(f.ctx, foreign))
+	f.simulateGroups()
+	f.startOperator()
+	f.await(set, v1alpha1.Ready)
+	if f.ok(f.Get(f.ctx, client.ObjectKeyFromObject(ours), ours)); *ours.Spec.Replicas != 2 || len(f.children()) != 3 {
+		t.Fatalf("the legacy child has %d replicas, among %d children", *ours.Spec.Replicas, len(f.children()))
+	}
+
+	f.edit(set, func() { set.Spec.Slices = 2 })
+	f.has(set, "0-R-decode=1 0-R-prefill=2 1-R-decode=1 1-R-prefill=2")
+	if f.ok(f.Get(f.ctx, client.ObjectKeyFromObject(foreign), foreign)); foreign.Generation != 1 {
+		t.Error("the foreign one was changed")
+	}
+}
+
+func TestHeldNameIsReportedAndTakenAsSoonAsItIsFree(t *testing.T) {
+	spans := collector.Start(t)
+	f := newFixture(t)
+	f.simulateGroups()
+	metrics, err := f.lab.ReservePort(f.ctx)
+	f.ok(err)
+	operator := f.startOperator("--metrics-bind-address=" + metrics)
+	// A dry run fills in the defaults, which count in the revision.
+	set, rival := kube.Set(f.namespace, "llm", 1, 1), kube.Set(f.namespace, "rival", 0, 0)
+	f.ok(f.Create(f.ctx, rival, client.DryRunAll))
+	name := disaggregated.ChildName("llm", 0, disaggregated.Revision(rival), "decode")
+	child := kube.Child(f.namespace, name, 0, rival)
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: name + "-prv"}, Spec: corev1.ServiceSpec{ClusterIP: "None"}}
+	f.ok(f.Create(f.ctx, child))
+	f.ok(f.Create(f.ctx, service))
+	f.ok(f.Create(f.ctx, set))
+
+	for _, held := range []struct {
+		by   client.Object
+		text string
+	}{{child, "held by DisaggregatedSet rival (uid " + string(rival.UID)}, {service, "-prv: it has no controller"}} {
+		f.until("the condition and an Event say: "+held.text, func() bool {
+			var events eventsv1.EventList
+			f.ok(f.List(f.ctx, &events, client.InNamespace(f.namespace)))
+			degraded, told := f.await(set, v1alpha1.Degraded), false
+			for _, e := range events.Items {
+				told = told || (e.Regarding.UID == set.UID && e.Reason == "NameHeld" && strings.Contains(e.Note, held.text))
+			}
+			return told && strings.Contains(degraded.Message, held.text) && set.Status.ReadyReplicas == set.Status.Replicas
+		})
+		f.ok(f.Delete(f.ctx, held.by))
+	}
+	f.has(set, "0-R-decode=1 0-R-prefill=1")
+	// Only an error backs off, and the timed retry would come after the test's end.
+	if line := operator.Logged("Reconciler error"); line != "" {
+		t.Error(line)
+	}
+
+	if n, err := lab.Metric(f.ctx, metrics, `tenure_ownership_refusals_total{kind="Service",reason="foreign",verb="create"}`); n == 0 {
+		t.Errorf("no refusal was counted: %v", err)
+	}
+	f.ok(operator.Terminate(f.ctx))
+	if !slices.ContainsFunc(spans.Named("ownership.create"), func(create *tracepb.Span) bool {
+		events := fmt.Sprint(create.GetEvents())
+		return strings.Contains(events, string(rival.UID)) && strings.Contains(events, string(set.UID)) &&
+			slices.ContainsFunc(spans.Named("disaggregatedset.reconcile"), func(s *tracepb.Span) bool { return slices.Equal(s.GetSpanId(), create.GetParentSpanId()) })
+	}) {
+		t.Error("no reconcile's trace has the refusal with both owners")
+	}
+}
+
+func TestChildThatTheServerRefusesIsReported(t *testing.T) {
+	f, _ := running(t)
+	set := kube.Set(f.namespace, "llm", 1, 1)
+	set.Spec.Roles[0].Metadata.Labels = map[string]string{"bad": strings.Repeat("é", 2000)}
+	f.ok(f.Create(f.ctx, set))
+	if c := f.await(set, v1alpha1.Degraded); c.Reason != "WriteFailed" || !strings.Contains(c.Message, "metadata.labels") {
+		t.Errorf("the condition is %v", c)
+	}
+	f.edit(set, func() { set.Spec.Roles[0].Metadata.Labels = nil })
+	f.has(set, "0-R-decode=1 0-R-prefill=1")
+}
