@@ -85,11 +85,18 @@ func (o operator) try(ctx context.Context, cfg Config, cluster *kube.Cluster, pa
 	if _, err := t.process.AwaitLog(ctx, "Starting workers"); err != nil {
 		return err
 	}
-	return use(t)
+	if err := use(t); err != nil {
+		return fmt.Errorf("%w\n%s", err, l.Logs())
+	}
+	return nil
 }
 
 func (t *trial) set(n int, prefill, decode int32) *unstructured.Unstructured {
-	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(kube.Set(t.namespace, fmt.Sprint("set", n), prefill, decode)) // It is plain data.
+	typed := kube.Set(t.namespace, fmt.Sprint("set", n), prefill, decode)
+	for i := range typed.Spec.Roles {
+		typed.Spec.Roles[i].Spec.RolloutStrategy.Type = "RollingUpdate" // The baseline leaves this default to a webhook.
+	}
+	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed) // It is plain data.
 	set := &unstructured.Unstructured{Object: content}
 	set.SetAPIVersion(t.apiVersion)
 	set.SetKind("DisaggregatedSet")
@@ -100,7 +107,7 @@ func (t *trial) set(n int, prefill, decode int32) *unstructured.Unstructured {
 // role, and their Services, and the operator has been silent for longer than its timers.
 // It returns the number of its requests so far.
 func (t *trial) awaitRest(ctx context.Context, sets int, image string) (requests int, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	var seen map[string]int
 	err = lab.Until(ctx, "the sets are at rest", func() bool {
