@@ -42,7 +42,7 @@ func Start(ctx context.Context, checkout string) (_ *Cluster, err error) {
 	tools := filepath.Join(checkout, "bin", "tools")
 	binaries, crds := cmp.Or(os.Getenv("KUBEBUILDER_ASSETS"), tools), []string{filepath.Join(checkout, "deploy", "crds"), filepath.Join(tools, "lws-crds")}
 	for _, path := range append([]string{filepath.Join(binaries, "kube-apiserver"), filepath.Join(binaries, "etcd")}, crds...) {
-		if _, err := os.Stat(path); err != nil {
+		if _, err := os.Stat(path); err != nil { //nolint:gosec // It is the user's own setting.
 			return nil, fmt.Errorf(`%w; run "make kube" in a checkout`, err)
 		}
 	}

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
-
 	"github.com/tenure/tenure/e2e/collector"
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/libs/api/tso"

@@ -85,7 +85,7 @@ func (k *call) foreign(s sighting) *Error {
 // wrote takes the outcome of a write, and the object that the server returned.
 func (k *call) wrote(result client.Object, err error) error {
 	if err == nil && !k.dryRun {
-		k.name.key.Name = result.GetName() // It may have been generated.
+		k.key.Name = result.GetName() // It may have been generated.
 		k.guard.writes.add(k.ref.UID, k.name, &write{version: result.GetResourceVersion(), mayBeGone: result.GetDeletionTimestamp() != nil})
 		k.sight(k.name, result)
 	}

@@ -53,7 +53,7 @@ func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.C
 // accept reads the existing object into obj, if it will do in place of a new one. It
 // asks the server: a cached child may have been replaced.
 func (k *call) accept(ctx context.Context, obj client.Object) error {
-	existing, s, err := k.readFrom(ctx, k.guard.live, k.target)
+	existing, s, err := k.readLive(ctx, k.target)
 	switch {
 	case err != nil:
 		return err
@@ -79,7 +79,7 @@ func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 		if err := k.checkOwner(ctx, true); err != nil {
 			return err
 		}
-		orphan, s, err := k.readFrom(ctx, c.guard.live, k.target)
+		orphan, s, err := k.readLive(ctx, k.target)
 		switch {
 		case err != nil:
 			return err

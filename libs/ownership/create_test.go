@@ -53,8 +53,8 @@ func TestObjectThatAppearsAtTheLastMomentIsNotTakenOver(t *testing.T) {
 		former, theirs := f.replaceOwner(), f.secret("child")
 		f.atLastMoment(func() { f.plant(theirs, former) })
 		for range 2 { // The second time it is in the cache.
-			err := f.refused(create(f.client()), ownership.Foreign)
-			if err.Holder.UID != former.UID || !strings.Contains(err.Error(), "held by ConfigMap owner (uid "+string(former.UID)) {
+			err := create(f.client())
+			if f.refused(err, ownership.Foreign).UID != former.UID || !strings.Contains(err.Error(), "held by ConfigMap owner (uid "+string(former.UID)) {
 				f.Errorf("the refusal is %v", err)
 			}
 		}

@@ -145,14 +145,14 @@ func (f *fixture) ok(err error) {
 }
 
 // refused requires a refusal that no caller would take for success.
-func (f *fixture) refused(err error, want ownership.Reason) *ownership.Error {
+func (f *fixture) refused(err error, want ownership.Reason) (holder *metav1.OwnerReference) {
 	f.Helper()
 	var refusal *ownership.Error
 	if !errors.As(err, &refusal) || refusal.Reason != want || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err) ||
 		apierrors.IsConflict(err) == (want == ownership.Unsupported) {
 		f.Fatalf("got %v, want a refusal as %s", err, want)
 	}
-	return refusal
+	return refusal.Holder
 }
 
 func (f *fixture) client() *ownership.Client { return f.guard.For(f.owner) }

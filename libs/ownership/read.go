@@ -39,10 +39,10 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 	})
 }
 
-// readFrom returns a nil object with any error.
-func (c *Client) readFrom(ctx context.Context, reader client.Reader, t target, opts ...client.GetOption) (client.Object, sighting, error) {
+// readLive returns a nil object with any error.
+func (c *Client) readLive(ctx context.Context, t target) (client.Object, sighting, error) {
 	obj := t.blank()
-	err := reader.Get(ctx, t.key, obj, opts...)
+	err := c.guard.live.Get(ctx, t.key, obj)
 	if err == nil {
 		return obj, c.sight(t.name, obj), nil
 	}
@@ -79,7 +79,7 @@ func (c *Client) read(ctx context.Context, t target, opts ...client.GetOption) (
 		return obj, c.sight(t.name, obj), err
 	}
 	since := time.Now()
-	obj, s, err := c.readFrom(ctx, c.guard.live, t)
+	obj, s, err := c.readLive(ctx, t)
 	if apierrors.IsNotFound(err) {
 		c.guard.writes.gone(c.ref.UID, t.name, since)
 	}
@@ -144,7 +144,7 @@ func (k *call) awaitWrites(ctx context.Context, names []name) error {
 		if !current && cached == nil {
 			// Someone may have deleted it before the cache was next read.
 			since := time.Now()
-			if _, _, err := k.readFrom(ctx, k.guard.live, t); apierrors.IsNotFound(err) {
+			if _, _, err := k.readLive(ctx, t); apierrors.IsNotFound(err) {
 				k.guard.writes.gone(k.ref.UID, n, since)
 				continue
 			}
