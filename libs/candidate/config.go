@@ -1,0 +1,71 @@
+package candidate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/tenure/tenure/libs/candidate/v1alpha1"
+)
+
+// Config describes a [Candidate].
+type Config struct {
+	// Namespace and Lease name the Lease.
+	Namespace, Lease string
+	// Name is this replica's identity, and its LeaseCandidate's name. It must be unique in
+	// the namespace, also among candidates for other Leases. A pod's name will do.
+	Name string
+	// BinaryVersion is a semantic version, with or without a leading v. EmulationVersion is
+	// the one that the binary behaves as, and defaults to the same.
+	BinaryVersion, EmulationVersion string
+	// Strategies has the most preferred first. The default is OldestEmulationVersion.
+	Strategies []v1alpha1.Strategy
+	// Priority counts under HighestPriority.
+	Priority int32
+	// LeaseDuration is how long a crashed holder goes unreplaced: whole seconds from 2 s to
+	// an hour, and the same for all candidates. The default is 15 s.
+	LeaseDuration time.Duration
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
+}
+
+func (c *Config) complete() error {
+	c.LeaseDuration, c.Logger = cmp.Or(c.LeaseDuration, 15*time.Second), cmp.Or(c.Logger, slog.Default())
+	var errs []error
+	check := func(field, value string, problems []string) {
+		if len(problems) > 0 {
+			errs = append(errs, fmt.Errorf("%s %.80q: %s", field, value, problems[0]))
+		}
+	}
+	check("namespace", c.Namespace, validation.IsDNS1123Label(c.Namespace))
+	check("Lease name", c.Lease, validation.IsDNS1123Subdomain(c.Lease))
+	check("candidate name", c.Name, validation.IsDNS1123Subdomain(c.Name))
+
+	binary, err := version.ParseSemantic(c.BinaryVersion)
+	if err != nil {
+		errs = append(errs, fmt.Errorf("binary version %.80q must be a semantic version such as 1.4.0", c.BinaryVersion))
+	} else if emulation, err := version.ParseSemantic(cmp.Or(c.EmulationVersion, c.BinaryVersion)); err != nil || slices.Compare(emulation.Components(), binary.Components()) > 0 {
+		errs = append(errs, fmt.Errorf("emulation version %.80q must be a semantic version, and not above %s", c.EmulationVersion, binary))
+	}
+	if d := c.LeaseDuration; d < 2*time.Second || d > time.Hour || d%time.Second != 0 {
+		errs = append(errs, fmt.Errorf("the Lease duration is %v, and must be whole seconds from 2s to 1h", d))
+	}
+	return errors.Join(errs...)
+}
+
+// declare writes the candidate's part of a spec.
+func (c *Config) declare(spec *v1alpha1.LeaseCandidateSpec) {
+	plain := func(text string) v1alpha1.Version {
+		return v1alpha1.Version(strings.TrimPrefix(strings.TrimSpace(text), "v"))
+	}
+	spec.LeaseName, spec.BinaryVersion, spec.EmulationVersion = c.Lease, plain(c.BinaryVersion), plain(c.EmulationVersion)
+	spec.PreferredStrategies, spec.Priority = c.Strategies, c.Priority
+	spec.RenewTime = v1alpha1.After(time.Now(), spec.RenewTime, spec.PingTime)
+}

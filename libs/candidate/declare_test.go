@@ -1,0 +1,94 @@
+package candidate_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/libs/candidate"
+	"github.com/tenure/tenure/libs/candidate/v1alpha1"
+)
+
+func TestCandidateKeepsItsDeclarationAndAnswersPings(t *testing.T) {
+	f := newFixture(t)
+	left := &v1alpha1.LeaseCandidate{ObjectMeta: f.meta("a"), Spec: v1alpha1.LeaseCandidateSpec{
+		LeaseName: "lease", BinaryVersion: "1.0.0", EmulationVersion: "0.9.0", Priority: 7,
+	}}
+	f.ok(admin.Create(f.ctx, left))
+	f.start("a")
+	if c := f.declared("a"); c.UID != left.UID || c.Spec.BinaryVersion != "1.2.3" || c.Spec.EmulationVersion != "" || c.Spec.Priority != 0 {
+		t.Errorf("after a restart it is %+v", c)
+	}
+
+	// The controller's clock may be far ahead.
+	f.ok(admin.Patch(f.ctx, left, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"pingTime":"2099-01-01T00:00:00.000000Z"}}`))))
+	f.until("it answers", func() bool { return left.Spec.PingTime.Before(f.declared("a").Spec.RenewTime) })
+	f.ok(admin.Delete(f.ctx, left))
+	f.until("it declares itself again", func() bool { return f.declared("a").Name != "" })
+}
+
+func TestHopelessCandidateFailsWithTheCause(t *testing.T) {
+	f := newFixture(t)
+	f.start("taken")
+	for want, change := range map[string]func(*candidate.Config){
+		"candidate for another Lease, lease": func(c *candidate.Config) { c.Name, c.Lease = "taken", "other" },
+		"must be OldestEmulationVersion, or": func(c *candidate.Config) { c.Strategies = []v1alpha1.Strategy{"Newest"} },
+		`namespaces "nowhere" not found`:     func(c *candidate.Config) { c.Namespace = "nowhere" },
+	} {
+		cfg := f.config("a")
+		change(&cfg)
+		if err := await(f, f.run(cfg, nil).result); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	for want, change := range map[string]func(*candidate.Config){
+		`candidate name "Pod_1"`:  func(c *candidate.Config) { c.Name = "Pod_1" },
+		`binary version "1.2"`:    func(c *candidate.Config) { c.BinaryVersion = "1.2" },
+		"not above 1.2.3":         func(c *candidate.Config) { c.EmulationVersion = "1.10.0" },
+		"whole seconds from 2s":   func(c *candidate.Config) { c.LeaseDuration = 2500 * time.Millisecond },
+		`Lease name "": a lowerc`: func(c *candidate.Config) { c.Lease = "" },
+	} {
+		cfg := f.config("a")
+		change(&cfg)
+		if _, err := candidate.New(server, cfg); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	if f.declared("taken").Spec.LeaseName != "lease" {
+		t.Error("the other Lease's candidate was disturbed")
+	}
+}
+
+func TestSchemaRefusesWhatCannotBeRanked(t *testing.T) {
+	f := newFixture(t)
+	type spec = v1alpha1.LeaseCandidateSpec
+	twice := []v1alpha1.Strategy{v1alpha1.NewestVersion, v1alpha1.NewestVersion}
+	for _, tc := range []struct {
+		spec spec
+		want string
+	}{
+		{spec{BinaryVersion: "1.10.0-rc.1+build.5", EmulationVersion: "1.9.12"}, ""},
+		{spec{BinaryVersion: "2.0.0", EmulationVersion: "1.99.99", PreferredStrategies: []v1alpha1.Strategy{"foo.com/bar"}}, ""},
+		{spec{BinaryVersion: "0.0.0-20260101000000-0123456789ab+dirty", EmulationVersion: "0.0.0"}, ""},
+		{spec{BinaryVersion: "1.9.12", EmulationVersion: "1.10.0"}, "must not be above"},
+		{spec{BinaryVersion: "1.9.1-rc.1", EmulationVersion: "1.9.2"}, "must not be above"},
+		{spec{BinaryVersion: "v1.2.3"}, "semantic version"},
+		{spec{BinaryVersion: "1.2"}, "semantic version"},
+		{spec{BinaryVersion: "1.2.3-01"}, "semantic version"},
+		{spec{BinaryVersion: "1.2.3", PreferredStrategies: twice}, "listed twice"},
+	} {
+		tc.spec.LeaseName = "lease"
+		err := admin.Create(f.ctx, &v1alpha1.LeaseCandidate{ObjectMeta: f.meta("a"), Spec: tc.spec}, client.DryRunAll)
+		if (err == nil) != (tc.want == "") || (err != nil && !strings.Contains(err.Error(), tc.want)) {
+			t.Errorf("%+v: got %v, want %q", tc.spec, err, tc.want)
+		}
+	}
+	f.start("a")
+	err := admin.Patch(f.ctx, f.declared("a"), client.RawPatch(types.MergePatchType, []byte(`{"spec":{"leaseName":"other"}}`)))
+	if err == nil || !strings.Contains(err.Error(), "cannot change") {
+		t.Errorf("changing its Lease gave %v", err)
+	}
+}

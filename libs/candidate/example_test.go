@@ -1,0 +1,28 @@
+package candidate_test
+
+import (
+	"context"
+	"log"
+
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/tenure/tenure/libs/candidate"
+	"github.com/tenure/tenure/libs/candidate/managed"
+)
+
+func Example() {
+	server := config.GetConfigOrDie()
+	c, err := candidate.New(server, candidate.Config{Namespace: "billing", Lease: "invoicer", Name: "invoicer-0", BinaryVersion: "1.4.0"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = c.Run(signals.SetupSignalHandler(), managed.Work(server, manager.Options{}, func(ctx context.Context, _ manager.Manager) error {
+		log.Print("leading with token ", candidate.TermFrom(ctx).Token())
+		return nil // Add your controllers to the manager here.
+	}))
+	if err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,42 @@
+// Package managed runs a controller-runtime manager as a candidate's work.
+package managed
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/tenure/tenure/libs/candidate"
+)
+
+// Work makes a manager in each term, as one cannot be started twice, and has setup add the
+// controllers. [candidate.TermFrom] finds the term in a reconcile's context.
+//
+// The manager's own election is turned off, and it waits for its controllers however long
+// they take, so that the Lease is not released while one still runs. Its servers run only
+// during a term: serve probes and webhooks from another manager.
+func Work(server *rest.Config, options manager.Options, setup func(context.Context, manager.Manager) error) candidate.Work {
+	return func(ctx context.Context, _ *candidate.Term) error {
+		o := options
+		// A manager writes its defaults into these.
+		o.Cache.DefaultNamespaces, o.Cache.ByObject = maps.Clone(o.Cache.DefaultNamespaces), maps.Clone(o.Cache.ByObject)
+		if o.Client.Cache != nil {
+			o.Client.Cache = ptr.To(*o.Client.Cache)
+		}
+		o.LeaderElection, o.GracefulShutdownTimeout = false, ptr.To[time.Duration](-1)
+		o.Controller.SkipNameValidation = ptr.To(true) // The last term has used the names.
+		o.BaseContext = func() context.Context { return context.WithoutCancel(ctx) }
+		mgr, err := manager.New(server, o)
+		if err == nil {
+			err = setup(ctx, mgr)
+		}
+		if err != nil {
+			return err
+		}
+		return mgr.Start(ctx)
+	}
+}

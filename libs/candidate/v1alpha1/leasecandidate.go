@@ -1,0 +1,98 @@
+// Package v1alpha1 has the LeaseCandidate API, and what a coordinated election keeps on
+// an ordinary Lease.
+//
+// +kubebuilder:object:generate=true
+// +groupName=tenure.example.com
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// A Strategy names a way to choose a Lease's holder. A third party's has a domain and a slash.
+//
+// +kubebuilder:validation:MaxLength=317
+// +kubebuilder:validation:XValidation:rule="self == 'OldestEmulationVersion' || self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')",message="must be OldestEmulationVersion, or a name such as tenure.example.com/NewestVersion"
+type Strategy string
+
+// The strategies that the election controller knows. Each breaks ties by the oldest
+// candidate, and then by the first name.
+const (
+	// OldestEmulationVersion prefers the lowest emulation version, and then binary version.
+	OldestEmulationVersion Strategy = "OldestEmulationVersion"
+	// NewestVersion prefers the highest of those.
+	NewestVersion Strategy = "tenure.example.com/NewestVersion"
+	// HighestPriority prefers the highest priority, and then is OldestEmulationVersion.
+	HighestPriority Strategy = "tenure.example.com/HighestPriority"
+)
+
+// A Version is a semantic version, such as 1.4.0 or 2.0.0-rc.1.
+//
+// +kubebuilder:validation:MaxLength=128
+// +kubebuilder:validation:XValidation:rule="self.matches('^(0|[1-9][0-9]{0,8})([.](0|[1-9][0-9]{0,8})){2}(-(0|[1-9][0-9]*|[0-9]*[-A-Za-z][-0-9A-Za-z]*)([.](0|[1-9][0-9]*|[0-9]*[-A-Za-z][-0-9A-Za-z]*))*)?([+][-0-9A-Za-z]+([.][-0-9A-Za-z]+)*)?$')",message="must be a semantic version such as 1.4.0, without a leading v"
+type Version string
+
+// A LeaseCandidate is one replica's wish to hold a Lease in its namespace. Its name is
+// the identity under which it would hold it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:printcolumn:name=Lease,type=string,JSONPath=`.spec.leaseName`
+// +kubebuilder:printcolumn:name=Binary,type=string,JSONPath=`.spec.binaryVersion`
+// +kubebuilder:printcolumn:name=Emulation,type=string,JSONPath=`.spec.emulationVersion`
+// +kubebuilder:printcolumn:name=Priority,type=integer,JSONPath=`.spec.priority`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type LeaseCandidate struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// +required
+	Spec LeaseCandidateSpec `json:"spec"`
+}
+
+// LeaseCandidateList is a list of candidates.
+//
+// +kubebuilder:object:root=true
+type LeaseCandidateList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []LeaseCandidate `json:"items"`
+}
+
+// LeaseCandidateSpec is written by the candidate, but for PingTime.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.emulationVersion) || [0, 1, 2].all(i, [0, 1].exists(j, j < i && self.emulationVersion.split('.')[j] != self.binaryVersion.split('.')[j]) || int(self.emulationVersion.find('^[0-9.]+').split('.')[i]) <= int(self.binaryVersion.find('^[0-9.]+').split('.')[i]))",message="emulationVersion must not be above binaryVersion"
+type LeaseCandidateSpec struct {
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="leaseName cannot change"
+	LeaseName string `json:"leaseName"`
+
+	BinaryVersion Version `json:"binaryVersion"`
+	// EmulationVersion is the version that the binary behaves as. The default is its own.
+	//
+	// +optional
+	EmulationVersion Version `json:"emulationVersion,omitempty"`
+
+	// PreferredStrategies has the most preferred first. The lists of all candidates for a
+	// Lease are merged.
+	//
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:default={OldestEmulationVersion}
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a == b))",message="a strategy is listed twice"
+	PreferredStrategies []Strategy `json:"preferredStrategies,omitempty"`
+
+	// +optional
+	Priority int32 `json:"priority,omitempty"`
+
+	// PingTime asks for a sign of life while it is later than RenewTime.
+	//
+	// +optional
+	PingTime *metav1.MicroTime `json:"pingTime,omitempty"`
+	// Any change of RenewTime is a sign of life. It is compared with no one's clock.
+	//
+	// +optional
+	RenewTime *metav1.MicroTime `json:"renewTime,omitempty"`
+}
