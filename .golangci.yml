@@ -61,6 +61,11 @@ linters:
           deny:
             - pkg: github.com/tenure/tenure/libs/ownership
               desc: libraries do not import each other
+        not-candidate:
+          files: ["**/libs/**", "!**/libs/candidate/**"]
+          deny:
+            - pkg: github.com/tenure/tenure/libs/candidate
+              desc: libraries do not import each other
         operators:
           files: ["**/operators/**"]
           deny:

@@ -1,6 +1,6 @@
 # Written for GNU Make 3.81 and BSD tools, so that it also runs on macOS.
 
-LIBRARIES := libs/api libs/claim libs/ownership libs/telemetry
+LIBRARIES := libs/api libs/candidate libs/claim libs/ownership libs/telemetry
 MODULES   := $(LIBRARIES) services operators tools e2e
 PACKAGES  := $(MODULES:%=./%/...)
 PINNED    := $(patsubst %/go.mod,%,$(wildcard tools/pinned/*/go.mod))
@@ -15,12 +15,15 @@ export KUBEBUILDER_ASSETS := $(TOOLS)
 API_SERVER := bin/tools/kube-apiserver bin/tools/etcd
 endif
 # Their tests run afterwards: a busy API server would starve those with short terms.
-ON_KUBE := /(libs/ownership|e2e/operator)$$
+ON_KUBE := /(libs/candidate|libs/ownership|e2e/coordinated|e2e/operator)$$
 
 # $(call controller-gen,DIR) writes what is generated from Go types under DIR.
-controller-gen = $(TOOLS)/controller-gen paths=./operators/api/... object crd:maxDescLen=0,generateEmbeddedObjectMeta=true \
-		output:object:dir=$(1)/operators/api/v1alpha1 output:crd:dir=$(1)/deploy/crds && \
-	$(TOOLS)/controller-gen paths=./operators/disaggregated/... rbac:roleName=ownership-operator output:rbac:dir=$(1)/deploy/ownership-operator
+controller-gen = \
+	for api in operators/api/v1alpha1 libs/candidate/v1alpha1; do $(TOOLS)/controller-gen paths=./$$api object output:object:dir=$(1)/$$api; done; \
+	$(TOOLS)/controller-gen paths=./operators/api/v1alpha1 crd:maxDescLen=0,generateEmbeddedObjectMeta=true output:dir=$(1)/deploy/crds; \
+	$(TOOLS)/controller-gen paths=./libs/candidate/v1alpha1 crd output:dir=$(1)/deploy/crds; \
+	$(TOOLS)/controller-gen paths=./operators/disaggregated rbac:roleName=ownership-operator output:dir=$(1)/deploy/ownership-operator; \
+	$(TOOLS)/controller-gen paths=./operators/election rbac:roleName=election-controller output:dir=$(1)/deploy/election-controller
 
 # Tests mostly wait for etcd, so several run at once even on few cores.
 # -count=1, because the cache cannot see the programs that some of them build.
@@ -71,7 +74,7 @@ lint: bin/tools/golangci-lint ## Run golangci-lint on all code and tests
 
 generate: $(GENERATORS) ## Regenerate the protobuf code, CRDs, RBAC and deep copies
 	@set -e; for m in $(PROTO); do (cd $$m && $(BUF) generate); done
-	@$(call controller-gen,.)
+	@set -e; $(call controller-gen,.)
 
 tidy: ## Tidy every go.mod
 	@set -e; for m in $(MODULES) $(PINNED); do GOWORK=off go -C $$m mod tidy; done

@@ -9,10 +9,12 @@ import (
 	"net/http"
 	"os"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
@@ -24,6 +26,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/tenure/tenure/libs/candidate"
+	"github.com/tenure/tenure/libs/candidate/managed"
 	"github.com/tenure/tenure/libs/telemetry"
 )
 
@@ -33,7 +37,14 @@ type Spec struct {
 	Name             string
 	Summary, Example string
 	AddToScheme      func(*runtime.Scheme) error
-	Setup            func(context.Context, manager.Manager) error
+	// Setup adds the controller to a manager that watches a namespace, or all.
+	Setup func(ctx context.Context, mgr manager.Manager, namespace string) error
+
+	// AddFlags and Validate are for flags of its own, and may be nil.
+	AddFlags func(*pflag.FlagSet)
+	Validate func() error
+	// Coordinated offers to leave the election to the election controller.
+	Coordinated bool
 }
 
 type flags struct {
@@ -41,6 +52,8 @@ type flags struct {
 	leaderElect           bool
 	metrics, probes       string
 	level                 slog.Level
+	coordinated           bool
+	candidate             candidate.Config
 }
 
 // Main is the whole of a controller's main function. It exits with 0 after SIGTERM or
@@ -53,6 +66,14 @@ func Main(spec Spec) {
 		Use: spec.Name, Short: spec.Summary, Example: spec.Example, Version: info.Main.Version,
 		Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if f.coordinated && f.leaderElect {
+				return errors.New("--coordinated-election takes the place of --leader-elect")
+			}
+			if spec.Validate != nil {
+				if err := spec.Validate(); err != nil {
+					return err
+				}
+			}
 			status = 1
 			return run(cmd.Context(), spec, f, info.Main.Version)
 		},
@@ -64,6 +85,16 @@ func Main(spec Spec) {
 	fs.StringVar(&f.metrics, "metrics-bind-address", "0", `address for /metrics, in plain HTTP; "0" for none`)
 	fs.StringVar(&f.probes, "health-probe-bind-address", "0", `address for /healthz and /readyz; "0" for none`)
 	fs.TextVar(&f.level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
+	if spec.Coordinated {
+		host, _ := os.Hostname()
+		fs.BoolVar(&f.coordinated, "coordinated-election", false, "like --leader-elect, but the election controller chooses, so that the oldest version leads")
+		fs.StringVar(&f.candidate.Name, "identity", strings.ToLower(host), "name in a coordinated election")
+		fs.StringVar(&f.candidate.BinaryVersion, "binary-version", info.Main.Version, "version in a coordinated election")
+		fs.DurationVar(&f.candidate.LeaseDuration, "lease-duration", 15*time.Second, "how long a crashed holder goes unreplaced in a coordinated election")
+	}
+	if spec.AddFlags != nil {
+		spec.AddFlags(fs)
+	}
 	if err := cmd.ExecuteContext(signals.SetupSignalHandler()); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", spec.Name, err)
 		os.Exit(status)
@@ -79,6 +110,7 @@ func run(ctx context.Context, spec Spec, f flags, version string) error {
 	defer tel.Close()
 	ctrllog.SetLogger(logr.FromSlogHandler(tel.Logger.Handler()))
 	klog.SetSlogLogger(tel.Logger)
+	slog.SetDefault(tel.Logger)
 
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
@@ -116,8 +148,26 @@ func run(ctx context.Context, spec Spec, f flags, version string) error {
 		}
 		return nil
 	}
-	if err := errors.Join(mgr.AddHealthzCheck("running", healthz.Ping), mgr.AddReadyzCheck("cache", synced), spec.Setup(ctx, mgr)); err != nil {
+	setup := func(ctx context.Context, mgr manager.Manager) error { return spec.Setup(ctx, mgr, f.namespace) }
+	if f.coordinated {
+		f.candidate.Namespace, f.candidate.Lease = home, spec.Name
+		err = coordinate(mgr, f.candidate, options, setup)
+	} else {
+		err = setup(ctx, mgr)
+	}
+	if err := errors.Join(err, mgr.AddHealthzCheck("running", healthz.Ping), mgr.AddReadyzCheck("cache", synced)); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
+}
+
+// coordinate leaves mgr to serve metrics and probes, and runs another manager in each term.
+func coordinate(mgr manager.Manager, cfg candidate.Config, options manager.Options, setup func(context.Context, manager.Manager) error) error {
+	c, err := candidate.New(mgr.GetConfig(), cfg)
+	if err != nil {
+		return fmt.Errorf("--identity, --binary-version, --lease-duration: %w", err)
+	}
+	options.Metrics.BindAddress, options.HealthProbeBindAddress = "0", "0"
+	work := managed.Work(mgr.GetConfig(), options, setup)
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return c.Run(ctx, work) }))
 }

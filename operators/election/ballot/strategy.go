@@ -1,0 +1,93 @@
+package ballot
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/tenure/tenure/libs/candidate/v1alpha1"
+)
+
+// A Strategy ranks candidates. Ties go to the oldest, and then to the first name.
+type Strategy struct {
+	// Compare is negative if a is better. It must not look at the ages.
+	Compare func(a, b Candidate) int
+	// Describe says what Compare looks at, for the reason that is recorded.
+	Describe func(Candidate) string
+}
+
+// Strategies returns those that are shipped. Add your own to the map.
+func Strategies() map[v1alpha1.Strategy]Strategy {
+	return map[v1alpha1.Strategy]Strategy{
+		v1alpha1.OldestEmulationVersion: {older, versions},
+		v1alpha1.NewestVersion:          {func(a, b Candidate) int { return older(b, a) }, versions},
+		v1alpha1.HighestPriority: {
+			func(a, b Candidate) int { return cmp.Or(cmp.Compare(b.Priority, a.Priority), older(a, b)) },
+			func(c Candidate) string { return fmt.Sprintf("priority %d and %s", c.Priority, versions(c)) },
+		},
+	}
+}
+
+func older(a, b Candidate) int {
+	compare := func(x, y *version.Version) int {
+		if x.LessThan(y) {
+			return -1
+		} else if y.LessThan(x) {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(compare(a.Emulation, b.Emulation), compare(a.Binary, b.Binary))
+}
+
+func versions(c Candidate) string {
+	if c.Emulation.EqualTo(c.Binary) {
+		return "version " + c.Binary.String()
+	}
+	return fmt.Sprintf("version %s (binary %s)", c.Emulation, c.Binary)
+}
+
+func seniority(a, b Candidate) int {
+	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
+}
+
+// merge takes each list as saying that a strategy comes before the next, and returns the one
+// that nothing comes before. If there is no such one, it says so and still picks, so that
+// one wrong list does not leave the Lease without a holder.
+func merge(candidates []Candidate, recorded v1alpha1.Strategy) (strategy v1alpha1.Strategy, dispute string) {
+	after := map[v1alpha1.Strategy][]v1alpha1.Strategy{}
+	for _, c := range candidates {
+		for i, s := range c.Strategies {
+			after[s] = append(after[s], c.Strategies[i+1:min(i+2, len(c.Strategies))]...)
+		}
+	}
+	all := slices.Sorted(maps.Keys(after))
+	before := map[v1alpha1.Strategy]map[v1alpha1.Strategy]bool{} // a, b: a comes before b
+	for _, s := range all {
+		before[s] = map[v1alpha1.Strategy]bool{}
+		for todo := slices.Clone(after[s]); len(todo) > 0; todo = todo[1:] {
+			if next := todo[0]; !before[s][next] {
+				before[s][next], todo = true, append(todo, after[next]...)
+			}
+		}
+	}
+	// The first are those that only come after what they also come before.
+	first := slices.DeleteFunc(slices.Clone(all), func(s v1alpha1.Strategy) bool {
+		return slices.ContainsFunc(all, func(other v1alpha1.Strategy) bool { return before[other][s] && !before[s][other] })
+	})
+	strategy = first[0]
+	for _, fallback := range []v1alpha1.Strategy{v1alpha1.OldestEmulationVersion, recorded} {
+		if slices.Contains(first, fallback) {
+			strategy = fallback
+		}
+	}
+	if cycle := slices.DeleteFunc(all, func(s v1alpha1.Strategy) bool { return !before[s][s] }); len(cycle) > 0 {
+		dispute = fmt.Sprintf("the preferred strategies form a cycle among %v; using %s", cycle, strategy)
+	} else if len(first) > 1 {
+		dispute = fmt.Sprintf("no candidate's list decides between %v; using %s", first, strategy)
+	}
+	return strategy, dispute
+}

@@ -1,0 +1,151 @@
+package election
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/tenure/tenure/operators/election/ballot"
+)
+
+// A round is one step of one election.
+type round struct {
+	*controller
+	*memory
+	name     cache.ObjectName
+	current  *coordinationv1.Lease // nil if there is none
+	entries  []entry
+	warnings map[string]bool
+}
+
+// raced reports whether a write failed only because of a change that is on its way to us.
+func raced(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+}
+
+func (c *controller) sync(ctx context.Context, name cache.ObjectName) (again time.Duration, err error) {
+	r := &round{controller: c, name: name, warnings: map[string]bool{}}
+	for _, source := range c.sources {
+		objects, _ := source.GetIndexer().ByIndex(byLease, name.String()) // The index exists.
+		for _, obj := range objects {
+			e, _ := entryOf(obj)
+			r.entries = append(r.entries, e)
+		}
+	}
+	if len(r.entries) == 0 {
+		c.memories.Delete(name)
+		return 0, nil
+	}
+	if obj, ok, _ := c.leases.GetIndexer().GetByKey(name.String()); ok {
+		r.current = obj.(*coordinationv1.Lease)
+	}
+	remembered, _ := c.memories.LoadOrStore(name, &memory{candidates: map[types.UID]*acquaintance{}})
+	r.memory = remembered.(*memory)
+	r.see(r.current, r.entries, time.Now())
+	if r.current != nil && r.current.ResourceVersion == r.replaced {
+		return c.Window, nil // Our last write has yet to come back.
+	}
+	defer func() { r.reported = r.warnings }()
+
+	// If it was the server that failed, a ping that gets through starts the window afresh.
+	resendErr := r.pingAll(ctx, func(e entry) bool { return r.of(e).unsent })
+	now := time.Now()
+	out := c.Step(r.standing(ctx, now), r.lease(r.current, now))
+	if out.Dispute != "" {
+		r.warn(ctx, r.subject(), "StrategyDisputed", out.Dispute)
+	}
+	if out.Err != nil {
+		r.warn(ctx, r.subject(), "NoCandidateAnswers", out.Err.Error())
+	}
+	if len(out.Ping) > 0 || out.Write != nil {
+		err = r.carryOut(ctx, out)
+	}
+	collectIn, collectErr := r.collectSilent(ctx, now)
+	return min(cmp.Or(out.Requeue, collectIn), collectIn), errors.Join(resendErr, err, collectErr)
+}
+
+func (r *round) of(e entry) *acquaintance { return r.memory.candidates[e.GetUID()] }
+
+// standing returns the candidates that are fit.
+func (r *round) standing(ctx context.Context, now time.Time) (all []ballot.Candidate) {
+	for _, e := range r.entries {
+		c, err := e.candidate()
+		if slices.ContainsFunc(all, func(other ballot.Candidate) bool { return other.Name == c.Name }) {
+			err = errors.New("a candidate of tenure.example.com has the same name")
+		}
+		if err != nil {
+			r.warn(ctx, e.object, "CandidateUnfit", fmt.Sprintf("%s is left out of the election: %v", c.Name, err))
+		} else if e.GetDeletionTimestamp() == nil {
+			c.Heard, c.Pinged = age(now, r.of(e).heardAt), age(now, r.of(e).pingedAt)
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+func (r *round) pingAll(ctx context.Context, wanted func(entry) bool) error {
+	var pings sync.WaitGroup
+	errs := make([]error, len(r.entries))
+	for i, e := range r.entries {
+		if !wanted(e) {
+			continue
+		}
+		pings.Go(func() {
+			a := r.of(e)
+			switch err := r.ping(ctx, e); {
+			case err == nil:
+				a.pingedAt, a.unsent = time.Now(), false
+				count(ctx, "ping")
+			case !raced(err):
+				a.pingedAt, a.unsent = cmp.Or(a.pingedAt, time.Now()), true
+				errs[i] = fmt.Errorf("ping %s: %w", e.GetName(), err)
+			}
+		})
+	}
+	pings.Wait()
+	return errors.Join(errs...)
+}
+
+// collectSilent deletes the candidates that have not renewed for long, and says when the next is due.
+func (r *round) collectSilent(ctx context.Context, now time.Time) (next time.Duration, err error) {
+	next = r.CollectAfter
+	for _, e := range r.entries {
+		if left := r.CollectAfter - now.Sub(cmp.Or(r.of(e).heardAt, r.of(e).metAt)); left > 0 {
+			next = min(next, left)
+		} else if e.GetDeletionTimestamp() != nil {
+			continue
+		} else if failed := r.collect(ctx, e); failed == nil {
+			r.Logger.InfoContext(ctx, "collected", "lease", r.name.String(), "candidate", e.GetName())
+			count(ctx, "collect")
+		} else if !raced(failed) {
+			err = errors.Join(err, fmt.Errorf("collect %s: %w", e.GetName(), failed))
+		}
+	}
+	return next, err
+}
+
+// subject is what an Event about the whole election is attached to.
+func (r *round) subject() object {
+	if r.current != nil {
+		return r.current
+	}
+	return slices.MinFunc(r.entries, func(a, b entry) int { return cmp.Compare(a.GetName(), b.GetName()) }).object
+}
+
+// warn reports a state once, for as long as it lasts.
+func (r *round) warn(ctx context.Context, about object, reason, message string) {
+	if r.warnings[message] = true; !r.reported[message] {
+		r.Logger.WarnContext(ctx, message, "lease", r.name.String())
+		r.Events.Eventf(about, nil, corev1.EventTypeWarning, reason, "Elect", "%.250s", message)
+	}
+}
