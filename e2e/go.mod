@@ -24,6 +24,7 @@ require (
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2
 	k8s.io/client-go v0.37.2
+	k8s.io/klog/v2 v2.140.0
 	sigs.k8s.io/controller-runtime v0.25.3
 	sigs.k8s.io/lws v0.10.0
 )
@@ -61,7 +62,6 @@ require (
 	gopkg.in/evanphx/json-patch.v4 v4.13.0 // indirect
 	gopkg.in/inf.v0 v0.9.1 // indirect
 	k8s.io/apiextensions-apiserver v0.37.2 // indirect
-	k8s.io/klog/v2 v2.140.0 // indirect
 	k8s.io/kube-openapi v0.0.0-20260721132016-d427ff9ee9ad // indirect
 	sigs.k8s.io/json v0.0.0-20250730193827-2d320260d730 // indirect
 	sigs.k8s.io/randfill v1.0.0 // indirect
@@ -101,6 +101,7 @@ require (
 	github.com/prometheus/common v0.74.0 // indirect
 	github.com/prometheus/otlptranslator v1.0.0 // indirect
 	github.com/prometheus/procfs v0.23.0 // indirect
+	github.com/tenure/tenure/libs/candidate v0.0.0
 	github.com/tenure/tenure/libs/ownership v0.0.0 // indirect
 	github.com/tenure/tenure/operators v0.0.0
 	github.com/sirupsen/logrus v1.9.4 // indirect
@@ -161,3 +162,5 @@ replace (
 	github.com/tenure/tenure/operators => ../operators
 	github.com/tenure/tenure/services => ../services
 )
+
+replace github.com/tenure/tenure/libs/candidate => ../libs/candidate

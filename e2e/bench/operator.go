@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +25,7 @@ import (
 )
 
 // SetupBaselineOperator adds the DisaggregatedSet controller of sigs.k8s.io/lws to a manager.
-func SetupBaselineOperator(mgr manager.Manager) error {
+func SetupBaselineOperator(mgr manager.Manager, _ string) error {
 	if err := upstreamv1.AddToScheme(mgr.GetScheme()); err != nil {
 		return err
 	}
@@ -109,15 +108,14 @@ func (t *trial) set(n int, prefill, decode int32) *unstructured.Unstructured {
 func (t *trial) awaitRest(ctx context.Context, sets int, image string) (requests int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
-	var seen map[string]int
 	err = lab.Until(ctx, "the sets are at rest", func() bool {
-		before := t.route.Requests()
+		before := t.route.Total()
 		time.Sleep(3 * time.Second)
 		var (
 			children lwsv1.LeaderWorkerSetList
 			services corev1.ServiceList
 		)
-		if seen = t.route.Requests(); !maps.Equal(before, seen) ||
+		if requests = t.route.Total(); requests != before ||
 			errors.Join(t.Client.List(ctx, &children, client.InNamespace(t.namespace)), t.Client.List(ctx, &services, client.InNamespace(t.namespace))) != nil {
 			return false
 		}
@@ -129,9 +127,6 @@ func (t *trial) awaitRest(ctx context.Context, sets int, image string) (requests
 		}
 		return done == 2*sets && len(children.Items) == done && len(services.Items) == done
 	})
-	for _, n := range seen {
-		requests += n
-	}
 	return requests, err
 }
 
@@ -186,7 +181,7 @@ func (t *trial) sameName(ctx context.Context) (string, error) {
 }
 
 func operators(ctx context.Context, cfg Config, r *report) (err error) {
-	cluster, err := cfg.Programs.StartKube(ctx)
+	cluster, err := cfg.Programs.StartKube(ctx, kube.Default)
 	if err != nil {
 		return err
 	}

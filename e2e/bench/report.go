@@ -28,7 +28,7 @@ type Config struct {
 }
 
 // Parts are the names that Config.Only takes.
-var Parts = []string{"throughput", "failover", "claim", "registry", "join", "balance", "heartbeats", "scale", "operator"}
+var Parts = []string{"throughput", "failover", "claim", "registry", "join", "balance", "heartbeats", "scale", "operator", "elections"}
 
 // Run prints each measure as a row of a Markdown table, and fails if a target
 // was missed.
@@ -43,7 +43,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) error {
 	}
 	r := &report{out: out}
 	fmt.Fprint(out, "| Measure | Result | Baseline | Ratio | Target | Met |\n| --- | --- | --- | --- | --- | --- |\n")
-	for i, part := range []func(context.Context, Config, *report) error{throughput, failover, claims, registries, joins, balance, heartbeats, scale, operators} {
+	for i, part := range []func(context.Context, Config, *report) error{throughput, failover, claims, registries, joins, balance, heartbeats, scale, operators, elections} {
 		if len(cfg.Only) == 0 || slices.Contains(cfg.Only, Parts[i]) {
 			if err := part(ctx, cfg, r); err != nil {
 				return fmt.Errorf("%s: %w", Parts[i], err)
@@ -83,8 +83,9 @@ func interleave(rounds int, contenders ...func() error) error {
 // A unit formats a value.
 type unit func(float64) string
 
-func perSecond(v float64) string { return fmt.Sprintf("%.1fk/s", v/1000) }
-func inBytes(v float64) string   { return fmt.Sprintf("%.0f B", v) }
+func perSecond(v float64) string   { return fmt.Sprintf("%.1fk/s", v/1000) }
+func inBytes(v float64) string     { return fmt.Sprintf("%.0f B", v) }
+func inKibibytes(v float64) string { return fmt.Sprintf("%.0f KiB", v/1024) }
 
 func inSeconds(v float64) string {
 	switch {

@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -30,17 +29,12 @@ func manySets(ctx context.Context, cfg Config, cluster *kube.Cluster, r *report)
 	}
 	r.compare("converging, per set, 500 sets beside 50: time", many.seconds, few.seconds, inSeconds, noMore)
 	r.compare("the same: the operator's CPU", many.cpu, few.cpu, inSeconds, noMore)
-	r.compare("the same: its resident memory", many.bytes, few.bytes, func(v float64) string { return fmt.Sprintf("%.0f KiB", v/1024) }, noMore)
+	r.compare("the same: its resident memory", many.bytes, few.bytes, inKibibytes, noMore)
 	return nil
 }
 
 func (g *growth) measure(ctx context.Context, t *trial, sets int) error {
-	usage := func() (cpu, bytes float64, err error) {
-		cpu, err = lab.Metric(ctx, t.metrics, "process_cpu_seconds_total")
-		bytes, bytesErr := lab.Metric(ctx, t.metrics, "process_resident_memory_bytes")
-		return cpu, bytes, errors.Join(err, bytesErr)
-	}
-	idleCPU, idleBytes, err := usage()
+	idleCPU, idleBytes, err := usage(ctx, t.metrics)
 	if err != nil {
 		return err
 	}
@@ -70,7 +64,14 @@ func (g *growth) measure(ctx context.Context, t *trial, sets int) error {
 		}
 	}
 	took, n := time.Since(start).Seconds(), float64(sets)
-	cpu, bytes, err := usage()
+	cpu, bytes, err := usage(ctx, t.metrics)
 	g.seconds, g.cpu, g.bytes = append(g.seconds, took/n), append(g.cpu, (cpu-idleCPU)/n), append(g.bytes, (bytes-idleBytes)/n)
 	return errors.Join(err, <-created)
+}
+
+// usage returns a process's CPU seconds so far, and its resident bytes.
+func usage(ctx context.Context, metrics string) (cpu, bytes float64, err error) {
+	cpu, err = lab.Metric(ctx, metrics, "process_cpu_seconds_total")
+	bytes, bytesErr := lab.Metric(ctx, metrics, "process_resident_memory_bytes")
+	return cpu, bytes, errors.Join(err, bytesErr)
 }

@@ -1,5 +1,5 @@
-// Package kube runs a real Kubernetes API server for the operator's races, tests and
-// benchmarks. It has no garbage collector, so children outlive their owners, and no pods.
+// Package kube runs a real Kubernetes API server for races, tests and benchmarks.
+// It has no garbage collector, so children outlive their owners, and no pods.
 package kube
 
 import (
@@ -23,22 +23,36 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
+	candidatev1 "github.com/tenure/tenure/libs/candidate/v1alpha1"
 	"github.com/tenure/tenure/operators/disaggregated"
 )
 
 // A Cluster is an API server with the CRDs of Tenure and LeaderWorkerSet.
 type Cluster struct {
-	// Admin may do anything, and Operator only what the operator's generated role allows.
-	Admin, Operator *rest.Config
+	// Admin may do anything. The others have the generated roles of the operator and of
+	// the election controller.
+	Admin, Operator, Elector *rest.Config
 	// Client is the admin's, with no cache.
 	Client client.WithWatch
 
 	env *envtest.Environment
 }
 
+// A Mode is how much of coordinated leader election the API server has itself.
+type Mode int
+
+// A default server has none.
+const (
+	Default Mode = iota
+	// NativeAPI serves candidates, and does not elect or keep a Lease's strategy.
+	NativeAPI
+	// GateOn does all three.
+	GateOn
+)
+
 // Start takes the manifests from a checkout, and the programs from its bin/tools or
 // from $KUBEBUILDER_ASSETS.
-func Start(ctx context.Context, checkout string) (_ *Cluster, err error) {
+func Start(ctx context.Context, checkout string, mode Mode) (_ *Cluster, err error) {
 	tools := filepath.Join(checkout, "bin", "tools")
 	binaries, crds := cmp.Or(os.Getenv("KUBEBUILDER_ASSETS"), tools), []string{filepath.Join(checkout, "deploy", "crds"), filepath.Join(tools, "lws-crds")}
 	for _, path := range append([]string{filepath.Join(binaries, "kube-apiserver"), filepath.Join(binaries, "etcd")}, crds...) {
@@ -52,7 +66,13 @@ func Start(ctx context.Context, checkout string) (_ *Cluster, err error) {
 		ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute,
 		CRDInstallOptions: envtest.CRDInstallOptions{MaxTime: time.Minute},
 	}}
-	c.env.ControlPlane.GetAPIServer().Configure().Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+	flags := c.env.ControlPlane.GetAPIServer().Configure().Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+	if mode != Default {
+		flags.Set("runtime-config", "coordination.k8s.io/v1beta1=true")
+	}
+	if mode == GateOn {
+		flags.Set("feature-gates", "CoordinatedLeaderElection=true")
+	}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, c.Close())
@@ -62,13 +82,15 @@ func Start(ctx context.Context, checkout string) (_ *Cluster, err error) {
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), disaggregated.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), disaggregated.AddToScheme(scheme), candidatev1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	if c.Client, err = client.NewWithWatch(c.Admin, client.Options{Scheme: scheme}); err != nil {
 		return nil, err
 	}
-	c.Operator, err = c.addUser(ctx, filepath.Join(checkout, "deploy", "ownership-operator", "role.yaml"))
+	if c.Operator, err = c.addUser(ctx, filepath.Join(checkout, "deploy", "ownership-operator", "role.yaml")); err == nil {
+		c.Elector, err = c.addUser(ctx, filepath.Join(checkout, "deploy", "election-controller", "role.yaml"))
+	}
 	return c, err
 }
 

@@ -79,6 +79,14 @@ func (p *Proxy) Requests() map[string]int {
 	return maps.Clone(p.requests)
 }
 
+// Total is the sum of Requests.
+func (p *Proxy) Total() (n int) {
+	for _, count := range p.Requests() {
+		n += count
+	}
+	return n
+}
+
 // Forbidden returns the requests that the user had no right to make.
 func (p *Proxy) Forbidden() []string {
 	p.mu.Lock()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"k8s.io/client-go/rest"
 
@@ -12,8 +14,8 @@ import (
 
 // StartKube starts an API server, with what it needs from the checkout that has the
 // programs in its bin.
-func (p Programs) StartKube(ctx context.Context) (*kube.Cluster, error) {
-	return kube.Start(ctx, filepath.Dir(string(p)))
+func (p Programs) StartKube(ctx context.Context, mode kube.Mode) (*kube.Cluster, error) {
+	return kube.Start(ctx, filepath.Dir(string(p)), mode)
 }
 
 // A Route is a user's way to one namespace.
@@ -36,4 +38,14 @@ func (l *Lab) Route(user *rest.Config, namespace string) (Route, error) {
 	}
 	path := filepath.Join(dir, "kubeconfig")
 	return Route{proxy, []string{"--kubeconfig=" + path, "--namespace=" + namespace}}, proxy.WriteKubeconfig(path, namespace)
+}
+
+// Working reports whether the sample workload's last word is that it works.
+func Working(p *Process) bool {
+	for _, line := range slices.Backward(p.Lines()) {
+		if strings.Contains(line, "msg=working") || strings.Contains(line, "work stopped") {
+			return strings.Contains(line, "msg=working")
+		}
+	}
+	return false
 }

@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	}
 	defer remove()
 	programs = built
-	if cluster, err = programs.StartKube(context.Background()); err != nil {
+	if cluster, err = programs.StartKube(context.Background(), kube.Default); err != nil {
 		log.Panic(err)
 	}
 	defer cluster.Close()

@@ -39,7 +39,7 @@ func All() []Race {
 	return []Race{
 		duplicateAddress, crashRestart, pausedPrimary, revokedPrimary, expiredWaiter,
 		concurrentJoin, abandonedJoin, sharedRevision, staleRead,
-		sameNameOwner, swappedChild,
+		sameNameOwner, swappedChild, versionSkew, deadCandidate,
 	}
 }
 
@@ -148,7 +148,7 @@ func (r Race) setUp(ctx context.Context, programs lab.Programs) (*lab.Lab, *kube
 	if err != nil {
 		return nil, nil, err
 	}
-	cluster, err := programs.StartKube(ctx)
+	cluster, err := programs.StartKube(ctx, kube.Default)
 	if err != nil {
 		return nil, nil, errors.Join(err, l.Close())
 	}

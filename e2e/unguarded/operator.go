@@ -28,7 +28,7 @@ type Operator struct {
 }
 
 // Setup adds the operator to a manager.
-func (o *Operator) Setup(mgr manager.Manager) error {
+func (o *Operator) Setup(mgr manager.Manager, _ string) error {
 	o.client = mgr.GetClient()
 	return builder.ControllerManagedBy(mgr).For(&v1alpha1.DisaggregatedSet{}).Owns(&lwsv1.LeaderWorkerSet{}).Complete(reconcile.AsReconciler(o.client, o))
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure/tenure/e2e/demo"
 	"github.com/tenure/tenure/e2e/kube"
@@ -18,6 +20,7 @@ import (
 	"github.com/tenure/tenure/e2e/races"
 	"github.com/tenure/tenure/e2e/soak"
 	"github.com/tenure/tenure/e2e/unguarded"
+	"github.com/tenure/tenure/e2e/workload"
 )
 
 func main() {
@@ -36,6 +39,9 @@ func main() {
 		&cobra.Command{Use: "up", Short: "Run the platform until Ctrl-C", Args: cobra.NoArgs, RunE: withPrograms(demo.Up)},
 		raceCommand(), loadCommand(), soakCommand(), simulateCommand(),
 		unguardedCommand("tso", 3379), unguardedCommand("scheduling", 3479), unguardedJoinCommand(), unguardedOperatorCommand(),
+		workloadCommand("workload", "Run a sample workload in a coordinated election", (*workload.Config).Coordinated),
+		workloadCommand("unguarded-workload", "Run that workload in client-go's plain election", (*workload.Config).Plain),
+		kube.Command("unguarded-elector", "Run the election controller that the races break", unguarded.SetupElector),
 	)
 	lab.Main(root)
 }
@@ -126,6 +132,16 @@ func unguardedOperatorCommand() *cobra.Command {
 	var operator unguarded.Operator
 	cmd := kube.Command("unguarded-operator", "Run the operator that the races break", operator.Setup)
 	cmd.Flags().BoolVar(&operator.CheckOwner, "check-owner", false, "look at a child's controller before each write")
+	return cmd
+}
+
+func workloadCommand(use, short string, run func(*workload.Config, context.Context, *rest.Config) error) *cobra.Command {
+	var cfg workload.Config
+	cmd := kube.Command(use, short, func(mgr manager.Manager, namespace string) error {
+		cfg.Namespace = namespace
+		return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return run(&cfg, ctx, mgr.GetConfig()) }))
+	})
+	cfg.AddFlags(cmd.Flags())
 	return cmd
 }
 

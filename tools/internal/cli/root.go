@@ -90,7 +90,7 @@ func (a *app) root() *cobra.Command {
 		_ = root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	}
 	root.AddCommand(a.node(), a.join(), a.leave(), a.members(), a.status(), a.transfer(), a.ts(),
-		a.stores(), a.regions(), a.moves(), a.drain(), a.scheduling(), a.run(), a.check(), a.version())
+		a.stores(), a.regions(), a.moves(), a.drain(), a.scheduling(), a.leases(), a.run(), a.check(), a.version())
 	return root
 }
 

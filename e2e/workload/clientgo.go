@@ -1,0 +1,54 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/tenure/tenure/libs/candidate"
+)
+
+// Plain runs the replica in client-go's plain election, where versions count for nothing.
+func (c *Config) Plain(ctx context.Context, server *rest.Config) error {
+	slog.InfoContext(ctx, "campaigning")
+	return clientGo(ctx, server, c.Config, false, func(ctx context.Context) { c.work(ctx, "none") })
+}
+
+// clientGo runs work under client-go's own election, again and again until ctx ends. Its
+// timings have the proportions of its defaults.
+func clientGo(ctx context.Context, server *rest.Config, cfg candidate.Config, coordinated bool, work func(context.Context)) error {
+	kube, err := kubernetes.NewForConfig(server)
+	if err != nil {
+		return err
+	}
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	if coordinated {
+		declaration, _, err := leaderelection.NewCandidate(kube, cfg.Namespace, cfg.Name, cfg.Lease, cfg.BinaryVersion,
+			cmp.Or(cfg.EmulationVersion, cfg.BinaryVersion), coordinationv1.OldestEmulationVersion)
+		if err != nil {
+			return err
+		}
+		tasks.Go(func() { declaration.Run(ctx) })
+	}
+	for ctx.Err() == nil {
+		leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
+			Lock: &resourcelock.LeaseLock{
+				LeaseMeta: metav1.ObjectMeta{Namespace: cfg.Namespace, Name: cfg.Lease}, Client: kube.CoordinationV1(),
+				LockConfig: resourcelock.ResourceLockConfig{Identity: cfg.Name},
+			},
+			LeaseDuration: cfg.LeaseDuration, RenewDeadline: cfg.LeaseDuration * 10 / 15, RetryPeriod: cfg.LeaseDuration * 2 / 15,
+			Coordinated: coordinated, ReleaseOnCancel: true,
+			Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: work, OnStoppedLeading: func() {}},
+		})
+	}
+	return nil
+}

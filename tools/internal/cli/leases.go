@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	nativeclient "k8s.io/client-go/kubernetes/typed/coordination/v1beta1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/tenure/tenure/libs/candidate/v1alpha1"
+)
+
+type leaseRow struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Holder    string `json:"holder"`
+	// Offered means that the holder has yet to accept.
+	Offered    bool              `json:"offered"`
+	Preferred  string            `json:"preferred_holder"`
+	Strategy   v1alpha1.Strategy `json:"strategy"`
+	Reason     string            `json:"reason"`
+	RenewTime  *metav1.MicroTime `json:"renew_time"`
+	Candidates []candidateRow    `json:"candidates"`
+}
+
+type candidateRow struct {
+	Name             string              `json:"name"`
+	BinaryVersion    v1alpha1.Version    `json:"binary_version"`
+	EmulationVersion v1alpha1.Version    `json:"emulation_version"`
+	Priority         int32               `json:"priority"`
+	Strategies       []v1alpha1.Strategy `json:"strategies"`
+	Native           bool                `json:"native"`
+	// Unanswered means that it has a ping to answer.
+	Unanswered bool `json:"unanswered"`
+}
+
+func (a *app) leases() *cobra.Command {
+	var (
+		rules     = clientcmd.NewDefaultClientConfigLoadingRules()
+		overrides clientcmd.ConfigOverrides
+		all       bool
+	)
+	cmd := &cobra.Command{
+		Use: "leases", Short: "Show coordinated elections on Kubernetes: holders, candidates, and why each holder was chosen",
+		Example: "  tenure leases\n  tenure leases -A -o json", Args: cobra.NoArgs,
+	}
+	timeout := timeoutFlag(cmd, 15*time.Second, "it")
+	cmd.Flags().StringVar(&rules.ExplicitPath, "kubeconfig", "", "path of a kubeconfig (default: as for kubectl)")
+	cmd.Flags().StringVar(&overrides.CurrentContext, "context", "", "the kubeconfig's context to use")
+	cmd.Flags().StringVarP(&overrides.Context.Namespace, "namespace", "n", "", "namespace (default: the context's)")
+	cmd.Flags().BoolVarP(&all, "all-namespaces", "A", false, "look in every namespace")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides)
+		server, err := kubeconfig.ClientConfig()
+		namespace, _, namespaceErr := kubeconfig.Namespace()
+		if err := cmp.Or(err, namespaceErr); err != nil {
+			return usage("--kubeconfig: %w", err)
+		}
+		if all {
+			namespace = metav1.NamespaceAll
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
+		defer cancel()
+		rows, err := readElections(ctx, server, namespace)
+		if err != nil {
+			return err
+		}
+		if len(rows) == 0 {
+			a.log.InfoContext(ctx, "no Lease has candidates or a strategy", "namespace", cmp.Or(namespace, "all"))
+		}
+		return a.showElections(rows)
+	}
+	return cmd
+}
+
+// elections has the rows by "namespace name".
+type elections map[string]*leaseRow
+
+func (e elections) row(namespace, name string) *leaseRow {
+	key := namespace + " " + name
+	e[key] = cmp.Or(e[key], &leaseRow{Namespace: namespace, Name: name, Candidates: []candidateRow{}})
+	return e[key]
+}
+
+func (e elections) addCandidate(meta metav1.ObjectMeta, spec v1alpha1.LeaseCandidateSpec, native bool) {
+	row := e.row(meta.Namespace, spec.LeaseName)
+	row.Candidates = append(row.Candidates, candidateRow{
+		meta.Name, spec.BinaryVersion, cmp.Or(spec.EmulationVersion, spec.BinaryVersion), spec.Priority, spec.PreferredStrategies, native,
+		spec.PingTime != nil && (spec.RenewTime == nil || spec.RenewTime.Before(spec.PingTime)),
+	})
+}
+
+func (e elections) addLease(lease *coordinationv1.Lease) {
+	if e[lease.Namespace+" "+lease.Name] == nil && v1alpha1.StrategyOf(lease) == "" {
+		return
+	}
+	row := e.row(lease.Namespace, lease.Name)
+	row.Holder, row.Preferred, row.Strategy, row.RenewTime = v1alpha1.Holder(lease), v1alpha1.PreferredHolder(lease), v1alpha1.StrategyOf(lease), lease.Spec.RenewTime
+	_, row.Offered = v1alpha1.Offer(lease)
+	// The annotation outlasts the holder that it is about.
+	if reason, ok := strings.CutPrefix(lease.Annotations[v1alpha1.ReasonAnnotation], row.Holder+": "); ok {
+		row.Reason = reason
+	}
+}
+
+func readElections(ctx context.Context, server *rest.Config, namespace string) ([]*leaseRow, error) {
+	ourAPI, err := v1alpha1.NewClient(server)
+	if err != nil {
+		return nil, err
+	}
+	// These two cannot fail where that one did not.
+	leaseAPI, nativeAPI := coordinationclient.NewForConfigOrDie(server), nativeclient.NewForConfigOrDie(server)
+	found := elections{}
+
+	// A cluster need not serve either kind of candidate.
+	if ours, err := ourAPI.In(namespace).List(ctx, metav1.ListOptions{}); err == nil {
+		for _, c := range ours.Items {
+			found.addCandidate(c.ObjectMeta, c.Spec, false)
+		}
+	} else if !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	if native, err := nativeAPI.LeaseCandidates(namespace).List(ctx, metav1.ListOptions{}); err == nil {
+		for _, c := range native.Items {
+			found.addCandidate(c.ObjectMeta, v1alpha1.LeaseCandidateSpec{
+				LeaseName: c.Spec.LeaseName, BinaryVersion: v1alpha1.Version(c.Spec.BinaryVersion), EmulationVersion: v1alpha1.Version(c.Spec.EmulationVersion),
+				PreferredStrategies: []v1alpha1.Strategy{v1alpha1.Strategy(c.Spec.Strategy)}, PingTime: c.Spec.PingTime, RenewTime: c.Spec.RenewTime,
+			}, true)
+		}
+	} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) { // A server checks the right before the path.
+		return nil, err
+	}
+	leases, err := leaseAPI.Leases(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for i := range leases.Items {
+		found.addLease(&leases.Items[i])
+	}
+	rows := []*leaseRow{}
+	for _, key := range slices.Sorted(maps.Keys(found)) {
+		rows = append(rows, found[key])
+	}
+	return rows, nil
+}
+
+func (a *app) showElections(rows []*leaseRow) error {
+	leases := grid{{"NAMESPACE", "LEASE", "HOLDER", "PREFERRED", "STRATEGY", "WHY"}}
+	candidates := grid{{"NAMESPACE", "LEASE", "CANDIDATE", "BINARY", "EMULATION", "PRIORITY", "STATE"}}
+	for _, l := range rows {
+		leases = append(leases, []string{l.Namespace, l.Name, l.Holder, l.Preferred, string(l.Strategy), strings.TrimPrefix(l.Reason, string(l.Strategy)+": ")})
+		for _, c := range l.Candidates {
+			state := "standing"
+			switch {
+			case c.Name == l.Holder && l.Offered:
+				state = "chosen"
+			case c.Unanswered:
+				state = "pinged"
+			case c.Name == l.Holder:
+				state = "holder"
+			}
+			candidates = append(candidates, []string{l.Namespace, l.Name, c.Name, string(c.BinaryVersion), string(c.EmulationVersion), fmt.Sprint(c.Priority), state})
+		}
+	}
+	return show(a.output, rows, leases, candidates)
+}
