@@ -32,7 +32,7 @@ func (r replica) working() bool { return !r.Exited() && lab.Working(r.Process) }
 func (e election) startController() {
 	route, err := e.lab.Route(e.kube.Elector, e.namespace)
 	e.must(err)
-	program, args := "election-controller", append(route.Flags, "--window="+electionWindow.String())
+	program, args := "election-controller", slices.Concat(route.Flags, []string{"--window=" + electionWindow.String()})
 	if !e.guarded {
 		program, args = "tenure-demo", slices.Insert(route.Flags, 0, "unguarded-elector")
 	}

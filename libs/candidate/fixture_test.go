@@ -246,11 +246,11 @@ func (f fixture) start(name string) *process {
 	return p
 }
 
-// leading starts a candidate, and gives it the Lease.
-func (f fixture) leading(name string) (*process, term) {
+// leading starts the candidate "a", and gives it the Lease.
+func (f fixture) leading() (*process, term) {
 	f.Helper()
-	p := f.start(name)
-	f.offer(name, v1alpha1.PredecessorExpired)
+	p := f.start("a")
+	f.offer("a", v1alpha1.PredecessorExpired)
 	return p, await(f, p.terms)
 }
 

@@ -18,7 +18,7 @@ import (
 
 func TestHolderStopsWaitsAndReleasesWhenAnotherIsPreferred(t *testing.T) {
 	f := newFixture(t)
-	p, first := f.leading("a")
+	p, first := f.leading()
 	if candidate.TermFrom(first.ctx) != first.Term {
 		t.Error("the context does not have the term")
 	}
@@ -46,7 +46,7 @@ func TestHolderStopsWaitsAndReleasesWhenAnotherIsPreferred(t *testing.T) {
 
 func TestDeletedLeaseEndsTheTermAndTheNextWaits(t *testing.T) {
 	f := newFixture(t)
-	p, first := f.leading("a")
+	p, first := f.leading()
 	// Only its next renewal can tell it, and that must not bring the Lease back.
 	p.watches.Lock()
 	f.ok(admin.Delete(f.ctx, f.lease()))
@@ -95,7 +95,7 @@ func TestHolderThatIsStillWaitingPassesTheWaitOn(t *testing.T) {
 
 func TestReleaseNeverErasesASuccessor(t *testing.T) {
 	f := newFixture(t)
-	p, first := f.leading("a")
+	p, first := f.leading()
 	var (
 		releasing atomic.Bool
 		theirs    = make(chan *coordinationv1.Lease, 1)
@@ -135,14 +135,14 @@ func TestOfTwoProcessesWithOneNameOnlyOneLeads(t *testing.T) {
 
 func TestClientGoProcessWithTheSameNameEndsTheTerm(t *testing.T) {
 	f := newFixture(t)
-	_, first := f.leading("a")
+	_, first := f.leading()
 	f.edit(func(lease *coordinationv1.Lease) { lease.Spec.RenewTime = ptr.To(metav1.NowMicro()) })
 	f.ends(first, candidate.ErrLost)
 }
 
 func TestDeadlineCountsFromBeforeTheRequest(t *testing.T) {
 	f := newFixture(t)
-	p, first := f.leading("a")
+	p, first := f.leading()
 	// One renewal is answered late, and no other arrives.
 	const delay = time.Second
 	sent, once := make(chan time.Time, 1), atomic.Bool{}

@@ -44,7 +44,7 @@ type Config struct {
 }
 
 // Validate names the flag of each setting that is out of range.
-func (c Config) Validate() error {
+func (c *Config) Validate() error {
 	if c.Window < time.Second || c.Window > time.Minute {
 		return fmt.Errorf("--window is %v, and must be from 1s to 1m", c.Window)
 	}

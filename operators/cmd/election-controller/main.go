@@ -26,7 +26,7 @@ func main() {
 			fs.DurationVar(&cfg.CollectAfter, "collect-after", 30*time.Minute, "delete a candidate that has not renewed for this long")
 			fs.BoolVar(&cfg.Native, "native-candidates", false, "also serve coordination.k8s.io/v1beta1 candidates, unless the API server does")
 		},
-		Validate: func() error { return cfg.Validate() },
+		Validate: cfg.Validate,
 		Setup: func(ctx context.Context, mgr manager.Manager, namespace string) error {
 			cfg.Namespace, cfg.Events, cfg.Logger = namespace, mgr.GetEventRecorder("election-controller"), slog.Default()
 			run, err := election.New(ctx, mgr.GetConfig(), cfg)
