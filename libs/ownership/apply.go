@@ -3,9 +3,8 @@ package ownership
 import (
 	"context"
 	"encoding/json"
-	"errors"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -48,16 +47,9 @@ func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, o
 }
 
 func (k *call) apply(ctx context.Context, doc *document, send func(client.Patch) error) error {
-	var refs []metav1.OwnerReference
-	if err := doc.metadata.decode("ownerReferences", &refs); err != nil {
-		return k.refuse(Unsupported, "its ownerReferences: %v", err)
-	}
-	refs, err := k.controlled(refs)
-	if err != nil {
+	if err := k.setController(doc); err != nil {
 		return err
 	}
-	doc.metadata["ownerReferences"] = encode(refs)
-
 	s, err := k.look(ctx)
 	if err != nil {
 		return err
@@ -66,8 +58,7 @@ func (k *call) apply(ctx context.Context, doc *document, send func(client.Patch)
 		if err := k.checkOwner(ctx, false); err != nil {
 			return err
 		}
-		var refusal *Error
-		if err := send(doc.guarded(onlyCreate)); !errors.As(err, &refusal) {
+		if err := send(doc.guarded(onlyCreate)); !apierrors.IsConflict(err) {
 			return err
 		}
 		// Something holds the name after all. It may be ours.

@@ -27,6 +27,10 @@ type call struct {
 	target
 	verb   string
 	dryRun bool
+	// newest is the version of the caller's copy, which may be ahead of the cache.
+	newest string
+	// partial means that the answer is a subresource, even if it is decoded into the object.
+	partial bool
 }
 
 // do checks that the owner could have such a child, runs f, and records the outcome.

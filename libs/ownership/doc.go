@@ -18,7 +18,7 @@
 //  3. Create and Apply never succeed on, or take over, someone else's object.
 //  4. A refused write is an [*Error] that is neither NotFound nor AlreadyExists.
 //  5. An owner that is seen to be deleted or replaced creates and adopts nothing.
-//  6. No read returns less than the guard's own earlier writes.
+//  6. A read reflects the guard's own earlier writes, with the exceptions under Limits.
 //
 // # Limits
 //
@@ -36,5 +36,7 @@
 // client does not cache unstructured objects by default, and needs the right to list
 // and watch any other kind. A cache's selectors must not exclude children.
 //
-// A guard remembers its writes for five minutes, and only in memory.
+// A guard remembers its writes for five minutes, and only in memory. A lagging cache can
+// still show an owner that the guard has deleted, or a child whose last finalizer it has
+// removed, and can hide a child that it created and deleted while a finalizer holds it.
 package ownership

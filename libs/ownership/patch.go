@@ -1,12 +1,14 @@
 package ownership
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -102,6 +104,32 @@ func (d *document) readOps(data []byte) error {
 			}
 		}
 	}
+	return err
+}
+
+// keepController stops a patch from orphaning the child, which the owner could then never
+// reach again.
+func (k *call) keepController(d *document) error {
+	_, touched := d.metadata["ownerReferences"]
+	if touched && d.kind == types.MergePatchType {
+		return k.setController(d)
+	}
+	for _, op := range d.ops {
+		touched = touched || (bytes.HasPrefix(op["path"], []byte(`"/metadata/ownerReferences`)) && string(op["op"]) != `"test"`)
+	}
+	if touched && d.kind != types.ApplyPatchType {
+		return k.refuse(Unsupported, "only a merge patch, an update or an apply may change its ownerReferences")
+	}
+	return nil
+}
+
+func (k *call) setController(d *document) error {
+	var refs []metav1.OwnerReference
+	if err := d.metadata.decode("ownerReferences", &refs); err != nil {
+		return k.refuse(Unsupported, "its ownerReferences: %v", err)
+	}
+	refs, err := k.controlled(refs)
+	d.metadata["ownerReferences"] = encode(refs)
 	return err
 }
 

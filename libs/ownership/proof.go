@@ -73,7 +73,7 @@ func (k *call) look(ctx context.Context) (sighting, error) {
 func (k *call) prove(ctx context.Context, meant identity) (sighting, error) {
 	s, err := k.look(ctx)
 	// The caller may know better than the cache. A NotFound must be the server's.
-	if err == nil && (!s.exists() || (!meant.admits(s.identity) && !older(meant.version, s.version))) {
+	if err == nil && (!s.exists() || older(s.version, k.newest) || (!meant.admits(s.identity) && !older(meant.version, s.version))) {
 		_, s, err = k.readLive(ctx, k.target)
 	}
 	switch {

@@ -19,8 +19,8 @@ import (
 )
 
 // A cache is usually a few milliseconds behind, so it is given this long before a
-// request is spent.
-const patience, pollInterval = 250 * time.Millisecond, 2 * time.Millisecond
+// request is spent: 254 ms. The pauses double, because a reader may have no cache.
+var patience = wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Steps: 8}
 
 // Get reads a child, or the owner. Anything else is NotFound, by an [*Error] that
 // says who holds it, and obj is left as it was. If the cache stays behind one of
@@ -54,16 +54,15 @@ func (c *Client) readLive(ctx context.Context, t target) (client.Object, sightin
 
 // awaitCache reads until the cache has the owner's last write to t, or patience runs out.
 func (c *Client) awaitCache(ctx context.Context, t target, opts ...client.GetOption) (obj client.Object, current bool, err error) {
-	deadline := time.Now().Add(patience)
-	waitErr := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+	waitErr := wait.ExponentialBackoffWithContext(ctx, patience, func(ctx context.Context) (bool, error) {
 		obj = t.blank()
 		if err = c.guard.client.Get(ctx, t.key, obj, opts...); err != nil {
 			obj = nil
 		}
 		current = c.guard.writes.current(c.ref.UID, t, obj)
-		return current || time.Now().After(deadline), client.IgnoreNotFound(err)
+		return current, client.IgnoreNotFound(err)
 	})
-	if waitErr != nil {
+	if waitErr != nil && (ctx.Err() != nil || !wait.Interrupted(waitErr) || client.IgnoreNotFound(err) != nil) {
 		return nil, false, waitErr
 	}
 	return obj, current, err

@@ -17,12 +17,13 @@ func (c *Client) Status() client.SubResourceWriter { return c.SubResource("statu
 // SubResource reads and writes a subresource of a child, or of the owner. Of those that
 // are created, only a *policyv1.Eviction can be guarded; the others are refused.
 func (c *Client) SubResource(name string) client.SubResourceClient {
-	return subResource{c, c.guard.client.SubResource(name)}
+	return subResource{c, c.guard.client.SubResource(name), name}
 }
 
 type subResource struct {
 	c     *Client
 	plain client.SubResourceClient
+	name  string
 }
 
 func (s subResource) Get(ctx context.Context, obj, sub client.Object, opts ...client.SubResourceGetOption) error {
@@ -75,7 +76,7 @@ func (s subResource) Update(ctx context.Context, obj client.Object, opts ...clie
 func (s subResource) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
 	return s.c.do(ctx, "patch", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		o := new(client.SubResourcePatchOptions).ApplyOptions(opts)
-		k.dryRun = len(o.DryRun) > 0
+		k.dryRun, k.partial = len(o.DryRun) > 0, s.name != "status"
 		body := cmp.Or(o.SubResourceBody, obj)
 		return k.patch(ctx, obj, body, patch, func(patch client.Patch) error {
 			return k.wroteBody(obj, body, s.plain.Patch(ctx, obj, patch, opts...))

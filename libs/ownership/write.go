@@ -46,10 +46,12 @@ func (k *call) update(ctx context.Context, obj, body client.Object, send func() 
 // wroteBody is wrote for a result that may be a subresource, which has the object's
 // version but does not say who controls it.
 func (k *call) wroteBody(obj, body client.Object, err error) error {
-	if err != nil || k.dryRun || obj == body {
+	if err != nil || k.dryRun || (obj == body && !k.partial) {
 		return k.wrote(body, err)
 	}
-	k.guard.writes.add(k.ref.UID, k.name, &write{version: body.GetResourceVersion()})
+	if version := body.GetResourceVersion(); version != "" {
+		k.guard.writes.add(k.ref.UID, k.name, &write{version: version})
+	}
 	k.forget(k.name)
 	return nil
 }
@@ -81,6 +83,10 @@ func (k *call) patch(ctx context.Context, obj, body client.Object, patch client.
 	if err != nil {
 		return err
 	}
+	if err := k.keepController(doc); err != nil {
+		return err
+	}
+	k.newest = obj.GetResourceVersion()
 	s, err := k.prove(ctx, identity{cmp.Or(doc.meant.uid, obj.GetUID(), body.GetUID()), doc.meant.version})
 	if err != nil {
 		return err
@@ -106,10 +112,15 @@ func (id identity) preconditions() *metav1.Preconditions {
 // Delete deletes a child. It is NotFound only if nothing holds the name.
 func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
 	return c.do(ctx, "delete", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
-		if k.isOwner() {
-			return c.guard.client.Delete(ctx, obj, opts...)
-		}
 		o := new(client.DeleteOptions).ApplyOptions(opts)
+		if k.isOwner() {
+			err := c.guard.client.Delete(ctx, obj, opts...)
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.ownerGone = c.ownerGone || (err == nil && len(o.DryRun) == 0)
+			return err
+		}
+		k.newest = obj.GetResourceVersion()
 		s, err := k.prove(ctx, meantBy(obj, o.Preconditions))
 		if err != nil {
 			return err

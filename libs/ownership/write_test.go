@@ -294,3 +294,21 @@ func TestCollectionDeleteReachesOnlyChildren(t *testing.T) {
 		t.Error("the child is still there")
 	}
 }
+
+func TestPatchCannotOrphanAChild(t *testing.T) {
+	f := newFixture(t)
+	child := f.plant(f.secret("child"), f.owner)
+	f.ok(f.client().Patch(f.ctx, child, raw(types.MergePatchType, `{"metadata":{"ownerReferences":null}}`)))
+	f.refused(f.client().Patch(f.ctx, child, raw(types.JSONPatchType, `[{"op":"remove","path":"/metadata/ownerReferences/0"}]`)), ownership.Unsupported)
+	if !metav1.IsControlledBy(f.stored(child), f.owner) {
+		t.Error("it has lost its controller")
+	}
+}
+
+func TestScalePatchWithoutABodyLeavesTheChildInSight(t *testing.T) {
+	f := newFixture(t)
+	f.plant(f.widget("child"), f.owner)
+	c := f.client()
+	f.ok(c.SubResource("scale").Patch(f.ctx, f.widget("child"), raw(types.MergePatchType, "{"+five+"}")))
+	f.ok(c.Delete(f.ctx, f.widget("child")))
+}
