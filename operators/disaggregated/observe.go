@@ -23,7 +23,12 @@ type child struct {
 }
 
 func (c child) replicas() int { return int(ptr.Deref(c.Spec.Replicas, 1)) }
-func (c child) ready() int    { return min(int(c.Status.ReadyReplicas), c.replicas()) }
+
+// ready takes the groups that a shrinking child is about to drop for ready ones.
+func (c child) ready() int {
+	leaving := max(int(c.Status.Replicas)-c.replicas(), 0)
+	return max(min(int(c.Status.ReadyReplicas)-leaving, c.replicas()), 0)
+}
 
 // A pass is one reconcile of one set. It keeps up with its own writes.
 type pass struct {

@@ -120,6 +120,12 @@ func (s *state) oldReplicas() (n int) {
 
 // step goes towards want new replicas, with replaced of the old ones gone at least.
 func (s *state) step(want, replaced int) {
+	// After a rollback, a revision with nothing ready may hold what the current one needs.
+	for _, c := range s.old {
+		if c.Ready == 0 && s.current.Ready > 0 && s.current.Ready >= s.Replicas-s.MaxUnavailable {
+			c.Replicas = 0
+		}
+	}
 	keep := s.Replicas - max(replaced, want-s.MaxSurge)
 	spare := s.current.Ready - max(s.Replicas-s.MaxUnavailable, 0)
 	for _, c := range s.old {
@@ -127,6 +133,11 @@ func (s *state) step(want, replaced int) {
 	}
 	room := func() int { return s.Replicas + s.MaxSurge - s.oldReplicas() }
 	if shrunk := s.shrink(keep, spare); !shrunk && s.current.Ready == s.current.Replicas && s.current.Replicas < want && room() <= s.current.Replicas {
+		// The replica that is given up comes from the revision that is in the way.
+		broken := func(c *Child) bool { return c.Ready < c.Replicas }
+		if i := slices.IndexFunc(s.old, broken); i >= 0 {
+			s.old[0], s.old[i] = s.old[i], s.old[0]
+		}
 		s.shrink(keep, 1)
 	}
 	s.current.Replicas = max(s.current.Replicas, min(want, room()))

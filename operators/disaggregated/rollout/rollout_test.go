@@ -213,3 +213,21 @@ func TestRolesMoveInProportion(t *testing.T) {
 		}
 	})
 }
+
+func TestBrokenRevisionIsTheOneThatShrinks(t *testing.T) {
+	child := func(revision string, replicas, ready int) rollout.Child {
+		return rollout.Child{Role: "a", Revision: revision, Replicas: replicas, Ready: ready}
+	}
+	for unavailable, children := range [][]rollout.Child{
+		{child("broken", 2, 1), child("sound", 2, 2), child("", 1, 1)},
+		{child("broken", 1, 0), child("", 4, 3)},
+	} {
+		slices.Reverse(children)
+		plan := rollout.Plan([]rollout.Role{{Name: "a", Replicas: 4, MaxSurge: 1, MaxUnavailable: unavailable}}, children)
+		for i, c := range children {
+			if shrunk := plan[i].Replicas < c.Replicas; shrunk != (c.Revision == "broken") {
+				t.Errorf("%v became %v", children, plan)
+			}
+		}
+	}
+}
