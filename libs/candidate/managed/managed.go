@@ -18,7 +18,8 @@ import (
 //
 // The manager's own election is turned off, and it waits for its controllers however long
 // they take, so that the Lease is not released while one still runs. Its servers run only
-// during a term: serve probes and webhooks from another manager.
+// during a term: serve probes and webhooks from another manager. A manager does not stop
+// before its caches have filled, so one that cannot list a kind keeps the Lease.
 func Work(server *rest.Config, options manager.Options, setup func(context.Context, manager.Manager) error) candidate.Work {
 	return func(ctx context.Context, _ *candidate.Term) error {
 		o := options
