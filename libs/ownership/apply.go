@@ -42,11 +42,11 @@ func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, o
 		if err != nil {
 			return err
 		}
-		return k.apply(ctx, doc, send)
+		return k.apply(ctx, obj, doc, send)
 	})
 }
 
-func (k *call) apply(ctx context.Context, doc *document, send func(client.Patch) error) error {
+func (k *call) apply(ctx context.Context, obj client.Object, doc *document, send func(client.Patch) error) error {
 	if err := k.setController(doc); err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (k *call) apply(ctx context.Context, doc *document, send func(client.Patch)
 		}
 		// Something holds the name after all. It may be ours.
 	}
-	if s, err = k.prove(ctx, doc.meant); client.IgnoreNotFound(err) != nil {
+	if s, err = k.prove(ctx, doc.meant, obj); client.IgnoreNotFound(err) != nil {
 		return err
 	} else if err != nil {
 		return k.refuse(Changed, "it has been deleted; try again without its UID and resourceVersion")

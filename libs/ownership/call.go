@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -27,10 +28,6 @@ type call struct {
 	target
 	verb   string
 	dryRun bool
-	// newest is the version of the caller's copy, which may be ahead of the cache.
-	newest string
-	// partial means that the answer is a subresource, even if it is decoded into the object.
-	partial bool
 }
 
 // do checks that the owner could have such a child, runs f, and records the outcome.
@@ -90,7 +87,7 @@ func (k *call) foreign(s sighting) *Error {
 func (k *call) wrote(result client.Object, err error) error {
 	if err == nil && !k.dryRun {
 		k.key.Name = result.GetName() // It may have been generated.
-		k.guard.writes.add(k.ref.UID, k.name, &write{version: result.GetResourceVersion(), mayBeGone: result.GetDeletionTimestamp() != nil})
+		k.guard.writes.add(k.ref.UID, k.name, leftBy(result))
 		k.sight(k.name, result)
 	}
 	return k.failed(err)
@@ -101,7 +98,11 @@ func (k *call) failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	k.forget(k.name)
+	// Only a status below 500 says that nothing was written.
+	var answer apierrors.APIStatus
+	if last := k.forget(k.name); (!errors.As(err, &answer) || answer.Status().Code >= http.StatusInternalServerError) && !k.dryRun && k.key.Name != "" {
+		k.guard.writes.add(k.ref.UID, k.name, &write{identity: last.identity, outcome: unsure})
+	}
 	if _, overFields := apierrors.StatusCause(err, "FieldManagerConflict"); !apierrors.IsConflict(err) || overFields || k.isOwner() {
 		return err
 	}

@@ -36,8 +36,7 @@
 // client does not cache unstructured objects by default, and needs the right to list
 // and watch any other kind. A cache's selectors must not exclude children.
 //
-// A guard remembers its writes for five minutes, only in memory, and only if their reply
-// came. A lagging cache can still show an owner that the guard has deleted, or a child
-// whose last finalizer it has removed, and can hide a child that it created and deleted
-// while a finalizer holds it.
+// A guard remembers its writes for five minutes, and only in memory. After one that got no
+// answer, the next read asks the server; the write can still land later. A deleted child
+// that had no finalizer can read as absent while it is still terminating.
 package ownership

@@ -61,6 +61,7 @@ type fixture struct {
 
 	requests    atomic.Int64
 	beforeWrite atomic.Pointer[func()] // runs once, when a write is about to leave
+	loseReply   atomic.Bool            // of the next write
 	watches     sync.RWMutex           // locked while the cache hears nothing
 }
 
@@ -109,6 +110,9 @@ func (t tap) RoundTrip(req *http.Request) (*http.Response, error) {
 		t.f.requests.Add(1)
 	}
 	resp, err := t.next.RoundTrip(req)
+	if err == nil && req.Method != http.MethodGet && t.f.loseReply.Swap(false) {
+		return nil, errors.Join(errors.New("the reply is lost"), resp.Body.Close())
+	}
 	if err == nil && watch {
 		resp.Body = heldBody{resp.Body, &t.f.watches}
 	}

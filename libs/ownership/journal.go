@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -19,14 +20,47 @@ func older(a, b string) bool {
 	return err == nil && order < 0
 }
 
+// An outcome is what a write left of its object.
+type outcome int
+
+const (
+	stored  outcome = iota
+	held            // deleted, and waiting for a finalizer
+	deleted         // gone, or soon to be
+	gone
+	unsure // no answer came
+)
+
 // A write is the last that an owner made to a name.
 type write struct {
-	// version is the one written, or if deleted, the last one before that.
-	version            string
-	deleted, mayBeGone bool
+	// identity has the version that was written or, where the server tells none, the one before.
+	identity
+	outcome outcome
 
 	at     time.Time
 	seenIn map[view]bool
+}
+
+// leftBy returns the write that the server answered with obj.
+func leftBy(obj client.Object) *write {
+	w := &write{identity: identityOf(obj)}
+	// Removing the last finalizer deletes the object, and the answer is its last version.
+	if obj.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 && ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0) == 0 {
+		w.outcome = gone
+	}
+	return w
+}
+
+// shownBy reports whether obj is from after the write.
+func (w *write) shownBy(obj client.Object) bool {
+	switch {
+	case w.outcome == unsure, older(obj.GetResourceVersion(), w.version):
+		return false
+	case w.outcome == stored, obj.GetUID() != w.uid:
+		return true
+	default:
+		return w.outcome != gone && obj.GetDeletionTimestamp() != nil
+	}
 }
 
 // A journal holds recent writes, by owner.
@@ -54,9 +88,13 @@ func (j *journal) add(owner types.UID, n name, w *write) {
 		j.owners[owner] = map[name]*write{}
 	}
 	// Concurrent writes can be answered out of order.
-	if last := j.owners[owner][n]; last == nil || !older(w.version, last.version) {
-		j.owners[owner][n] = w
+	if last := j.owners[owner][n]; last != nil && older(w.version, last.version) {
+		if w.outcome == stored {
+			return
+		}
+		w.version = last.version
 	}
+	j.owners[owner][n] = w
 }
 
 // written returns the names of a kind that the owner has written.
@@ -82,8 +120,8 @@ func (j *journal) current(owner types.UID, t target, obj client.Object) bool {
 		return true
 	case obj == nil:
 		// Not there yet, or no longer? A cache that has shown it does not go back.
-		return w.mayBeGone || w.seenIn[t.view]
-	case older(obj.GetResourceVersion(), w.version), w.deleted && obj.GetResourceVersion() == w.version:
+		return w.outcome == deleted || w.outcome == gone || w.seenIn[t.view]
+	case !w.shownBy(obj):
 		return false
 	}
 	if w.seenIn == nil {
@@ -93,11 +131,31 @@ func (j *journal) current(owner types.UID, t target, obj client.Object) bool {
 	return true
 }
 
-// gone notes that the server has nothing at a name, as of a read that began at since.
-func (j *journal) gone(owner types.UID, n name, since time.Time) {
+// deleted reports whether the owner at n has deleted itself.
+func (j *journal) deleted(owner types.UID, n name) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if w := j.owners[owner][n]; w != nil && w.at.Before(since) {
-		w.deleted, w.mayBeGone = true, true
+	w := j.owners[owner][n]
+	return w != nil && w.uid == owner && w.outcome != stored && w.outcome != unsure
+}
+
+// unsure reports whether only the server can tell what came of the last write.
+func (j *journal) unsure(owner types.UID, n name) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	w := j.owners[owner][n]
+	return w != nil && w.outcome == unsure
+}
+
+// confirm takes what the server has at a name, which may be nil, from a read that began at since.
+func (j *journal) confirm(owner types.UID, n name, obj client.Object, since time.Time) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	switch w := j.owners[owner][n]; {
+	case w == nil || !w.at.Before(since):
+	case obj == nil:
+		w.outcome = gone
+	case !w.shownBy(obj):
+		w.identity, w.outcome = identityOf(obj), stored
 	}
 }

@@ -1,12 +1,12 @@
 package ownership
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -27,6 +27,9 @@ type document struct {
 	kind types.PatchType
 	// meant is the caller's own guard, such as an optimistic lock.
 	meant identity
+
+	// reparents means that it can change the ownerReferences.
+	reparents bool
 
 	ops           []fieldSet // of a JSON patch
 	top, metadata fieldSet   // of any other
@@ -81,20 +84,21 @@ func (d *document) readObject(data []byte) error {
 	if d.metadata == nil {
 		d.metadata = fieldSet{}
 	}
-	if _, ok := d.top["$patch"]; ok && string(d.top["$patch"]) != `"replace"` {
-		return errors.New("it has a $patch directive that would drop the guard")
+	for _, directive := range []string{"$patch", "$retainKeys"} {
+		if d.top[directive] != nil || d.metadata[directive] != nil {
+			return fmt.Errorf("its %s directive could drop the guard or the controller", directive)
+		}
 	}
-	if _, ok := d.metadata["$patch"]; ok && string(d.metadata["$patch"]) != `"replace"` {
-		return errors.New("its metadata has a $patch directive that would drop the guard")
-	}
+	_, d.reparents = d.metadata["ownerReferences"]
 	return errors.Join(d.metadata.decode("uid", &d.meant.uid), d.metadata.decode("resourceVersion", &d.meant.version))
 }
 
 func (d *document) readOps(data []byte) error {
 	err := json.Unmarshal(data, &d.ops)
 	for _, op := range d.ops {
-		var verb, path string
-		err = errors.Join(err, op.decode("op", &verb), op.decode("path", &path))
+		var verb, path, from string
+		err = errors.Join(err, op.decode("op", &verb), op.decode("path", &path), op.decode("from", &from))
+		d.reparents = d.reparents || (verb != "test" && reachesOwners(path)) || (verb == "move" && reachesOwners(from))
 		if verb == "add" || verb == "replace" {
 			switch path {
 			case "/metadata/uid":
@@ -110,17 +114,20 @@ func (d *document) readOps(data []byte) error {
 // keepController stops a patch from orphaning the child, which the owner could then never
 // reach again.
 func (k *call) keepController(d *document) error {
-	_, touched := d.metadata["ownerReferences"]
-	if touched && d.kind == types.MergePatchType {
+	switch {
+	case !d.reparents, d.kind == types.ApplyPatchType:
+		return nil
+	case d.kind == types.MergePatchType:
 		return k.setController(d)
-	}
-	for _, op := range d.ops {
-		touched = touched || (bytes.HasPrefix(op["path"], []byte(`"/metadata/ownerReferences`)) && string(op["op"]) != `"test"`)
-	}
-	if touched && d.kind != types.ApplyPatchType {
+	default:
 		return k.refuse(Unsupported, "only a merge patch, an update or an apply may change its ownerReferences")
 	}
-	return nil
+}
+
+// reachesOwners reports whether a JSON pointer is to the ownerReferences, into them, or to what holds them.
+func reachesOwners(pointer string) bool {
+	const owners = "/metadata/ownerReferences/"
+	return strings.HasPrefix(pointer+"/", owners) || strings.HasPrefix(owners, pointer+"/")
 }
 
 func (k *call) setController(d *document) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,8 +30,12 @@ func (id identity) admits(other identity) bool {
 // A sighting is what held a name when the client read it. The zero value is nothing.
 type sighting struct {
 	identity
-	controller  *metav1.OwnerReference
-	terminating bool
+	controller             *metav1.OwnerReference
+	terminating, finalizer bool
+}
+
+func sightingOf(obj client.Object) sighting {
+	return sighting{identityOf(obj), metav1.GetControllerOf(obj), obj.GetDeletionTimestamp() != nil, len(obj.GetFinalizers()) > 0}
 }
 
 func (s sighting) exists() bool { return s.uid != "" }
@@ -42,7 +45,7 @@ func (c *Client) ours(s sighting) bool { return s.controller != nil && s.control
 // sight notes what holds a name, which may be nil.
 func (c *Client) sight(n name, obj client.Object) (s sighting) {
 	if obj != nil {
-		s = sighting{identityOf(obj), metav1.GetControllerOf(obj), obj.GetDeletionTimestamp() != nil}
+		s = sightingOf(obj)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -50,10 +53,12 @@ func (c *Client) sight(n name, obj client.Object) (s sighting) {
 	return s
 }
 
-func (c *Client) forget(n name) {
+func (c *Client) forget(n name) (last sighting) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	last = c.sightings[n]
 	delete(c.sightings, n)
+	return last
 }
 
 // look returns the client's last sighting, or else the cache's.
@@ -69,11 +74,11 @@ func (k *call) look(ctx context.Context) (sighting, error) {
 }
 
 // prove returns the identity with which to guard a write: one at which the owner
-// controlled the object, and that the caller means.
-func (k *call) prove(ctx context.Context, meant identity) (sighting, error) {
+// controlled the object, and that the caller means. It is no older than the caller's copy.
+func (k *call) prove(ctx context.Context, meant identity, copied metav1.Object) (sighting, error) {
 	s, err := k.look(ctx)
 	// The caller may know better than the cache. A NotFound must be the server's.
-	if err == nil && (!s.exists() || older(s.version, k.newest) || (!meant.admits(s.identity) && !older(meant.version, s.version))) {
+	if err == nil && (!s.exists() || older(s.version, copied.GetResourceVersion()) || (!meant.admits(s.identity) && !older(meant.version, s.version))) {
 		_, s, err = k.readLive(ctx, k.target)
 	}
 	switch {
@@ -91,19 +96,22 @@ func (k *call) prove(ctx context.Context, meant identity) (sighting, error) {
 // checkOwner refuses to give children to an owner that is seen to be gone.
 func (k *call) checkOwner(ctx context.Context, live bool) error {
 	k.mu.Lock()
-	gone := k.ownerGone
+	known := k.ownerGone
 	k.mu.Unlock()
-	if !gone {
-		reader := client.Reader(k.guard.client)
+	if !known && !k.guard.writes.deleted(k.ref.UID, k.owner.name) {
+		var (
+			owner client.Object
+			err   error
+		)
 		if live {
-			reader = k.guard.live
+			owner, _, err = k.readLive(ctx, k.owner)
+		} else {
+			owner, _, err = k.readCache(ctx, k.owner)
 		}
-		owner := k.owner.blank()
-		err := reader.Get(ctx, k.owner.key, owner)
-		if err != nil && !apierrors.IsNotFound(err) {
+		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if err == nil && owner.GetUID() == k.ref.UID && owner.GetDeletionTimestamp() == nil {
+		if owner != nil && owner.GetUID() == k.ref.UID && owner.GetDeletionTimestamp() == nil {
 			return nil
 		}
 		if !live {

@@ -19,7 +19,7 @@ import (
 )
 
 // A cache is usually a few milliseconds behind, so it is given this long before a
-// request is spent: 254 ms. The pauses double, because a reader may have no cache.
+// request is spent: 254 ms.
 var patience = wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Steps: 8}
 
 // Get reads a child, or the owner. Anything else is NotFound, by an [*Error] that
@@ -52,37 +52,53 @@ func (c *Client) readLive(ctx context.Context, t target) (client.Object, sightin
 	return nil, sighting{}, err
 }
 
-// awaitCache reads until the cache has the owner's last write to t, or patience runs out.
-func (c *Client) awaitCache(ctx context.Context, t target, opts ...client.GetOption) (obj client.Object, current bool, err error) {
-	waitErr := wait.ExponentialBackoffWithContext(ctx, patience, func(ctx context.Context) (bool, error) {
-		obj = t.blank()
-		if err = c.guard.client.Get(ctx, t.key, obj, opts...); err != nil {
-			obj = nil
-		}
-		current = c.guard.writes.current(c.ref.UID, t, obj)
-		return current, client.IgnoreNotFound(err)
-	})
-	if waitErr != nil && (ctx.Err() != nil || !wait.Interrupted(waitErr) || client.IgnoreNotFound(err) != nil) {
-		return nil, false, waitErr
+// confirm is readLive, for when the cache does not show the owner's last write to t.
+func (c *Client) confirm(ctx context.Context, t target) (client.Object, sighting, error) {
+	since := time.Now()
+	obj, s, err := c.readLive(ctx, t)
+	if client.IgnoreNotFound(err) == nil {
+		c.guard.writes.confirm(c.ref.UID, t.name, obj, since)
 	}
-	return obj, current, err
+	return obj, s, err
+}
+
+// readCache returns a nil object with any error, and whether that is as new as the owner's last write to t.
+func (c *Client) readCache(ctx context.Context, t target, opts ...client.GetOption) (obj client.Object, current bool, err error) {
+	obj = t.blank()
+	if err = c.guard.client.Get(ctx, t.key, obj, opts...); err != nil {
+		obj = nil
+	}
+	return obj, c.guard.writes.current(c.ref.UID, t, obj), err
+}
+
+// patiently reports whether done comes true before patience runs out.
+func patiently(ctx context.Context, done func() bool) bool {
+	return wait.ExponentialBackoffWithContext(ctx, patience, func(context.Context) (bool, error) { return done(), nil }) == nil
 }
 
 // read returns what holds a name, as of the owner's last write to it or later.
 func (c *Client) read(ctx context.Context, t target, opts ...client.GetOption) (client.Object, sighting, error) {
-	obj, current, err := c.awaitCache(ctx, t, opts...)
-	if client.IgnoreNotFound(err) != nil {
+	var (
+		obj     client.Object
+		current bool
+		err     error
+	)
+	if !c.guard.writes.unsure(c.ref.UID, t.name) {
+		// Only a cache shows an older object. A missing one may be the server's own answer,
+		// and asking again and again would cost a request each time.
+		patiently(ctx, func() bool {
+			obj, current, err = c.readCache(ctx, t, opts...)
+			return current || obj == nil
+		})
+	}
+	switch {
+	case client.IgnoreNotFound(err) != nil:
 		return nil, sighting{}, err
-	}
-	if current {
+	case current:
 		return obj, c.sight(t.name, obj), err
+	default:
+		return c.confirm(ctx, t)
 	}
-	since := time.Now()
-	obj, s, err := c.readLive(ctx, t)
-	if apierrors.IsNotFound(err) {
-		c.guard.writes.gone(c.ref.UID, t.name, since)
-	}
-	return obj, s, err
 }
 
 // List lists the owner's children, in its namespace unless opts name one. It ignores
@@ -136,19 +152,18 @@ func (k *call) awaitWrites(ctx context.Context, names []name) error {
 			continue
 		}
 		t := target{n, k.view}
-		cached, current, err := k.awaitCache(ctx, t, client.UnsafeDisableDeepCopy)
-		if client.IgnoreNotFound(err) != nil {
+		shown := func() bool {
+			_, current, err := k.readCache(ctx, t, client.UnsafeDisableDeepCopy)
+			return current && client.IgnoreNotFound(err) == nil
+		}
+		if !k.guard.writes.unsure(k.ref.UID, n) && patiently(ctx, shown) {
+			continue
+		}
+		// The write may not have landed, or someone may have deleted the child since.
+		if _, _, err := k.confirm(ctx, t); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if !current && cached == nil {
-			// Someone may have deleted it before the cache was next read.
-			since := time.Now()
-			if _, _, err := k.readLive(ctx, t); apierrors.IsNotFound(err) {
-				k.guard.writes.gone(k.ref.UID, n, since)
-				continue
-			}
-		}
-		if !current {
+		if !patiently(ctx, shown) {
 			return k.refuse(StaleCache, "the cache is older than our own write to %s", n.key)
 		}
 	}

@@ -26,6 +26,18 @@ type subResource struct {
 	name  string
 }
 
+// wrote takes the outcome of a write. Only a status is answered with the whole object. Any
+// other answer has its version, but does not say who controls it.
+func (s subResource) wrote(k *call, answer client.Object, err error) error {
+	if err != nil || k.dryRun || s.name == "status" {
+		return k.wrote(answer, err)
+	}
+	if k.forget(k.name); answer.GetResourceVersion() != "" {
+		k.guard.writes.add(k.ref.UID, k.name, &write{identity: identityOf(answer)})
+	}
+	return nil
+}
+
 func (s subResource) Get(ctx context.Context, obj, sub client.Object, opts ...client.SubResourceGetOption) error {
 	return s.c.do(ctx, "get", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		if k.isOwner() {
@@ -36,7 +48,7 @@ func (s subResource) Get(ctx context.Context, obj, sub client.Object, opts ...cl
 			return err
 		}
 		// It has its object's identity, and does not say who controls that.
-		if _, err := k.prove(ctx, identityOf(found)); err != nil {
+		if _, err := k.prove(ctx, identityOf(found), found); err != nil {
 			return err
 		}
 		fill(sub, found)
@@ -55,7 +67,7 @@ func (s subResource) Create(ctx context.Context, obj, sub client.Object, opts ..
 		}
 		eviction = eviction.DeepCopy()
 		o := cmp.Or(eviction.DeleteOptions, &metav1.DeleteOptions{})
-		proof, err := k.prove(ctx, meantBy(obj, o.Preconditions))
+		proof, err := k.prove(ctx, meantBy(obj, o.Preconditions), obj)
 		if err != nil {
 			return err
 		}
@@ -69,17 +81,18 @@ func (s subResource) Update(ctx context.Context, obj client.Object, opts ...clie
 	return s.c.do(ctx, "update", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		o := new(client.SubResourceUpdateOptions).ApplyOptions(opts)
 		k.dryRun = len(o.DryRun) > 0
-		return k.update(ctx, obj, cmp.Or(o.SubResourceBody, obj), func() error { return s.plain.Update(ctx, obj, opts...) })
+		body := cmp.Or(o.SubResourceBody, obj)
+		return k.update(ctx, obj, body, func() error { return s.wrote(k, body, s.plain.Update(ctx, obj, opts...)) })
 	})
 }
 
 func (s subResource) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
 	return s.c.do(ctx, "patch", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		o := new(client.SubResourcePatchOptions).ApplyOptions(opts)
-		k.dryRun, k.partial = len(o.DryRun) > 0, s.name != "status"
+		k.dryRun = len(o.DryRun) > 0
 		body := cmp.Or(o.SubResourceBody, obj)
 		return k.patch(ctx, obj, body, patch, func(patch client.Patch) error {
-			return k.wroteBody(obj, body, s.plain.Patch(ctx, obj, patch, opts...))
+			return s.wrote(k, body, s.plain.Patch(ctx, obj, patch, opts...))
 		})
 	})
 }
@@ -104,7 +117,7 @@ func (s subResource) Apply(ctx context.Context, config runtime.ApplyConfiguratio
 			}
 			guarded := client.ApplyConfigurationFromUnstructured(body)
 			if !ownBody {
-				if err := k.wrote(body, s.plain.Apply(ctx, guarded, opts...)); err != nil {
+				if err := s.wrote(k, body, s.plain.Apply(ctx, guarded, opts...)); err != nil {
 					return err
 				}
 				return json.Unmarshal(encode(body), config)
@@ -115,7 +128,7 @@ func (s subResource) Apply(ctx context.Context, config runtime.ApplyConfiguratio
 			if err = s.plain.Apply(ctx, config, o); err == nil {
 				err = json.Unmarshal(encode(config), answer)
 			}
-			return k.wroteBody(obj, answer, err)
+			return s.wrote(k, answer, err)
 		})
 	})
 }

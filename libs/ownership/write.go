@@ -14,17 +14,17 @@ import (
 func (c *Client) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
 	return c.do(ctx, "update", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		k.dryRun = len(new(client.UpdateOptions).ApplyOptions(opts).DryRun) > 0
-		return k.update(ctx, obj, obj, func() error { return c.guard.client.Update(ctx, obj, opts...) })
+		return k.update(ctx, obj, obj, func() error { return k.wrote(obj, c.guard.client.Update(ctx, obj, opts...)) })
 	})
 }
 
 // update sends body, which is obj or one of its subresources.
 func (k *call) update(ctx context.Context, obj, body client.Object, send func() error) error {
 	if k.isOwner() {
-		return k.wroteBody(obj, body, send())
+		return send()
 	}
 	own := identityOf(body)
-	s, err := k.prove(ctx, identity{cmp.Or(own.uid, obj.GetUID()), own.version})
+	s, err := k.prove(ctx, identity{cmp.Or(own.uid, obj.GetUID()), own.version}, obj)
 	if err != nil {
 		return err
 	}
@@ -40,20 +40,7 @@ func (k *call) update(ctx context.Context, obj, body client.Object, send func() 
 	if err = send(); err != nil {
 		own.stamp(body) // Or a retry would be held to our version.
 	}
-	return k.wroteBody(obj, body, err)
-}
-
-// wroteBody is wrote for a result that may be a subresource, which has the object's
-// version but does not say who controls it.
-func (k *call) wroteBody(obj, body client.Object, err error) error {
-	if err != nil || k.dryRun || (obj == body && !k.partial) {
-		return k.wrote(body, err)
-	}
-	if version := body.GetResourceVersion(); version != "" {
-		k.guard.writes.add(k.ref.UID, k.name, &write{version: version})
-	}
-	k.forget(k.name)
-	return nil
+	return err
 }
 
 // Patch patches a child. As with a plain client, obj may be older than what is stored,
@@ -70,7 +57,7 @@ func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patc
 			return err
 		}
 		doc.meant.uid = cmp.Or(doc.meant.uid, obj.GetUID())
-		return k.apply(ctx, doc, send)
+		return k.apply(ctx, obj, doc, send)
 	})
 }
 
@@ -86,8 +73,7 @@ func (k *call) patch(ctx context.Context, obj, body client.Object, patch client.
 	if err := k.keepController(doc); err != nil {
 		return err
 	}
-	k.newest = obj.GetResourceVersion()
-	s, err := k.prove(ctx, identity{cmp.Or(doc.meant.uid, obj.GetUID(), body.GetUID()), doc.meant.version})
+	s, err := k.prove(ctx, identity{cmp.Or(doc.meant.uid, obj.GetUID(), body.GetUID()), doc.meant.version}, obj)
 	if err != nil {
 		return err
 	}
@@ -113,27 +99,28 @@ func (id identity) preconditions() *metav1.Preconditions {
 func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
 	return c.do(ctx, "delete", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		o := new(client.DeleteOptions).ApplyOptions(opts)
+		k.dryRun = len(o.DryRun) > 0
 		if k.isOwner() {
-			err := c.guard.client.Delete(ctx, obj, opts...)
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.ownerGone = c.ownerGone || (err == nil && len(o.DryRun) == 0)
-			return err
+			s := sightingOf(obj)
+			s.uid = cmp.Or(s.uid, c.ref.UID)
+			return k.deleted(s, c.guard.client.Delete(ctx, obj, opts...))
 		}
-		k.newest = obj.GetResourceVersion()
-		s, err := k.prove(ctx, meantBy(obj, o.Preconditions))
+		s, err := k.prove(ctx, meantBy(obj, o.Preconditions), obj)
 		if err != nil {
 			return err
 		}
-		k.dryRun, o.Preconditions = len(o.DryRun) > 0, s.preconditions()
+		o.Preconditions = s.preconditions()
 		return k.deleted(s, c.guard.client.Delete(ctx, obj, o))
 	})
 }
 
 func (k *call) deleted(s sighting, err error) error {
 	if err == nil && !k.dryRun {
-		// Deleting an object a second time does not change its version.
-		k.guard.writes.add(k.ref.UID, k.name, &write{version: s.version, deleted: !s.terminating, mayBeGone: true})
+		w := &write{identity: s.identity, outcome: deleted}
+		if s.finalizer {
+			w.outcome = held
+		}
+		k.guard.writes.add(k.ref.UID, k.name, w)
 		k.forget(k.name)
 	}
 	return k.failed(err)

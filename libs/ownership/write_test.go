@@ -299,7 +299,14 @@ func TestPatchCannotOrphanAChild(t *testing.T) {
 	f := newFixture(t)
 	child := f.plant(f.secret("child"), f.owner)
 	f.ok(f.client().Patch(f.ctx, child, raw(types.MergePatchType, `{"metadata":{"ownerReferences":null}}`)))
-	f.refused(f.client().Patch(f.ctx, child, raw(types.JSONPatchType, `[{"op":"remove","path":"/metadata/ownerReferences/0"}]`)), ownership.Unsupported)
+	for _, patch := range []client.Patch{
+		raw(types.JSONPatchType, `[{"op":"remove","path":"\/metadata/ownerReferences/0"}]`),
+		raw(types.JSONPatchType, `[{"op":"replace","path":"/metadata","value":{"name":"child"}}]`),
+		raw(types.JSONPatchType, `[{"op":"move","from":"/metadata/ownerReferences","path":"/unknown"}]`),
+		raw(types.StrategicMergePatchType, `{"metadata":{"$patch":"replace","name":"child"}}`),
+	} {
+		f.refused(f.client().Patch(f.ctx, child, patch), ownership.Unsupported)
+	}
 	if !metav1.IsControlledBy(f.stored(child), f.owner) {
 		t.Error("it has lost its controller")
 	}
