@@ -8343,6 +8343,10 @@ spec:
             - message: replicas must be zero for all roles or for none
               rule: self.roles.all(r, r.spec.replicas == 0) || self.roles.all(r, r.spec.replicas
                 > 0)
+            - message: no role may be named after another with -prv added, as their
+                Services would collide
+              rule: self.roles.all(r, !self.roles.exists(other, other.name == r.name
+                + '-prv'))
           status:
             properties:
               conditions:

@@ -113,3 +113,25 @@ func TestNothingGrowsWhileItsRoomCannotBeMade(t *testing.T) {
 		t.Errorf("the fewest ready and the most replicas were %v", got)
 	}
 }
+
+func TestGroupsThatAreAboutToGoDoNotCountAsReady(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.startOperator()
+	set := kube.Set(f.namespace, "llm", 4, 4)
+	f.ok(f.Create(f.ctx, set))
+	f.await(set, v1alpha1.Progressing)
+	for _, child := range f.children() {
+		f.ok(f.Status().Patch(f.ctx, &child, client.RawPatch(types.MergePatchType, []byte(`{"status":{"replicas":4,"readyReplicas":2}}`))))
+	}
+	f.until("the ready ones are counted", func() bool { f.reread(set); return set.Status.ReadyReplicas == 4 })
+
+	// The two that are ready may be the two that go.
+	f.edit(set, func() {
+		set.Spec.Roles[0].Spec.Replicas, set.Spec.Roles[1].Spec.Replicas = new(int32(2)), new(int32(2))
+	})
+	f.until("the change is seen", func() bool { f.reread(set); return set.Status.ObservedGeneration == set.Generation })
+	if set.Status.ReadyReplicas != 0 || meta.IsStatusConditionTrue(set.Status.Conditions, v1alpha1.Ready) {
+		t.Errorf("the status is %+v", set.Status)
+	}
+}

@@ -68,6 +68,7 @@ func TestSchemaRefusesWhatCannotWork(t *testing.T) {
 	const limits, decode = "maxSurge: 1\n            maxUnavailable: 0", "- name: decode"
 	for _, tc := range []struct{ from, to, want string }{
 		{"name: decode", "name: prefill", "Duplicate value"},
+		{"name: decode", "name: prefill-prv", "their Services would collide"},
 		{"name: decode", "name: De_code", "should match"},
 		{"name: llm", "name: llm.v2", "no dots"},
 		{"name: llm", "name: 7b", "start with a letter"},

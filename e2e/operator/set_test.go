@@ -98,14 +98,32 @@ func TestWhatIsNotInTheRevisionChangesInPlace(t *testing.T) {
 	f.edit(set, func() {
 		decode := &set.Spec.Roles[1]
 		decode.Metadata = metav1.ObjectMeta{Labels: map[string]string{"queue": "b"}}
-		decode.Spec.StartupPolicy, decode.Spec.NetworkConfig = lwsv1.LeaderReadyStartupPolicy, &lwsv1.NetworkConfig{SubdomainPolicy: new(lwsv1.SubdomainUniquePerReplica)}
+		decode.Spec.StartupPolicy, decode.Spec.NetworkConfig = lwsv1.LeaderReadyStartupPolicy, &lwsv1.NetworkConfig{SubdomainPolicy: new(lwsv1.SubdomainShared)}
 	})
 	f.await(set, v1alpha1.Ready)
 	c := f.children()[0]
 	if c.UID != before.UID || c.Labels["queue"]+c.Labels["theirs"]+c.Labels["dropped"]+c.Annotations["dropped"] != "ba" ||
-		c.Spec.StartupPolicy != lwsv1.LeaderReadyStartupPolicy || c.Spec.NetworkConfig == nil ||
+		c.Spec.StartupPolicy != lwsv1.LeaderReadyStartupPolicy ||
 		c.Spec.LeaderWorkerTemplate.WorkerTemplate.Labels[v1alpha1.RoleLabel] != "decode" {
 		t.Errorf("the child is %+v", c)
+	}
+
+	// LeaderWorkerSet would answer each of these by replacing the pods itself.
+	for i, change := range []func(*v1alpha1.Role){
+		func(r *v1alpha1.Role) { r.Spec.NetworkConfig.SubdomainPolicy = new(lwsv1.SubdomainUniquePerReplica) },
+		func(r *v1alpha1.Role) {
+			metav1.SetMetaDataAnnotation(&r.Metadata, lwsv1.ExclusiveKeyAnnotationKey, "zone")
+		},
+		func(r *v1alpha1.Role) {
+			metav1.SetMetaDataAnnotation(&r.Metadata, lwsv1.SubGroupExclusiveKeyAnnotationKey, "rack")
+		},
+	} {
+		f.edit(set, func() { change(&set.Spec.Roles[1]) })
+		f.has(set, "0-R-decode=1 0-R-prefill=1")
+		was := c.UID
+		if c = f.children()[0]; c.UID == was || c.Spec.NetworkConfig == nil {
+			t.Errorf("after change %d the child is %+v", i, c)
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package disaggregated
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -36,6 +35,7 @@ func newChild(set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at place) *lw
 		ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: ChildName(set.Name, at.slice, at.revision, at.role)},
 		Spec: lwsv1.LeaderWorkerSetSpec{
 			LeaderWorkerTemplate: *role.Spec.LeaderWorkerTemplate.DeepCopy(),
+			NetworkConfig:        role.Spec.NetworkConfig.DeepCopy(),
 			// The role's own limits are for the set's updates, and may not suit a child
 			// that has only a few of its replicas.
 			RolloutStrategy: lwsv1.RolloutStrategy{
@@ -57,9 +57,6 @@ func newChild(set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at place) *lw
 // configure sets what can change without a new revision.
 func configure(child *lwsv1.LeaderWorkerSet, set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at place) {
 	child.Spec.StartupPolicy = role.Spec.StartupPolicy
-	if want := subdomain(role.Spec.NetworkConfig); want != subdomain(child.Spec.NetworkConfig) {
-		child.Spec.NetworkConfig = &lwsv1.NetworkConfig{SubdomainPolicy: &want}
-	}
 
 	var copied copiedKeys
 	_ = json.Unmarshal([]byte(child.Annotations[copiedAnnotation]), &copied) // Without it, nothing is removed.
@@ -73,14 +70,6 @@ func configure(child *lwsv1.LeaderWorkerSet, set *v1alpha1.DisaggregatedSet, rol
 		})
 		child.Annotations[copiedAnnotation] = string(keys)
 	}
-}
-
-// subdomain applies the default of the LeaderWorkerSet webhook.
-func subdomain(config *lwsv1.NetworkConfig) lwsv1.SubdomainPolicy {
-	if config == nil || config.SubdomainPolicy == nil {
-		return lwsv1.SubdomainShared
-	}
-	return cmp.Or(*config.SubdomainPolicy, lwsv1.SubdomainShared)
 }
 
 // configureService makes service select the pods of one child, legacy or not.

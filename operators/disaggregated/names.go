@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/utils/ptr"
 	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
 
 	"github.com/tenure/tenure/operators/api/v1alpha1"
@@ -18,12 +19,28 @@ import (
 // makes under the child's own name.
 const ServiceSuffix = "-prv"
 
-// Revision hashes a set's role names and pod templates. It must never change for a
-// stored set, or an upgrade of the operator would restart every pod.
+// A podShape is all that LeaderWorkerSet makes a role's pods from. If any of it changed in
+// place, that controller would replace the pods without regard to the role's limits.
+type podShape struct {
+	lwsv1.LeaderWorkerTemplate
+	UniqueSubdomains bool   `json:"uniqueSubdomains,omitempty"`
+	Topology         string `json:"exclusiveTopology,omitempty"`
+	SubGroupTopology string `json:"subGroupExclusiveTopology,omitempty"`
+}
+
+// Revision hashes a set's role names and pod templates, with the settings that end up in
+// those templates. It must never change for a stored set, or an upgrade of the operator
+// would restart every pod.
 func Revision(set *v1alpha1.DisaggregatedSet) string {
-	templates := map[string]lwsv1.LeaderWorkerTemplate{}
+	templates := map[string]podShape{}
 	for _, role := range set.Spec.Roles {
-		templates[role.Name] = role.Spec.LeaderWorkerTemplate
+		network, annotations := role.Spec.NetworkConfig, role.Metadata.Annotations
+		templates[role.Name] = podShape{
+			LeaderWorkerTemplate: role.Spec.LeaderWorkerTemplate,
+			UniqueSubdomains:     network != nil && ptr.Deref(network.SubdomainPolicy, "") == lwsv1.SubdomainUniquePerReplica,
+			Topology:             annotations[lwsv1.ExclusiveKeyAnnotationKey],
+			SubGroupTopology:     annotations[lwsv1.SubGroupExclusiveKeyAnnotationKey],
+		}
 	}
 	// Going through maps sorts the fields, whose order in Go is no promise.
 	var tree any

@@ -68,6 +68,7 @@ type DisaggregatedSetList struct {
 // not supported are in the schema, so that they are refused and not silently dropped.
 //
 // +kubebuilder:validation:XValidation:rule="self.roles.all(r, r.spec.replicas == 0) || self.roles.all(r, r.spec.replicas > 0)",message="replicas must be zero for all roles or for none"
+// +kubebuilder:validation:XValidation:rule="self.roles.all(r, !self.roles.exists(other, other.name == r.name + '-prv'))",message="no role may be named after another with -prv added, as their Services would collide"
 type DisaggregatedSetSpec struct {
 	// +listType=map
 	// +listMapKey=name
