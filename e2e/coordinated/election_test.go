@@ -184,6 +184,22 @@ func TestSilentCandidateIsCollectedUnlessItSpeaksInTime(t *testing.T) {
 	f.awaitEvent("NoCandidateAnswers", "no candidate has answered")
 }
 
+func TestQuietCandidateIsPingedAndNotCollected(t *testing.T) {
+	f := newFixture(t, kube.Default)
+	f.startController("--collect-after=6s")
+	f.stand(workload.Tenure, "1.0.0")
+	f.works("1.0.0")
+	first := &v1alpha1.LeaseCandidate{ObjectMeta: f.meta("1.0.0")}
+	f.ok(f.Get(f.ctx, client.ObjectKeyFromObject(first), first))
+	now := first.DeepCopy()
+	f.until("it renews again", func() bool {
+		return f.Get(f.ctx, client.ObjectKeyFromObject(now), now) == nil && !now.Spec.RenewTime.Equal(first.Spec.RenewTime)
+	})
+	if now.UID != first.UID {
+		t.Error("it was deleted, and has lost its seniority")
+	}
+}
+
 func (f *fixture) awaitEvent(reason, text string) {
 	f.Helper()
 	f.until("an Event says "+text, func() bool {

@@ -88,5 +88,5 @@ func (e election) within(cond func() bool) (met bool) {
 func (e election) awaited(name string) bool {
 	var c v1alpha1.LeaseCandidate
 	e.must(client.IgnoreNotFound(e.kube.Client.Get(e.ctx, client.ObjectKey{Namespace: e.namespace, Name: name}, &c)))
-	return c.Spec.RenewTime.Before(c.Spec.PingTime) || v1alpha1.Holder(e.lease()) == name
+	return c.Spec.Pinged() || v1alpha1.Holder(e.lease()) == name
 }

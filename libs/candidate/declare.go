@@ -62,7 +62,7 @@ func (c *Candidate) stand(ctx context.Context, declared func()) error {
 	asked := make(mailbox[*v1alpha1.LeaseCandidate], 1)
 	watchOne(ctx, &tasks, c.cfg.Name, &v1alpha1.LeaseCandidate{}, func(seen *v1alpha1.LeaseCandidate) {
 		// Any other change is left alone, or two processes of one name would take turns for ever.
-		if seen == nil || (seen.Spec.PingTime != nil && (seen.Spec.RenewTime == nil || seen.Spec.RenewTime.Before(seen.Spec.PingTime))) {
+		if seen == nil || seen.Spec.Pinged() {
 			asked.put(seen)
 		}
 	}, c.candidates.List, c.candidates.Watch)

@@ -36,10 +36,7 @@ func entryOf(obj any) (entry, bool) {
 	case *v1alpha1.LeaseCandidate:
 		return entry{c, c.Spec, false}, true
 	case *nativev1.LeaseCandidate:
-		return entry{c, v1alpha1.LeaseCandidateSpec{
-			LeaseName: c.Spec.LeaseName, BinaryVersion: v1alpha1.Version(c.Spec.BinaryVersion), EmulationVersion: v1alpha1.Version(c.Spec.EmulationVersion),
-			PreferredStrategies: []v1alpha1.Strategy{v1alpha1.Strategy(c.Spec.Strategy)}, PingTime: c.Spec.PingTime, RenewTime: c.Spec.RenewTime,
-		}, true}, true
+		return entry{c, v1alpha1.FromNative(c.Spec), true}, true
 	case cache.DeletedFinalStateUnknown:
 		return entryOf(c.Obj)
 	default:

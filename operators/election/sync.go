@@ -116,11 +116,14 @@ func (r *round) pingAll(ctx context.Context, wanted func(entry) bool) error {
 	return errors.Join(errs...)
 }
 
-// collectSilent deletes the candidates that have not renewed for long, and says when the next is due.
+// collectSilent deletes the candidates that have not renewed for long, and says when the next
+// is due. Each is pinged first: a live one may renew less often than that.
 func (r *round) collectSilent(ctx context.Context, now time.Time) (next time.Duration, err error) {
+	untilDue := func(e entry) time.Duration { return r.CollectAfter - now.Sub(cmp.Or(r.of(e).heardAt, r.of(e).metAt)) }
+	err = r.pingAll(ctx, func(e entry) bool { return untilDue(e) <= 0 && r.of(e).pingedAt.IsZero() })
 	next = r.CollectAfter
 	for _, e := range r.entries {
-		if left := r.CollectAfter - now.Sub(cmp.Or(r.of(e).heardAt, r.of(e).metAt)); left > 0 {
+		if left := max(untilDue(e), r.Window-now.Sub(cmp.Or(r.of(e).pingedAt, now))); left > 0 {
 			next = min(next, left)
 		} else if e.GetDeletionTimestamp() != nil {
 			continue

@@ -6,6 +6,7 @@
 package v1alpha1
 
 import (
+	nativev1 "k8s.io/api/coordination/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -95,4 +96,17 @@ type LeaseCandidateSpec struct {
 	//
 	// +optional
 	RenewTime *metav1.MicroTime `json:"renewTime,omitempty"`
+}
+
+// Pinged reports whether the candidate has a ping to answer.
+func (s *LeaseCandidateSpec) Pinged() bool {
+	return s.PingTime != nil && (s.RenewTime == nil || s.RenewTime.Before(s.PingTime))
+}
+
+// FromNative returns the spec that says the same as one of Kubernetes' own candidates.
+func FromNative(s nativev1.LeaseCandidateSpec) LeaseCandidateSpec {
+	return LeaseCandidateSpec{
+		LeaseName: s.LeaseName, BinaryVersion: Version(s.BinaryVersion), EmulationVersion: Version(s.EmulationVersion),
+		PreferredStrategies: []Strategy{Strategy(s.Strategy)}, PingTime: s.PingTime, RenewTime: s.RenewTime,
+	}
 }

@@ -96,8 +96,7 @@ func (e elections) row(namespace, name string) *leaseRow {
 func (e elections) addCandidate(meta metav1.ObjectMeta, spec v1alpha1.LeaseCandidateSpec, native bool) {
 	row := e.row(meta.Namespace, spec.LeaseName)
 	row.Candidates = append(row.Candidates, candidateRow{
-		meta.Name, spec.BinaryVersion, cmp.Or(spec.EmulationVersion, spec.BinaryVersion), spec.Priority, spec.PreferredStrategies, native,
-		spec.PingTime != nil && (spec.RenewTime == nil || spec.RenewTime.Before(spec.PingTime)),
+		meta.Name, spec.BinaryVersion, cmp.Or(spec.EmulationVersion, spec.BinaryVersion), spec.Priority, spec.PreferredStrategies, native, spec.Pinged(),
 	})
 }
 
@@ -133,10 +132,7 @@ func readElections(ctx context.Context, server *rest.Config, namespace string) (
 	}
 	if native, err := nativeAPI.LeaseCandidates(namespace).List(ctx, metav1.ListOptions{}); err == nil {
 		for _, c := range native.Items {
-			found.addCandidate(c.ObjectMeta, v1alpha1.LeaseCandidateSpec{
-				LeaseName: c.Spec.LeaseName, BinaryVersion: v1alpha1.Version(c.Spec.BinaryVersion), EmulationVersion: v1alpha1.Version(c.Spec.EmulationVersion),
-				PreferredStrategies: []v1alpha1.Strategy{v1alpha1.Strategy(c.Spec.Strategy)}, PingTime: c.Spec.PingTime, RenewTime: c.Spec.RenewTime,
-			}, true)
+			found.addCandidate(c.ObjectMeta, v1alpha1.FromNative(c.Spec), true)
 		}
 	} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) { // A server checks the right before the path.
 		return nil, err
