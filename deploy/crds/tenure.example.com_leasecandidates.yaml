@@ -85,6 +85,7 @@ spec:
                 description: PingTime asks for a sign of life while it is later than
                   RenewTime.
                 format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
               preferredStrategies:
                 default:
@@ -114,6 +115,7 @@ spec:
                 description: Any change of RenewTime is a sign of life. It is compared
                   with no one's clock.
                 format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
             required:
             - binaryVersion

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
@@ -60,12 +61,15 @@ func (c *Candidate) stand(ctx context.Context, declared func()) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	asked := make(mailbox[*v1alpha1.LeaseCandidate], 1)
-	watchOne(ctx, &tasks, c.cfg.Name, &v1alpha1.LeaseCandidate{}, func(seen *v1alpha1.LeaseCandidate) {
+	synced := watchOne(ctx, &tasks, c.cfg.Name, &v1alpha1.LeaseCandidate{}, func(seen *v1alpha1.LeaseCandidate) {
 		// Any other change is left alone, or two processes of one name would take turns for ever.
 		if seen == nil || seen.Spec.Pinged() {
 			asked.put(seen)
 		}
 	}, c.candidates.List, c.candidates.Watch)
+	// A predecessor of this name may delete what we declare, and only a watch that is open by
+	// then will tell. If none opens, the declaration finds out why.
+	_ = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, c.renewInterval(), true, func(context.Context) (bool, error) { return synced(), nil })
 
 	var own, known *v1alpha1.LeaseCandidate
 	for pauses := c.pauses(); ctx.Err() == nil; {

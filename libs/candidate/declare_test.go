@@ -87,8 +87,14 @@ func TestSchemaRefusesWhatCannotBeRanked(t *testing.T) {
 		}
 	}
 	f.start("a")
-	err := admin.Patch(f.ctx, f.declared("a"), client.RawPatch(types.MergePatchType, []byte(`{"spec":{"leaseName":"other"}}`)))
-	if err == nil || !strings.Contains(err.Error(), "cannot change") {
-		t.Errorf("changing its Lease gave %v", err)
+	for field, want := range map[string]string{
+		`"leaseName":"other"`:                   "cannot change",
+		`"renewTime":"2026-01-01T00:00:00Z"`:    "should match",
+		`"pingTime":"2026-01-01T00:00:00.000Z"`: "should match",
+	} {
+		err := admin.Patch(f.ctx, f.declared("a"), client.RawPatch(types.MergePatchType, []byte(`{"spec":{`+field+`}}`)))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v", field, err)
+		}
 	}
 }

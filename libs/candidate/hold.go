@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -27,6 +28,8 @@ type hold struct {
 	sent time.Time
 	// clear is when no earlier holder can be at work any more.
 	clear time.Time
+	// predecessor is the Lease's TraceAnnotation as it was offered.
+	predecessor string
 }
 
 // owns reports whether a Lease is as this hold left it. Its renewTime tells of a client-go
@@ -46,8 +49,10 @@ func (c *Candidate) accept(ctx context.Context, lease *coordinationv1.Lease, las
 	case predecessor != v1alpha1.PredecessorReleased && predecessor != v1alpha1.PredecessorExpired:
 		h.clear = h.clear.Add(max(c.cfg.LeaseDuration, v1alpha1.Duration(lease)))
 	}
+	h.predecessor = lease.Annotations[v1alpha1.TraceAnnotation]
 	next := lease.DeepCopy()
 	delete(next.Annotations, v1alpha1.OfferAnnotation)
+	delete(next.Annotations, v1alpha1.TraceAnnotation)
 	metav1.SetMetaDataAnnotation(&next.ObjectMeta, v1alpha1.IncarnationAnnotation, h.incarnation)
 	next.Spec.AcquireTime = ptr.To(metav1.NowMicro())
 
@@ -66,7 +71,8 @@ func (c *Candidate) write(ctx context.Context, h *hold, next *coordinationv1.Lea
 	// Read the clock first: a slow reply must not lengthen the term.
 	sent := time.Now()
 	next.Spec.RenewTime = v1alpha1.After(sent, next.Spec.RenewTime)
-	next.Spec.LeaseDurationSeconds = ptr.To(int32(c.cfg.LeaseDuration / time.Second))
+	// Should we die while waiting for a predecessor, the Lease must not expire before that wait is over.
+	next.Spec.LeaseDurationSeconds = ptr.To(int32(math.Ceil(max(c.cfg.LeaseDuration, h.clear.Sub(sent)).Seconds())))
 	h.stamps = append(h.stamps, next.Spec.RenewTime)
 	written, err := c.leases.Update(ctx, next, metav1.UpdateOptions{})
 	if err == nil {
@@ -108,6 +114,9 @@ func (c *Candidate) release(ctx context.Context, h *hold) error {
 	return c.change(ctx, h, func(next *coordinationv1.Lease) error {
 		next.Spec.HolderIdentity = ptr.To("")
 		delete(next.Annotations, v1alpha1.IncarnationAnnotation)
+		if span := traceparent(ctx); span != "" {
+			next.Annotations[v1alpha1.TraceAnnotation] = span
+		}
 		// If we were still waiting for our predecessor, then so must our successor.
 		if !time.Now().Before(h.clear) {
 			next.Spec.LeaseDurationSeconds = ptr.To[int32](1)

@@ -2,6 +2,7 @@ package candidate_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,4 +47,27 @@ func TestEachTermHasAManagerThatStopsBeforeTheRelease(t *testing.T) {
 		terms = append(terms, r)
 	}
 	f.grew(terms[0], terms[1])
+}
+
+// A lingerer needs no election, so a manager waits for it before it stops its controllers.
+type lingerer struct{ until <-chan struct{} }
+
+func (l lingerer) Start(context.Context) error { <-l.until; return nil }
+func (lingerer) NeedLeaderElection() bool      { return false }
+
+func TestLostTermStopsTheControllersAtOnce(t *testing.T) {
+	f := newFixture(t)
+	started := make(chan context.Context, 1)
+	f.run(f.config("a"), managed.Work(server, manager.Options{Metrics: metricsserver.Options{BindAddress: "0"}}, func(_ context.Context, mgr manager.Manager) error {
+		return errors.Join(mgr.Add(lingerer{f.ctx.Done()}), mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			started <- ctx
+			<-ctx.Done()
+			return nil
+		})))
+	}))
+	f.offer("a", v1alpha1.PredecessorReleased)
+	controller := await(f, started)
+	f.offer("b", v1alpha1.PredecessorUnknown)
+	await(f, controller.Done())
+	f.ok(f.ctx.Err())
 }

@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 )
 
@@ -18,8 +19,16 @@ var (
 	termsEnded, _ = otel.Meter(scope).Int64Counter("tenure.candidate.terms.ended", metric.WithDescription("Terms that ended, by cause."))
 )
 
+// The Lease has the W3C form, whichever propagator the program has chosen.
+func traceparent(ctx context.Context) string {
+	fields := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, fields)
+	return fields["traceparent"]
+}
+
 func (t *tenancy) startSpan(ctx context.Context) (context.Context, trace.Span) {
-	return tracer.Start(ctx, "candidate.term", trace.WithAttributes(
+	before := propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{"traceparent": t.hold.predecessor})
+	return tracer.Start(ctx, "candidate.term", trace.WithLinks(trace.LinkFromContext(before)), trace.WithAttributes(
 		attribute.String("key", t.cfg.Namespace+"/"+t.cfg.Lease), attribute.String("holder", t.cfg.Name), attribute.String("token", string(t.term.token))))
 }
 

@@ -191,3 +191,24 @@ func TestWorkThatFailsReleasesAndEndsRun(t *testing.T) {
 		t.Errorf("got %v, and left %v", err, f.lease())
 	}
 }
+
+func TestLateReleaseByClientGoDoesNotSpeakForTheHolder(t *testing.T) {
+	f := newFixture(t)
+	f.leading()
+	if v1alpha1.Released(f.edit(func(lease *coordinationv1.Lease) {
+		lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: ptr.To(""), LeaseDurationSeconds: ptr.To[int32](1)}
+	})) {
+		t.Error("a successor would start while the holder works")
+	}
+}
+
+func TestAcceptingDoesNotShortenAnUnknownPredecessorsLease(t *testing.T) {
+	f := newFixture(t)
+	f.start("a")
+	f.edit(func(lease *coordinationv1.Lease) {
+		lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: ptr.To("a"), LeaseDurationSeconds: ptr.To[int32](3600)}
+	})
+	if f.awaitRenewals(1); v1alpha1.Duration(f.lease()) < 59*time.Minute {
+		t.Errorf("it now lasts %v", v1alpha1.Duration(f.lease()))
+	}
+}

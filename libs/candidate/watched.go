@@ -12,11 +12,12 @@ import (
 )
 
 // watchOne calls changed whenever the object of a name comes, changes or goes, until ctx
-// ends. It passes the zero value for one that has gone.
+// ends. It passes the zero value for one that has gone. The result reports whether it has
+// had its first look.
 func watchOne[T, List runtime.Object](
 	ctx context.Context, tasks *sync.WaitGroup, name string, kind T, changed func(T),
 	list func(context.Context, metav1.ListOptions) (List, error), open func(context.Context, metav1.ListOptions) (watch.Interface, error),
-) {
+) (synced func() bool) {
 	only := fields.OneTermEqualSelector("metadata.name", name).String()
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ObjectType: kind,
@@ -37,6 +38,7 @@ func watchOne[T, List runtime.Object](
 		},
 	})
 	tasks.Go(func() { informer.RunWithContext(ctx) })
+	return informer.HasSynced
 }
 
 // A mailbox holds the newest of some values, for one sender and one receiver.

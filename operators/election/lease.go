@@ -47,7 +47,7 @@ func (c *controller) probe(ctx context.Context) error {
 }
 
 func (r *round) carryOut(ctx context.Context, out ballot.Outcome) (err error) {
-	ctx, span := tracer.Start(ctx, "election.step", trace.WithNewRoot(), trace.WithAttributes(
+	ctx, span := tracer.Start(ctx, "election.step", trace.WithAttributes(
 		attribute.Stringer("key", r.name), attribute.String("holder", r.record.holder), attribute.StringSlice("pinged", out.Ping)))
 	defer span.End()
 	if out.Write != nil {
@@ -68,7 +68,7 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 		written, err = leases.Update(ctx, next, metav1.UpdateOptions{})
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		trace.SpanFromContext(ctx).AddEvent("guard.refused")
+		trace.SpanFromContext(ctx).AddEvent("guard.refused", trace.WithAttributes(attribute.Stringer("key", r.name), attribute.String("held_by", r.record.holder)))
 		return nil // The change that came first brings the next step.
 	} else if err != nil {
 		return err
@@ -85,6 +85,7 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 	if w.Elect != nil {
 		action, facts = "elect", append(facts, attribute.String("elected", w.Elect.Name), attribute.String("reason", w.Reason))
 		r.Logger.InfoContext(ctx, "elected", "lease", r.name.String(), "holder", w.Elect.Name, "predecessor", w.Predecessor, "reason", w.Reason)
+		r.recordPassedOver(ctx, w.Elect.Name)
 	} else if w.Preferred != "" {
 		action, facts = "prefer", append(facts, attribute.String("preferred", w.Preferred))
 		r.Logger.InfoContext(ctx, "preferred", "lease", r.name.String(), "holder", r.record.holder, "preferred", w.Preferred)
@@ -92,6 +93,19 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 	trace.SpanFromContext(ctx).SetAttributes(facts...)
 	count(ctx, action)
 	return nil
+}
+
+func (r *round) recordPassedOver(ctx context.Context, elected string) {
+	for _, e := range r.entries {
+		reason := "outranked"
+		if !r.of(e).pingedAt.IsZero() && time.Since(r.of(e).pingedAt) >= r.Window {
+			reason = "silent"
+		}
+		if e.GetName() != elected {
+			trace.SpanFromContext(ctx).AddEvent("candidate.refused", trace.WithAttributes(
+				attribute.String("holder", e.GetName()), attribute.String("held_by", elected), attribute.String("reason", reason)))
+		}
+	}
 }
 
 // edited returns the Lease to write. It keeps the UID and version that were decided on.

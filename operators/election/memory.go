@@ -39,6 +39,10 @@ type acquaintance struct {
 	metAt, heardAt, pingedAt time.Time
 	// unsent means that the ping could not be written. Its window runs all the same.
 	unsent bool
+
+	// It ranks last until stuckUntil, for twice as long after each offer that it lets lapse.
+	stuckFor   time.Duration
+	stuckUntil time.Time
 }
 
 func stamp(t *metav1.MicroTime) int64 {
@@ -71,9 +75,23 @@ func (m *memory) see(lease *coordinationv1.Lease, entries []entry, now time.Time
 		if a := m.candidates[e.GetUID()]; a == nil {
 			m.candidates[e.GetUID()] = &acquaintance{renewed: stamp(e.RenewTime), metAt: now}
 		} else if a.renewed != stamp(e.RenewTime) {
-			*a = acquaintance{renewed: stamp(e.RenewTime), metAt: a.metAt, heardAt: now}
+			a.renewed, a.heardAt, a.pingedAt, a.unsent = stamp(e.RenewTime), now, time.Time{}, false
 		}
 	}
+}
+
+// stuck reports whether a candidate has lately answered a ping during an offer, and still let
+// that lapse: its last work may not have returned, or it may lack a right.
+func (a *acquaintance) stuck(name string, lease *ballot.Lease, now time.Time) bool {
+	switch {
+	case lease == nil || lease.Holder != name:
+	case !lease.Offered:
+		a.stuckFor, a.stuckUntil = 0, time.Time{}
+	case lease.Age >= lease.Duration && age(now, a.heardAt) < lease.Age && !now.Before(a.stuckUntil):
+		a.stuckFor = min(max(2*a.stuckFor, time.Minute), time.Hour)
+		a.stuckUntil = now.Add(a.stuckFor)
+	}
+	return now.Before(a.stuckUntil)
 }
 
 func (m *memory) lease(lease *coordinationv1.Lease, now time.Time) *ballot.Lease {

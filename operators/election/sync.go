@@ -60,7 +60,8 @@ func (c *controller) sync(ctx context.Context, name cache.ObjectName) (again tim
 	// If it was the server that failed, a ping that gets through starts the window afresh.
 	resendErr := r.pingAll(ctx, func(e entry) bool { return r.of(e).unsent })
 	now := time.Now()
-	out := c.Step(r.standing(ctx, now), r.lease(r.current, now))
+	lease := r.lease(r.current, now)
+	out := c.Step(r.standing(ctx, lease, now), lease)
 	if out.Dispute != "" {
 		r.warn(ctx, r.subject(), "StrategyDisputed", out.Dispute)
 	}
@@ -77,7 +78,7 @@ func (c *controller) sync(ctx context.Context, name cache.ObjectName) (again tim
 func (r *round) of(e entry) *acquaintance { return r.memory.candidates[e.GetUID()] }
 
 // standing returns the candidates that are fit.
-func (r *round) standing(ctx context.Context, now time.Time) (all []ballot.Candidate) {
+func (r *round) standing(ctx context.Context, lease *ballot.Lease, now time.Time) (all []ballot.Candidate) {
 	for _, e := range r.entries {
 		c, err := e.candidate()
 		if slices.ContainsFunc(all, func(other ballot.Candidate) bool { return other.Name == c.Name }) {
@@ -87,6 +88,9 @@ func (r *round) standing(ctx context.Context, now time.Time) (all []ballot.Candi
 			r.warn(ctx, e.object, "CandidateUnfit", fmt.Sprintf("%s is left out of the election: %v", c.Name, err))
 		} else if e.GetDeletionTimestamp() == nil {
 			c.Heard, c.Pinged = age(now, r.of(e).heardAt), age(now, r.of(e).pingedAt)
+			if c.Stuck = r.of(e).stuck(c.Name, lease, now); c.Stuck {
+				r.warn(ctx, e.object, "OfferNotAccepted", c.Name+" answers pings but did not accept the Lease, and ranks last for a while")
+			}
 			all = append(all, c)
 		}
 	}
@@ -94,6 +98,9 @@ func (r *round) standing(ctx context.Context, now time.Time) (all []ballot.Candi
 }
 
 func (r *round) pingAll(ctx context.Context, wanted func(entry) bool) error {
+	// One that hangs must leave time for the others' answers to count, and for the write.
+	ctx, cancel := context.WithTimeout(ctx, r.Window/3)
+	defer cancel()
 	var pings sync.WaitGroup
 	errs := make([]error, len(r.entries))
 	for i, e := range r.entries {

@@ -3,6 +3,7 @@ package managed
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
@@ -30,7 +31,9 @@ func Work(server *rest.Config, options manager.Options, setup func(context.Conte
 		}
 		o.LeaderElection, o.GracefulShutdownTimeout = false, ptr.To[time.Duration](-1)
 		o.Controller.SkipNameValidation = ptr.To(true) // The last term has used the names.
-		o.BaseContext = func() context.Context { return context.WithoutCancel(ctx) }
+		base, halt := context.WithCancel(context.WithoutCancel(ctx))
+		defer halt()
+		o.BaseContext = func() context.Context { return base }
 		mgr, err := manager.New(server, o)
 		if err == nil {
 			err = setup(ctx, mgr)
@@ -38,6 +41,17 @@ func Work(server *rest.Config, options manager.Options, setup func(context.Conte
 		if err != nil {
 			return err
 		}
+		// A manager stops one group of runnables after another, and after a loss there is no time
+		// for that. Halting it before its caches have filled would keep it from returning.
+		defer context.AfterFunc(ctx, func() {
+			if errors.Is(context.Cause(ctx), candidate.ErrLost) {
+				select {
+				case <-mgr.Elected():
+					halt()
+				case <-base.Done():
+				}
+			}
+		})()
 		return mgr.Start(ctx)
 	}
 }

@@ -21,6 +21,9 @@ const (
 	OfferAnnotation = "tenure.example.com/offer"
 	// IncarnationAnnotation is "HOLDER/RANDOM": the one process that has accepted.
 	IncarnationAnnotation = "tenure.example.com/incarnation"
+	// TraceAnnotation is the W3C traceparent of the term that last released the Lease, for the
+	// next to link to.
+	TraceAnnotation = "tenure.example.com/trace"
 )
 
 // StrategyOf returns the strategy that a Lease records.
@@ -43,8 +46,10 @@ func Duration(lease *coordinationv1.Lease) time.Duration {
 
 // Released reports whether a Lease was given up by a holder that had stopped, and knew of
 // no earlier one at work. The sign is client-go's: no holder, and a duration of one second.
+// A late client-go process writes that over whoever holds the Lease by then, but it leaves
+// that holder's incarnation.
 func Released(lease *coordinationv1.Lease) bool {
-	return Holder(lease) == "" && Duration(lease) == time.Second
+	return Holder(lease) == "" && Duration(lease) == time.Second && lease.Annotations[IncarnationAnnotation] == ""
 }
 
 // A Predecessor is what is known of a Lease's earlier holders.

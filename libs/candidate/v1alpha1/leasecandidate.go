@@ -88,13 +88,20 @@ type LeaseCandidateSpec struct {
 	// +optional
 	Priority int32 `json:"priority,omitempty"`
 
+	// Go decodes these two only with six digits of fraction, and one candidate that it cannot
+	// decode would fail every list of them.
+
 	// PingTime asks for a sign of life while it is later than RenewTime.
 	//
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`
 	PingTime *metav1.MicroTime `json:"pingTime,omitempty"`
 	// Any change of RenewTime is a sign of life. It is compared with no one's clock.
 	//
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`
 	RenewTime *metav1.MicroTime `json:"renewTime,omitempty"`
 }
 

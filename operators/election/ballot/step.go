@@ -39,6 +39,8 @@ type Candidate struct {
 	Created           time.Time
 	// Native means that it is client-go's, which cannot be asked to make way.
 	Native bool
+	// Stuck means that it has lately answered pings and yet let an offer lapse. It ranks last.
+	Stuck bool
 
 	// Heard is how long ago it was seen to renew, and Pinged how long ago it was sent a ping
 	// that it has not answered. At first sight both are Never.
@@ -161,7 +163,7 @@ func (e *election) decide() {
 	holder := e.contender(e.Holder)
 	if e.held() && holder == nil {
 		// It may be plain client-go, which would not make way, or a candidate on its way out.
-		if _, ours := e.Strategies[e.Strategy]; ours && e.contender(e.Preferred) == nil {
+		if e.runs(e.Strategy) {
 			e.record(e.Strategy, "")
 		}
 		return
@@ -172,13 +174,22 @@ func (e *election) decide() {
 	}
 
 	var strategy v1alpha1.Strategy
-	strategy, e.out.Dispute = merge(e.contenders, e.Strategy)
+	strategy, e.out.Dispute = merge(e.contenders, e.settle)
 	rank, ours := e.Strategies[strategy]
 	if !ours {
 		e.leaveTo(strategy)
 		return
 	}
-	slices.SortStableFunc(e.contenders, rank.Compare)
+	slices.SortStableFunc(e.contenders, func(a, b Candidate) int {
+		switch {
+		case a.Stuck == b.Stuck:
+			return rank.Compare(a, b)
+		case a.Stuck:
+			return 1
+		default:
+			return -1
+		}
+	})
 	best := e.contenders[0]
 	if e.unexpired && holder != nil {
 		holder = e.contender(e.Holder)
@@ -210,6 +221,25 @@ func (e *election) decide() {
 	}
 }
 
+// settle picks one of the strategies that are tied for first place. A third party's may have
+// no controller, so it stays only for as long as the Lease is held.
+func (e *election) settle(tied []v1alpha1.Strategy) v1alpha1.Strategy {
+	for _, s := range append([]v1alpha1.Strategy{e.Strategy, v1alpha1.OldestEmulationVersion}, tied...) {
+		if slices.Contains(tied, s) && (e.runs(s) || (s == e.Strategy && e.held())) {
+			return s
+		}
+	}
+	if slices.Contains(tied, e.Strategy) {
+		return e.Strategy
+	}
+	return tied[0]
+}
+
+func (e *election) runs(s v1alpha1.Strategy) bool {
+	_, ok := e.Strategies[s]
+	return ok
+}
+
 // checkOn pings a holder that is late, once. If it has died, its window then runs out with
 // its Lease, and not after.
 func (e *election) checkOn(holder Candidate) {
@@ -224,11 +254,13 @@ func (e *election) checkOn(holder Candidate) {
 	}
 }
 
-// leaveTo records a third party's strategy. If the Lease goes unheld, it finds out once
-// whether those who asked for that strategy still live.
+// leaveTo records a third party's strategy. If the Lease goes unheld, it finds out
+// whether those who asked for that strategy still live: once, or every few windows if
+// another candidate is waiting for one of ours.
 func (e *election) leaveTo(strategy v1alpha1.Strategy) {
+	waiting := slices.ContainsFunc(e.contenders, func(c Candidate) bool { return e.runs(c.Strategies[0]) })
 	for _, c := range e.contenders {
-		if !e.held() && !e.fresh(c) && (c.Heard > e.Age || c.Pinged != Never) {
+		if !e.held() && !e.fresh(c) && (c.Heard > e.Age || c.Pinged != Never || (waiting && c.Heard >= 4*e.Window)) {
 			e.await(c)
 		}
 	}
@@ -247,6 +279,9 @@ func (e *election) reason(strategy v1alpha1.Strategy, rank Strategy) string {
 		return fmt.Sprintf("%s: the only live candidate, with %s", strategy, rank.Describe(best))
 	}
 	next := e.contenders[1]
+	if i := slices.IndexFunc(e.contenders, func(c Candidate) bool { return rank.Compare(c, best) < 0 }); i >= 0 {
+		return fmt.Sprintf("%s: %s, as %s did not accept", strategy, rank.Describe(best), e.contenders[i].Name)
+	}
 	if rank.Compare(best, next) == 0 {
 		return fmt.Sprintf("%s: tied with %s at %s, and older or first by name", strategy, next.Name, rank.Describe(best))
 	}

@@ -76,6 +76,8 @@ func TestStep(t *testing.T) {
 	const minute = time.Minute
 	native := renewed("1.19")
 	native.Native = true
+	stuck := renewed("1.18")
+	stuck.Stuck = true
 	for _, tc := range []struct {
 		name       string
 		candidates candidates
@@ -113,6 +115,10 @@ func TestStep(t *testing.T) {
 		{"an offer to one that has left", candidates{renewed("1.20")}, lease("1.19", 0, offered, released), "elect 1.20 by oldest after released; requeue 5s"},
 		{"a third party's, unheld", candidates{at("1.19", never, never, other)}, lease("", minute), "ping 1.19; requeue 5s"},
 		{"and answered since", candidates{at("1.19", 2*window, never, other)}, lease("", minute), "requeue 5s"},
+		{"but again if another waits", candidates{at("1.18", 4*window, never, other, oldest), renewed("1.19")}, lease("", minute), `ping 1.18; record foo.com/bar, prefer ""; requeue 5s`},
+		{"one that does not accept", candidates{stuck, renewed("1.19")}, lease("1.18", minute, offered), "elect 1.19 by oldest after unknown; requeue 5s"},
+		{"does not pre-empt either", candidates{stuck, renewed("1.19")}, lease("1.19", 0), "requeue 5s"},
+		{"a non-candidate makes no way", candidates{renewed("1.19")}, lease("plain", 0, prefers("1.19")), `record oldest, prefer ""; requeue 5s`},
 		{"a dead one's list counts for nothing", candidates{at("1.18", never, minute, other, oldest), renewed("1.19")}, nil, "elect 1.19 by oldest after unknown; requeue 5s"},
 	} {
 		out := rules.Step(tc.candidates, tc.lease)
@@ -161,6 +167,8 @@ func TestListsMergeAsAPartialOrder(t *testing.T) {
 		{"no po", "", "p", "no candidate's list decides between [tenure.example.com/HighestPriority tenure.example.com/NewestVersion]"},
 		{"no po", "n", "n", "no candidate's list decides"},
 		{"o o x", "", "o", "no candidate's list decides"},
+		{"x o", "x", "o", "no candidate's list decides"},
+		{"x n", "", "n", "no candidate's list decides"},
 		{"no on", "", "o", "cycle"},
 		{"no op pn", "p", "p", "cycle"},
 		{"pn no on", "", "p", "cycle among [OldestEmulationVersion tenure.example.com/NewestVersion]"},

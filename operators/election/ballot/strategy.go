@@ -57,7 +57,7 @@ func seniority(a, b Candidate) int {
 // merge takes each list as saying that a strategy comes before the next, and returns the one
 // that nothing comes before. If there is no such one, it says so and still picks, so that
 // one wrong list does not leave the Lease without a holder.
-func merge(candidates []Candidate, recorded v1alpha1.Strategy) (strategy v1alpha1.Strategy, dispute string) {
+func merge(candidates []Candidate, settle func(tied []v1alpha1.Strategy) v1alpha1.Strategy) (strategy v1alpha1.Strategy, dispute string) {
 	after := map[v1alpha1.Strategy][]v1alpha1.Strategy{}
 	for _, c := range candidates {
 		for i, s := range c.Strategies {
@@ -78,12 +78,7 @@ func merge(candidates []Candidate, recorded v1alpha1.Strategy) (strategy v1alpha
 	first := slices.DeleteFunc(slices.Clone(all), func(s v1alpha1.Strategy) bool {
 		return slices.ContainsFunc(all, func(other v1alpha1.Strategy) bool { return before[other][s] && !before[s][other] })
 	})
-	strategy = first[0]
-	for _, fallback := range []v1alpha1.Strategy{v1alpha1.OldestEmulationVersion, recorded} {
-		if slices.Contains(first, fallback) {
-			strategy = fallback
-		}
-	}
+	strategy = settle(first)
 	if cycle := slices.DeleteFunc(all, func(s v1alpha1.Strategy) bool { return !before[s][s] }); len(cycle) > 0 {
 		dispute = fmt.Sprintf("the preferred strategies form a cycle among %v; using %s", cycle, strategy)
 	} else if len(first) > 1 {
