@@ -64,7 +64,7 @@ func (h *Holder) acquire(ctx context.Context, key string, data []byte, wait wait
 		c, err = h.attempt(ctx, key, data)
 		var held *HeldError
 		if errors.As(err, &held) {
-			span.AddEvent("claim.refused", trace.WithAttributes(
+			span.AddEvent("claim.refused", trace.WithAttributes(attribute.String("holder", h.cfg.Name),
 				attribute.String("held_by", held.Entry.Holder), attribute.Int64("held_token", int64(held.Entry.Token))))
 			err = wait(ctx, held)
 		}

@@ -40,7 +40,7 @@ func guardOf(key string, rev int64, lease clientv3.LeaseID) []clientv3.Cmp {
 
 func (h *Holder) newClaim(l *sharedLease, held *hold.Hold, key string, rev int64) *Claim {
 	c := &Claim{holder: h, lease: l, guard: store.Guard{
-		Store: h.store, Hold: held, Key: key, Token: rev, Cmps: guardOf(key, rev, l.ID),
+		Store: h.store, Hold: held, Key: key, Holder: h.cfg.Name, Token: rev, Cmps: guardOf(key, rev, l.ID),
 	}}
 	h.spawn(c.watch)
 	return c

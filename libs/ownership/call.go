@@ -67,6 +67,9 @@ func (k *call) record(ctx context.Context, e *Error) {
 	facts := []attribute.KeyValue{attribute.String("verb", e.Verb), attribute.Stringer("kind", e.Kind), attribute.String("reason", string(e.Reason))}
 	refusals.Add(ctx, 1, metric.WithAttributes(facts...))
 	facts = append(facts, attribute.Stringer("key", e.Key), attribute.String("owner_uid", string(k.ref.UID)))
+	if e.uid != "" {
+		facts = append(facts, attribute.String("uid", string(e.uid)))
+	}
 	if e.Holder != nil {
 		facts = append(facts, attribute.String("held_by", e.Holder.Kind+"/"+e.Holder.Name), attribute.String("held_by_uid", string(e.Holder.UID)))
 	}
@@ -80,7 +83,7 @@ func (k *call) refuse(reason Reason, format string, args ...any) *Error {
 }
 
 func (k *call) foreign(s sighting) *Error {
-	return &Error{Verb: k.verb, Reason: Foreign, Kind: k.kind, Key: k.key, Holder: s.controller}
+	return &Error{Verb: k.verb, Reason: Foreign, Kind: k.kind, Key: k.key, Holder: s.controller, uid: s.uid}
 }
 
 // wrote takes the outcome of a write, and the object that the server returned.
@@ -100,11 +103,12 @@ func (k *call) failed(err error) error {
 	}
 	// Only a status below 500 says that nothing was written.
 	var answer apierrors.APIStatus
-	if last := k.forget(k.name); (!errors.As(err, &answer) || answer.Status().Code >= http.StatusInternalServerError) && !k.dryRun && k.key.Name != "" {
+	last := k.forget(k.name)
+	if (!errors.As(err, &answer) || answer.Status().Code >= http.StatusInternalServerError) && !k.dryRun && k.key.Name != "" {
 		k.guard.writes.add(k.ref.UID, k.name, &write{identity: last.identity, outcome: unsure})
 	}
 	if _, overFields := apierrors.StatusCause(err, "FieldManagerConflict"); !apierrors.IsConflict(err) || overFields || k.isOwner() {
 		return err
 	}
-	return &Error{Verb: k.verb, Reason: Changed, Kind: k.kind, Key: k.key, cause: err}
+	return &Error{Verb: k.verb, Reason: Changed, Kind: k.kind, Key: k.key, cause: err, uid: last.uid}
 }

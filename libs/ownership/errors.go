@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -44,6 +45,7 @@ type Error struct {
 
 	detail string
 	cause  error
+	uid    types.UID // of the object that is foreign, or that a refused write was meant for
 }
 
 func (e *Error) Error() string {

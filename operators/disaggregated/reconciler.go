@@ -48,7 +48,12 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 		r.statusWritten.Delete(req.NamespacedName)
 		return result, client.IgnoreNotFound(err)
 	}
-	ctx, span := tracer.Start(ctx, "disaggregatedset.reconcile", trace.WithNewRoot(), trace.WithAttributes(
+	// A coordinated term can last for weeks, so it is linked to, and is no parent.
+	var term trace.Link
+	if !trace.SpanContextFromContext(ctx).IsRemote() {
+		term, ctx = trace.LinkFromContext(ctx), trace.ContextWithSpanContext(ctx, trace.SpanContext{})
+	}
+	ctx, span := tracer.Start(ctx, "disaggregatedset.reconcile", trace.WithLinks(term), trace.WithAttributes(
 		attribute.Stringer("key", req.NamespacedName), attribute.String("owner_uid", string(set.UID)), attribute.Int64("generation", set.Generation)))
 	defer span.End()
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("trace_id", span.SpanContext().TraceID()))

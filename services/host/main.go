@@ -44,7 +44,7 @@ func Main(spec Spec) {
 			}
 			defer tel.Close()
 			cfg.Logger, cfg.Metrics, started = tel.Logger, tel.Metrics, true
-			return Run(cmd.Context(), spec, cfg)
+			return Run(telemetry.Inherit(cmd.Context()), spec, cfg)
 		},
 	}
 	cmd.Flags().SortFlags = false

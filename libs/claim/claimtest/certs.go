@@ -15,13 +15,13 @@ import (
 )
 
 // Certs names the PEM files of a new authority, and of a certificate from it
-// that is good for both servers and clients on loopback.
+// that is good for both servers and clients on loopback, and at any other DNS names.
 type Certs struct {
 	CA, Cert, Key string
 }
 
 // NewCerts writes them to a folder that is removed at the end of the test.
-func NewCerts(tb testing.TB) *Certs {
+func NewCerts(tb testing.TB, names ...string) *Certs {
 	tb.Helper()
 	dir := tb.TempDir()
 	must := func(err error) {
@@ -47,7 +47,7 @@ func NewCerts(tb testing.TB) *Certs {
 	}
 	leaf := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "claimtest"}, NotBefore: from, NotAfter: until,
-		DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
+		DNSNames: append([]string{"localhost"}, names...), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}

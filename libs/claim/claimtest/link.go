@@ -28,14 +28,15 @@ type Link struct {
 	traps []*Trap
 }
 
-// NewLink returns a link that forwards through client.
-func NewLink(client *clientv3.Client) (*Link, error) {
-	listener, err := listen()
+// NewLink returns a link that forwards through client. It listens on an address of this
+// machine, such as 127.0.0.1, and lends the client's rights to whoever reaches it.
+func NewLink(host string, client *clientv3.Client) (*Link, error) {
+	listener, err := listen(loopback)
 	if err != nil {
 		return nil, err
 	}
 	l := &Link{upstream: client.ActiveConnection()}
-	if l.front, err = NewProxy(listener.Addr().String()); err != nil {
+	if l.front, err = newProxy(host, listener.Addr().String()); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	l.server = grpc.NewServer(grpc.UnknownServiceHandler(l.forward), grpc.WaitForHandlers(true),
@@ -48,7 +49,7 @@ func NewLink(client *clientv3.Client) (*Link, error) {
 // of the test.
 func (c *Cluster) Link(tb testing.TB) (*Link, *clientv3.Client) {
 	tb.Helper()
-	l, err := NewLink(c.client)
+	l, err := NewLink(loopback, c.client)
 	if err != nil {
 		tb.Fatal(err)
 	}

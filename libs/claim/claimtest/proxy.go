@@ -21,14 +21,18 @@ type Proxy struct {
 	drop   context.CancelFunc // cancels conns
 }
 
-func listen() (net.Listener, error) {
-	return new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+const loopback = "127.0.0.1"
+
+func listen(host string) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(context.Background(), "tcp", net.JoinHostPort(host, "0"))
 }
 
 // NewProxy listens on a free loopback port. While the target is empty, it closes
 // each connection at once.
-func NewProxy(target string) (*Proxy, error) {
-	listener, err := listen()
+func NewProxy(target string) (*Proxy, error) { return newProxy(loopback, target) }
+
+func newProxy(host, target string) (*Proxy, error) {
+	listener, err := listen(host)
 	if err != nil {
 		return nil, err
 	}

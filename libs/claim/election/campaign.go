@@ -8,6 +8,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/internal/hold"
@@ -63,9 +64,14 @@ func (c *Candidate) contend(ctx context.Context) (*Term, error) {
 
 // takeSeat does what the seat decides until that wins a term.
 func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, error) {
+	var reported claim.Token
 	for ctx.Err() == nil {
-		switch next := c.decide(); next.verb {
+		switch next, seen := c.decide(); next.verb {
 		case wait:
+			if seen.State == held && seen.Token != reported {
+				reported = seen.Token
+				c.recordRefusal(ctx, seen)
+			}
 			select {
 			case <-c.news:
 			case <-time.After(next.delay):
@@ -78,7 +84,7 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 		case take:
 			p := pulse{
 				State: held, TermMillis: c.cfg.Term.Milliseconds(), Token: next.token,
-				Holder: c.cfg.Name, Address: c.cfg.Address, Incarnation: c.incarnation,
+				Holder: c.cfg.Name, Address: c.cfg.Address, Incarnation: c.incarnation, Trace: traceparent(ctx),
 			}
 			// Read the clock first: a slow reply must not lengthen the term.
 			sent := time.Now()
@@ -88,6 +94,7 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 			}
 			if won {
 				term := c.newTerm(p, sent, place)
+				term.campaign, term.predecessor = trace.SpanContextFromContext(ctx), seen
 				return term, term.Check()
 			}
 		}
@@ -123,6 +130,6 @@ func (c *Candidate) newTerm(p pulse, sent time.Time, place *legacyPlace) *Term {
 	}
 	return &Term{
 		candidate: c, pulse: p, value: value, place: place, over: make(chan struct{}), handovers: make(chan string),
-		guard: store.Guard{Store: c.store, Hold: hold.New(parent, sent, c.cfg.Term), Key: c.key, Token: int64(p.Token), Cmps: cmps},
+		guard: store.Guard{Store: c.store, Hold: hold.New(parent, sent, c.cfg.Term), Key: c.key, Holder: p.Holder, Token: int64(p.Token), Cmps: cmps},
 	}
 }

@@ -166,8 +166,9 @@ func (c *Candidate) observe(kv *mvccpb.KeyValue, rev int64) {
 	}
 }
 
-func (c *Candidate) decide() action {
+// decide also returns the pulse that it decided on.
+func (c *Candidate) decide() (action, pulse) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.seat.decide(time.Now())
+	return c.seat.decide(time.Now()), c.seat.pulse
 }

@@ -36,6 +36,9 @@ type pulse struct {
 	// Token is the store's revision as the holder last saw it before it won.
 	Token     claim.Token `json:"token,omitempty"`
 	Successor string      `json:"successor,omitempty"`
+	// Trace is a W3C traceparent, for the next term to link to: the term's once it is released,
+	// and until then that of the campaign which won it. A crash loses the term's own span.
+	Trace string `json:"trace,omitempty"`
 }
 
 func (p pulse) length() time.Duration { return time.Duration(p.TermMillis) * time.Millisecond }

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/claim/internal/hold"
@@ -48,11 +49,32 @@ func (c *Candidate) spanAttributes() trace.SpanStartEventOption {
 	return trace.WithAttributes(attribute.String("key", c.key), attribute.String("holder", c.cfg.Name))
 }
 
+// A pulse has the W3C form, whichever propagator the program has chosen.
+func traceparent(ctx context.Context) string {
+	fields := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, fields)
+	return fields["traceparent"]
+}
+
+func spanOf(p pulse) trace.SpanContext {
+	return trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{"traceparent": p.Trace}))
+}
+
+func (c *Candidate) recordRefusal(ctx context.Context, holder pulse) {
+	trace.SpanFromContext(ctx).AddEvent("election.refused", trace.WithAttributes(
+		attribute.String("holder", c.cfg.Name), attribute.String("held_by", holder.Holder), attribute.Int64("held_token", int64(holder.Token))))
+}
+
 // recordStart reports the start of the term, and returns what reports its end.
 func (t *Term) recordStart(ctx context.Context) (context.Context, func(ending, error)) {
 	c, began := t.candidate, time.Now()
-	ctx, span := tracer.Start(ctx, "election.term", c.spanAttributes(),
+	ctx, span := tracer.Start(trace.ContextWithSpanContext(ctx, t.campaign), "election.term", c.spanAttributes(),
 		trace.WithAttributes(attribute.Int64("token", t.guard.Token)))
+	if before := t.predecessor; before.Holder != "" {
+		span.AddLink(trace.Link{SpanContext: spanOf(before), Attributes: []attribute.KeyValue{
+			attribute.String("holder", before.Holder), attribute.Int64("token", int64(before.Token)), attribute.Bool("released", before.State == released),
+		}})
+	}
 	log := c.cfg.Logger.With("token", t.guard.Token)
 	log.InfoContext(ctx, "term began")
 	termsHeld.Add(ctx, 1)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/internal/store"
@@ -20,6 +21,9 @@ type Term struct {
 	value     string // the pulse, encoded
 	guard     store.Guard
 	place     *legacyPlace // nil without Config.Legacy
+
+	campaign    trace.SpanContext // that won it
+	predecessor pulse             // that it replaced
 
 	handovers  chan string   // the successor of a requested handover
 	over       chan struct{} // closed once releaseErr is set
@@ -143,7 +147,7 @@ func (t *Term) release(ctx context.Context, successor string) error {
 	defer cancel()
 
 	p := t.pulse
-	p.State, p.Successor = released, successor
+	p.State, p.Successor, p.Trace = released, successor, traceparent(ctx)
 	t.mu.Lock()
 	ops := append([]clientv3.Op{clientv3.OpPut(t.guard.Key, p.encode())}, t.parting...)
 	t.mu.Unlock()

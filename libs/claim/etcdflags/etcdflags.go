@@ -33,6 +33,8 @@ type Config struct {
 	// Prefix is the root of the program's keys. etcdctl has no such setting,
 	// so it has no variable.
 	Prefix string
+	// DialOptions have no flag, and come after the defaults.
+	DialOptions []grpc.DialOption
 }
 
 // AddFlags defines the flags in fs.
@@ -121,8 +123,9 @@ func (c Config) credentials() (user, password string) {
 
 // Dial returns a client once a member has answered, or an error that names the
 // cause within the dial timeout. The client logs nothing, drops a silent
-// connection, and reconnects within a quarter of a second of etcd's return.
-func (c Config) Dial(ctx context.Context, opts ...grpc.DialOption) (*clientv3.Client, error) {
+// connection, reconnects within a quarter of a second of etcd's return, and sends
+// each call's trace context.
+func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
@@ -141,7 +144,7 @@ func (c Config) Dial(ctx context.Context, opts ...grpc.DialOption) (*clientv3.Cl
 	cfg.DialOptions = append([]grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
 		Backoff:           backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 200 * time.Millisecond},
 		MinConnectTimeout: 5 * time.Second,
-	})}, opts...)
+	}), grpc.WithChainUnaryInterceptor(sendTraceContext)}, c.DialOptions...)
 
 	// Reach etcd before logging in: the client reports a failed login on a dead
 	// connection as a bare time-out.

@@ -29,6 +29,12 @@ func endSpan(span trace.Span, err error) {
 	span.End()
 }
 
+// recordRefusal notes a member that a join by name alone would take for its own, or wait for.
+func (j *joiner) recordRefusal(ctx context.Context, heldBy, reason string, m Member) {
+	trace.SpanFromContext(ctx).AddEvent("membership.refused", trace.WithAttributes(attribute.String("holder", j.cfg.Name),
+		attribute.String("held_by", heldBy), attribute.String("reason", reason), attribute.Stringer("member", m.ID)))
+}
+
 // Join makes etcd a healthy voting member, trying until ctx ends. It leaves etcd
 // running, even after an error.
 //

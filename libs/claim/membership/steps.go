@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -63,6 +64,7 @@ func (j *joiner) reap(ctx context.Context, a action) error {
 		return err
 	}
 	j.log.InfoContext(ctx, "removing an abandoned learner", "joiner", a.intent.Name, "member", a.member.ID)
+	j.recordRefusal(ctx, a.intent.Name, "abandoned", a.member)
 	j.announced = false
 	return cmp.Or(j.drop(ctx, name, a.intent.Name, a.member.ID), errAgain)
 }
@@ -88,6 +90,11 @@ func (j *joiner) boot(ctx context.Context, w world, a action) error {
 		return waiting("waiting for etcd to start")
 	} else if j.failures++; j.failures == maxBoots {
 		return fmt.Errorf("etcd did not start: %s", j.bootErr.Error())
+	}
+	for _, m := range w.members {
+		if m.Name == "" && m.ID != a.member.ID {
+			j.recordRefusal(ctx, strings.Join(m.PeerURLs, ","), "unstarted", m)
+		}
 	}
 	j.etcd.Stop()
 	j.log.InfoContext(ctx, "starting etcd", "initial_cluster", rendered)

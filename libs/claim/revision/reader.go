@@ -5,15 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
+
+var tracer = otel.Tracer(store.Scope)
 
 // A FutureError reports a revision that the cluster has not reached. It came from
 // another cluster, or this one was restored from a snapshot.
@@ -69,9 +75,15 @@ func (r *Reader) Get(ctx context.Context, key string, opts ...clientv3.OpOption)
 		return nil, errors.New("revision: Get takes neither WithRev nor WithSerializable")
 	}
 	floor := r.Floor()
+	ctx, span := tracer.Start(ctx, "revision.get", trace.WithAttributes(attribute.String("key", key), attribute.Int64("floor", floor)))
+	defer span.End()
 	localCtx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	resp, err := r.client.Get(localCtx, key, append(slices.Clip(opts), clientv3.WithSerializable())...)
+	if err == nil && resp.Header.Revision < floor {
+		span.AddEvent("revision.refused", trace.WithAttributes(attribute.Int64("floor", floor),
+			attribute.Int64("revision", resp.Header.Revision), attribute.String("member", strconv.FormatUint(resp.Header.MemberId, 16))))
+	}
 	if err != nil || resp.Header.Revision < floor {
 		if resp, err = store.New(r.client).Read(ctx, key, opts...); err != nil {
 			return nil, fmt.Errorf("read %s at revision %d or later: %w", key, floor, err)
@@ -80,6 +92,7 @@ func (r *Reader) Get(ctx context.Context, key string, opts ...clientv3.OpOption)
 	if resp.Header.Revision < floor {
 		return nil, &FutureError{Revision: floor, Current: resp.Header.Revision}
 	}
+	span.SetAttributes(attribute.Int64("revision", resp.Header.Revision))
 	r.Observe(resp.Header.Revision)
 	return resp, nil
 }

@@ -120,6 +120,7 @@ func run(ctx context.Context, spec Spec, f flags, version string) error {
 		return fmt.Errorf("--kubeconfig: %w", err)
 	}
 	cfg.QPS = -1 // The server's priority and fairness does that job.
+	cfg.Wrap(telemetry.Transport)
 	home, _, err := kubeconfig.Namespace()
 	if err != nil {
 		return fmt.Errorf("--kubeconfig: %w", err)
@@ -129,6 +130,7 @@ func run(ctx context.Context, spec Spec, f flags, version string) error {
 		Scheme: runtime.NewScheme(), Cache: cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 		Metrics: metricsserver.Options{BindAddress: f.metrics}, HealthProbeBindAddress: f.probes,
 		LeaderElection: f.leaderElect, LeaderElectionID: spec.Name, LeaderElectionNamespace: home, LeaderElectionReleaseOnCancel: true,
+		BaseContext: func() context.Context { return telemetry.Inherit(context.Background()) },
 	}
 	if f.namespace != "" {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{f.namespace: {}}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
+	"github.com/tenure/tenure/libs/telemetry"
 )
 
 type leaseRow struct {
@@ -114,6 +115,7 @@ func (e elections) addLease(lease *coordinationv1.Lease) {
 }
 
 func readElections(ctx context.Context, server *rest.Config, namespace string) ([]*leaseRow, error) {
+	server.Wrap(telemetry.Transport)
 	ourAPI, err := v1alpha1.NewClient(server)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"go.etcd.io/etcd/api/v3/version"
+	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.uber.org/zap/zapcore"
 
 	"github.com/tenure/tenure/libs/claim/membership"
@@ -17,9 +18,9 @@ import (
 
 func (a *app) node() *cobra.Command {
 	var (
-		settings member.Settings
-		join     []string
-		etcd     = member.Embedded{Settings: &settings}
+		settings      member.Settings
+		join, metrics []string
+		etcd          = member.Embedded{Settings: &settings}
 	)
 	cmd := &cobra.Command{
 		Use:   "node",
@@ -52,12 +53,20 @@ it has no data. So a first node that has lost its data never founds a second one
 	settings.AddFlags(cmd.Flags())
 	cmd.Flags().StringSliceVar(&join, "join", nil, "client URLs of the cluster to join")
 	cmd.Flags().DurationVar(&etcd.Retention, "auto-compaction-retention", 10*time.Minute, "how much history to keep")
+	cmd.Flags().StringSliceVar(&metrics, "listen-metrics-urls", nil, "URLs that also serve /metrics, /livez and /readyz, for probes that have no certificate")
 	cmd.Flags().TextVar(&etcd.LogLevel, "etcd-log-level", zapcore.ErrorLevel, "lowest `level` of etcd's own log: debug, info, warn or error")
 	timeout := timeoutFlag(cmd, 5*time.Minute, "waiting for the cluster and joining it")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := settings.Complete(); err != nil {
 			return usageError{err}
+		}
+		if len(metrics) > 0 {
+			urls, err := types.NewURLs(metrics)
+			if err != nil {
+				return usage("--listen-metrics-urls: %w", err)
+			}
+			etcd.Metrics = urls
 		}
 		cfg := settings.Join()
 		cfg.Cluster, cfg.Version, cfg.Logger, etcd.Logger = a.etcd, version.Version, a.log, a.log

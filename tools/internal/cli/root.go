@@ -18,6 +18,10 @@ import (
 	"github.com/spf13/cobra"
 	etcdversion "go.etcd.io/etcd/api/v3/version"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/claim/etcdflags"
 	"github.com/tenure/tenure/libs/telemetry"
@@ -25,12 +29,14 @@ import (
 
 // app holds what every command shares.
 type app struct {
-	etcd   etcdflags.Config
-	output format
-	level  slog.Level
+	etcd    etcdflags.Config
+	detours detours
+	output  format
+	level   slog.Level
 
 	telemetry *telemetry.Telemetry // nil until the command line has been accepted
 	log       *slog.Logger
+	span      trace.Span // of the command, unless it stays
 }
 
 func release() string {
@@ -51,6 +57,13 @@ func Main() int {
 	defer stop()
 	a := &app{output: table}
 	err := a.root().ExecuteContext(ctx)
+	if a.span != nil {
+		a.span.SetAttributes(attribute.Int("status", exitStatus(ctx, err)))
+		if err != nil {
+			a.span.SetStatus(codes.Error, err.Error())
+		}
+		a.span.End()
+	}
 	if a.telemetry != nil {
 		a.telemetry.Close()
 	} else if err != nil {
@@ -71,18 +84,11 @@ func (a *app) root() *cobra.Command {
 		Long: "Join etcd members safely, and inspect and steer Tenure's services.\n\n" +
 			"Results go to standard output, and progress to standard error.\n\n" + exitStatuses,
 		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if err := errors.Join(etcdflags.ApplyEnv(cmd.Flags()), a.etcd.Validate()); err != nil {
-				return err
-			}
-			if a.telemetry, err = telemetry.Start(cmd.Context(), telemetry.Config{Service: "tenure", Version: release(), Level: a.level}); err == nil {
-				a.log = a.telemetry.Logger
-			}
-			return err
-		},
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.prepare(cmd) },
 	}
 	fs := root.PersistentFlags()
 	a.etcd.AddFlags(fs)
+	a.detours.addFlag(fs)
 	fs.VarP(&a.output, "output", "o", "table or json")
 	fs.VarP(&a.output, "write-out", "w", "the same as --output")
 	fs.TextVar(&a.level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
@@ -92,6 +98,24 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.node(), a.join(), a.leave(), a.members(), a.status(), a.transfer(), a.ts(),
 		a.stores(), a.regions(), a.moves(), a.drain(), a.scheduling(), a.leases(), a.run(), a.check(), a.version())
 	return root
+}
+
+// prepare checks the common flags, and starts telemetry.
+func (a *app) prepare(cmd *cobra.Command) (err error) {
+	if err := errors.Join(etcdflags.ApplyEnv(cmd.Flags()), a.etcd.Validate(), a.detours.complete(cmd.Flags())); err != nil {
+		return err
+	}
+	if a.telemetry, err = telemetry.Start(cmd.Context(), telemetry.Config{Service: "tenure", Version: release(), Level: a.level}); err != nil {
+		return err
+	}
+	a.log, a.etcd.DialOptions = a.telemetry.Logger, a.detours.dialOptions()
+	ctx := telemetry.Inherit(cmd.Context())
+	// A span is exported when it ends, so one that stays would leave its children without a parent.
+	if stays := cmd.Name() == "node" || cmd.ArgsLenAtDash() >= 0; !stays {
+		ctx, a.span = otel.Tracer("github.com/tenure/tenure/tools/cmd/tenure").Start(ctx, cmd.CommandPath())
+	}
+	cmd.SetContext(ctx)
+	return nil
 }
 
 func (a *app) version() *cobra.Command {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/libs/telemetry"
 	"github.com/tenure/tenure/tools/internal/child"
 )
 
@@ -83,7 +84,7 @@ func (a *app) runInTerm(ctx context.Context, o runOptions, name string, command 
 			return err
 		}
 		defer withdraw()
-		group, err := child.Start(command, "TENURE_NAME="+name, fmt.Sprint("TENURE_TOKEN=", term.Token()))
+		group, err := child.Start(command, append(telemetry.Environ(ctx), "TENURE_NAME="+name, fmt.Sprint("TENURE_TOKEN=", term.Token()))...)
 		if result = err; err == nil {
 			a.confine(ctx, o, term, group)
 			if status := group.Status(); status != 0 {

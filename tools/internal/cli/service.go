@@ -63,7 +63,7 @@ func withClient[Config tso.Config | scheduling.Config, Client interface{ Close()
 	if err != nil {
 		return err
 	}
-	client, err := open(Config(tso.Config{Endpoints: o.addresses, TLS: tlsConfig}))
+	client, err := open(Config(tso.Config{Endpoints: o.addresses, TLS: tlsConfig, DialOptions: a.serviceDialOptions()}))
 	if err != nil {
 		return usage("--addr: %w", err)
 	}

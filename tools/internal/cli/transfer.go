@@ -43,7 +43,7 @@ func (a *app) transfer() *cobra.Command {
 		}
 		next := former
 		if to == "" || to != former.Name {
-			if err := handOver(ctx, former, to, tlsConfig); err != nil {
+			if err := a.handOver(ctx, former, to, tlsConfig); err != nil {
 				return fmt.Errorf("ask %s at %s: %w", former.Name, former.Address, err)
 			}
 			if next, err = awaitSuccessor(ctx, client, key, former); err != nil {
@@ -57,12 +57,12 @@ func (a *app) transfer() *cobra.Command {
 	})
 }
 
-func handOver(ctx context.Context, from election.Primary, to string, tlsConfig *tls.Config) error {
+func (a *app) handOver(ctx context.Context, from election.Primary, to string, tlsConfig *tls.Config) error {
 	creds := insecure.NewCredentials()
 	if tlsConfig != nil {
 		creds = credentials.NewTLS(tlsConfig)
 	}
-	conn, err := grpc.NewClient("passthrough:///"+from.Address, grpc.WithTransportCredentials(creds))
+	conn, err := grpc.NewClient("passthrough:///"+from.Address, append(a.serviceDialOptions(), grpc.WithTransportCredentials(creds))...)
 	if err != nil {
 		return err
 	}

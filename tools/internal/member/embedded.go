@@ -22,8 +22,10 @@ type Embedded struct {
 	Settings *Settings
 	// Retention is how much history automatic compaction keeps.
 	Retention time.Duration
-	LogLevel  zapcore.Level
-	Logger    *slog.Logger
+	// Metrics are more URLs for metrics and probes.
+	Metrics  types.URLs
+	LogLevel zapcore.Level
+	Logger   *slog.Logger
 
 	etcd  *embed.Etcd
 	level zap.AtomicLevel
@@ -87,7 +89,7 @@ func (e *Embedded) start(ctx context.Context, adjust func(*embed.Config)) error 
 	// Settings.Complete has parsed these.
 	cfg.ListenClientUrls, cfg.AdvertiseClientUrls = types.MustNewURLs(s.Client.Listen), types.MustNewURLs(s.Client.Advertise)
 	cfg.ListenPeerUrls, cfg.AdvertisePeerUrls = types.MustNewURLs(s.Peer.Listen), types.MustNewURLs(s.Peer.Advertise)
-	cfg.ClientTLSInfo, cfg.PeerTLSInfo = s.Client.TLS, s.Peer.TLS
+	cfg.ClientTLSInfo, cfg.PeerTLSInfo, cfg.ListenMetricsUrls = s.Client.TLS, s.Peer.TLS, e.Metrics
 	cfg.AutoCompactionMode, cfg.AutoCompactionRetention = embed.CompactorModePeriodic, e.Retention.String()
 	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
 	e.level = zap.NewAtomicLevelAt(e.LogLevel)
