@@ -1,0 +1,9 @@
+# Apply ../crds first.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: tenure
+resources:
+  - role.yaml
+  - candidate-role.yaml
+  - account.yaml
+  - deployment.yaml

@@ -1,0 +1,113 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: etcd
+spec:
+  clusterIP: None
+  # A member must be reached by its peers before it can be ready.
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: etcd
+  ports:
+    - {name: client, port: 2379}
+    - {name: peer, port: 2380}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: etcd
+spec:
+  replicas: 3
+  serviceName: etcd
+  podManagementPolicy: Parallel
+  # A restarted pod has a new address. The next must wait until DNS caches have dropped the old one.
+  minReadySeconds: 30
+  # A removed member's data cannot join again.
+  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete, whenDeleted: Retain}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: etcd
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: etcd
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: etcd
+      containers:
+        - name: etcd
+          image: tenure.example.com/tenure:dev
+          args:
+            - node
+            - --name=$(POD)
+            - --data-dir=/data/etcd
+            - --listen-client-urls=$(SCHEME)://0.0.0.0:2379
+            - --listen-peer-urls=$(SCHEME)://0.0.0.0:2380
+            - --listen-metrics-urls=http://0.0.0.0:2381
+            - --advertise-client-urls=$(SCHEME)://$(POD).$(DOMAIN):2379
+            - --initial-advertise-peer-urls=$(SCHEME)://$(POD).$(DOMAIN):2380
+            # This list stays as it is when more pods are added.
+            - --join=$(SCHEME)://etcd-0.$(DOMAIN):2379,$(SCHEME)://etcd-1.$(DOMAIN):2379,$(SCHEME)://etcd-2.$(DOMAIN):2379
+          env:
+            - {name: SCHEME, value: http}
+            - name: POD
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            - {name: DOMAIN, value: etcd.$(NAMESPACE).svc}
+          ports:
+            - {name: client, containerPort: 2379}
+            - {name: peer, containerPort: 2380}
+            - {name: metrics, containerPort: 2381}
+          # A join may wait five minutes for its cluster.
+          startupProbe:
+            httpGet: {path: /livez, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 160
+          livenessProbe:
+            httpGet: {path: /livez, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 3
+          volumeMounts:
+            - {name: data, mountPath: /data}
+          envFrom:
+            - configMapRef: {name: telemetry, optional: true}
+          resources:
+            requests: {cpu: 50m, memory: 128Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+  volumeClaimTemplates:
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 4Gi}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: etcd
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: etcd

@@ -1,0 +1,16 @@
+apiVersion: kind.x-k8s.io/v1alpha4
+kind: Cluster
+nodes:
+  - role: control-plane
+    # The node ports of ../overlays/kind/host-ports.yaml. kind picks a free port of the host for each.
+    extraPortMappings:
+      - {containerPort: 30000, listenAddress: 127.0.0.1}
+      - {containerPort: 30001, listenAddress: 127.0.0.1}
+      - {containerPort: 30002, listenAddress: 127.0.0.1}
+      - {containerPort: 30003, listenAddress: 127.0.0.1}
+      - {containerPort: 30004, listenAddress: 127.0.0.1}
+      - {containerPort: 30010, listenAddress: 127.0.0.1}
+      - {containerPort: 30011, listenAddress: 127.0.0.1}
+      - {containerPort: 30020, listenAddress: 127.0.0.1}
+      - {containerPort: 30021, listenAddress: 127.0.0.1}
+      - {containerPort: 30030, listenAddress: 127.0.0.1}

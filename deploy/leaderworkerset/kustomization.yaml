@@ -1,0 +1,15 @@
+# The pinned LeaderWorkerSet controller, from an image that "make images" builds. That also copies
+# its manifests to upstream/.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - upstream/default
+patches:
+  - target: {kind: Namespace}
+    patch: |
+      - {op: add, path: /metadata/labels/pod-security.kubernetes.io~1enforce, value: restricted}
+  - target: {kind: Deployment}
+    patch: |
+      - {op: replace, path: /spec/template/spec/containers/0/image, value: "tenure.example.com/lws-controller:dev"}
+      - {op: remove, path: /spec/template/spec/containers/0/command}
+      - {op: add, path: /spec/template/spec/securityContext/seccompProfile, value: {type: RuntimeDefault}}

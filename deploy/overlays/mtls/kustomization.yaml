@@ -1,0 +1,42 @@
+# etcd and both services, with mutual TLS on every connection but probes and metrics. Each takes
+# ca.crt, tls.crt and tls.key from the Secret NAME-tls. docs/deploying.md says what they must hold.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: tenure-mtls
+resources:
+  - ../../namespace
+  - ../../etcd
+  - ../../tso
+  - ../../scheduling
+patches:
+  - target: {kind: StatefulSet}
+    path: tls.yaml
+  - target: {kind: StatefulSet, name: etcd}
+    path: peer-tls.yaml
+  - patch: |
+      apiVersion: apps/v1
+      kind: StatefulSet
+      metadata: {name: etcd, namespace: tenure}
+      spec:
+        template:
+          spec:
+            volumes: [{name: tls, secret: {secretName: etcd-tls}}]
+            containers: [{name: etcd, volumeMounts: [{name: tls, mountPath: /tls, readOnly: true}]}]
+  - patch: |
+      apiVersion: apps/v1
+      kind: StatefulSet
+      metadata: {name: tso, namespace: tenure}
+      spec:
+        template:
+          spec:
+            volumes: [{name: tls, secret: {secretName: tso-tls}}]
+            containers: [{name: tso, volumeMounts: [{name: tls, mountPath: /tls, readOnly: true}]}]
+  - patch: |
+      apiVersion: apps/v1
+      kind: StatefulSet
+      metadata: {name: scheduling, namespace: tenure}
+      spec:
+        template:
+          spec:
+            volumes: [{name: tls, secret: {secretName: scheduling-tls}}]
+            containers: [{name: scheduling, volumeMounts: [{name: tls, mountPath: /tls, readOnly: true}]}]

@@ -1,0 +1,6 @@
+- {op: test, path: /spec/template/spec/containers/0/env/0/name, value: SCHEME}
+- {op: replace, path: /spec/template/spec/containers/0/env/0/value, value: https}
+- {op: add, path: /spec/template/spec/containers/0/args/-, value: --peer-cert-file=/tls/tls.crt}
+- {op: add, path: /spec/template/spec/containers/0/args/-, value: --peer-key-file=/tls/tls.key}
+- {op: add, path: /spec/template/spec/containers/0/args/-, value: --peer-trusted-ca-file=/tls/ca.crt}
+- {op: add, path: /spec/template/spec/containers/0/args/-, value: --peer-client-cert-auth}

@@ -1,0 +1,36 @@
+# A race's script runs in a pod here. That pod is privileged, to signal and cut off the others from their node.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: tenure-races
+  labels:
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: director, namespace: tenure-races}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: race-director
+rules:
+  - {apiGroups: [""], resources: [namespaces], verbs: [create]}
+  - {apiGroups: [""], resources: [serviceaccounts, pods/log], verbs: [get]}
+  - {apiGroups: [""], resources: [pods], verbs: [create, list, watch]}
+  - {apiGroups: [""], resources: [services], verbs: [create, get, list, patch, delete]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [create, get, list, patch, delete]}
+  - {apiGroups: [tenure.example.com], resources: [disaggregatedsets, leasecandidates], verbs: [create, get, update, delete]}
+  # Actors get the shipped roles, in their own namespace.
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [bind], resourceNames: [ownership-operator, election-controller, lease-candidate]}
+  - {apiGroups: [""], resources: [users], verbs: [impersonate], resourceNames: [ownership-operator, election-controller, lease-candidate]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: race-director
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: race-director}
+subjects:
+  - {kind: ServiceAccount, name: director, namespace: tenure-races}

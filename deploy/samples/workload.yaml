@@ -1,0 +1,49 @@
+# Replicas in a coordinated election. Change VERSION, and the oldest version leads for as long as it runs.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: workload
+spec:
+  replicas: 3
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: workload
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: workload
+    spec:
+      serviceAccountName: workload
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: workload
+          image: tenure.example.com/tenure-demo:dev
+          args: [workload, --namespace=$(NAMESPACE), --binary-version=$(VERSION)]
+          env:
+            - {name: VERSION, value: 1.1.0}
+            - name: NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          envFrom:
+            - configMapRef: {name: telemetry, optional: true}
+          resources:
+            requests: {cpu: 5m, memory: 32Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: workload
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: workload
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: lease-candidate}
+subjects:
+  - {kind: ServiceAccount, name: workload}

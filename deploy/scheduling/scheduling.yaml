@@ -1,0 +1,93 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: scheduling
+spec:
+  clusterIP: None
+  # An instance can be elected before the kubelet has seen that it is ready.
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: scheduling
+  ports:
+    - {name: grpc, port: 3479}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: scheduling
+spec:
+  replicas: 2
+  serviceName: scheduling
+  podManagementPolicy: Parallel
+  # A restarted pod has a new address. The next must wait until DNS caches have dropped the old one.
+  minReadySeconds: 30
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: scheduling
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: scheduling
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: scheduling
+      containers:
+        - name: scheduling
+          image: tenure.example.com/scheduling:dev
+          args:
+            - --name=$(POD)
+            - --listen-addr=0.0.0.0:3479
+            - --advertise-listen-addr=$(POD).scheduling.$(NAMESPACE).svc:3479
+            - --http-addr=0.0.0.0:8080
+            - --dial-timeout=5m
+          env:
+            - name: POD
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            - name: ETCDCTL_ENDPOINTS
+              value: etcd-0.etcd.$(NAMESPACE).svc:2379,etcd-1.etcd.$(NAMESPACE).svc:2379,etcd-2.etcd.$(NAMESPACE).svc:2379
+          ports:
+            - {name: grpc, containerPort: 3479}
+            - {name: metrics, containerPort: 8080}
+          # It serves nothing until it has reached etcd.
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 160
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 3
+          envFrom:
+            - configMapRef: {name: telemetry, optional: true}
+          resources:
+            requests: {cpu: 25m, memory: 64Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: scheduling
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: scheduling

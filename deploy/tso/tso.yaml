@@ -1,0 +1,93 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: tso
+spec:
+  clusterIP: None
+  # An instance can be elected before the kubelet has seen that it is ready.
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: tso
+  ports:
+    - {name: grpc, port: 3379}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: tso
+spec:
+  replicas: 2
+  serviceName: tso
+  podManagementPolicy: Parallel
+  # A restarted pod has a new address. The next must wait until DNS caches have dropped the old one.
+  minReadySeconds: 30
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tso
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: tso
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: tso
+      containers:
+        - name: tso
+          image: tenure.example.com/tso:dev
+          args:
+            - --name=$(POD)
+            - --listen-addr=0.0.0.0:3379
+            - --advertise-listen-addr=$(POD).tso.$(NAMESPACE).svc:3379
+            - --http-addr=0.0.0.0:8080
+            - --dial-timeout=5m
+          env:
+            - name: POD
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            - name: ETCDCTL_ENDPOINTS
+              value: etcd-0.etcd.$(NAMESPACE).svc:2379,etcd-1.etcd.$(NAMESPACE).svc:2379,etcd-2.etcd.$(NAMESPACE).svc:2379
+          ports:
+            - {name: grpc, containerPort: 3379}
+            - {name: metrics, containerPort: 8080}
+          # It serves nothing until it has reached etcd.
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 160
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 3
+          envFrom:
+            - configMapRef: {name: telemetry, optional: true}
+          resources:
+            requests: {cpu: 25m, memory: 32Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: tso
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tso
