@@ -4,10 +4,19 @@ LIBRARIES := libs/api libs/candidate libs/claim libs/ownership libs/telemetry
 MODULES   := $(LIBRARIES) services operators tools e2e
 PACKAGES  := $(MODULES:%=./%/...)
 PINNED    := $(patsubst %/go.mod,%,$(wildcard tools/pinned/*/go.mod))
+PROGRAMS  := ./services/cmd/... ./operators/cmd/... ./tools/cmd/tenure ./e2e/cmd/tenure-demo
 PROTO     := libs/api services
 TOOLS     := $(CURDIR)/bin/tools
 BUF       := PATH="$(TOOLS):$$PATH" buf
 GENERATORS := bin/tools/buf bin/tools/protoc-gen-go bin/tools/controller-gen
+
+# Everything is built as the images are, so that one build cache serves all.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+
+HOST_ARCH := $(shell go env GOHOSTARCH)
+ARCHS     := amd64 arm64
+LWS       := deploy/leaderworkerset/upstream
 
 # Tests and the Kubernetes races need a real API server, and its etcd.
 ifndef KUBEBUILDER_ASSETS
@@ -27,9 +36,9 @@ controller-gen = \
 
 # Tests mostly wait for etcd, so several run at once even on few cores.
 # -count=1, because the cache cannot see the programs that some of them build.
-TEST := go test -race -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
+TEST := CGO_ENABLED=1 go test -race -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
 
-.PHONY: help build kube demo up races test test-oldest test-etcd soak bench lint generate tidy verify \
+.PHONY: help build kube demo up races images docker demo-kind delete-kind e2e test test-oldest test-etcd soak bench lint generate tidy verify \
 	verify-vet verify-generated verify-modules clean
 
 help: ## Show this list
@@ -37,7 +46,7 @@ help: ## Show this list
 
 build: ## Build the programs into bin/
 	@test -x bin/tso || echo "The first build takes a few minutes."
-	go build -o bin/ ./services/cmd/... ./operators/cmd/... ./tools/cmd/tenure ./e2e/cmd/tenure-demo
+	go build -o bin/ $(PROGRAMS)
 
 kube: $(API_SERVER) bin/tools/lws-crds ## Build the API server for tests and races
 
@@ -48,7 +57,29 @@ up: build ## Run the platform until Ctrl-C
 	@bin/tenure-demo up
 
 races: build kube ## Run every race with and without the guards; RACE=name for one
-	@bin/tenure-demo race $(RACE)
+	@bin/tenure-demo race --local $(RACE)
+
+images: $(LWS) ## Build images into bin/images; ARCHS=amd64 for one; IMAGEFLAGS=--help for how to push
+	@set -e; for arch in $(ARCHS); do \
+		echo "Building the programs for linux/$$arch."; \
+		GOOS=linux GOARCH=$$arch go build -ldflags '-s -w' -o bin/linux-$$arch/ $(PROGRAMS); \
+		GOOS=linux GOARCH=$$arch GOWORK=off go -C tools/pinned/lws build -ldflags '-s -w' -o "$(CURDIR)/bin/linux-$$arch/lws-controller" tool; \
+	done
+	@go run ./tools/cmd/images $(IMAGEFLAGS) $(ARCHS:%=bin/linux-%)
+
+docker:
+	@docker info >/dev/null 2>&1 || { echo "kind needs Docker, which is not installed or not running."; exit 1; }
+
+demo-kind: docker build ## Deploy the platform to a kind cluster of its own (needs Docker)
+	@$(MAKE) -s images ARCHS=$(HOST_ARCH) >/dev/null
+	@bin/tenure-demo kind up
+
+delete-kind: docker build ## Delete that cluster
+	@bin/tenure-demo kind down
+
+e2e: docker build ## Run every race and the platform's tests on a new kind cluster (needs Docker)
+	@$(MAKE) -s images ARCHS=$(HOST_ARCH) >/dev/null
+	go test -tags kind -v -count=1 -timeout 40m ./e2e/onkind $(TESTFLAGS)
 
 test: kube ## Run every test, with the race detector (needs a C compiler)
 	$(TEST) $$(go list $(PACKAGES) | grep -Ev '$(ON_KUBE)')
@@ -82,8 +113,8 @@ tidy: ## Tidy every go.mod
 verify: lint verify-vet verify-generated verify-modules ## Lint, vet, and check generated files and modules
 
 verify-vet:
-	go vet $(PACKAGES)
-	GOOS=darwin GOARCH=arm64 go vet $(PACKAGES)
+	go vet -tags kind $(PACKAGES)
+	GOOS=darwin GOARCH=arm64 go vet -tags kind $(PACKAGES)
 
 verify-generated: $(GENERATORS)
 	cd libs/api && $(BUF) lint
@@ -125,3 +156,7 @@ bin/tools/etcd: tools/go.mod
 bin/tools/lws-crds: operators/go.mod
 	@set -e; go mod download sigs.k8s.io/lws; rm -rf $@; mkdir -p $@; \
 	cp "$$(go list -m -f '{{.Dir}}' sigs.k8s.io/lws)"/config/crd/bases/*.yaml $@
+
+$(LWS): tools/pinned/lws/go.mod
+	@set -e; export GOWORK=off; go -C tools/pinned/lws mod download; rm -rf $@; \
+	cp -R "$$(go -C tools/pinned/lws list -m -f '{{.Dir}}' sigs.k8s.io/lws)/config" $@; chmod -R u+w $@

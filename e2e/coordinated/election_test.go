@@ -238,3 +238,27 @@ func TestCandidateThatCannotBePingedBlocksNothing(t *testing.T) {
 	f.stand(workload.Tenure, "2.0.0")
 	f.works("2.0.0")
 }
+
+func TestCandidateThatAnswersAndNeverAcceptsBlocksNothing(t *testing.T) {
+	f := newFixture(t, kube.Default)
+	stuck := f.declare("1.0.0")
+	f.background(func(ctx context.Context) {
+		if f.Get(ctx, client.ObjectKeyFromObject(stuck), stuck) == nil && stuck.Spec.Pinged() {
+			stuck.Spec.RenewTime = v1alpha1.After(time.Now(), stuck.Spec.PingTime)
+			_ = f.Update(ctx, stuck)
+		}
+	})
+	f.startController()
+	f.stand(workload.Tenure, "2.0.0")
+	f.works("2.0.0")
+	f.awaitEvent("OfferNotAccepted", "1.0.0 answers pings")
+}
+
+func TestPingThatHangsBlocksNothing(t *testing.T) {
+	f := newFixture(t, kube.Default)
+	f.declare("1.0.0")
+	f.route.Hang("/leasecandidates/1.0.0")
+	f.startController()
+	f.stand(workload.Tenure, "2.0.0")
+	f.works("2.0.0")
+}

@@ -22,7 +22,7 @@ func (p progress) heading(text string) { fmt.Fprintf(p.out, "\n%s\n", text) }
 
 // step runs do, and shows what it has to say.
 func (p progress) step(name string, do func() (string, error)) error {
-	const width = 22
+	const width = 23
 	done, failed := "ok  ", "FAIL"
 	if p.terminal {
 		fmt.Fprintf(p.out, " • %s ...", name)

@@ -11,7 +11,6 @@ import (
 	"github.com/tenure/tenure/e2e/simulator"
 	"github.com/tenure/tenure/libs/api/scheduling"
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
-	"github.com/tenure/tenure/libs/telemetry"
 )
 
 // repair kills a store, and then the primary that is replacing its replicas.
@@ -73,11 +72,6 @@ func (s Simulation) Run(ctx context.Context, endpoints []string) error {
 	if s.Kill > uint64(s.World.Stores) {
 		return fmt.Errorf("--kill %d: the stores are 1 to %d", s.Kill, s.World.Stores)
 	}
-	tel, err := telemetry.Start(ctx, telemetry.Config{Service: "simulated-stores"})
-	if err != nil {
-		return err
-	}
-	defer tel.Close()
 	client, err := scheduling.New(scheduling.Config{Endpoints: endpoints})
 	if err != nil {
 		return err

@@ -1,5 +1,6 @@
 // Package kube runs a real Kubernetes API server for races, tests and benchmarks.
-// It has no garbage collector, so children outlive their owners, and no pods.
+// It has no garbage collector, so children outlive their owners, and no pods. A race
+// on kind uses that cluster's instead.
 package kube
 
 import (
@@ -16,6 +17,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,9 +31,9 @@ import (
 
 // A Cluster is an API server with the CRDs of Tenure and LeaderWorkerSet.
 type Cluster struct {
-	// Admin may do anything. The others have the generated roles of the operator and of
-	// the election controller.
-	Admin, Operator, Elector *rest.Config
+	// Admin may do anything. The others have the shipped roles of the operator, the election
+	// controller and a candidate.
+	Admin, Operator, Elector, Candidate *rest.Config
 	// Client is the admin's, with no cache.
 	Client client.WithWatch
 
@@ -81,17 +83,47 @@ func Start(ctx context.Context, checkout string, mode Mode) (_ *Cluster, err err
 	if c.Admin, err = c.env.Start(); err != nil {
 		return nil, err
 	}
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), disaggregated.AddToScheme(scheme), candidatev1.AddToScheme(scheme)); err != nil {
+	if c.Client, err = NewClient(c.Admin); err != nil {
 		return nil, err
 	}
-	if c.Client, err = client.NewWithWatch(c.Admin, client.Options{Scheme: scheme}); err != nil {
+	for path, user := range map[string]**rest.Config{
+		"ownership-operator/role.yaml": &c.Operator, "election-controller/role.yaml": &c.Elector, "election-controller/candidate-role.yaml": &c.Candidate,
+	} {
+		if *user, err = c.addUser(ctx, filepath.Join(checkout, "deploy", path)); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// Attach uses a cluster that has the shipped roles. Its users have them in one namespace.
+func Attach(ctx context.Context, admin *rest.Config, namespace string) (_ *Cluster, err error) {
+	c := &Cluster{Admin: admin}
+	if c.Client, err = NewClient(admin); err != nil {
 		return nil, err
 	}
-	if c.Operator, err = c.addUser(ctx, filepath.Join(checkout, "deploy", "ownership-operator", "role.yaml")); err == nil {
-		c.Elector, err = c.addUser(ctx, filepath.Join(checkout, "deploy", "election-controller", "role.yaml"))
+	for role, user := range map[string]**rest.Config{"ownership-operator": &c.Operator, "election-controller": &c.Elector, "lease-candidate": &c.Candidate} {
+		*user = rest.CopyConfig(admin)
+		(*user).Impersonate.UserName = role
+		err = errors.Join(err, c.Client.Create(ctx, &rbacv1.RoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: role},
+			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: role}},
+		}))
 	}
 	return c, err
+}
+
+func newScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(scheme), disaggregated.AddToScheme(scheme), candidatev1.AddToScheme(scheme)))
+	return scheme
+}
+
+// NewClient returns a client with no cache, that knows the types of Tenure and LeaderWorkerSet.
+func NewClient(user *rest.Config) (client.WithWatch, error) {
+	ctrllog.SetLogger(logr.Discard())
+	return client.NewWithWatch(user, client.Options{Scheme: newScheme()})
 }
 
 // addUser adds a user who has the ClusterRole in a file, and its name.

@@ -1,19 +1,15 @@
 package kube
 
 import (
-	"errors"
 	"log/slog"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/clientcmd"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	candidatev1 "github.com/tenure/tenure/libs/candidate/v1alpha1"
-	"github.com/tenure/tenure/operators/disaggregated"
+	"github.com/tenure/tenure/libs/telemetry"
 )
 
 // Command returns a command that runs another controller with the operator's flags.
@@ -25,11 +21,8 @@ func Command(use, short string, setup func(mgr manager.Manager, namespace string
 		if err != nil {
 			return err
 		}
-		scheme := runtime.NewScheme()
-		if err := errors.Join(clientgoscheme.AddToScheme(scheme), disaggregated.AddToScheme(scheme), candidatev1.AddToScheme(scheme)); err != nil {
-			return err
-		}
-		mgr, err := NewManager(cfg, scheme, namespace, 1)
+		cfg.Wrap(telemetry.Transport)
+		mgr, err := NewManager(cmd.Context(), cfg, namespace, 1)
 		if err == nil {
 			err = setup(mgr, namespace)
 		}

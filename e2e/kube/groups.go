@@ -6,7 +6,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -18,12 +17,14 @@ import (
 	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
 )
 
-// NewManager returns a manager for one namespace, that serves nothing.
-func NewManager(cfg *rest.Config, scheme *runtime.Scheme, namespace string, workers int) (manager.Manager, error) {
+// NewManager returns a manager for one namespace, that serves nothing. Its runnables
+// get the values of base.
+func NewManager(base context.Context, cfg *rest.Config, namespace string, workers int) (manager.Manager, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS = -1
 	return manager.New(cfg, manager.Options{
-		Scheme: scheme, Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
+		Scheme: newScheme(), BaseContext: func() context.Context { return context.WithoutCancel(base) },
+		Cache:   cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
 		Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true), MaxConcurrentReconciles: workers},
 	})
 }
@@ -35,7 +36,7 @@ const BrokenImage = "broken"
 // stop is called. It first reports a child's groups, and then one more as ready after
 // each pause.
 func (c *Cluster) SimulateGroups(ctx context.Context, namespace string, pause time.Duration) (stop func(), err error) {
-	mgr, err := NewManager(c.Admin, c.Client.Scheme(), namespace, 16)
+	mgr, err := NewManager(ctx, c.Admin, namespace, 16)
 	if err != nil {
 		return nil, err
 	}

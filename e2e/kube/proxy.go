@@ -6,6 +6,7 @@ import (
 	"io"
 	"log"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -13,25 +14,27 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// A Proxy is one user's route to the API server, on loopback. It counts requests, and
-// can hold one back.
+// A Proxy is one user's route to the API server. It counts requests, and can hold one
+// back.
 type Proxy struct {
 	server *httptest.Server
 	trap   atomic.Pointer[Trap]
+	hung   atomic.Pointer[string]
 
 	mu        sync.Mutex
 	requests  map[string]int
 	forbidden []string
 }
 
-// NewProxy starts a proxy.
-func NewProxy(user *rest.Config) (*Proxy, error) {
+// NewProxy lends the user's rights to whoever reaches it at host.
+func NewProxy(host string, user *rest.Config) (*Proxy, error) {
 	target, err := url.Parse(user.Host)
 	if err != nil {
 		return nil, err
@@ -40,13 +43,23 @@ func NewProxy(user *rest.Config) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", net.JoinHostPort(host, "0"))
+	if err != nil {
+		return nil, err
+	}
 	p := &Proxy{requests: map[string]int{}}
 	forward := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1,
 		ModifyResponse: p.note, ErrorLog: log.New(io.Discard, "", 0),
 	}
-	p.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path := p.hung.Load(); path != nil && strings.HasSuffix(r.URL.Path, *path) {
+			_, _ = io.Copy(io.Discard, r.Body) // Or the server would not notice the client's leaving.
+			<-r.Context().Done()
+			return
+		}
 		if t := p.trap.Load(); t != nil && r.Method == t.method && strings.HasSuffix(r.URL.Path, t.path) && p.trap.CompareAndSwap(t, nil) {
+			t.Header = r.Header.Clone()
 			close(t.caught)
 			defer close(t.answered)
 			select {
@@ -55,7 +68,9 @@ func NewProxy(user *rest.Config) (*Proxy, error) {
 			}
 		}
 		forward.ServeHTTP(w, r)
-	}))
+	})
+	p.server = &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}}
+	p.server.Start()
 	return p, nil
 }
 
@@ -109,8 +124,14 @@ func (p *Proxy) Close() {
 	p.server.Close()
 }
 
+// Hang leaves every request whose path ends so without an answer.
+func (p *Proxy) Hang(path string) { p.hung.Store(&path) }
+
 // A Trap holds back one request.
 type Trap struct {
+	// Header is the request's, once it has come.
+	Header http.Header
+
 	ctx                        context.Context
 	method, path               string
 	caught, released, answered chan struct{}
@@ -118,7 +139,7 @@ type Trap struct {
 
 // Hold catches the next request with a method, and a path that ends so, until ctx ends.
 func (p *Proxy) Hold(ctx context.Context, method, path string) *Trap {
-	t := &Trap{ctx, method, path, make(chan struct{}), make(chan struct{}), make(chan struct{})}
+	t := &Trap{nil, ctx, method, path, make(chan struct{}), make(chan struct{}), make(chan struct{})}
 	p.trap.Store(t)
 	return t
 }

@@ -27,7 +27,8 @@ type Route struct {
 
 // Route returns a route that is closed with the lab.
 func (l *Lab) Route(user *rest.Config, namespace string) (Route, error) {
-	proxy, err := kube.NewProxy(user)
+	ours, _ := l.site.IPs()
+	proxy, err := kube.NewProxy(ours, user)
 	if err != nil {
 		return Route{}, err
 	}

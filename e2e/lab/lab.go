@@ -1,5 +1,5 @@
 // Package lab runs Tenure's programs as real processes on an etcd of their own,
-// on free loopback ports, and removes every trace of them afterwards.
+// on free loopback ports or at another [Site], and leaves nothing behind.
 package lab
 
 import (
@@ -12,9 +12,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
@@ -52,8 +54,11 @@ type Lab struct {
 	// Etcd is nil if the cluster is made of nodes.
 	Etcd *claimtest.Cluster
 
-	programs Programs
-	dir      string
+	site Site
+	dir  string
+
+	parent       trace.Span // of the processes' spans, or nil
+	collectorURL string
 
 	mu        sync.Mutex
 	processes []*Process
@@ -61,12 +66,15 @@ type Lab struct {
 }
 
 // Empty returns a lab that has no cluster yet: see [Lab.StartNodes].
-func Empty(programs Programs) (*Lab, error) {
+func Empty(programs Programs) (*Lab, error) { return At(&machine{programs: programs}) }
+
+// At is Empty for another site than this machine.
+func At(site Site) (*Lab, error) {
 	dir, err := os.MkdirTemp("", "tenure-lab-")
 	if err != nil {
 		return nil, err
 	}
-	return &Lab{programs: programs, dir: dir}, nil
+	return &Lab{site: site, dir: dir, closers: []func(){site.Close}}, nil
 }
 
 // New returns a lab whose etcd runs in this process.
@@ -92,7 +100,8 @@ func (l *Lab) Defer(f func()) {
 
 // Link returns a route to etcd that can be cut, and is closed with the lab.
 func (l *Lab) Link() (*claimtest.Link, error) {
-	link, err := claimtest.NewLink(l.Client)
+	ours, _ := l.site.IPs()
+	link, err := claimtest.NewLink(ours, l.Client)
 	if err == nil {
 		l.Defer(link.Close)
 	}
@@ -114,7 +123,10 @@ func (l *Lab) Logs() string {
 func (l *Lab) Close() error {
 	var errs []error
 	for _, p := range l.processes {
-		p.Kill()
+		_ = p.handle.Signal(syscall.SIGKILL) // It may have ended already.
+	}
+	for _, p := range l.processes {
+		<-p.exited
 		if lines := p.Lines(); slices.Contains(lines, "WARNING: DATA RACE") {
 			errs = append(errs, fmt.Errorf("%s has a data race:\n%s", p.Name, strings.Join(lines, "\n")))
 		}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -17,22 +17,9 @@ import (
 )
 
 // ReservePort returns an address that stays free while a server there is stopped.
-// The port is below the kernel's own range, and its UDP twin is held as a lock
-// against other labs.
 func (l *Lab) ReservePort(ctx context.Context) (string, error) {
-	var network net.ListenConfig
-	for range 1000 {
-		address := fmt.Sprintf("127.0.0.1:%d", 20000+rand.N(12000)) //nolint:gosec // It is not a secret.
-		lock, err := network.ListenPacket(ctx, "udp", address)
-		if err != nil {
-			continue
-		}
-		l.Defer(func() { _ = lock.Close() })
-		if trial, err := network.Listen(ctx, "tcp", address); err == nil {
-			return address, trial.Close()
-		}
-	}
-	return "", errors.New("found no free port")
+	addresses, err := l.site.Reserve(ctx, "port", 1)
+	return strings.Join(addresses, ""), err
 }
 
 // A Node is the place of one etcd member, and its latest process.
@@ -41,25 +28,28 @@ type Node struct {
 	Name, Dir          string
 	ClientURL, PeerURL string
 
-	lab *Lab
+	lab  *Lab
+	host string // in its URLs
 }
 
 // NewNode reserves a folder and ports, and starts nothing.
 func (l *Lab) NewNode(ctx context.Context, name string) (*Node, error) {
-	client, err := l.ReservePort(ctx)
+	addresses, err := l.site.Reserve(ctx, name, 2)
 	if err != nil {
 		return nil, err
 	}
-	peer, err := l.ReservePort(ctx)
-	return &Node{Name: name, Dir: filepath.Join(l.dir, "data-"+peer[len("127.0.0.1:"):]), ClientURL: "http://" + client, PeerURL: "http://" + peer, lab: l}, err
+	host, port, err := net.SplitHostPort(addresses[1])
+	return &Node{Name: name, Dir: filepath.Join(l.dir, "data-"+port), ClientURL: "http://" + addresses[0], PeerURL: "http://" + addresses[1], lab: l, host: host}, err
 }
 
 // Flags returns etcd's flags for this member.
 func (n *Node) Flags() []string {
+	_, theirs := n.lab.site.IPs()
+	listen := func(url string) string { return strings.Replace(url, n.host, theirs, 1) }
 	return []string{
 		"--name=" + n.Name, "--data-dir=" + n.Dir,
-		"--listen-client-urls=" + n.ClientURL, "--advertise-client-urls=" + n.ClientURL,
-		"--listen-peer-urls=" + n.PeerURL, "--initial-advertise-peer-urls=" + n.PeerURL,
+		"--listen-client-urls=" + listen(n.ClientURL), "--advertise-client-urls=" + n.ClientURL,
+		"--listen-peer-urls=" + listen(n.PeerURL), "--initial-advertise-peer-urls=" + n.PeerURL,
 	}
 }
 
@@ -108,10 +98,13 @@ func (l *Lab) StartNodes(ctx context.Context, n int) (nodes []*Node, err error) 
 	if n > 1 {
 		flags = []string{"--join=" + strings.Join(l.Endpoints, ",")}
 	}
-	for _, node := range nodes {
-		if err := node.Start(flags...); err != nil {
-			return nil, err
-		}
+	var starting sync.WaitGroup
+	errs := make([]error, n)
+	for i, node := range nodes {
+		starting.Go(func() { errs[i] = node.Start(flags...) })
+	}
+	if starting.Wait(); errors.Join(errs...) != nil {
+		return nil, errors.Join(errs...)
 	}
 	err = nodes[0].Await(ctx, Running)
 	for _, node := range nodes[1:] {

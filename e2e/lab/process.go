@@ -4,46 +4,41 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
-	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sys/unix"
 )
 
 // A Process is a running program, with what it has logged.
 type Process struct {
 	Name string
 
-	cmd    *exec.Cmd
+	handle Handle
+	span   trace.Span // of its life, if the lab traces
 	exited chan struct{}
+	status int
 
 	stdout, stderr transcript
 }
 
 // Run starts a program. The process ends with the lab.
-func (l *Lab) Run(name, program string, args ...string) (*Process, error) {
-	path, err := l.programs.Path(program)
-	if err != nil {
+func (l *Lab) Run(name, program string, args ...string) (_ *Process, err error) {
+	p := &Process{Name: name, exited: make(chan struct{})}
+	command := Command{Name: name, Program: program, Args: args, Stdout: &p.stdout, Stderr: &p.stderr}
+	p.span, command.Env = l.startSpan(name, program)
+	if p.handle, err = l.site.Start(command); err != nil {
+		p.span.End()
 		return nil, err
 	}
-	cmd := exec.Command(path, args...) //nolint:gosec,noctx // Our own program, which Lab.Close ends.
-	// The user's etcdctl settings are for another etcd.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ETCDCTL_") })
-	cmd.SysProcAttr = childAttributes()
-	p := &Process{Name: name, cmd: cmd, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
-	cmd.WaitDelay = time.Second // in case it leaves a child with the pipes
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	slog.Debug("started", "name", name, "pid", cmd.Process.Pid, "command", cmd.String())
 	go func() {
 		defer close(p.exited)
-		_ = cmd.Wait() // ExitCode reports it.
+		p.status = p.handle.Wait()
+		p.span.End()
 	}()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -106,7 +101,7 @@ func (p *Process) AwaitValue(ctx context.Context, key string) (string, error) {
 }
 
 // PID returns the process id.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
+func (p *Process) PID() int { return p.handle.PID() }
 
 // Exited reports whether the process has ended.
 func (p *Process) Exited() bool {
@@ -121,18 +116,24 @@ func (p *Process) Exited() bool {
 // AwaitExit waits for the process to end.
 func (p *Process) AwaitExit(ctx context.Context) error { return Until(ctx, p.Name+" exits", p.Exited) }
 
-// ExitCode is valid once the process has ended. It is -1 after a fatal signal.
-func (p *Process) ExitCode() int { return p.cmd.ProcessState.ExitCode() }
+// ExitCode is valid once the process has ended. It is not 0 after a fatal signal.
+func (p *Process) ExitCode() int { return p.status }
+
+// Signal sends a signal, and waits for nothing.
+func (p *Process) Signal(s syscall.Signal) error {
+	p.span.AddEvent("signal", trace.WithAttributes(attribute.String("signal", unix.SignalName(s))))
+	return p.handle.Signal(s)
+}
 
 // Kill sends SIGKILL and waits for the process to end.
 func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill() // It may have ended already.
+	_ = p.Signal(syscall.SIGKILL) // It may have ended already.
 	<-p.exited
 }
 
 // Terminate sends SIGTERM and waits for the process to end with status 0.
 func (p *Process) Terminate(ctx context.Context) error {
-	if err := errors.Join(p.cmd.Process.Signal(syscall.SIGTERM), p.AwaitExit(ctx)); err != nil {
+	if err := errors.Join(p.Signal(syscall.SIGTERM), p.AwaitExit(ctx)); err != nil {
 		return err
 	}
 	if code := p.ExitCode(); code != 0 {
@@ -142,7 +143,7 @@ func (p *Process) Terminate(ctx context.Context) error {
 }
 
 // Freeze stops the process, as a long pause of its machine would.
-func (p *Process) Freeze() error { return p.cmd.Process.Signal(syscall.SIGSTOP) }
+func (p *Process) Freeze() error { return p.Signal(syscall.SIGSTOP) }
 
 // Resume undoes Freeze.
-func (p *Process) Resume() error { return p.cmd.Process.Signal(syscall.SIGCONT) }
+func (p *Process) Resume() error { return p.Signal(syscall.SIGCONT) }

@@ -21,7 +21,8 @@ func Key(service, name string) string { return "/tenure/" + service + "/" + name
 // Flags that follow override them, but for --endpoints, which is left out if
 // extra has it.
 func (l *Lab) InstanceFlags(name string, extra ...string) []string {
-	flags := []string{"--name=" + name, "--listen-addr=127.0.0.1:0", "--dial-timeout=30s"}
+	_, theirs := l.site.IPs()
+	flags := []string{"--name=" + name, "--listen-addr=" + theirs + ":0", "--dial-timeout=30s"}
 	if !slices.ContainsFunc(extra, func(flag string) bool { return strings.HasPrefix(flag, "--endpoints=") }) {
 		flags = append(flags, "--endpoints="+strings.Join(l.Endpoints, ","))
 	}

@@ -7,9 +7,12 @@ import (
 )
 
 func TestRacesDoDamageOnlyWithoutTheGuards(t *testing.T) {
+	venue, err := races.Local(t.Context(), programs)
+	ok(t, err)
+	defer venue.Close()
 	for _, race := range races.OnEtcd() {
 		t.Run(race.Name, func(t *testing.T) {
-			ok(t, race.Run(t.Context(), programs).Err())
+			ok(t, venue.Run(t.Context(), race).Err())
 		})
 	}
 }

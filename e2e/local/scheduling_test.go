@@ -1,16 +1,13 @@
 package local_test
 
 import (
-	"encoding/hex"
 	"slices"
 	"strings"
 	"testing"
 
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
-
-	"github.com/tenure/tenure/e2e/collector"
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/e2e/simulator"
+	"github.com/tenure/tenure/e2e/traces"
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
@@ -75,7 +72,7 @@ func TestDrainGoesOnThroughAFailover(t *testing.T) {
 }
 
 func TestMoveIsOneTraceThatReachesTheStore(t *testing.T) {
-	spans := collector.Start(t).Named
+	spans := traces.Start(t).Named
 	ctx, l := newLab(t, claimtest.Config{})
 	service, err := l.Start(ctx, "scheduling", 1, "--http-addr=127.0.0.1:0")
 	ok(t, err)
@@ -93,10 +90,10 @@ func TestMoveIsOneTraceThatReachesTheStore(t *testing.T) {
 	ok(t, in.Terminate(ctx))
 
 	moves, obeyed := spans("scheduling.move"), spans("scheduling.obey")
-	if len(moves) != 1 || len(moves[0].GetParentSpanId()) != 0 || len(moves[0].GetEvents()) < 2 || len(obeyed) < 2 {
+	if len(moves) != 1 || moves[0].Parent != "" || len(moves[0].Events) < 2 || len(obeyed) < 2 {
 		t.Fatalf("the spans are %v and %v", moves, obeyed)
 	}
-	if slices.ContainsFunc(obeyed, func(s *tracepb.Span) bool { return !slices.Equal(s.GetParentSpanId(), moves[0].GetSpanId()) }) {
-		t.Errorf("not all of %v are children of %s", obeyed, hex.EncodeToString(moves[0].GetSpanId()))
+	if slices.ContainsFunc(obeyed, func(s traces.Span) bool { return s.Parent != moves[0].ID }) {
+		t.Errorf("not all of %v are children of %s", obeyed, moves[0].ID)
 	}
 }

@@ -1,18 +1,17 @@
 package local_test
 
 import (
-	"encoding/hex"
 	"strings"
 	"testing"
 
-	"github.com/tenure/tenure/e2e/collector"
 	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/traces"
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
 func TestClaimsTermsAndCallsAreTracedAndCounted(t *testing.T) {
-	spans := collector.Start(t).Named
+	spans := traces.Start(t).Named
 	ctx, l := newLab(t, claimtest.Config{})
 	service, err := l.Start(ctx, "tso", 1, "--http-addr=127.0.0.1:0")
 	ok(t, err)
@@ -53,7 +52,7 @@ func TestClaimsTermsAndCallsAreTracedAndCounted(t *testing.T) {
 	if n := len(spans("tenure.tso.v1.TimestampService/Allocate")); n == 0 || n > 50 {
 		t.Errorf("200 requests made %d spans, want one for each stream", n)
 	}
-	if id := hex.EncodeToString(spans("election.term")[0].GetTraceId()); !strings.Contains(in.Logged("cause=handover"), "trace_id="+id) {
+	if id := spans("election.term")[0].TraceID; !strings.Contains(in.Logged("cause=handover"), "trace_id="+id) {
 		t.Errorf("the end of the term was not logged with trace %s", id)
 	}
 }

@@ -1,13 +1,11 @@
 package operator_test
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,19 +14,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
 
-	"github.com/tenure/tenure/e2e/collector"
 	"github.com/tenure/tenure/e2e/kube"
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/e2e/races"
+	"github.com/tenure/tenure/e2e/traces"
 	"github.com/tenure/tenure/operators/api/v1alpha1"
 	"github.com/tenure/tenure/operators/disaggregated"
 )
 
 func TestRaces(t *testing.T) {
+	venue, err := races.Local(t.Context(), programs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer venue.Close()
 	for _, race := range races.All() {
 		if race.Kubernetes {
 			t.Run(race.Name, func(t *testing.T) {
-				if err := race.Run(t.Context(), programs).Err(); err != nil {
+				if err := venue.Run(t.Context(), race).Err(); err != nil {
 					t.Error(err)
 				}
 			})
@@ -151,7 +154,7 @@ func TestLegacyChildIsSliceZeroUntilThereAreMore(t *testing.T) {
 }
 
 func TestHeldNameIsReportedAndTakenAsSoonAsItIsFree(t *testing.T) {
-	spans := collector.Start(t)
+	spans := traces.Start(t)
 	f := newFixture(t)
 	f.simulateGroups()
 	metrics, err := f.lab.ReservePort(f.ctx)
@@ -192,10 +195,9 @@ func TestHeldNameIsReportedAndTakenAsSoonAsItIsFree(t *testing.T) {
 		t.Errorf("no refusal was counted: %v", err)
 	}
 	f.ok(operator.Terminate(f.ctx))
-	if !slices.ContainsFunc(spans.Named("ownership.create"), func(create *tracepb.Span) bool {
-		events := fmt.Sprint(create.GetEvents())
-		return strings.Contains(events, string(rival.UID)) && strings.Contains(events, string(set.UID)) &&
-			slices.ContainsFunc(spans.Named("disaggregatedset.reconcile"), func(s *tracepb.Span) bool { return slices.Equal(s.GetSpanId(), create.GetParentSpanId()) })
+	if !slices.ContainsFunc(spans.Named("ownership.create"), func(create traces.Span) bool {
+		return create.Has("ownership.refused", traces.Facts{"owner_uid": string(set.UID), "held_by_uid": string(rival.UID)}) &&
+			spans.Spans().Path(create) == "disaggregatedset.reconcile > ownership.create"
 	}) {
 		t.Error("no reconcile's trace has the refusal with both owners")
 	}

@@ -35,5 +35,6 @@ var abandonedJoin = Race{
 			s.require(m.Name == next.Name && !m.Learner && !left, "the member list is wrong after the join")
 		}
 		s.instead("removed the abandoned learner, and saw its own promotion")
+		s.traced(inProgram+"membership.join", "membership.refused", facts{"holder": next.Name, "held_by": dead.Name, "reason": "abandoned"})
 	},
 }

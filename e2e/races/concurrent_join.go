@@ -25,5 +25,6 @@ var concurrentJoin = Race{
 
 		m, _ := s.member(unstarted)
 		s.instead("joined, listing the unstarted member as %v", m.ID)
+		s.traced(inProgram+"membership.join", "membership.refused", facts{"holder": joiner.Name, "held_by": unstarted.PeerURL, "member": m.ID.String()})
 	},
 }

@@ -1,6 +1,9 @@
 package races
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 var crashRestart = Race{
 	Name:    "crash-restart",
@@ -8,11 +11,15 @@ var crashRestart = Race{
 	Usual:   "create-if-absent, retried for one TTL",
 	members: 3,
 	script: func(s *stage) {
-		crashed := s.start("tso-1")
+		ttl := "--lease-ttl=5s"
+		if s.pods {
+			ttl = "--lease-ttl=15s" // The entry must outlast the start of a pod.
+		}
+		crashed := s.start("tso-1", ttl)
 		stale := s.entry(crashed)
 		crashed.Kill()
 
-		flags := []string{"--advertise-listen-addr=" + crashed.Address}
+		flags := []string{ttl, "--advertise-listen-addr=" + crashed.Address}
 		if !s.guarded {
 			flags = append(flags, "--create-if-absent")
 		}
@@ -20,11 +27,12 @@ var crashRestart = Race{
 		s.awaitLog(restarted, "waiting for an earlier claim")
 
 		// The new leader gives the dead instance's lease its whole TTL again, and more.
-		s.must(s.lab.Etcd.MoveLeader(s.ctx))
+		s.must(s.members.MoveLeader(s.ctx))
 		s.require(s.entry(crashed) == stale, "the stale entry expired before etcd changed leader")
 
 		s.until("the restart leads or fails", func() bool { return restarted.Exited() || restarted.Logged("term began") != "" })
 		s.damageIf(restarted.Exited(), "the restart failed, taking its own stale entry for a duplicate")
 		s.instead("waited out the extended lease, and led after %.1fs", time.Since(began).Seconds())
+		s.traced(inProgram+"claim.acquire", "claim.refused", facts{"holder": "tso-1", "held_by": "tso-1", "held_token": fmt.Sprint(stale)})
 	},
 }

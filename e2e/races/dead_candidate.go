@@ -12,7 +12,7 @@ var deadCandidate = Race{
 	Usual:      "the best version wins, with no ping",
 	Kubernetes: true,
 	script: func(s *stage) {
-		e := election{stage: s, namespace: s.namespace()}
+		e := election{stage: s}
 		live, dead := e.start("live", "1.2.0"), e.start("dead", "1.1.0")
 		dead.Kill()
 		e.startController()
@@ -29,5 +29,6 @@ var deadCandidate = Race{
 		s.awaitLog(live.Process, "work stopped")
 		s.damageIf(!e.within(live.working), "there was no leader for over %v", electionWindow+leaseDuration)
 		s.instead("neither dead one led, and the live one soon led again")
+		s.traced(inProgram+"election.step", "candidate.refused", facts{"holder": dead.Name, "held_by": live.Name, "reason": "silent"})
 	},
 }

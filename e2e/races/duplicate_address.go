@@ -28,4 +28,5 @@ func duplicate(s *stage, awaitService func(actor)) {
 	}
 	s.damageIf(s.entry(first) == 0, "entry deleted under its live owner")
 	awaitService(first)
+	s.traced(inProgram+"claim.acquire", "claim.refused", facts{"holder": duplicate.Name, "held_by": first.Name})
 }

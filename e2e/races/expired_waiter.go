@@ -26,5 +26,7 @@ var expiredWaiter = Race{
 		s.damageIf(won() && s.ask(successor)() != 0, "told that it won while tso-3 was the primary")
 		s.require(won() || s.ask(waiter)() == 0, "the waiter serves without a term")
 		s.instead("registered again, and stayed a standby of tso-3")
+		s.traced(inProgram+"election.campaign", "election.refused", facts{"holder": waiter.Name, "held_by": successor.Name})
+		s.linked(inProgram+"election.campaign > election.term", successor.Name, "election.term", leaver.Name)
 	},
 }

@@ -45,6 +45,7 @@ var pausedPrimary = Race{
 		}
 		s.damageIf(next <= newest, "timestamps went back by %v", newest.Time().Sub(next.Time()).Round(time.Minute))
 		s.instead("the stale write was refused, and timestamps kept rising")
+		s.traced(inProgram+"election.campaign", "election.refused", facts{"holder": paused.Name, "held_by": successor.Name})
 	},
 	scheduling: func(s *stage) {
 		link, viaLink := s.link()
@@ -77,6 +78,8 @@ var pausedPrimary = Race{
 		s.require(command.delivered.Load(), "the old command never arrived")
 		s.damageIf(stores[0].stale.Load() != 0, "a store that had seen token %d obeyed token %d", stores[0].newest(), stores[0].stale.Load())
 		s.instead("the stale write was refused, and so was the stale command")
+		s.traced(inProgram+"election.campaign > election.term ~ scheduling.move > scheduling.obey", "command.refused",
+			facts{"token": fmt.Sprint(old), "newest_token": fmt.Sprint(stores[0].newest())})
 	},
 }
 

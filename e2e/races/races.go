@@ -3,21 +3,14 @@
 //
 // A race's script runs twice. Against package unguarded it must observe damage,
 // or the race was not exercised. Against the shipped programs it must observe
-// none. Scripts order their steps by what they observe, never by sleeping.
+// none, and its trace must show the refusal. Scripts order their steps by what they
+// observe, never by sleeping. They run unchanged on local processes and on pods.
 package races
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"time"
-
-	"github.com/tenure/tenure/e2e/kube"
-	"github.com/tenure/tenure/e2e/lab"
-	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
 // A Race is one entry of the catalogue.
@@ -65,114 +58,4 @@ func Named(names ...string) ([]Race, error) {
 		picked[i] = all[at]
 	}
 	return picked, nil
-}
-
-// An Outcome is what one run observed.
-type Outcome struct {
-	Damage []string
-	// Instead says what happened in place of damage.
-	Instead []string
-	// Err means that the script could not finish, so there is no verdict.
-	Err  error
-	Logs string
-}
-
-// A Result has both runs of a race.
-type Result struct {
-	Race
-	Unguarded, Guarded Outcome
-}
-
-var errNotExercised = errors.New("no damage, so the race was not exercised")
-
-// Err returns nil if the unguarded run showed damage and the guarded run none.
-func (r Result) Err() error {
-	var errs []error
-	wrong := func(side string, o Outcome, problem error) {
-		errs = append(errs, fmt.Errorf("%s, %s: %w\n%srepeat it with: make races RACE=%s", r.Name, side, problem, o.Logs, r.Name))
-	}
-	if o := r.Unguarded; o.Err != nil {
-		wrong("unguarded", o, o.Err)
-	} else if len(o.Damage) == 0 {
-		wrong("unguarded", o, errNotExercised)
-	}
-	if o := r.Guarded; o.Err != nil {
-		wrong("guarded", o, o.Err)
-	} else if len(o.Damage) > 0 {
-		wrong("guarded", o, errors.New(strings.Join(o.Damage, "; ")))
-	}
-	return errors.Join(errs...)
-}
-
-// Run runs both sides at once, each in a lab of its own.
-func (r Race) Run(ctx context.Context, programs lab.Programs) Result {
-	result := Result{Race: r}
-	var sides sync.WaitGroup
-	sides.Go(func() { result.Unguarded = r.run(ctx, programs, false) })
-	sides.Go(func() { result.Guarded = r.run(ctx, programs, true) })
-	sides.Wait()
-	return result
-}
-
-func (r Race) run(ctx context.Context, programs lab.Programs, guarded bool) Outcome {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
-	defer cancel()
-	l, cluster, err := r.setUp(ctx, programs)
-	if err != nil {
-		return Outcome{Err: err}
-	}
-	first := &stage{ctx: ctx, lab: l, kube: cluster, guarded: guarded, service: "tso"}
-	second := &stage{ctx: ctx, lab: l, guarded: guarded, service: "scheduling"}
-	var scripts sync.WaitGroup
-	scripts.Go(func() { r.script(first) })
-	if r.scheduling != nil {
-		scripts.Go(func() { r.scheduling(second) })
-	}
-	scripts.Wait()
-
-	outcome := first.outcome
-	if r.scheduling != nil {
-		outcome = combine(first, second)
-	}
-	outcome.Logs = l.Logs()
-	outcome.Err = errors.Join(outcome.Err, l.Close())
-	return outcome
-}
-
-func (r Race) setUp(ctx context.Context, programs lab.Programs) (*lab.Lab, *kube.Cluster, error) {
-	if !r.Kubernetes {
-		l, err := lab.New(ctx, programs, claimtest.Config{Members: r.members})
-		return l, nil, err
-	}
-	l, err := lab.Empty(programs)
-	if err != nil {
-		return nil, nil, err
-	}
-	cluster, err := programs.StartKube(ctx, kube.Default)
-	if err != nil {
-		return nil, nil, errors.Join(err, l.Close())
-	}
-	l.Defer(func() { _ = cluster.Close() })
-	return l, cluster, nil
-}
-
-// combine names the service in each line. Damage to one must not hide that the other
-// was not exercised.
-func combine(stages ...*stage) (all Outcome) {
-	for _, s := range stages {
-		o := s.outcome
-		if o.Err == nil && !s.guarded && len(o.Damage) == 0 {
-			o.Err = errNotExercised
-		}
-		if o.Err != nil {
-			all.Err = errors.Join(all.Err, fmt.Errorf("%s: %w", s.service, o.Err))
-		}
-		for _, line := range o.Damage {
-			all.Damage = append(all.Damage, s.service+": "+line)
-		}
-		for _, line := range o.Instead {
-			all.Instead = append(all.Instead, s.service+": "+line)
-		}
-	}
-	return all
 }

@@ -1,7 +1,6 @@
 package races_test
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/tenure/tenure/e2e/races"
@@ -10,7 +9,7 @@ import (
 // The races themselves run in package local, which builds the programs.
 func TestOnlyDamageWithoutGuardsAndNoneWithThemPasses(t *testing.T) {
 	clean, damaged := races.Outcome{}, races.Outcome{Damage: []string{"two primaries"}}
-	unfinished := races.Outcome{Damage: damaged.Damage, Err: errors.New("timed out")}
+	unfinished := races.Outcome{Damage: damaged.Damage, Failure: "timed out"}
 	if err := (races.Result{Unguarded: damaged, Guarded: clean}).Err(); err != nil {
 		t.Error(err)
 	}
@@ -18,7 +17,7 @@ func TestOnlyDamageWithoutGuardsAndNoneWithThemPasses(t *testing.T) {
 		"not exercised":        {Unguarded: clean, Guarded: clean},
 		"not prevented":        {Unguarded: damaged, Guarded: damaged},
 		"unguarded unfinished": {Unguarded: unfinished, Guarded: clean},
-		"guarded unfinished":   {Unguarded: damaged, Guarded: races.Outcome{Err: unfinished.Err}},
+		"guarded unfinished":   {Unguarded: damaged, Guarded: races.Outcome{Failure: unfinished.Failure}},
 	} {
 		if result.Err() == nil {
 			t.Errorf("%s: passed", name)

@@ -36,5 +36,7 @@ var revokedPrimary = Race{
 		s.damageIf(older != 0, "two primaries served at once")
 		s.damageIf(older != 0 && older <= newer, "a timestamp went back")
 		s.instead("tso-2 waited %.1fs, and tso-1 had stopped by then", waited.Seconds())
+		s.traced(inProgram+"election.campaign", "election.refused", facts{"holder": successor.Name, "held_by": revoked.Name})
+		link.Heal()
 	},
 }

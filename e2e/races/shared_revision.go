@@ -1,8 +1,11 @@
 package races
 
 import (
+	"fmt"
+
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/tenure/tenure/e2e/traces"
 	"github.com/tenure/tenure/libs/claim/revision"
 )
 
@@ -36,6 +39,11 @@ var sharedRevision = Race{
 		if accepted {
 			s.require(string(read.Kvs[0].Value) == "new", "the read missed the write")
 			s.instead("read its write of revision %d at revision %d", write.Header.Revision, read.Header.Revision)
+			// Here the guard's part is to refuse nothing.
+			want := facts{"floor": fmt.Sprint(write.Header.Revision), "revision": fmt.Sprint(read.Header.Revision)}
+			s.expect(inScript+"revision.get", fmt.Sprint(want, " and no refusal"), func(_ traces.Spans, span traces.Span) bool {
+				return span.Facts.Include(want) && len(span.Events) == 0
+			})
 		}
 	},
 }

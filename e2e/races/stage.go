@@ -22,15 +22,23 @@ import (
 type stage struct {
 	ctx     context.Context
 	lab     *lab.Lab
-	kube    *kube.Cluster // nil in a race on etcd
 	guarded bool
+	pods    bool
+
+	// A race on etcd has these,
+	members members
 	service string
-	outcome Outcome
+	// and one on Kubernetes these.
+	kube      *kube.Cluster
+	namespace string
+
+	outcome  Outcome
+	expected []expectation
 }
 
 func (s *stage) must(err error) {
 	if err != nil {
-		s.outcome.Err = err
+		s.outcome.fail(err)
 		runtime.Goexit()
 	}
 }

@@ -16,7 +16,6 @@ const electionWindow, leaseDuration = 3 * time.Second, 6 * time.Second
 // An election is replicas of the sample workload in one namespace.
 type election struct {
 	*stage
-	namespace string
 	// plain means client-go's election, with no controller.
 	plain bool
 }
@@ -43,12 +42,13 @@ func (e election) startController() {
 
 // start waits until the replica stands for election.
 func (e election) start(name, version string) replica {
-	route, err := e.lab.Route(e.kube.Admin, e.namespace)
-	e.must(err)
-	command := "workload"
+	user, command := e.kube.Candidate, "workload"
 	if e.plain {
-		command = "unguarded-workload"
+		// client-go creates the Lease itself, as only the controller may otherwise.
+		user, command = e.kube.Elector, "unguarded-workload"
 	}
+	route, err := e.lab.Route(user, e.namespace)
+	e.must(err)
 	p, err := e.lab.Run(name, "tenure-demo",
 		slices.Concat([]string{command, "--name=" + name, "--binary-version=" + version, "--lease-duration=" + leaseDuration.String()}, route.Flags)...)
 	e.must(err)

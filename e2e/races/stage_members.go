@@ -4,8 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
+
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/libs/claim/claimtest"
+	"github.com/tenure/tenure/libs/claim/etcdflags"
 	"github.com/tenure/tenure/libs/claim/membership"
 )
 
@@ -17,11 +20,12 @@ func (s *stage) node(name string) *lab.Node {
 
 // join starts this side's joiner.
 func (s *stage) join(n *lab.Node, endpoint string) {
+	flag := "--join=http://" + strings.TrimPrefix(endpoint, "http://")
 	if s.guarded {
-		s.must(n.Start("--join=http://" + endpoint))
+		s.must(n.Start(flag))
 	} else {
 		// Longer than the guarded side waits for a dead joiner's claim.
-		s.must(n.Run("tenure-demo", "unguarded-join", "--join=http://"+endpoint, "--timeout=7s"))
+		s.must(n.Run("tenure-demo", "unguarded-join", flag, "--timeout=7s"))
 	}
 }
 
@@ -45,4 +49,10 @@ func (s *stage) member(n *lab.Node) (membership.Member, bool) {
 
 func calls(method string) func(claimtest.Request) bool {
 	return func(r claimtest.Request) bool { return strings.HasSuffix(r.Method, "/"+method) }
+}
+
+func (s *stage) clientOf(member int) *clientv3.Client {
+	client, err := s.lab.Dial(s.ctx, etcdflags.Config{Endpoints: s.lab.Endpoints[member : member+1]})
+	s.must(err)
+	return client
 }

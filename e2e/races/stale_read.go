@@ -6,7 +6,6 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/tenure/tenure/libs/claim/etcdflags"
 	"github.com/tenure/tenure/libs/claim/revision"
 )
 
@@ -16,7 +15,7 @@ var staleRead = Race{
 	Usual:   "a serializable read",
 	members: 3,
 	script: func(s *stage) {
-		leader, err := s.lab.Etcd.Leader(s.ctx)
+		leader, err := s.members.Leader(s.ctx)
 		s.must(err)
 		follower := (leader + 1) % 3
 		current, lagging := s.clientOf(leader), s.clientOf(follower)
@@ -43,7 +42,7 @@ var staleRead = Race{
 
 		_, err = lagging.Put(s.ctx, "/app/config", "old")
 		s.must(err)
-		heal := s.lab.Etcd.Isolate(follower)
+		heal := s.members.Isolate(follower)
 		_, err = current.Put(s.ctx, "/app/config", "new")
 		s.must(err)
 		s.require(read(current, time.Minute) == "new", "the leader lacks its own write")
@@ -55,11 +54,6 @@ var staleRead = Race{
 		s.require(moved != "", "the member never answered")
 		s.damageIf(moved == "old", `the view went back from "new" to "old"`)
 		s.instead("had no answer from that member until it caught up")
+		s.traced(inScript+"revision.get", "revision.refused", facts{"floor": "", "revision": "", "member": ""})
 	},
-}
-
-func (s *stage) clientOf(member int) *clientv3.Client {
-	client, err := s.lab.Dial(s.ctx, etcdflags.Config{Endpoints: s.lab.Endpoints[member : member+1]})
-	s.must(err)
-	return client
 }

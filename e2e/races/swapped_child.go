@@ -2,10 +2,12 @@ package races
 
 import (
 	"net/http"
+	"strings"
 
 	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
 
 	"github.com/tenure/tenure/e2e/kube"
+	"github.com/tenure/tenure/e2e/traces"
 	"github.com/tenure/tenure/operators/disaggregated"
 )
 
@@ -15,30 +17,37 @@ var swappedChild = Race{
 	Usual:      "check the controller, then patch or delete",
 	Kubernetes: true,
 	script: func(s *stage) {
-		namespace, c := s.namespace(), s.kube.Client
-		_, route := s.startOperator(namespace, "--check-owner")
-		set := kube.Set(namespace, "llm", 1, 1)
-		set.Spec.Slices = 2
-		s.must(c.Create(s.ctx, set))
+		_, route := s.startOperator("--check-owner")
+		set := s.createSet(2, 1, 1)
 		s.awaitReconciled(set)
 
 		// swap puts someone else's object in a child's place, while a write is on its way.
 		swap := func(method string, slice int, cause func()) (replacement *lwsv1.LeaderWorkerSet) {
-			replacement = kube.Child(namespace, disaggregated.ChildName(set.Name, slice, disaggregated.Revision(set), "prefill"), 7, nil)
-			write := route.Hold(s.ctx, method, "/"+replacement.Name)
+			name := disaggregated.ChildName(set.Name, slice, disaggregated.Revision(set), "prefill")
+			write := route.Hold(s.ctx, method, "/"+name)
 			s.edit(set, cause)
 			s.must(write.Wait())
-			s.must(c.Delete(s.ctx, replacement))
-			s.must(c.Create(s.ctx, replacement))
+			ours := kube.Child(s.namespace, name, 0, nil)
+			s.reread(ours, ours)
+			s.must(s.kube.Client.Delete(s.ctx, ours))
+			replacement = s.createChild(name, nil)
 			s.must(write.Deliver())
 			s.awaitReconciled(set)
+
+			// The request itself named the span that has the refusal.
+			path := inProgram + "disaggregatedset.reconcile > ownership." + strings.ToLower(method)
+			s.expect(path, "the refusal of the held request", func(_ traces.Spans, span traces.Span) bool {
+				return strings.Contains(write.Header.Get("Traceparent"), span.ID) && span.Has("ownership.refused", facts{"owner_uid": string(set.UID), "uid": string(ours.UID), "reason": "changed"})
+			})
 			return replacement
 		}
 
 		var now lwsv1.LeaderWorkerSet
-		theirs := swap(http.MethodPatch, 0, func() { set.Spec.Roles[0].Spec.Replicas = new(int32(3)) })
+		theirs := swap(http.MethodPatch, 0, func() { set.Spec.Roles[0].Spec.Replicas = new(int32(2)) })
 		s.require(s.reread(theirs, &now), "the replacement is gone")
-		s.damageIf(now.ResourceVersion != theirs.ResourceVersion, "the replacement was scaled from 7 to %d", *now.Spec.Replicas)
+		s.damageIf(now.Generation != theirs.Generation, "the replacement was scaled from 0 to %d", *now.Spec.Replicas)
+
+		s.traced(inProgram+"disaggregatedset.reconcile > ownership.create", "ownership.refused", facts{"uid": string(theirs.UID), "reason": "foreign"})
 
 		theirs = swap(http.MethodDelete, 1, func() { set.Spec.Slices = 1 })
 		s.damageIf(!s.reread(theirs, &now), "the replacement was deleted")

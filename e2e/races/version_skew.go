@@ -2,6 +2,7 @@ package races
 
 import (
 	"slices"
+	"syscall"
 )
 
 var versionSkew = Race{
@@ -10,7 +11,7 @@ var versionSkew = Race{
 	Usual:      "client-go's plain leader election",
 	Kubernetes: true,
 	script: func(s *stage) {
-		e := election{s, s.namespace(), !s.guarded}
+		e := election{s, !s.guarded}
 		if s.guarded {
 			e.startController()
 		}
@@ -32,10 +33,13 @@ var versionSkew = Race{
 		upgraded, old := (first+1)%3, (first+2)%3
 		replace(upgraded, "1.1.0")
 		s.must(replicas[old].Freeze())
-		s.must(replicas[first].Terminate(s.ctx))
+		s.must(replicas[first].Signal(syscall.SIGTERM))
 		s.until("the election is decided, or waits for the slow one", func() bool { return replicas[upgraded].working() || e.awaited(replicas[old].Name) })
 		s.must(replicas[old].Resume())
+		s.must(replicas[first].AwaitExit(s.ctx))
 		s.damageIf(leader() == upgraded, "1.1.0 won an election against 1.0.0")
+		s.traced(inProgram+"election.step", "candidate.refused", facts{"holder": replicas[upgraded].Name, "held_by": replicas[old].Name})
+		s.linked(inProgram+"candidate.term", replicas[old].Name, "candidate.term", replicas[first].Name)
 
 		replicas[first] = e.start(replicas[first].Name, "1.1.0")
 		replace(old, "1.1.0")

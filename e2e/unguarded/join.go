@@ -21,10 +21,11 @@ import (
 
 // Join adds a learner, starts it and promotes it, with plain retries.
 type Join struct {
-	cluster              etcdflags.Config
-	name, dir            string
-	clientURLs, peerURLs []string
-	timeout              time.Duration
+	cluster                    etcdflags.Config
+	name, dir                  string
+	clientURLs, peerURLs       []string
+	listenClients, listenPeers []string
+	timeout                    time.Duration
 }
 
 // AddFlags defines the flags that "tenure node" has too.
@@ -35,8 +36,8 @@ func (j *Join) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&j.dir, "data-dir", "", "as for etcd")
 	fs.StringSliceVar(&j.clientURLs, "advertise-client-urls", nil, "as for etcd")
 	fs.StringSliceVar(&j.peerURLs, "initial-advertise-peer-urls", nil, "as for etcd")
-	fs.StringSlice("listen-client-urls", nil, "ignored: it listens where it advertises")
-	fs.StringSlice("listen-peer-urls", nil, "ignored likewise")
+	fs.StringSliceVar(&j.listenClients, "listen-client-urls", nil, "as for etcd")
+	fs.StringSliceVar(&j.listenPeers, "listen-peer-urls", nil, "as for etcd")
 	fs.DurationVar(&j.timeout, "timeout", time.Minute, "how long to retry each step")
 }
 
@@ -90,14 +91,19 @@ func (j *Join) Run(ctx context.Context) error {
 
 func (j *Join) start(ctx context.Context, initial string) (*embed.Etcd, error) {
 	slog.InfoContext(ctx, "starting etcd", "initial_cluster", initial)
-	clients, clientErr := types.NewURLs(j.clientURLs)
-	peers, peerErr := types.NewURLs(j.peerURLs)
-	if err := errors.Join(clientErr, peerErr); err != nil {
-		return nil, err
+	var invalid error
+	parse := func(urls []string) types.URLs {
+		parsed, err := types.NewURLs(urls)
+		invalid = errors.Join(invalid, err)
+		return parsed
 	}
 	cfg := embed.NewConfig()
 	cfg.Name, cfg.Dir, cfg.InitialCluster, cfg.ClusterState = j.name, j.dir, initial, embed.ClusterStateFlagExisting
-	cfg.ListenClientUrls, cfg.AdvertiseClientUrls, cfg.ListenPeerUrls, cfg.AdvertisePeerUrls = clients, clients, peers, peers
+	cfg.ListenClientUrls, cfg.AdvertiseClientUrls = parse(j.listenClients), parse(j.clientURLs)
+	cfg.ListenPeerUrls, cfg.AdvertisePeerUrls = parse(j.listenPeers), parse(j.peerURLs)
+	if invalid != nil {
+		return nil, invalid
+	}
 	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
 	etcd, err := embed.StartEtcd(cfg)
 	if err != nil {

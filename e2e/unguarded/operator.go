@@ -48,6 +48,7 @@ func (o *Operator) Reconcile(ctx context.Context, set *v1alpha1.DisaggregatedSet
 		}
 		for slice := range int(set.Spec.Slices) {
 			child := kube.Child(set.Namespace, disaggregated.ChildName(set.Name, slice, revision, role.Name), *role.Spec.Replicas, nil)
+			child.Spec.LeaderWorkerTemplate = *role.Spec.LeaderWorkerTemplate.DeepCopy()
 			if err := o.ensure(ctx, set, child); err != nil {
 				return reconcile.Result{}, err
 			}

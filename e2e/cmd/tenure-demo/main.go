@@ -21,6 +21,7 @@ import (
 	"github.com/tenure/tenure/e2e/soak"
 	"github.com/tenure/tenure/e2e/unguarded"
 	"github.com/tenure/tenure/e2e/workload"
+	"github.com/tenure/tenure/libs/telemetry"
 )
 
 func main() {
@@ -37,13 +38,35 @@ func main() {
 	root.PersistentFlags().TextVar(&level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
 	root.AddCommand(
 		&cobra.Command{Use: "up", Short: "Run the platform until Ctrl-C", Args: cobra.NoArgs, RunE: withPrograms(demo.Up)},
-		raceCommand(), loadCommand(), soakCommand(), simulateCommand(),
+		kindCommand(), raceCommand(), soakCommand(),
+	)
+	root.AddCommand(podCommands()...)
+	for _, actor := range []*cobra.Command{
+		loadCommand(), simulateCommand(),
 		unguardedCommand("tso", 3379), unguardedCommand("scheduling", 3479), unguardedJoinCommand(), unguardedOperatorCommand(),
 		workloadCommand("workload", "Run a sample workload in a coordinated election", (*workload.Config).Coordinated),
 		workloadCommand("unguarded-workload", "Run that workload in client-go's plain election", (*workload.Config).Plain),
 		kube.Command("unguarded-elector", "Run the election controller that the races break", unguarded.SetupElector),
-	)
+	} {
+		root.AddCommand(traced(actor, &level))
+	}
 	lab.Main(root)
+}
+
+// traced gives a command the telemetry of a shipped program.
+func traced(cmd *cobra.Command, level *slog.Level) *cobra.Command {
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		tel, err := telemetry.Start(cmd.Context(), telemetry.Config{Service: cmd.Name(), Level: *level})
+		if err != nil {
+			return err
+		}
+		defer tel.Close()
+		slog.SetDefault(tel.Logger)
+		cmd.SetContext(telemetry.Inherit(cmd.Context()))
+		return run(cmd, args)
+	}
+	return cmd
 }
 
 func withPrograms(run func(context.Context, lab.Programs) error) func(*cobra.Command, []string) error {
@@ -58,11 +81,13 @@ func withPrograms(run func(context.Context, lab.Programs) error) func(*cobra.Com
 
 func raceCommand() *cobra.Command {
 	var help strings.Builder
-	help.WriteString("Run the named races, or all of them, with and without the guards.\n")
+	help.WriteString("Run the named races, or all of them, with and without the guards.\n" +
+		"They run on the cluster of \"make demo-kind\" while there is one, and else as local processes.\n")
 	for _, r := range races.All() {
 		fmt.Fprintf(&help, "\n  %-18s %s\n  %-18s unguarded: %s", r.Name, r.Story, "", r.Usual)
 	}
-	return &cobra.Command{
+	var local bool
+	cmd := &cobra.Command{
 		Use: "race [NAME...]", Short: "Run races with and without the guards", Long: help.String(),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			selected, err := races.Named(names...)
@@ -70,10 +95,15 @@ func raceCommand() *cobra.Command {
 				return err
 			}
 			return withPrograms(func(ctx context.Context, programs lab.Programs) error {
+				if cluster := demo.KindCluster(programs); cluster.Deployed() && !local {
+					return demo.RacesOnKind(ctx, cluster, selected)
+				}
 				return demo.Races(ctx, programs, selected)
 			})(cmd, nil)
 		},
 	}
+	cmd.Flags().BoolVar(&local, "local", false, "run local processes even if there is a cluster")
+	return cmd
 }
 
 func loadCommand() *cobra.Command {

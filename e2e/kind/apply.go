@@ -1,0 +1,61 @@
+package kind
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+)
+
+// Render builds a kustomization under deploy/, with namespaces and definitions first.
+func (c *Cluster) Render(path string) (objects []*unstructured.Unstructured, err error) {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionLegacy
+	built, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), filepath.Join(c.Checkout, "deploy", path))
+	if err != nil {
+		return nil, err
+	}
+	for _, resource := range built.Resources() {
+		text, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		object := &unstructured.Unstructured{}
+		if err := object.UnmarshalJSON(text); err != nil {
+			return nil, err
+		}
+		objects = append(objects, object)
+	}
+	return objects, nil
+}
+
+// Apply creates or updates objects in order.
+func (c *Cluster) Apply(ctx context.Context, objects []*unstructured.Unstructured, opts ...client.ApplyOption) error {
+	opts = append(opts, client.FieldOwner("tenure-demo"), client.ForceOwnership)
+	for _, object := range objects {
+		object = object.DeepCopy()
+		err := c.stamp(object)
+		if err == nil {
+			err = c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), opts...)
+		}
+		if err != nil {
+			return fmt.Errorf("apply %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	return nil
+}
+
+// stamp makes a workload roll when its image was built anew under the same tag.
+func (c *Cluster) stamp(object *unstructured.Unstructured) error {
+	containers, _, _ := unstructured.NestedSlice(object.Object, "spec", "template", "spec", "containers")
+	if len(containers) == 0 {
+		return nil
+	}
+	container, _ := containers[0].(map[string]any)
+	image, _ := container["image"].(string)
+	return unstructured.SetNestedField(object.Object, c.images[image], "spec", "template", "metadata", "annotations", "tenure.example.com/image-id")
+}

@@ -1,0 +1,51 @@
+package kind
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"sigs.k8s.io/kind/pkg/cluster/nodes"
+	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
+
+	"github.com/tenure/tenure/e2e/pods"
+)
+
+// LoadImages gives each node what "make images" has built, and returns how many that is.
+func (c *Cluster) LoadImages() (int, error) {
+	dir := filepath.Join(c.Checkout, "bin", "images", runtime.GOARCH)
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return 0, fmt.Errorf(`%w; run "make images" in a checkout`, err)
+	}
+	all, err := provider().ListInternalNodes(c.Name)
+	if err != nil {
+		return 0, explain(err)
+	}
+	c.images = map[string]string{}
+	for _, file := range files {
+		for _, node := range all {
+			id, err := load(node, filepath.Join(dir, file.Name()))
+			if err != nil {
+				return 0, fmt.Errorf("load %s: %w", file.Name(), explain(err))
+			}
+			c.images[pods.Image(strings.TrimSuffix(file.Name(), ".tar"))] = id
+		}
+	}
+	return len(files), nil
+}
+
+func load(node nodes.Node, path string) (id string, err error) {
+	archive, err := os.Open(path) //nolint:gosec // It is the checkout's.
+	if err != nil {
+		return "", err
+	}
+	defer archive.Close()
+	hash := sha256.New()
+	err = nodeutils.LoadImageArchive(node, io.TeeReader(archive, hash))
+	return fmt.Sprintf("%.8x", hash.Sum(nil)), err
+}

@@ -1,0 +1,80 @@
+//go:build kind
+
+package onkind_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure/tenure/e2e/pods"
+	"github.com/tenure/tenure/libs/claim/claimtest"
+)
+
+func TestMutualTLSRefusesAClientWithoutACertificate(t *testing.T) {
+	f := newFixture(t)
+	const namespace = "tenure-mtls"
+	programs := []string{"etcd", "tso", "scheduling"}
+	names := []string{"*.etcd." + namespace + ".svc.cluster.local"}
+	for _, name := range programs {
+		names = append(names, "*."+name+"."+namespace+".svc")
+	}
+	certs, files := claimtest.NewCerts(t, names...), map[string][]byte{}
+	for name, path := range map[string]string{"ca.crt": certs.CA, "tls.crt": certs.Cert, "tls.key": certs.Key} {
+		content, err := os.ReadFile(path) //nolint:gosec // It is the test's own.
+		f.ok(err)
+		files[name] = content
+	}
+
+	objects, err := cluster.Render("overlays/mtls")
+	f.ok(err)
+	f.ok(cluster.Apply(f.ctx, objects[:1]))
+	for _, name := range programs {
+		f.ok(f.Create(f.ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name + "-tls"}, Type: corev1.SecretTypeTLS, Data: files}))
+	}
+	f.ok(cluster.Apply(f.ctx, objects))
+	for _, name := range programs {
+		f.ok(cluster.AwaitRollout(f.ctx, &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}))
+	}
+
+	t.Run("clients", func(t *testing.T) {
+		for _, tc := range []struct{ name, command, prefix string }{
+			{"etcd", "status --endpoints=etcd-0.etcd." + namespace + ".svc:2379", "--"},
+			{"tso", "ts get --addr=tso-0.tso." + namespace + ".svc:3379", "--service-"},
+			{"scheduling", "stores --addr=scheduling-0.scheduling." + namespace + ".svc:3479", "--service-"},
+		} {
+			t.Run(tc.name, func(t *testing.T) {
+				t.Parallel()
+				f := &fixture{t, f.WithWatch, f.ctx}
+				run := func(flags ...string) (status int, log string) {
+					spec := pods.New(namespace, "client", "tenure", slices.Concat(strings.Fields(tc.command), []string{tc.prefix + "cacert=/tls/ca.crt"}, flags)...)
+					pods.Mount(spec, "/tls", corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: tc.name + "-tls"}})
+					pod, err := pods.Start(f.ctx, cluster.Kube, spec)
+					f.ok(err)
+					var output strings.Builder
+					status, err = pod.Follow(f.ctx, &output)
+					f.ok(err)
+					return status, output.String()
+				}
+				if status, log := run(tc.prefix+"cert=/tls/tls.crt", tc.prefix+"key=/tls/tls.key"); status != 0 {
+					t.Errorf("with a certificate, it exited with status %d: %s", status, log)
+				}
+				// In TLS 1.3 a client hears of the refusal only after its handshake, so it may see
+				// just a closed connection. The same command with a certificate is the control.
+				if status, log := run("--timeout=4s"); status == 0 || status == 2 {
+					t.Errorf("without one, it exited with status %d: %s", status, log)
+				} else {
+					t.Log(log)
+				}
+			})
+		}
+	})
+	if !t.Failed() {
+		f.ok(f.Delete(f.ctx, objects[0]))
+	}
+}
