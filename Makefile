@@ -16,6 +16,8 @@ export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
 HOST_ARCH := $(shell go env GOHOSTARCH)
 ARCHS     := amd64 arm64
+SYSTEMS   := linux darwin
+VERSION   := dev
 LWS       := deploy/leaderworkerset/upstream
 
 # Tests and the Kubernetes races need a real API server, and its etcd.
@@ -38,7 +40,7 @@ controller-gen = \
 # -count=1, because the cache cannot see the programs that some of them build.
 TEST := CGO_ENABLED=1 go test -race -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
 
-.PHONY: help build kube demo up races images docker demo-kind delete-kind e2e test test-oldest test-etcd soak bench lint generate tidy verify \
+.PHONY: help build kube demo up races images install dist docker demo-kind delete-kind e2e test test-oldest test-etcd soak bench lint generate tidy verify \
 	verify-vet verify-generated verify-modules clean
 
 help: ## Show this list
@@ -66,6 +68,17 @@ images: $(LWS) ## Build images into bin/images; ARCHS=amd64 for one; IMAGEFLAGS=
 		GOOS=linux GOARCH=$$arch GOWORK=off go -C tools/pinned/lws build -ldflags '-s -w' -o "$(CURDIR)/bin/linux-$$arch/lws-controller" tool; \
 	done
 	@go run ./tools/cmd/images $(IMAGEFLAGS) $(ARCHS:%=bin/linux-%)
+
+install: ## Install the programs, as go install does
+	go install $(PROGRAMS)
+
+dist: ## Build archives for Linux and macOS into bin/dist; VERSION names them
+	@set -e; rm -rf bin/dist; for os in $(SYSTEMS); do for arch in $(ARCHS); do \
+		name=tenure-$(VERSION)-$$os-$$arch; echo "Building $$name.tar.gz."; \
+		GOOS=$$os GOARCH=$$arch go build -ldflags '-s -w' -o bin/dist/$$name/ $(PROGRAMS); \
+		tar -C bin/dist -czf bin/dist/$$name.tar.gz $$name; rm -r bin/dist/$$name; \
+	done; done; \
+	cd bin/dist; shasum -a 256 *.tar.gz >checksums.txt
 
 docker:
 	@docker info >/dev/null 2>&1 || { echo "kind needs Docker, which is not installed or not running."; exit 1; }
@@ -100,8 +113,9 @@ bench: build kube ## Measure against the baselines; BENCHFLAGS=--help for option
 	go test -run UseTheHeap -bench Allocate -benchmem ./services/tso
 	@bin/tenure-bench $(BENCHFLAGS)
 
-lint: bin/tools/golangci-lint ## Run golangci-lint on all code and tests
+lint: bin/tools/golangci-lint bin/tools/actionlint ## Lint all code, tests and workflows
 	$(TOOLS)/golangci-lint run $(PACKAGES)
+	$(TOOLS)/actionlint .github/workflows/*.yml
 
 generate: $(GENERATORS) ## Regenerate the protobuf code, CRDs, RBAC and deep copies
 	@set -e; for m in $(PROTO); do (cd $$m && $(BUF) generate); done
@@ -133,8 +147,8 @@ verify-modules:
 	@set -e; linked=$$(GOWORK=off go -C libs/claim list -deps . ./registry ./election ./membership ./revision); \
 	! echo "$$linked" | grep -E '^(go.etcd.io/etcd/server|k8s.io|sigs.k8s.io)/' || { echo "libs/claim must not link these"; exit 1; }
 
-clean: ## Remove bin/
-	rm -rf bin
+clean: ## Remove what was built
+	rm -rf bin $(LWS)
 
 # Each third-party program is built from a module of its own, outside go.work.
 bin/tools/%: tools/pinned/%/go.mod tools/pinned/%/go.sum

@@ -4,21 +4,31 @@ package onkind_test
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/e2e/pods"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
+// In TLS 1.3 a client hears of its refusal only after the handshake, so its first write may
+// find the connection closed before it has read why.
+var refusal = regexp.MustCompile("certificate required|broken pipe|connection reset")
+
 func TestMutualTLSRefusesAClientWithoutACertificate(t *testing.T) {
-	f := newFixture(t)
 	const namespace = "tenure-mtls"
+	home := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
+	t.Cleanup(func() { _ = cluster.Client.Delete(suite, home) }) // After a failure has been saved.
+	f := newFixture(t)
+	f.until("an earlier run's namespace is gone", func() bool { return apierrors.IsNotFound(f.Get(f.ctx, client.ObjectKeyFromObject(home), home)) })
 	programs := []string{"etcd", "tso", "scheduling"}
 	names := []string{"*.etcd." + namespace + ".svc.cluster.local"}
 	for _, name := range programs {
@@ -44,7 +54,7 @@ func TestMutualTLSRefusesAClientWithoutACertificate(t *testing.T) {
 
 	t.Run("clients", func(t *testing.T) {
 		for _, tc := range []struct{ name, command, prefix string }{
-			{"etcd", "status --endpoints=etcd-0.etcd." + namespace + ".svc:2379", "--"},
+			{"etcd", "members --endpoints=etcd-0.etcd." + namespace + ".svc:2379", "--"},
 			{"tso", "ts get --addr=tso-0.tso." + namespace + ".svc:3379", "--service-"},
 			{"scheduling", "stores --addr=scheduling-0.scheduling." + namespace + ".svc:3479", "--service-"},
 		} {
@@ -64,17 +74,10 @@ func TestMutualTLSRefusesAClientWithoutACertificate(t *testing.T) {
 				if status, log := run(tc.prefix+"cert=/tls/tls.crt", tc.prefix+"key=/tls/tls.key"); status != 0 {
 					t.Errorf("with a certificate, it exited with status %d: %s", status, log)
 				}
-				// In TLS 1.3 a client hears of the refusal only after its handshake, so it may see
-				// just a closed connection. The same command with a certificate is the control.
-				if status, log := run("--timeout=4s"); status == 0 || status == 2 {
+				if status, log := run("--timeout=4s"); status == 0 || !refusal.MatchString(log) {
 					t.Errorf("without one, it exited with status %d: %s", status, log)
-				} else {
-					t.Log(log)
 				}
 			})
 		}
 	})
-	if !t.Failed() {
-		f.ok(f.Delete(f.ctx, objects[0]))
-	}
 }
