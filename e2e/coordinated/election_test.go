@@ -135,7 +135,7 @@ func TestWrongClocksChangeNothing(t *testing.T) {
 				HolderIdentity: new("1.0.0"), LeaseDurationSeconds: new(int32(duration.Seconds())), RenewTime: clock(),
 			}}
 			f.ok(f.Create(f.ctx, lease))
-			c := f.declare("1.0.0")
+			c := f.declareOldest()
 			c.Spec.RenewTime = clock()
 			f.ok(f.Update(f.ctx, c))
 			die := f.background(func(ctx context.Context) {
@@ -173,7 +173,7 @@ func TestDecisionOnAnOldViewIsRefused(t *testing.T) {
 
 func TestSilentCandidateIsCollectedUnlessItSpeaksInTime(t *testing.T) {
 	f := newFixture(t, kube.Default)
-	c := f.declare("1.0.0")
+	c := f.declareOldest()
 	deletion := f.route.Hold(f.ctx, http.MethodDelete, "/leasecandidates/1.0.0")
 	f.startController("--collect-after=6s")
 	f.ok(deletion.Wait())
@@ -222,7 +222,7 @@ func TestDisputedStrategyIsReportedAndBlocksNothing(t *testing.T) {
 
 func TestCandidateThatCannotBePingedBlocksNothing(t *testing.T) {
 	f := newFixture(t, kube.Default)
-	stuck, name := f.declare("1.0.0"), metav1.ObjectMeta{Name: f.namespace}
+	stuck, name := f.declareOldest(), metav1.ObjectMeta{Name: f.namespace}
 	f.ok(f.Create(f.ctx, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: name, Spec: admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
 			Operations: []admissionv1.OperationType{admissionv1.Update},
@@ -241,7 +241,7 @@ func TestCandidateThatCannotBePingedBlocksNothing(t *testing.T) {
 
 func TestCandidateThatAnswersAndNeverAcceptsBlocksNothing(t *testing.T) {
 	f := newFixture(t, kube.Default)
-	stuck := f.declare("1.0.0")
+	stuck := f.declareOldest()
 	f.background(func(ctx context.Context) {
 		if f.Get(ctx, client.ObjectKeyFromObject(stuck), stuck) == nil && stuck.Spec.Pinged() {
 			stuck.Spec.RenewTime = v1alpha1.After(time.Now(), stuck.Spec.PingTime)
@@ -256,7 +256,7 @@ func TestCandidateThatAnswersAndNeverAcceptsBlocksNothing(t *testing.T) {
 
 func TestPingThatHangsBlocksNothing(t *testing.T) {
 	f := newFixture(t, kube.Default)
-	f.declare("1.0.0")
+	f.declareOldest()
 	f.route.Hang("/leasecandidates/1.0.0")
 	f.startController()
 	f.stand(workload.Tenure, "2.0.0")

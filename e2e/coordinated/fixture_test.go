@@ -154,8 +154,9 @@ func (f *fixture) awaitRenewals(n int) {
 	}
 }
 
-// declare makes a candidate that no process stands behind.
-func (f *fixture) declare(version string) *v1alpha1.LeaseCandidate {
+// declareOldest makes a candidate that no process stands behind.
+func (f *fixture) declareOldest() *v1alpha1.LeaseCandidate {
+	const version = "1.0.0"
 	f.Helper()
 	c := &v1alpha1.LeaseCandidate{ObjectMeta: f.meta(version), Spec: v1alpha1.LeaseCandidateSpec{LeaseName: "lease", BinaryVersion: v1alpha1.Version(version)}}
 	f.ok(f.Create(f.ctx, c))
