@@ -105,7 +105,7 @@ test-etcd: ## Test join, check and the services against ETCD=/path/to/etcd
 	@test -x "$(ETCD)" || { echo "Name an etcd program, as in: make test-etcd ETCD=/usr/bin/etcd"; exit 1; }
 	TENURE_ETCD="$(abspath $(ETCD))" $(TEST) -run TestStockEtcd ./e2e/local
 
-soak: build ## Grow 30 clusters while killing joiners; SOAKFLAGS=--help for options
+soak: build ## Check the guarantees under random faults; SOAKFLAGS=--help for options
 	@bin/tenure-demo soak $(SOAKFLAGS)
 
 bench: build kube ## Measure against the baselines; BENCHFLAGS=--help for options

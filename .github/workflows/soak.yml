@@ -22,4 +22,4 @@ jobs:
           go-version: "1.26"
           check-latest: true
           cache-dependency-path: "**/go.sum"
-      - run: make soak
+      - run: make soak SOAKFLAGS='--duration 30m'

@@ -1,4 +1,4 @@
-// Package soak repeats seeded runs under faults.
+// Package soak grows etcd clusters again and again, killing joiners at seeded steps.
 package soak
 
 import (
@@ -46,9 +46,6 @@ type Config struct {
 
 // Run prints a line for each run, and fails if any did.
 func Run(ctx context.Context, programs lab.Programs, cfg Config, out io.Writer) error {
-	if cfg.Runs < 1 || cfg.Parallel < 1 {
-		return errors.New("--runs and --parallel must be positive")
-	}
 	var (
 		runs                   sync.WaitGroup
 		slots                  = make(chan struct{}, cfg.Parallel)
@@ -68,7 +65,7 @@ func Run(ctx context.Context, programs lab.Programs, cfg Config, out io.Writer) 
 			defer mu.Unlock()
 			if err != nil {
 				fmt.Fprintf(out, "FAIL seed %d\n", seed)
-				errs = append(errs, fmt.Errorf("%w\nrepeat it with: make soak SOAKFLAGS='--runs 1 --seed %d'", err, seed))
+				errs = append(errs, fmt.Errorf("%w\nrepeat it with: make soak SOAKFLAGS='--duration 0 --runs 1 --seed %d'", err, seed))
 				return
 			}
 			passed, killed, writes = passed+1, killed+len(plan), writes+g.Writes

@@ -16,9 +16,10 @@ import (
 )
 
 // Spec describes the service to its host.
-func Spec() host.Spec { return spec(time.Now) }
+func Spec() host.Spec { return SpecWithClock(time.Now) }
 
-func spec(now func() time.Time) host.Spec {
+// SpecWithClock is Spec with another wall clock. No guarantee depends on what that says.
+func SpecWithClock(now func() time.Time) host.Spec {
 	return host.Spec{
 		Name:    "tso",
 		Summary: "Serve timestamps that are unique and increase in real-time order",

@@ -44,7 +44,7 @@ func (in *instance) step(d time.Duration) { in.offset.Add(int64(d)) }
 func (f *fixture) start(name string, flags ...string) *instance {
 	f.Helper()
 	in := new(instance)
-	in.Host = f.Start(spec(func() time.Time { return noon.Add(time.Duration(in.offset.Load())) }), name, flags...)
+	in.Host = f.Start(SpecWithClock(func() time.Time { return noon.Add(time.Duration(in.offset.Load())) }), name, flags...)
 	in.Await("campaigning")
 	in.rpc = tsopb.NewTimestampServiceClient(in.Dial())
 	var err error

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"os"
 	"strings"
 	"time"
@@ -14,11 +13,11 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/tenure/tenure/e2e/chaos"
 	"github.com/tenure/tenure/e2e/demo"
 	"github.com/tenure/tenure/e2e/kube"
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/e2e/races"
-	"github.com/tenure/tenure/e2e/soak"
 	"github.com/tenure/tenure/e2e/unguarded"
 	"github.com/tenure/tenure/e2e/workload"
 	"github.com/tenure/tenure/libs/telemetry"
@@ -43,6 +42,7 @@ func main() {
 	root.AddCommand(podCommands()...)
 	for _, actor := range []*cobra.Command{
 		loadCommand(), simulateCommand(),
+		soakActor("soak-worker", "Write under a term and a claim", runWorker), soakActor("soak-tso", "Run tso with a clock that signals step", chaos.RunTSO),
 		unguardedCommand("tso", 3379), unguardedCommand("scheduling", 3479), unguardedJoinCommand(), unguardedOperatorCommand(),
 		workloadCommand("workload", "Run a sample workload in a coordinated election", (*workload.Config).Coordinated),
 		workloadCommand("unguarded-workload", "Run that workload in client-go's plain election", (*workload.Config).Plain),
@@ -172,17 +172,5 @@ func workloadCommand(use, short string, run func(*workload.Config, context.Conte
 		return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return run(&cfg, ctx, mgr.GetConfig()) }))
 	})
 	cfg.AddFlags(cmd.Flags())
-	return cmd
-}
-
-func soakCommand() *cobra.Command {
-	var cfg soak.Config
-	cmd := &cobra.Command{
-		Use: "soak", Short: "Grow clusters from 1 to 5 under writes, killing joiners at random steps", Args: cobra.NoArgs,
-		RunE: withPrograms(func(ctx context.Context, programs lab.Programs) error { return soak.Run(ctx, programs, cfg, os.Stdout) }),
-	}
-	cmd.Flags().IntVar(&cfg.Runs, "runs", 30, "how many clusters to grow")
-	cmd.Flags().IntVar(&cfg.Parallel, "parallel", 2, "how many at once")
-	cmd.Flags().Uint64Var(&cfg.Seed, "seed", rand.Uint64N(1e9), "seed of the first run; each further run adds one") //nolint:gosec // It is not a secret.
 	return cmd
 }

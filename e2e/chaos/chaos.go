@@ -1,0 +1,140 @@
+// Package chaos runs the platform as real processes under random faults, records what
+// happens, and checks that history against the guarantees.
+//
+// A seed fixes the order of the faults, their targets and their lengths. It cannot fix how
+// they interleave with the processes, so a failure may take several runs to repeat.
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"text/tabwriter"
+	"time"
+
+	"github.com/tenure/tenure/e2e/lab"
+)
+
+// recovery is how long service may take to return once the faults have stopped.
+const recovery = 2 * time.Minute
+
+// A run is one soak.
+type run struct {
+	platform
+	history *history
+	gauges  []*gauge
+
+	mu      sync.Mutex
+	applied map[string]int
+}
+
+// Run applies faults for a while, prints what it counted, and fails if a guarantee broke.
+func Run(ctx context.Context, programs lab.Programs, seed uint64, duration time.Duration, out io.Writer) (err error) {
+	r := &run{history: newHistory(), applied: map[string]int{}}
+	if r.lab, err = lab.Empty(programs); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s%w\nrepeat it with: make soak SOAKFLAGS='--runs 0 --seed %d --duration %v'", r.lab.Logs(), err, seed, duration)
+		}
+		err = errors.Join(err, r.lab.Close())
+	}()
+	ctx, cancel := context.WithTimeout(ctx, duration+3*recovery)
+	defer cancel()
+	if err := r.start(ctx); err != nil {
+		return err
+	}
+	if err := r.awaitService(ctx); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "Applying faults for %v, with seed %d.\n", duration, seed)
+	if err := r.endure(ctx, seed, duration); err != nil {
+		return err
+	}
+
+	ctx, cancel = context.WithTimeout(ctx, recovery)
+	defer cancel()
+	calm := time.Now()
+	if err := r.awaitService(ctx); err != nil {
+		return errors.Join(fmt.Errorf("service did not return: %w", err), r.callers.Stop().Err())
+	}
+	return r.judge(ctx, time.Since(calm), out)
+}
+
+// endure returns once every fault is undone.
+func (r *run) endure(ctx context.Context, seed uint64, duration time.Duration) error {
+	ctx, stop := context.WithTimeout(ctx, duration)
+	defer stop()
+	lanes := []lane{r.members.lane(), storesLane(r.fleet)}
+	r.gauges = etcdGauges(r.lab)
+	for _, t := range r.troupes() {
+		lanes, r.gauges = append(lanes, t.lane()), append(r.gauges, processGauges(t.actors[0].Process)...)
+	}
+
+	var tasks sync.WaitGroup
+	every := func(d time.Duration, do func()) {
+		tasks.Go(func() {
+			for ; ctx.Err() == nil; sleep(ctx, d) {
+				do()
+			}
+		})
+	}
+	every(time.Second, func() { _ = r.history.audit(ctx, r.lab.Client) }) // What it misses, the next finds.
+	for _, g := range r.gauges {
+		every(duration/200, func() { g.sample(ctx) })
+	}
+	errs := make([]error, len(lanes))
+	for i, l := range lanes {
+		tasks.Go(func() {
+			defer stop()
+			applied, err := l.run(ctx, rand.New(rand.NewPCG(seed, uint64(i)))) //nolint:gosec // It must repeat.
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			for name, n := range applied {
+				r.applied[name] += n
+			}
+			errs[i] = err
+		})
+	}
+	tasks.Wait()
+	return errors.Join(errs...)
+}
+
+func (r *run) judge(ctx context.Context, recovered time.Duration, out io.Writer) error {
+	// All that was acknowledged by now is in etcd, or was audited.
+	for _, a := range r.workers.actors {
+		for _, life := range a.lives {
+			r.history.hear(life.Output())
+		}
+	}
+	if err := lab.Until(ctx, "the ledgers are read", func() bool { return r.history.audit(ctx, r.lab.Client) == nil }); err != nil {
+		return err
+	}
+	timestamps, commands := r.callers.Stop(), 0
+	for _, n := range r.fleet.Obeyed() {
+		commands += n
+	}
+	errs := []error{r.history.check(), timestamps.Err()}
+
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, "\nFAULT\tTIMES\n")
+	for _, name := range slices.Sorted(maps.Keys(r.applied)) {
+		fmt.Fprintf(table, "%s\t%d\n", name, r.applied[name])
+	}
+	fmt.Fprint(table, "\nGAUGE\tEARLY\tLATE\n")
+	for _, g := range r.gauges {
+		early, late := g.levels()
+		fmt.Fprintf(table, "%s\t%.1f\t%.1f\n", g.name, early, late)
+		errs = append(errs, g.check())
+	}
+	fmt.Fprintf(table, "\n%v\n%d guarded writes acknowledged, and %d of an old holder landed\n%d terms of workers\n%d commands obeyed by stores\n",
+		timestamps, len(r.history.acknowledged), len(r.history.stale), len(r.history.terms), commands)
+	fmt.Fprintf(table, "service returned %.1fs after the last fault\n", recovered.Seconds())
+	return errors.Join(append(errs, table.Flush())...)
+}

@@ -1,0 +1,81 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tenure/tenure/e2e/lab"
+)
+
+// A gauge is something that must not grow with time.
+type gauge struct {
+	name string
+	// slack is what it may grow by beside a quarter, which covers the noise of a small value.
+	slack   float64
+	read    func(context.Context) (float64, error)
+	samples []float64
+}
+
+func (g *gauge) sample(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
+	defer cancel()
+	if value, err := g.read(ctx); err == nil {
+		g.samples = append(g.samples, value)
+	}
+}
+
+// levels returns the medians of the second fifth of the run, once it is warm, and of the last.
+func (g *gauge) levels() (early, late float64) {
+	median := func(fifth int) float64 {
+		part := slices.Sorted(slices.Values(g.samples[len(g.samples)*fifth/5 : len(g.samples)*(fifth+1)/5]))
+		return part[len(part)/2]
+	}
+	if len(g.samples) < 5 {
+		return 0, 0
+	}
+	return median(1), median(4)
+}
+
+func (g *gauge) check() error {
+	if len(g.samples) < 5 {
+		return fmt.Errorf("%s could be read only %d times", g.name, len(g.samples))
+	}
+	if early, late := g.levels(); late > early*1.25+g.slack {
+		return fmt.Errorf("%s grew from %.1f to %.1f", g.name, early, late)
+	}
+	return nil
+}
+
+const mebibyte = 1 << 20
+
+func processGauges(p *lab.Process) []*gauge {
+	return []*gauge{
+		// A primary has more of them than a standby.
+		{name: p.Name + ": goroutines", slack: 50, read: func(ctx context.Context) (float64, error) { return p.Metric(ctx, "go_goroutines") }},
+		{name: p.Name + ": heap in use, MiB", slack: 4, read: func(ctx context.Context) (float64, error) {
+			size, err := p.Metric(ctx, "go_memstats_heap_inuse_bytes")
+			return size / mebibyte, err
+		}},
+	}
+}
+
+func etcdGauges(l *lab.Lab) []*gauge {
+	return []*gauge{
+		{name: "etcd: leases", slack: 5, read: func(ctx context.Context) (float64, error) {
+			resp, err := l.Client.Leases(ctx)
+			if err != nil {
+				return 0, err
+			}
+			return float64(len(resp.Leases)), nil
+		}},
+		{name: "etcd: database in use, MiB", slack: 2, read: func(ctx context.Context) (float64, error) {
+			status, err := l.Client.Status(ctx, l.Endpoints[0])
+			if err != nil {
+				return 0, err
+			}
+			return float64(status.DbSizeInUse) / mebibyte, nil
+		}},
+	}
+}

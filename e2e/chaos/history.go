@@ -1,0 +1,84 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A history is what etcd stored, and what the workers say that they did. Tokens order
+// the holders of a name, so each check is exact and needs no search.
+type history struct {
+	landed map[string]bool  // entries
+	newest map[string]int64 // the last entry's token, by name
+	stale  []string
+
+	acknowledged []string
+	terms        map[int64]served // by token
+}
+
+type served struct{ first, last int64 }
+
+func newHistory() *history {
+	return &history{landed: map[string]bool{}, newest: map[string]int64{}, terms: map[int64]served{}}
+}
+
+// land takes the entries in the order of their revisions. One that is given again is ignored.
+func (h *history) land(entry string) {
+	var (
+		name          string
+		token, serial int64
+	)
+	if _, err := fmt.Sscanf(entry, entryFormat, &name, &token, &serial); err != nil || h.landed[entry] {
+		return
+	}
+	if token < h.newest[name] {
+		h.stale = append(h.stale, fmt.Sprintf("%s took a write of token %d after one of token %d", name, token, h.newest[name]))
+	}
+	h.landed[entry], h.newest[name] = true, max(h.newest[name], token)
+}
+
+// hear takes a worker's output.
+func (h *history) hear(output string) {
+	for line := range strings.Lines(output) {
+		var (
+			entry     string
+			token, at int64
+		)
+		if _, err := fmt.Sscanf(line, ackFormat, &entry); err == nil {
+			h.acknowledged = append(h.acknowledged, entry)
+		} else if _, err := fmt.Sscanf(line, servedFormat, &token, &at); err == nil {
+			term, known := h.terms[token]
+			if !known {
+				term = served{at, at}
+			}
+			h.terms[token] = served{min(term.first, at), max(term.last, at)}
+		}
+	}
+}
+
+func (h *history) check() error {
+	problems := slices.Clone(h.stale)
+	for _, entry := range h.acknowledged {
+		if !h.landed[entry] {
+			problems = append(problems, "an acknowledged write was lost: "+entry)
+		}
+	}
+	var before int64
+	for _, token := range slices.Sorted(maps.Keys(h.terms)) {
+		if overlap := h.terms[before].last - h.terms[token].first; before != 0 && overlap >= 0 {
+			problems = append(problems, fmt.Sprintf("term %d still served %v after term %d had begun", before, time.Duration(overlap), token))
+		}
+		before = token
+	}
+	if len(h.acknowledged) == 0 || len(h.terms) == 0 {
+		problems = append(problems, "the workers did nothing")
+	}
+	if len(problems) > 0 {
+		return errors.New(strings.Join(problems[:min(len(problems), 10)], "\n"))
+	}
+	return nil
+}

@@ -1,0 +1,42 @@
+package chaos
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// A short run on real processes is in package local.
+func TestEveryKindOfWrongHistoryIsFound(t *testing.T) {
+	entry := func(token, serial int) string { return fmt.Sprintf(entryFormat, termKey, token, serial) }
+	served := func(token, at int) string { return fmt.Sprintf(servedFormat, token, at) }
+	good := served(5, 10) + served(5, 20) + served(9, 21) + fmt.Sprintf(ackFormat, entry(5, 0))
+	for want, tc := range map[string]struct {
+		landed []string
+		output string
+	}{
+		"<nil>":                          {[]string{entry(5, 0), entry(9, 0), entry(5, 0), fmt.Sprintf(entryFormat, claimKey, 3, 0)}, good},
+		"token 5 after one of token 9":   {[]string{entry(5, 0), entry(9, 0), entry(5, 1)}, good},
+		"an acknowledged write was lost": {[]string{entry(9, 0)}, good},
+		"term 5 still served 9ns after":  {[]string{entry(5, 0)}, good + served(5, 30)},
+		"did nothing":                    {nil, ""},
+	} {
+		h := newHistory()
+		for _, e := range tc.landed {
+			h.land(e)
+		}
+		if h.hear(tc.output); !strings.Contains(fmt.Sprint(h.check()), want) {
+			t.Errorf("got %v, want %q", h.check(), want)
+		}
+	}
+}
+
+func TestGaugeThatKeepsGrowingIsFound(t *testing.T) {
+	leaking, warming := &gauge{slack: 5}, &gauge{slack: 5}
+	for i := range 100 {
+		leaking.samples, warming.samples = append(leaking.samples, float64(40+i)), append(warming.samples, float64(min(i*10, 100)))
+	}
+	if leaking.check() == nil || warming.check() != nil || new(gauge).check() == nil {
+		t.Errorf("a leak gave %v, and a warm-up %v", leaking.check(), warming.check())
+	}
+}
