@@ -22,8 +22,6 @@ spec:
   podManagementPolicy: Parallel
   # A restarted pod has a new address. The next must wait until DNS caches have dropped the old one.
   minReadySeconds: 30
-  # A removed member's data cannot join again.
-  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete, whenDeleted: Retain}
   selector:
     matchLabels:
       app.kubernetes.io/name: etcd
@@ -84,6 +82,8 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 3
+            # A rollout may replace all unready pods at once, so a short loss of quorum must not count.
+            failureThreshold: 15
           volumeMounts:
             - {name: data, mountPath: /data}
           envFrom:

@@ -16,15 +16,19 @@ spec:
           size: 2
           workerTemplate:
             spec:
+              securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
               containers:
                 - name: server
                   image: registry.k8s.io/pause:3.10
+                  securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     - name: decode
       spec:
         replicas: 1
         leaderWorkerTemplate:
           workerTemplate:
             spec:
+              securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
               containers:
                 - name: server
                   image: registry.k8s.io/pause:3.10
+                  securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}

@@ -40,10 +40,19 @@ kind: ServiceAccount
 metadata:
   name: workload
 ---
+# The ClusterRole lease-candidate, narrowed to one Lease: the controllers' own are in this namespace too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: workload
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, update], resourceNames: [workload]}
+  - {apiGroups: [tenure.example.com], resources: [leasecandidates], verbs: [get, list, watch, update, create, delete]}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: workload
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: lease-candidate}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: workload}
 subjects:
   - {kind: ServiceAccount, name: workload}

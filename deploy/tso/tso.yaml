@@ -73,6 +73,8 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 3
+            # A rollout may replace all unready pods at once, so a short loss of quorum must not count.
+            failureThreshold: 15
           envFrom:
             - configMapRef: {name: telemetry, optional: true}
           resources:

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -119,11 +120,16 @@ func deployJaeger(ctx context.Context, c *kind.Cluster, url string) (string, err
 		return "", err
 	}
 	jaeger := jaegerDeployment()
-	err = c.AwaitRollout(ctx, jaeger)
-	if errors.Is(err, kind.ErrNoImage) {
+	pull, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	switch err := c.AwaitRollout(pull, jaeger); {
+	case errors.Is(err, kind.ErrNoImage):
 		return "left out, as its image cannot be pulled; races still check their traces", c.Client.Delete(ctx, jaeger)
+	case err != nil:
+		return fmt.Sprintf("not up yet, and will be at %s: %v", url, err), ctx.Err()
+	default:
+		return url, nil
 	}
-	return url, err
 }
 
 func jaegerDeployment() *appsv1.Deployment {

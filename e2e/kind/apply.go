@@ -2,9 +2,11 @@ package kind
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -38,7 +40,7 @@ func (c *Cluster) Apply(ctx context.Context, objects []*unstructured.Unstructure
 	opts = append(opts, client.FieldOwner("tenure-demo"), client.ForceOwnership)
 	for _, object := range objects {
 		object = object.DeepCopy()
-		err := c.stamp(object)
+		err := errors.Join(c.stamp(object), c.keepReplicas(ctx, object))
 		if err == nil {
 			err = c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), opts...)
 		}
@@ -47,6 +49,18 @@ func (c *Cluster) Apply(ctx context.Context, objects []*unstructured.Unstructure
 		}
 	}
 	return nil
+}
+
+// keepReplicas leaves a StatefulSet at its size: etcd's members must leave before their pods go.
+func (c *Cluster) keepReplicas(ctx context.Context, object *unstructured.Unstructured) error {
+	if object.GetKind() != "StatefulSet" {
+		return nil
+	}
+	var live appsv1.StatefulSet
+	if err := c.Client.Get(ctx, client.ObjectKeyFromObject(object), &live); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	return unstructured.SetNestedField(object.Object, int64(*live.Spec.Replicas), "spec", "replicas")
 }
 
 // stamp makes a workload roll when its image was built anew under the same tag.

@@ -72,7 +72,9 @@ func (c *Cluster) Create(ctx context.Context) (reused bool, err error) {
 	}
 	existing, err := provider().List()
 	if reused = slices.Contains(existing, c.Name); reused {
-		err = provider().ExportKubeConfig(c.Name, c.Path("kubeconfig"), false)
+		if err := provider().ExportKubeConfig(c.Name, c.Path("kubeconfig"), false); err != nil {
+			return true, fmt.Errorf(`the cluster %s has stopped; "make delete-kind" makes way for a new one: %w`, c.Name, explain(err))
+		}
 	} else if err == nil {
 		err = provider().Create(c.Name, cluster.CreateWithConfigFile(filepath.Join(c.Checkout, "deploy", "kind", "cluster.yaml")),
 			cluster.CreateWithNodeImage(os.Getenv("KIND_NODE_IMAGE")), cluster.CreateWithKubeconfigPath(c.Path("kubeconfig")))

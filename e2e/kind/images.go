@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -18,9 +19,9 @@ import (
 // LoadImages gives each node what "make images" has built, and returns how many that is.
 func (c *Cluster) LoadImages() (int, error) {
 	dir := filepath.Join(c.Checkout, "bin", "images", runtime.GOARCH)
-	files, err := os.ReadDir(dir)
-	if err != nil {
-		return 0, fmt.Errorf(`%w; run "make images" in a checkout`, err)
+	files, _ := fs.Glob(os.DirFS(dir), "*.tar") // The pattern is valid.
+	if len(files) == 0 {
+		return 0, fmt.Errorf(`%s has no images; run "make images" in a checkout`, dir)
 	}
 	all, err := provider().ListInternalNodes(c.Name)
 	if err != nil {
@@ -29,11 +30,11 @@ func (c *Cluster) LoadImages() (int, error) {
 	c.images = map[string]string{}
 	for _, file := range files {
 		for _, node := range all {
-			id, err := load(node, filepath.Join(dir, file.Name()))
+			id, err := load(node, filepath.Join(dir, file))
 			if err != nil {
-				return 0, fmt.Errorf("load %s: %w", file.Name(), explain(err))
+				return 0, fmt.Errorf("load %s: %w", file, explain(err))
 			}
-			c.images[pods.Image(strings.TrimSuffix(file.Name(), ".tar"))] = id
+			c.images[pods.Image(strings.TrimSuffix(file, ".tar"))] = id
 		}
 	}
 	return len(files), nil

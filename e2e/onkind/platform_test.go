@@ -46,7 +46,7 @@ func TestEachBaseAppliesByItself(t *testing.T) {
 	bases, err := os.ReadDir(cluster.Checkout + "/deploy")
 	f.ok(err)
 	for _, base := range bases {
-		if !slices.Contains([]string{"overlays", "kind", "prometheus"}, base.Name()) {
+		if base.IsDir() && !slices.Contains([]string{"overlays", "kind", "prometheus"}, base.Name()) {
 			objects, err := cluster.Render(base.Name())
 			f.ok(err)
 			f.ok(cluster.Apply(f.ctx, objects, client.DryRunAll))

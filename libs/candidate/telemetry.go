@@ -3,6 +3,8 @@ package candidate
 import (
 	"context"
 	"errors"
+	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -53,5 +55,6 @@ func (t *tenancy) endSpan(ctx context.Context, span trace.Span, cause, workErr e
 	t.log.InfoContext(ctx, "term ended", facts...)
 	termsEnded.Add(ctx, 1, metric.WithAttributes(attribute.String("cause", word)))
 	span.SetAttributes(attribute.String("cause", word))
-	span.End()
+	// After a pause the term was over long before its process could notice.
+	span.End(trace.WithTimestamp(slices.MinFunc([]time.Time{time.Now(), t.deadline()}, time.Time.Compare)))
 }

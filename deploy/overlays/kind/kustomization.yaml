@@ -29,6 +29,10 @@ patches:
   - target: {kind: StatefulSet}
     patch: |
       - {op: replace, path: /spec/minReadySeconds, value: 3}
+  # A removed member's data cannot join again. Anywhere else, this would let a scale to zero delete everything.
+  - target: {kind: StatefulSet, name: etcd}
+    patch: |
+      - {op: add, path: /spec/persistentVolumeClaimRetentionPolicy, value: {whenScaled: Delete}}
   # It asks for two whole CPUs.
   - target: {kind: Deployment, name: lws-controller-manager}
     patch: |

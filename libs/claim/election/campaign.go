@@ -64,14 +64,11 @@ func (c *Candidate) contend(ctx context.Context) (*Term, error) {
 
 // takeSeat does what the seat decides until that wins a term.
 func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, error) {
-	var reported claim.Token
+	var reported pulse
 	for ctx.Err() == nil {
 		switch next, seen := c.decide(); next.verb {
 		case wait:
-			if seen.State == held && seen.Token != reported {
-				reported = seen.Token
-				c.recordRefusal(ctx, seen)
-			}
+			reported = c.recordRefusal(ctx, reported, seen)
 			select {
 			case <-c.news:
 			case <-time.After(next.delay):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -60,9 +61,16 @@ func spanOf(p pulse) trace.SpanContext {
 	return trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{"traceparent": p.Trace}))
 }
 
-func (c *Candidate) recordRefusal(ctx context.Context, holder pulse) {
-	trace.SpanFromContext(ctx).AddEvent("election.refused", trace.WithAttributes(
-		attribute.String("holder", c.cfg.Name), attribute.String("held_by", holder.Holder), attribute.Int64("held_token", int64(holder.Token))))
+// recordRefusal notes whom the candidate waits for, if that is news. It returns the next last.
+func (c *Candidate) recordRefusal(ctx context.Context, last, seen pulse) pulse {
+	if seen.Holder == "" { // The key was deleted, and its last holder may still serve.
+		seen.Holder, seen.Token = last.Holder, last.Token
+	}
+	if seen.Holder != "" && (seen.Token != last.Token || seen.State != last.State) {
+		trace.SpanFromContext(ctx).AddEvent("election.refused", trace.WithAttributes(attribute.String("holder", c.cfg.Name),
+			attribute.String("held_by", seen.Holder), attribute.Int64("held_token", int64(seen.Token)), attribute.String("state", string(seen.State))))
+	}
+	return seen
 }
 
 // recordStart reports the start of the term, and returns what reports its end.
@@ -99,6 +107,7 @@ func (t *Term) recordStart(ctx context.Context) (context.Context, func(ending, e
 			attrs = append(attrs, slog.String("work_error", workErr.Error()))
 		}
 		log.LogAttrs(ctx, level, "term ended", attrs...)
-		span.End()
+		// After a pause the term was over long before its process could notice.
+		span.End(trace.WithTimestamp(slices.MinFunc([]time.Time{time.Now(), t.Deadline()}, time.Time.Compare)))
 	}
 }

@@ -74,6 +74,7 @@ func (s Set) packFolder(folder string) (map[name.Tag]v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	programs = slices.DeleteFunc(programs, func(p os.DirEntry) bool { return p.Name()[0] == '.' })
 	if len(programs) == 0 {
 		return nil, fmt.Errorf("%s has no programs", folder)
 	}
