@@ -71,7 +71,7 @@ func Run(ctx context.Context, programs lab.Programs, seed uint64, duration time.
 func (r *run) endure(ctx context.Context, seed uint64, duration time.Duration) error {
 	ctx, stop := context.WithTimeout(ctx, duration)
 	defer stop()
-	lanes := []lane{r.members.lane(), storesLane(r.fleet)}
+	lanes := []lane{r.etcdLane(), storesLane(r.fleet)}
 	r.gauges = etcdGauges(r.lab)
 	for _, t := range r.troupes() {
 		lanes, r.gauges = append(lanes, t.lane()), append(r.gauges, processGauges(t.actors[0].Process)...)

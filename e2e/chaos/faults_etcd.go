@@ -19,7 +19,7 @@ type members struct {
 	nodes []*lab.Node
 }
 
-func (m members) lane() lane {
+func (m members) etcdLane() lane {
 	return lane{name: "etcd", calm: 10 * time.Second, mend: m.check, faults: []fault{
 		{"etcd member killed", func(ctx context.Context, d dice) error { return m.restart(ctx, d, m.nodes[d.IntN(len(m.nodes))]) }},
 		{"all of etcd killed", func(ctx context.Context, d dice) error { return m.restart(ctx, d, m.nodes...) }},

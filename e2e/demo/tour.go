@@ -8,26 +8,28 @@ import (
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/e2e/load"
 	"github.com/tenure/tenure/e2e/races"
+	"github.com/tenure/tenure/e2e/report"
 	"github.com/tenure/tenure/libs/api/tso"
 )
 
 // Run breaks the platform under load, and then runs the races that need only etcd.
-func Run(ctx context.Context, programs lab.Programs) error {
+func Run(ctx context.Context, programs lab.Programs, out Output) error {
 	p := newProgress()
+	var rate report.Rate
 	if err := withPlatform(ctx, programs, p, func(up platform) error {
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 		defer cancel()
 		if err := repair(ctx, p, up.storage); err != nil {
 			return err
 		}
-		return tour(ctx, p, up)
+		return tour(ctx, p, up, &rate)
 	}); err != nil {
 		return err
 	}
-	return Races(ctx, programs, races.OnEtcd())
+	return localRaces(ctx, programs, races.OnEtcd(), out, rate)
 }
 
-func tour(ctx context.Context, p progress, up platform) error {
+func tour(ctx context.Context, p progress, up platform, plotted *report.Rate) error {
 	// Two clients, so that order is checked across connections too.
 	var sources []load.Source
 	for range 2 {
@@ -40,6 +42,8 @@ func tour(ctx context.Context, p progress, up platform) error {
 	}
 	callers := load.Start(ctx, 8, sources...)
 	defer callers.Stop()
+	defer record(ctx, callers, plotted)()
+	mark := func(name string) { plotted.Faults = append(plotted.Faults, report.Fault{At: time.Now(), Name: name}) }
 
 	p.heading("Breaking the timestamp service under load (16 callers, 2s terms)")
 	if err := p.step("steady state", func() (string, error) {
@@ -51,8 +55,11 @@ func tour(ctx context.Context, p progress, up platform) error {
 	for _, fault := range []lab.Fault{lab.Handover, lab.Terminate, lab.Kill, lab.Freeze} {
 		if err := p.step(fault.Name, func() (string, error) {
 			var gap time.Duration
+			mark(fault.Name)
 			former, next, err := up.tso.Unseat(ctx, fault, func() (err error) {
-				gap, err = callers.Gap(ctx)
+				if gap, err = callers.Gap(ctx); err == nil {
+					_, err = measure(ctx, callers) // so that the plot shows it serving again
+				}
 				return err
 			})
 			if err != nil {
@@ -68,6 +75,7 @@ func tour(ctx context.Context, p progress, up platform) error {
 		if err != nil {
 			return "", err
 		}
+		mark("kill -9 etcd's leader")
 		leader.Kill()
 		if _, err := up.Leader(ctx, up.nodes); err != nil {
 			return "", err

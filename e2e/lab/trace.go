@@ -43,3 +43,6 @@ func (l *Lab) StopTraced(ctx context.Context) (err error) {
 	}
 	return err
 }
+
+// SpanID returns that of the process's own span.
+func (p *Process) SpanID() string { return p.span.SpanContext().SpanID().String() }

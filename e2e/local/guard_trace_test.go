@@ -28,7 +28,9 @@ func TestRefusedWriteNamesBothHolders(t *testing.T) {
 		return c
 	}
 	// Its watch starts with a read, so it never hears that it was replaced.
-	link.Hold(func(r claimtest.Request) bool { return r.Method == "/etcdserverpb.KV/Range" })
+	for range 1000 {
+		link.Hold(func(r claimtest.Request) bool { return r.Method == "/etcdserverpb.KV/Range" })
+	}
 	former := acquire(client, "former")
 	_, err := l.Client.Delete(ctx, "/name")
 	ok(t, err)

@@ -12,6 +12,7 @@ var abandonedJoin = Race{
 		s.must(add.Wait(s.ctx))
 		dead.Kill()
 		s.must(add.Deliver(s.ctx))
+		s.note("step", "the dead joiner's learner is added")
 
 		promotion := link.LoseReply(calls("MemberPromote"))
 		s.join(next, link.Endpoint())

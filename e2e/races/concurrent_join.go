@@ -14,11 +14,16 @@ var concurrentJoin = Race{
 			return err == nil
 		})
 
+		s.holds(unstarted.Name, "peer URL")
 		s.join(joiner, s.lab.Endpoints[0])
 		joined := s.joined(joiner)
 		rendered := joiner.Logged("initial_cluster=")
 		s.require(strings.Contains(rendered, "="+unstarted.PeerURL), "the joiner never met the unstarted member")
-		s.damageIf(strings.Contains(rendered, "joiner="+unstarted.PeerURL), "--initial-cluster gave the joiner another member's URL")
+		taken := strings.Contains(rendered, "joiner="+unstarted.PeerURL)
+		if taken {
+			s.holds(joiner.Name, "peer URL")
+		}
+		s.damageIf(taken, "--initial-cluster gave the joiner another member's URL")
 		unequal := joiner.Logged("member count is unequal") != ""
 		s.damageIf(unequal, "etcd refused to start: member count is unequal")
 		s.require(joined || unequal, "the join failed for another reason")

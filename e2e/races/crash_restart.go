@@ -28,6 +28,7 @@ var crashRestart = Race{
 
 		// The new leader gives the dead instance's lease its whole TTL again, and more.
 		s.must(s.members.MoveLeader(s.ctx))
+		s.note("step", "etcd changes leader")
 		s.require(s.entry(crashed) == stale, "the stale entry expired before etcd changed leader")
 
 		s.until("the restart leads or fails", func() bool { return restarted.Exited() || restarted.Logged("term began") != "" })

@@ -31,10 +31,10 @@ var pausedPrimary = Race{
 		_, err := tsopb.NewTimestampServiceClient(successor.conn).Advance(s.ctx, &tsopb.AdvanceRequest{Target: uint64(target)})
 		s.must(err)
 		newest := s.awaitTimestamp(successor)
-		successor.Kill()
+		s.killPrimary(successor)
 
 		s.must(save.Deliver(s.ctx))
-		s.damageIf(storedBound(s) < newest, "a stale write lowered the bound")
+		s.staleWrite(storedBound(s) < newest, paused, "lowered the bound")
 
 		// It wakes to a waiting request, and in time is the primary again.
 		waiting := s.ask(paused)
@@ -45,6 +45,7 @@ var pausedPrimary = Race{
 		}
 		s.damageIf(next <= newest, "timestamps went back by %v", newest.Time().Sub(next.Time()).Round(time.Minute))
 		s.instead("the stale write was refused, and timestamps kept rising")
+		s.succeeds(successor.Name, paused.Name)
 		s.traced(inProgram+"election.campaign", "election.refused", facts{"holder": paused.Name, "held_by": successor.Name})
 	},
 	scheduling: func(s *stage) {
@@ -67,7 +68,7 @@ var pausedPrimary = Race{
 		s.awaitReplicasSet(successor, 1)
 		s.awaitToken(stores, old)
 		s.must(save.Deliver(s.ctx))
-		s.damageIf(s.storedReplicas() != 1, "a stale write replaced the successor's settings")
+		s.staleWrite(s.storedReplicas() != 1, paused, "replaced the successor's settings")
 
 		// The store gets the old command first, and then the same from the successor.
 		s.must(paused.Resume())
@@ -81,6 +82,14 @@ var pausedPrimary = Race{
 		s.traced(inProgram+"election.campaign > election.term ~ scheduling.move > scheduling.obey", "command.refused",
 			facts{"token": fmt.Sprint(old), "newest_token": fmt.Sprint(stores[0].newest())})
 	},
+}
+
+// staleWrite records what became of a write whose sender is frozen, and cannot hear of it.
+func (s *stage) staleWrite(landed bool, from actor, effect string) {
+	s.damageIf(landed, "a stale write %s", effect)
+	if !landed {
+		s.note("refused", "etcd refuses the late write of %s", from.Name)
+	}
 }
 
 func storedBound(s *stage) (bound tso.Timestamp) {

@@ -18,6 +18,18 @@ type Outcome struct {
 	Logs    string
 }
 
+// Verdict is ERROR, DAMAGE or safe.
+func (o Outcome) Verdict() string {
+	switch {
+	case o.Failure != "":
+		return "ERROR"
+	case len(o.Damage) > 0:
+		return "DAMAGE"
+	default:
+		return "safe"
+	}
+}
+
 // fail keeps the first error.
 func (o *Outcome) fail(err error) {
 	if err != nil && o.Failure == "" {

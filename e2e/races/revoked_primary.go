@@ -28,6 +28,7 @@ var revokedPrimary = Race{
 		).Commit()
 		s.must(err)
 		deleted := time.Now()
+		s.note("step", "tso-1 is cut off, and its keys are deleted")
 		s.require(s.ask(revoked)() != 0, "tso-1 had stopped serving before its keys were deleted")
 
 		newer := s.awaitTimestamp(successor)
@@ -36,7 +37,8 @@ var revokedPrimary = Race{
 		s.damageIf(older != 0, "two primaries served at once")
 		s.damageIf(older != 0 && older <= newer, "a timestamp went back")
 		s.instead("tso-2 waited %.1fs, and tso-1 had stopped by then", waited.Seconds())
-		s.traced(inProgram+"election.campaign", "election.refused", facts{"holder": successor.Name, "held_by": revoked.Name})
+		s.traced(inProgram+"election.campaign", "election.refused", facts{"holder": successor.Name, "held_by": revoked.Name, "state": "vacant"})
+		s.succeeds(successor.Name, revoked.Name)
 		link.Heal()
 	},
 }

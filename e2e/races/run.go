@@ -42,7 +42,7 @@ func (v *Venue) runSide(ctx context.Context, r Race, side string) (outcome Outco
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 
-	first := &stage{ctx: ctx, guarded: side == "guarded", pods: v.pods, service: "tso"}
+	first := &stage{ctx: ctx, guarded: side == "guarded", pods: v.pods, traces: v.Collector, service: "tso"}
 	perform(func() {
 		if r.Kubernetes {
 			v.onKube(first)
@@ -56,6 +56,7 @@ func (v *Venue) runSide(ctx context.Context, r Race, side string) (outcome Outco
 	l, second := first.lab, *first
 	second.service = "scheduling"
 	l.Trace(ctx, v.URL)
+	span.AddEvent("begin")
 	switch {
 	case first.outcome.Failure != "":
 		outcome = first.outcome
@@ -66,7 +67,8 @@ func (v *Venue) runSide(ctx context.Context, r Race, side string) (outcome Outco
 		perform(func() { r.script(first) }, func() { r.scheduling(&second) })
 		outcome = combine(first, &second)
 	}
-	if outcome.Failure == "" && first.guarded {
+	span.AddEvent("end")
+	if outcome.Failure == "" {
 		outcome.fail(l.StopTraced(ctx))
 	}
 	outcome.Logs = l.Logs()

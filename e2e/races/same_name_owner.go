@@ -22,6 +22,7 @@ var sameNameOwner = Race{
 		operator, _ := s.startOperator()
 		old := s.createSet(1, 1, 1)
 		s.awaitReconciled(old)
+		oldGoes := s.holds("old set", "child")
 
 		// It leaves a ready child, a legacy child, and two Services, of which one has
 		// lost its child already.
@@ -34,6 +35,7 @@ var sameNameOwner = Race{
 		collect := s.outlive(old, left, legacy, &services[0], &services[1])
 
 		set := s.createSet(2, 1, 2)
+		s.note("step", "the set is deleted, and created again")
 		_, route := s.startOperator()
 		s.awaitReconciled(set)
 
@@ -48,7 +50,11 @@ var sameNameOwner = Race{
 		}
 		s.damageIf(set.Status.ReadyReplicas > ready, "the old child's replicas were read as ours")
 		s.damageIf(*now.Spec.Replicas != *left.Spec.Replicas, "the old child was scaled")
-		s.damageIf(metav1.IsControlledBy(&now, set), "the old child was adopted")
+		adopted := metav1.IsControlledBy(&now, set)
+		if adopted {
+			s.holds("new set", "child")
+		}
+		s.damageIf(adopted, "the old child was adopted")
 		// The finalizer hides a deletion, but the new set has nothing of its own to delete.
 		s.damageIf(route.Requests()[http.MethodDelete] > 0, "the old legacy child was deleted")
 		changed := false
@@ -61,6 +67,7 @@ var sameNameOwner = Race{
 		s.damageIf(degraded == nil || !strings.Contains(degraded.Message, string(old.UID)), "its create passed for a success")
 
 		collect()
+		oldGoes()
 		s.until("the new set has all its children", func() bool {
 			children, _ := s.children()
 			ours := 0
@@ -71,6 +78,9 @@ var sameNameOwner = Race{
 			}
 			return ours == 4
 		})
+		if !adopted {
+			s.holds("new set", "child")
+		}
 		s.instead("the new set named the old one as the holder, and went on once its child was gone")
 		s.traced(inProgram+"disaggregatedset.reconcile > ownership.create", "ownership.refused", facts{"owner_uid": string(set.UID), "held_by_uid": string(old.UID)})
 	},

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenure/tenure/e2e/kube"
 	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/traces"
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/api/tsopb"
 	"github.com/tenure/tenure/libs/claim/claimtest"
@@ -24,6 +25,7 @@ type stage struct {
 	lab     *lab.Lab
 	guarded bool
 	pods    bool
+	traces  *traces.Collector
 
 	// A race on etcd has these,
 	members members
@@ -55,13 +57,15 @@ func (s *stage) until(what string, cond func() bool) { s.must(lab.Until(s.ctx, w
 // damageIf records damage, if it was observed.
 func (s *stage) damageIf(observed bool, format string, args ...any) {
 	if observed {
-		s.outcome.Damage = append(s.outcome.Damage, fmt.Sprintf(format, args...))
+		s.outcome.Damage = append(s.outcome.Damage, s.note("damage", format, args...))
 	}
 }
 
 // instead records what happened if there was no damage.
 func (s *stage) instead(format string, args ...any) {
-	s.outcome.Instead = append(s.outcome.Instead, fmt.Sprintf(format, args...))
+	if len(s.outcome.Damage) == 0 {
+		s.outcome.Instead = append(s.outcome.Instead, s.note("instead", format, args...))
+	}
 }
 
 // launch starts this side's version of the service.

@@ -28,7 +28,7 @@ type replica struct {
 
 func (r replica) working() bool { return !r.Exited() && lab.Working(r.Process) }
 
-func (e election) startController() {
+func (e election) startController() *lab.Process {
 	route, err := e.lab.Route(e.kube.Elector, e.namespace)
 	e.must(err)
 	program, args := "election-controller", slices.Concat(route.Flags, []string{"--window=" + electionWindow.String()})
@@ -38,6 +38,7 @@ func (e election) startController() {
 	p, err := e.lab.Run("controller", program, args...)
 	e.must(err)
 	e.awaitLog(p, "electing")
+	return p
 }
 
 // start waits until the replica stands for election.

@@ -4,6 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/e2e/traces"
 )
@@ -40,6 +44,40 @@ func (s *stage) linked(path, holder, formerSpan, former string) {
 	s.expect(path, fmt.Sprintf("a link from %s to the %s of %s", holder, formerSpan, former), func(all traces.Spans, span traces.Span) bool {
 		return span.Facts["holder"] == holder && slices.ContainsFunc(span.Links, func(id string) bool {
 			return all.ByID(id).Name == formerSpan && all.ByID(id).Facts["holder"] == former
+		})
+	})
+}
+
+// note puts what the script saw or did on the run's span, for the report.
+func (s *stage) note(kind, format string, args ...any) string {
+	text := fmt.Sprintf(format, args...)
+	trace.SpanFromContext(s.ctx).AddEvent(kind, trace.WithAttributes(attribute.String("text", text)))
+	return text
+}
+
+// holds records a holder that has no spans of its own, until end is called or the run is over.
+func (s *stage) holds(holder, name string) (end func()) {
+	_, span := tracer.Start(s.ctx, "hold", trace.WithAttributes(attribute.String("holder", holder), attribute.String("key", name)))
+	s.lab.Defer(func() { span.End() })
+	return func() { span.End() }
+}
+
+// killPrimary first waits for the span in which it won, which would be lost otherwise.
+func (s *stage) killPrimary(a actor) {
+	s.until(a.Name+" has sent its spans", func() bool {
+		return slices.ContainsFunc(s.traces.Spans(), func(span traces.Span) bool {
+			return span.Facts.Include(facts{"holder": a.Name, "outcome": "won"}) && span.Parent == a.SpanID()
+		})
+	})
+	a.Kill()
+}
+
+// succeeds expects a holder's term to expire, and another's to begin only after that.
+func (s *stage) succeeds(holder, former string) {
+	const terms = inProgram + "election.campaign > election.term"
+	s.expect(terms, fmt.Sprintf("an end by expiry of %s, before %s won", former, holder), func(all traces.Spans, old traces.Span) bool {
+		return old.Facts.Include(facts{"holder": former, "cause": "expired"}) && slices.ContainsFunc(all, func(next traces.Span) bool {
+			return next.Facts.Include(facts{"holder": holder, "outcome": "won"}) && strings.HasPrefix(all.Path(next), inProgram) && next.End.After(old.End)
 		})
 	})
 }

@@ -47,6 +47,7 @@ var staleRead = Race{
 		s.must(err)
 		s.require(read(current, time.Minute) == "new", "the leader lacks its own write")
 
+		s.note("step", "the reader moves to a member that is cut off")
 		moved := read(lagging, time.Second)
 		if heal(); moved == "" {
 			moved = read(lagging, time.Minute)

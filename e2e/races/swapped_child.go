@@ -1,6 +1,7 @@
 package races
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -24,14 +25,19 @@ var swappedChild = Race{
 		// swap puts someone else's object in a child's place, while a write is on its way.
 		swap := func(method string, slice int, cause func()) (replacement *lwsv1.LeaderWorkerSet) {
 			name := disaggregated.ChildName(set.Name, slice, disaggregated.Revision(set), "prefill")
+			label := fmt.Sprint("child ", slice)
+			oursGoes := s.holds("the set", label)
 			write := route.Hold(s.ctx, method, "/"+name)
 			s.edit(set, cause)
 			s.must(write.Wait())
 			ours := kube.Child(s.namespace, name, 0, nil)
 			s.reread(ours, ours)
 			s.must(s.kube.Client.Delete(s.ctx, ours))
+			oursGoes()
 			replacement = s.createChild(name, nil)
+			s.holds("someone else", label)
 			s.must(write.Deliver())
+			s.note("step", "a %s of %s arrives after the swap", method, label)
 			s.awaitReconciled(set)
 
 			// The request itself named the span that has the refusal.

@@ -32,6 +32,7 @@ type Collector struct {
 
 	server  *http.Server
 	serving sync.WaitGroup
+	own     *trace.TracerProvider
 
 	mu      sync.Mutex
 	batches []*tracepb.ResourceSpans
@@ -84,8 +85,9 @@ func (c *Collector) CollectOwn(ctx context.Context, service string) error {
 		return err
 	}
 	otel.SetTextMapPropagator(propagation.TraceContext{})
-	otel.SetTracerProvider(trace.NewTracerProvider(trace.WithSyncer(exporter), trace.WithSampler(trace.AlwaysSample()),
-		trace.WithResource(resource.NewSchemaless(attribute.String("service.name", service)))))
+	c.own = trace.NewTracerProvider(trace.WithSyncer(exporter), trace.WithSampler(trace.AlwaysSample()),
+		trace.WithResource(resource.NewSchemaless(attribute.String("service.name", service))))
+	otel.SetTracerProvider(c.own)
 	return nil
 }
 
@@ -113,6 +115,9 @@ func (c *Collector) Forward(ctx context.Context) error {
 
 // Close stops the collector.
 func (c *Collector) Close() {
+	if c.own != nil {
+		_ = c.own.Shutdown(context.Background()) // Or each later span would wait for us.
+	}
 	_ = c.server.Close()
 	c.serving.Wait()
 }

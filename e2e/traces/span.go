@@ -57,16 +57,24 @@ func (all Spans) ByID(id string) Span {
 	return Span{}
 }
 
-// Path returns the names of a span's ancestors and its own, as "a > b > c". A root that links
-// to a span is put under that, as "a ~ b". A missing parent is "?".
+// Above returns a span's parent, or what a root links to. It is zero if that is missing.
+func (all Spans) Above(s Span) Span {
+	if s.Parent == "" && len(s.Links) > 0 {
+		return all.ByID(s.Links[0])
+	}
+	return all.ByID(s.Parent)
+}
+
+// Path returns the names of the spans above one and its own, as "a > b > c", or as "a ~ b" for
+// a link. One that is missing is "?".
 func (all Spans) Path(s Span) string {
 	switch {
 	case s.ID == "":
 		return "?"
 	case s.Parent != "":
-		return all.Path(all.ByID(s.Parent)) + " > " + s.Name
+		return all.Path(all.Above(s)) + " > " + s.Name
 	case len(s.Links) > 0:
-		return all.Path(all.ByID(s.Links[0])) + " ~ " + s.Name
+		return all.Path(all.Above(s)) + " ~ " + s.Name
 	default:
 		return s.Name
 	}
@@ -76,7 +84,7 @@ func (all Spans) Path(s Span) string {
 func (all Spans) Trace(id string) Spans {
 	wanted := map[string]bool{id: true}
 	for _, s := range all {
-		if s.Parent == "" && len(s.Links) > 0 && all.ByID(s.Links[0]).TraceID == id {
+		if s.Parent == "" && all.Above(s).TraceID == id {
 			wanted[s.TraceID] = true
 		}
 	}

@@ -13,6 +13,9 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 
 	"github.com/tenure/tenure/services/host"
@@ -84,14 +87,18 @@ func (in *instance) session(ctx context.Context) error {
 		return err
 	}
 	defer session.Close()
-	if err := in.register(ctx, session.Lease()); err != nil {
+	_, span := in.startSpan(ctx, "claim.acquire", in.entry)
+	if err := endSpan(span, "acquired", in.register(ctx, session.Lease())); err != nil {
 		return err
 	}
 	in.Logger.InfoContext(ctx, "campaigning")
 	election := concurrency.NewElection(session, in.root+"primary")
-	if err := election.Campaign(ctx, in.Name); err != nil {
+	ctx, span = in.startSpan(ctx, "election.campaign", in.root+"primary")
+	if err := endSpan(span, "won", election.Campaign(ctx, in.Name)); err != nil {
 		return err
 	}
+	ctx, span = in.startSpan(ctx, "election.term", in.root+"primary")
+	defer span.End()
 	in.Logger.InfoContext(ctx, "term began")
 
 	termCtx, cancel := context.WithCancel(session.Ctx())
@@ -99,6 +106,19 @@ func (in *instance) session(ctx context.Context) error {
 	defer context.AfterFunc(ctx, cancel)()
 	in.Logger.InfoContext(ctx, "term ended", slog.Any("error", in.work.lead(termCtx, election.Rev())))
 	return nil
+}
+
+// The spans are named as the libraries' are, so that a report can draw both alike.
+func (in *instance) startSpan(ctx context.Context, name, key string) (context.Context, trace.Span) {
+	return otel.Tracer("unguarded").Start(ctx, name, trace.WithAttributes(attribute.String("key", key), attribute.String("holder", in.Name)))
+}
+
+func endSpan(span trace.Span, outcome string, err error) error {
+	if err == nil {
+		span.SetAttributes(attribute.String("outcome", outcome))
+	}
+	span.End()
+	return err
 }
 
 func (in *instance) register(ctx context.Context, lease clientv3.LeaseID) error {

@@ -6,6 +6,9 @@ import (
 	"log/slog"
 	"sync"
 
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -19,7 +22,12 @@ import (
 // Plain runs the replica in client-go's plain election, where versions count for nothing.
 func (c *Config) Plain(ctx context.Context, server *rest.Config) error {
 	slog.InfoContext(ctx, "campaigning")
-	return clientGo(ctx, server, c.Config, false, func(ctx context.Context) { c.work(ctx, "none") })
+	return clientGo(ctx, server, c.Config, false, func(ctx context.Context) {
+		// It is named as the library's is, so that a report can draw both alike.
+		ctx, span := otel.Tracer("workload").Start(ctx, "candidate.term", trace.WithAttributes(attribute.String("key", c.Lease), attribute.String("holder", c.Name)))
+		defer span.End()
+		c.work(ctx, "none")
+	})
 }
 
 // clientGo runs work under client-go's own election, again and again until ctx ends. Its

@@ -24,17 +24,21 @@ import (
 )
 
 func main() {
-	var level slog.Level
+	var (
+		level slog.Level
+		out   demo.Output
+	)
 	root := &cobra.Command{
 		Use:   "tenure-demo",
 		Short: "Break the platform under load, then run the races with and without the guards",
 		Args:  cobra.NoArgs,
-		RunE:  withPrograms(demo.Run),
+		RunE:  withPrograms(func(ctx context.Context, programs lab.Programs) error { return demo.Run(ctx, programs, out) }),
 		PersistentPreRun: func(*cobra.Command, []string) {
 			slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
 		},
 	}
 	root.PersistentFlags().TextVar(&level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
+	addReportFlag(root, &out)
 	root.AddCommand(
 		&cobra.Command{Use: "up", Short: "Run the platform until Ctrl-C", Args: cobra.NoArgs, RunE: withPrograms(demo.Up)},
 		kindCommand(), raceCommand(), soakCommand(),
@@ -86,7 +90,10 @@ func raceCommand() *cobra.Command {
 	for _, r := range races.All() {
 		fmt.Fprintf(&help, "\n  %-18s %s\n  %-18s unguarded: %s", r.Name, r.Story, "", r.Usual)
 	}
-	var local bool
+	var (
+		local bool
+		out   demo.Output
+	)
 	cmd := &cobra.Command{
 		Use: "race [NAME...]", Short: "Run races with and without the guards", Long: help.String(),
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -96,14 +103,20 @@ func raceCommand() *cobra.Command {
 			}
 			return withPrograms(func(ctx context.Context, programs lab.Programs) error {
 				if cluster := demo.KindCluster(programs); cluster.Deployed() && !local {
-					return demo.RacesOnKind(ctx, cluster, selected)
+					return demo.RacesOnKind(ctx, cluster, selected, out)
 				}
-				return demo.Races(ctx, programs, selected)
+				return demo.Races(ctx, programs, selected, out)
 			})(cmd, nil)
 		},
 	}
 	cmd.Flags().BoolVar(&local, "local", false, "run local processes even if there is a cluster")
+	cmd.Flags().StringVar(&out.Picture, "picture", "", "also write the first race's drawing to this SVG `file`")
+	addReportFlag(cmd, &out)
 	return cmd
+}
+
+func addReportFlag(cmd *cobra.Command, out *demo.Output) {
+	cmd.Flags().StringVar(&out.Report, "report", "", "write the HTML report to this `file` (default: a new temporary one)")
 }
 
 func loadCommand() *cobra.Command {
