@@ -1,0 +1,64 @@
+// Package example is a third service on the host, small enough to copy: it hands out
+// growing numbers. docs/template.md goes through it.
+package example
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/services/example/sequencepb"
+	"github.com/tenure/tenure/services/host"
+)
+
+// Spec describes the service to its host.
+func Spec() host.Spec {
+	return host.Spec{
+		Name: "sequence", Summary: "Hand out growing numbers", DefaultPort: 3579,
+		New: func(_ context.Context, in *host.Instance) (host.Service, error) { return &service{in: in}, nil },
+	}
+}
+
+type service struct {
+	sequencepb.UnimplementedSequenceServiceServer
+	in   *host.Instance
+	term atomic.Pointer[election.Term] // nil on a standby
+}
+
+func (s *service) Register(server grpc.ServiceRegistrar) {
+	sequencepb.RegisterSequenceServiceServer(server, s)
+}
+
+// Lead is where a service loads its state, and drops it again.
+func (s *service) Lead(ctx context.Context, term *election.Term) error {
+	s.term.Store(term)
+	defer s.term.Store(nil)
+	<-ctx.Done()
+	return nil
+}
+
+func (s *service) Next(ctx context.Context, _ *sequencepb.NextRequest) (*sequencepb.NextResponse, error) {
+	term := s.term.Load()
+	if term == nil {
+		return nil, s.in.NotLeader()
+	}
+	// etcd counts the writes to a key, and refuses this one if the term is over.
+	key := s.in.Key("counter")
+	resp, err := term.Txn(ctx).Then(clientv3.OpPut(key, `{"v":1}`), clientv3.OpGet(key)).Commit()
+	switch {
+	case errors.Is(err, claim.ErrLost):
+		return nil, s.in.NotLeader()
+	case err != nil:
+		// The write may have landed, which only skips a number.
+		return nil, status.Error(codes.Unavailable, err.Error())
+	default:
+		return &sequencepb.NextResponse{Number: resp.Responses[1].GetResponseRange().Kvs[0].Version}, nil
+	}
+}
