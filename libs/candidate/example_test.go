@@ -2,6 +2,7 @@ package candidate_test
 
 import (
 	"context"
+	"fmt"
 	"log"
 
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
@@ -25,4 +26,20 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+// A receiver keeps the newest token that it has seen, and refuses a former leader's.
+func ExampleToken_Compare() {
+	newest := candidate.Token("998")
+	for _, token := range []candidate.Token{"1002", "998"} {
+		if order, err := token.Compare(newest); err != nil || order < 0 {
+			fmt.Println("refused", token)
+			continue
+		}
+		newest = token
+		fmt.Println("obeyed", token)
+	}
+	// Output:
+	// obeyed 1002
+	// refused 998
 }
