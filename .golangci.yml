@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kind]
+  build-tags: [kind, adopt]
 
 linters:
   default: standard

@@ -18,6 +18,9 @@ HOST_ARCH := $(shell go env GOHOSTARCH)
 ARCHS     := amd64 arm64
 SYSTEMS   := linux darwin
 VERSION   := dev
+FUZZTIME  := 15s
+# The commit whose Go and protobuf APIs are promised.
+BASELINE  :=
 LWS       := deploy/leaderworkerset/upstream
 
 # Tests and the Kubernetes races need a real API server, and its etcd.
@@ -40,8 +43,9 @@ controller-gen = \
 # -count=1, because the cache cannot see the programs that some of them build.
 TEST := CGO_ENABLED=1 go test -race -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
 
-.PHONY: help build kube demo up races images install dist docker demo-kind delete-kind e2e test test-oldest test-etcd soak bench lint generate tidy verify \
-	verify-vet verify-generated verify-modules clean
+.PHONY: help build kube demo up races picture images install dist release rename docker demo-kind delete-kind e2e \
+	test test-oldest test-etcd test-adopt soak fuzz unguard bench lint generate tidy verify \
+	verify-vet verify-generated verify-modules verify-compat clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -53,17 +57,20 @@ build: ## Build the programs into bin/
 kube: $(API_SERVER) bin/tools/lws-crds ## Build the API server for tests and races
 
 demo: build ## Break the platform under load, then run the races on etcd
-	@bin/tenure-demo
+	@bin/tenure-demo --report bin/report.html
 
 up: build ## Run the platform until Ctrl-C
 	@bin/tenure-demo up
 
 races: build kube ## Run every race with and without the guards; RACE=name for one
-	@bin/tenure-demo race --local $(RACE)
+	@bin/tenure-demo race --local --report bin/report.html $(RACE)
+
+picture: build ## Draw the README's picture again
+	@bin/tenure-demo race --local --report bin/report.html --picture docs/paused-primary.svg paused-primary
 
 images: $(LWS) ## Build images into bin/images; ARCHS=amd64 for one; IMAGEFLAGS=--help for how to push
 	@set -e; for arch in $(ARCHS); do \
-		echo "Building the programs for linux/$$arch."; \
+		echo "Building the programs for linux/$$arch (minutes, the first time)." >&2; \
 		GOOS=linux GOARCH=$$arch go build -ldflags '-s -w' -o bin/linux-$$arch/ $(PROGRAMS); \
 		GOOS=linux GOARCH=$$arch GOWORK=off go -C tools/pinned/lws build -ldflags '-s -w' -o "$(CURDIR)/bin/linux-$$arch/lws-controller" tool; \
 	done
@@ -79,6 +86,13 @@ dist: ## Build archives for Linux and macOS into bin/dist; VERSION names them
 		tar -C bin/dist -czf bin/dist/$$name.tar.gz $$name; rm -r bin/dist/$$name; \
 	done; done; \
 	cd bin/dist; shasum -a 256 *.tar.gz >checksums.txt
+
+release: ## Tag every module as VERSION=v0.1.0; pushes nothing
+	@go run ./tools/cmd/release
+
+rename: $(GENERATORS) ## Make this copy your own: MODULE=github.com/acme/plane GROUP=plane.acme.io
+	@go run ./tools/cmd/rename
+	@$(MAKE) -s generate tidy
 
 docker:
 	@docker info >/dev/null 2>&1 || { echo "kind needs Docker, which is not installed or not running."; exit 1; }
@@ -105,6 +119,17 @@ test-etcd: ## Test join, check and the services against ETCD=/path/to/etcd
 	@test -x "$(ETCD)" || { echo "Name an etcd program, as in: make test-etcd ETCD=/usr/bin/etcd"; exit 1; }
 	TENURE_ETCD="$(abspath $(ETCD))" $(TEST) -run TestStockEtcd ./e2e/local
 
+test-adopt: $(GENERATORS) bin/tools/apidiff ## Test go get, release, dist and rename from outside the checkout
+	go test -tags adopt -count=1 -timeout 30m ./e2e/adopt $(TESTFLAGS)
+
+fuzz: $(API_SERVER) ## Fuzz each parser for FUZZTIME
+	@set -e; grep -r '^func Fuzz' --include='*_test.go' $(MODULES) | sed 's/:func / /; s/(.*//' | while read file name; do \
+		echo "== $$name"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) ./$${file%/*}; \
+	done
+
+unguard: kube ## Take out each guard in turn, and see a test fail; GUARD=word for some
+	@go run ./tools/cmd/unguard "$(GUARD)"
+
 soak: build ## Check the guarantees under random faults; SOAKFLAGS=--help for options
 	@bin/tenure-demo soak $(SOAKFLAGS)
 
@@ -124,11 +149,11 @@ generate: $(GENERATORS) ## Regenerate the protobuf code, CRDs, RBAC and deep cop
 tidy: ## Tidy every go.mod
 	@set -e; for m in $(MODULES) $(PINNED); do GOWORK=off go -C $$m mod tidy; done
 
-verify: lint verify-vet verify-generated verify-modules ## Lint, vet, and check generated files and modules
+verify: lint verify-vet verify-generated verify-modules verify-compat ## Lint, vet, and check generated files, modules and APIs
 
 verify-vet:
-	go vet -tags kind $(PACKAGES)
-	GOOS=darwin GOARCH=arm64 go vet -tags kind $(PACKAGES)
+	go vet -tags kind,adopt $(PACKAGES)
+	GOOS=darwin GOARCH=arm64 go vet -tags kind,adopt $(PACKAGES)
 
 verify-generated: $(GENERATORS)
 	cd libs/api && $(BUF) lint
@@ -146,6 +171,20 @@ verify-modules:
 	@! grep -nE '^replace|/tenure/.* v[0-9]' $(LIBRARIES:%=%/go.mod) || { echo "a library must stand alone"; exit 1; }
 	@set -e; linked=$$(GOWORK=off go -C libs/claim list -deps . ./registry ./election ./membership ./revision); \
 	! echo "$$linked" | grep -E '^(go.etcd.io/etcd/server|k8s.io|sigs.k8s.io)/' || { echo "libs/claim must not link these"; exit 1; }
+
+# A copy of the template has a history of its own, without the commit that is named above.
+verify-compat: bin/tools/apidiff bin/tools/buf
+	@set -e; if ! git cat-file -e "$(BASELINE)^{commit}" 2>/dev/null; then \
+		echo "The baseline '$(BASELINE)' is not in this repository, so no API was compared. Name one as BASELINE."; \
+		test "$(origin BASELINE)" = file; exit; \
+	fi; \
+	export GOWORK=off; old=$$(mktemp -d); trap 'rm -rf "$$old"' EXIT; git archive "$(BASELINE)" libs | tar -xf - -C "$$old"; \
+	$(BUF) breaking libs/api --against "$$old/libs/api"; \
+	for m in $(LIBRARIES); do test -d "$$old/$$m" || continue; path=$$(go -C $$m list -m); \
+		(cd "$$old/$$m" && $(TOOLS)/apidiff -m -w "$$old/api" $$path); \
+		(cd $$m && $(TOOLS)/apidiff -m -incompatible "$$old/api" $$path) >>"$$old/broken" 2>"$$old/log" || { cat "$$old/log"; exit 1; }; \
+	done; \
+	! grep . "$$old/broken" || { echo "These changes break programs that were written against $(BASELINE)."; exit 1; }
 
 clean: ## Remove what was built
 	rm -rf bin $(LWS)

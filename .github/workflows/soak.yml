@@ -11,7 +11,7 @@ permissions:
 jobs:
   soak:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v5
         with:
@@ -23,3 +23,5 @@ jobs:
           check-latest: true
           cache-dependency-path: "**/go.sum"
       - run: make soak SOAKFLAGS='--duration 30m'
+      - run: make fuzz
+      - run: make unguard

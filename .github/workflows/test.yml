@@ -27,6 +27,7 @@ jobs:
           check-latest: true
           cache-dependency-path: "**/go.sum"
       - run: make verify
+      - run: make test-adopt
 
   test:
     strategy:

@@ -1,0 +1,53 @@
+// Command unguard takes out each guard in turn, and fails unless its test goes red. "make
+// unguard" runs it.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenure/tenure/tools/internal/unguard"
+)
+
+func main() {
+	cmd := &cobra.Command{
+		Use: "unguard [WORD]", Short: "Take out each guard of tools/guards.yaml, or those whose names have a word", Args: cobra.MaximumNArgs(1), SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), strings.Join(args, "")) },
+	}
+	if cmd.Execute() != nil {
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, word string) error {
+	checkout, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	guards, err := unguard.Read("tools/guards.yaml")
+	if err != nil {
+		return err
+	}
+	if guards = slices.DeleteFunc(guards, func(g unguard.Guard) bool { return !strings.Contains(g.Name, word) }); len(guards) == 0 {
+		return fmt.Errorf("no guard's name has %q", word)
+	}
+	unnoticed := 0
+	for _, g := range guards {
+		if err := g.Try(ctx, checkout); err != nil {
+			unnoticed++
+			fmt.Printf("FAIL %s: %v\n", g.Name, err)
+		} else {
+			fmt.Printf("red  %s: %s\n", g.Name, g.Test)
+		}
+	}
+	if unnoticed > 0 {
+		return fmt.Errorf("the loss of %d of %d guards was not shown", unnoticed, len(guards))
+	}
+	fmt.Printf("A test went red for each of %d guards.\n", len(guards))
+	return nil
+}

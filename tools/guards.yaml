@@ -1,0 +1,261 @@
+# The guards, how to take each out, and the test that must then fail. "make unguard" tries them.
+- name: 'claim: a write carries the guard'
+  file: libs/claim/internal/store/guard.go
+  code: 'slices.Concat(g.Cmps, t.cmps)'
+  without: 'slices.Concat(t.cmps)'
+  test: TestLateWriteDoesNotLand
+  package: libs/claim
+- name: 'claim: so does its Else'
+  file: libs/claim/internal/store/guard.go
+  code: 'clientv3.OpTxn(g.Cmps, t.otherwise'
+  without: 'clientv3.OpTxn(nil, t.otherwise'
+  test: TestFailedGuardRunsNeitherBranchAndEndsTheClaim
+  package: libs/claim
+- name: 'claim: create only if absent'
+  file: libs/claim/internal/store/store.go
+  code: '[]clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(key), "=", rev)}'
+  without: 'nil'
+  test: TestRefusalNamesTheHolderAndLeavesNoLease
+  package: libs/claim
+- name: 'claim: release only its own entry'
+  file: libs/claim/sweep.go
+  code: 'h.store.Txn(ctx, guard, []clientv3.Op{clientv3.OpDelete(key)})'
+  without: 'h.store.Txn(ctx, nil, []clientv3.Op{clientv3.OpDelete(key)})'
+  test: TestReleaseSparesTheSuccessor
+- name: 'claim: its own entry is known by incarnation'
+  file: libs/claim/holder.go
+  code: 'e.Incarnation != h.incarnation || e.Lease == clientv3.NoLease'
+  without: 'e.Lease == clientv3.NoLease'
+  test: TestRefusalNamesTheHolderAndLeavesNoLease
+- name: 'claim: an entry without a lease is never its own'
+  file: libs/claim/holder.go
+  code: 'e.Incarnation != h.incarnation || e.Lease == clientv3.NoLease'
+  without: 'e.Incarnation != h.incarnation'
+  test: TestEntryWithoutALeaseIsNeverOwn
+- name: 'claim: a leader change is no renewal'
+  file: libs/claim/liveness.go
+  code: 'l.latest.IsZero() || s.raftTerm != l.raftTerm'
+  without: 'l.latest.IsZero()'
+  test: TestLeaseThatNobodyRenewsIsNeverLive
+- name: 'claim: a holder watches its key'
+  file: libs/claim/claim.go
+  code: 'kv == nil || kv.ModRevision != c.guard.Token'
+  without: 'false'
+  test: TestDeletedKeyEndsTheClaim
+- name: 'claim: the deadline counts from before the renewal'
+  file: libs/claim/internal/hold/keep.go
+  code: 'h.renewed.Store(int64(r.sent))'
+  without: 'h.renewed.Store(int64(time.Since(h.epoch)))'
+  test: TestDeadlineCountsFromBeforeTheRenewalWasSent
+- name: 'claim: a rewound etcd is noticed'
+  file: libs/claim/internal/store/store.go
+  code: 'func (s *Store) observe(floor, rev int64) error {'
+  without: 'func (s *Store) observe(floor, rev int64) error { floor = 0;'
+  test: TestRestoredSnapshotIsNoticed
+  package: libs/claim
+- name: 'claim: a fence refuses older tokens'
+  file: libs/claim/fence.go
+  code: 'token < f.newest'
+  without: 'false'
+  test: TestFenceRefusesOlderTokens
+- name: 'election: a write compares the pulse'
+  file: libs/claim/election/campaign.go
+  code: '[]clientv3.Cmp{clientv3.Compare(clientv3.Value(c.key), "=", value)}'
+  without: '[]clientv3.Cmp{}'
+  test: TestLateWriteFromAnEarlierTermOfTheSameCandidateFails
+- name: 'election: a release is guarded'
+  file: libs/claim/election/term.go
+  code: 't.guard.Store.Txn(ctx, t.guard.Cmps, ops)'
+  without: 't.guard.Store.Txn(ctx, nil, ops)'
+  test: TestLatePulseOrReleaseDoesNotTouchTheSuccessor
+- name: 'election: a standby waits out the term'
+  file: libs/claim/election/seat.go
+  code: 'delay > 0 {'
+  without: 'false {'
+  test: TestPulsingPrimaryKeepsItsTerm
+- name: 'election: a vacant seat is waited out'
+  file: libs/claim/election/seat.go
+  code: "\treturn s.longest\n}"
+  without: "\treturn 0\n}"
+  test: TestRacesDoDamageOnlyWithoutTheGuards/revoked-primary
+  package: e2e/local
+- name: 'election: the legacy key is in the guard'
+  file: libs/claim/election/campaign.go
+  code: 'append(cmps, place.guard)'
+  without: 'cmps'
+  test: TestGuardCoversTheLegacyKey
+- name: 'membership: only the joiner gets its name'
+  file: libs/claim/membership/member.go
+  code: 'label = m.ID.String(); taken[label];'
+  without: 'label = name; false;'
+  test: TestInitialClusterIsParsedBackIntoTheSameMembers
+- name: 'membership: a live joiner keeps its learner'
+  file: libs/claim/membership/steps.go
+  code: 'if a.intent.Name != j.cfg.Name {'
+  without: 'if false {'
+  test: TestLiveJoinerKeepsItsNameURLAndLearner
+- name: 'membership: a voter is not dropped'
+  file: libs/claim/membership/ledger.go
+  code: 'err != nil || (listed && !m.Learner)'
+  without: '_ = m; err != nil'
+  test: TestMemberThatIsAVoterByNowIsNotDropped
+- name: 'membership: no undo while a promotion may land'
+  file: libs/claim/membership/steps.go
+  code: "\tif j.doubtful {\n"
+  without: "\tif false {\n"
+  test: TestAddIsNotUndoneWhileAPromotionMayLand
+- name: 'membership: a leave keeps a quorum'
+  file: libs/claim/membership/leave.go
+  code: 'len(healthy) <= len(others)/2'
+  without: 'len(healthy) == 0'
+  test: TestLeaveKeepsAQuorumAndMovesLeadershipFirst
+- name: 'revision: no read below the floor'
+  file: libs/claim/revision/reader.go
+  code: "floor := r.Floor()\n\tctx, span"
+  without: "floor := int64(0)\n\tctx, span"
+  test: TestLaggingMemberAnswersOnlyUpToWhatItHas
+- name: 'tso: nothing above the saved bound'
+  file: services/tso/allocator.go
+  code: 'last > a.bound'
+  without: 'false'
+  test: TestAllocatorRisesWithinItsBoundWhateverTheClockDoes
+- name: 'tso: the deadline is checked last'
+  file: services/tso/oracle.go
+  code: 'o.check() != nil'
+  without: 'false'
+  test: TestDeadlineIsCheckedAfterAllocating
+- name: 'tso: a successor starts above the bound'
+  file: services/tso/service.go
+  code: 'o.skipTo(max(s.bound.value, 1))'
+  without: 'o.skipTo(1)'
+  test: TestSuccessorOfACrashStartsAboveTheBound
+- name: 'tso: a late save cannot lower the bound'
+  file: services/tso/bound.go
+  code: '.If(b.unchanged())'
+  without: ''
+  test: TestDelayedEarlierSaveCannotLowerTheBound
+- name: 'tso: the client withholds a step back'
+  file: libs/api/tso/dispatcher.go
+  code: 'first <= d.last'
+  without: 'false'
+  test: TestTimestampThatWentBackIsWithheld
+- name: 'scheduling: a store refuses an older token'
+  file: libs/api/scheduling/stream.go
+  code: 'token <= 0 || token < newest'
+  without: 'false'
+  test: TestStoreThatHasHeardTheSuccessorObeysNoFormerPrimary
+- name: 'scheduling: a late save cannot undo a later one'
+  file: services/scheduling/storage.go
+  code: '.If(clientv3.Compare(clientv3.ModRevision(key), "=", s.known[key].revision))'
+  without: ''
+  test: TestLateWriteOfTheSameTermDoesNotUndoALaterOne
+- name: 'scheduling: one stream holds a store id'
+  file: services/scheduling/heartbeat.go
+  code: 'holder.incarnation != sess.incarnation'
+  without: 'false'
+  test: TestStoreIDIsHeldByOneStream
+- name: 'ownership: a child is known by its owner''s UID'
+  file: libs/ownership/proof.go
+  code: 's.controller.UID == c.ref.UID'
+  without: 's.controller.Name == c.ref.Name'
+  test: TestGuardedReconcilerWaitsForItsPredecessorsChildToGo
+- name: 'ownership: a read hides what is foreign'
+  file: libs/ownership/read.go
+  code: '!k.ours(s) && !k.isOwner()'
+  without: 'false'
+  test: TestOnlyChildrenCanBeRead
+- name: 'ownership: an update is guarded'
+  file: libs/ownership/write.go
+  code: "\ts.stamp(body)\n"
+  without: "\t_ = s\n"
+  test: TestEveryWriteIsGuarded
+- name: 'ownership: a patch is guarded'
+  file: libs/ownership/write.go
+  code: 'return send(doc.guarded(s.identity))'
+  without: '_ = s; return send(patch)'
+  test: TestEveryWriteIsGuarded
+- name: 'ownership: a delete is guarded'
+  file: libs/ownership/write.go
+  code: 'o.Preconditions = s.preconditions()'
+  without: ''
+  test: TestEveryWriteIsGuarded
+- name: 'ownership: a first apply only creates'
+  file: libs/ownership/apply.go
+  code: 'doc.guarded(onlyCreate)'
+  without: 'doc.guarded(identity{})'
+  test: TestObjectThatAppearsAtTheLastMomentIsNotTakenOver
+- name: 'ownership: a create checks who is there'
+  file: libs/ownership/create.go
+  code: "\tcase !k.ours(s):\n"
+  without: "\tcase false:\n"
+  test: TestCachedChildThatWasReplacedIsNoSuccess
+- name: 'ownership: a deleted owner creates nothing'
+  file: libs/ownership/create.go
+  code: 'err = k.checkOwner(ctx, false)'
+  without: ''
+  test: TestOwnerThatIsSeenToBeGoneCreatesNothing
+- name: 'ownership: a patch keeps the controller'
+  file: libs/ownership/patch.go
+  code: 'case !d.reparents, d.kind == types.ApplyPatchType:'
+  without: 'case true:'
+  test: TestPatchCannotOrphanAChild
+- name: 'ownership: a cache older than our write is noticed'
+  file: libs/ownership/read.go
+  code: 'c.guard.writes.current(c.ref.UID, t, obj), err'
+  without: 'true, err'
+  test: TestCacheThatIsOlderThanOurWriteIsNoticed
+- name: 'candidate: one process of a name accepts'
+  file: libs/candidate/candidate.go
+  code: '(offered || !taken || last.owns(lease))'
+  without: '(offered || taken || true)'
+  test: TestOfTwoProcessesWithOneNameOnlyOneLeads
+- name: 'candidate: an unknown predecessor is waited for'
+  file: libs/candidate/hold.go
+  code: 'h.clear = h.clear.Add(max(c.cfg.LeaseDuration, v1alpha1.Duration(lease)))'
+  without: ''
+  test: TestDeletedLeaseEndsTheTermAndTheNextWaits
+- name: 'candidate: a release spares a successor'
+  file: libs/candidate/hold.go
+  code: 'if !h.owns(lease) {'
+  without: 'if lease == nil {'
+  test: TestReleaseNeverErasesASuccessor
+- name: 'candidate: the deadline counts from before the request'
+  file: libs/candidate/hold.go
+  code: 'written, sent, []'
+  without: 'written, time.Now(), []'
+  test: TestDeadlineCountsFromBeforeTheRequest
+- name: 'candidate: a late release by client-go does not count'
+  file: libs/candidate/v1alpha1/lease.go
+  code: ' && lease.Annotations[IncarnationAnnotation] == ""'
+  without: ''
+  test: TestLateReleaseByClientGoDoesNotSpeakForTheHolder
+  package: libs/candidate
+- name: 'controller: only one that answers is elected'
+  file: operators/election/ballot/step.go
+  code: 'case !e.fresh(best):'
+  without: 'case false:'
+  test: TestStep
+- name: 'controller: a write carries the version decided on'
+  file: operators/election/lease.go
+  code: "\t\twritten, err = leases.Update(ctx, next,"
+  without: "\t\tif now, err := leases.Get(ctx, next.Name, metav1.GetOptions{}); err == nil { next.ResourceVersion = now.ResourceVersion }\n\t\twritten, err = leases.Update(ctx, next,"
+  test: TestDecisionOnAnOldViewIsRefused
+  package: e2e/coordinated
+- name: 'controller: a candidate that has renewed is not collected'
+  file: operators/election/source.go
+  code: ', ResourceVersion: new(e.GetResourceVersion())}}'
+  without: '}}'
+  test: TestSilentCandidateIsCollectedUnlessItSpeaksInTime
+  package: e2e/coordinated
+- name: 'soak: finds a late write'
+  file: libs/claim/internal/store/guard.go
+  code: 'slices.Concat(g.Cmps, t.cmps)'
+  without: 'slices.Concat(t.cmps)'
+  test: TestGuaranteesHoldThroughAShortSoak
+  package: e2e/local
+- name: 'soak: finds terms that overlap'
+  file: libs/claim/election/seat.go
+  code: "\t\treturn p.length()\n\tcase released:"
+  without: "\t\treturn p.length() / 5\n\tcase released:"
+  test: TestGuaranteesHoldThroughAShortSoak
+  package: e2e/local

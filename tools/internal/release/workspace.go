@@ -1,0 +1,116 @@
+package release
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+	gomodule "golang.org/x/mod/module"
+	"golang.org/x/mod/sumdb/dirhash"
+	"golang.org/x/mod/zip"
+)
+
+// A workspace is a scratch clone.
+type workspace struct {
+	repository
+	version string
+	// modules come after those that they need.
+	modules []*module
+}
+
+type module struct {
+	dir  string
+	file *modfile.File
+	// pinned means that its go.mod was changed.
+	pinned bool
+	sums   []string // its lines in the go.sum of a module that needs it
+}
+
+func (m *module) path() string { return m.file.Module.Mod.Path }
+
+func (m *module) needs(other *module) bool {
+	return slices.ContainsFunc(m.file.Require, func(r *modfile.Require) bool { return r.Mod.Path == other.path() })
+}
+
+func (w *workspace) read(dir, name string) (string, []byte, error) {
+	file := filepath.Join(string(w.repository), dir, name)
+	text, err := os.ReadFile(file) //nolint:gosec // It is the checkout's.
+	return file, text, err
+}
+
+func (w *workspace) load() (*modfile.WorkFile, error) {
+	name, text, err := w.read(".", "go.work")
+	if err != nil {
+		return nil, err
+	}
+	work, err := modfile.ParseWork(name, text, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, use := range work.Use {
+		m := &module{dir: path.Clean(use.Path)}
+		name, text, err := w.read(m.dir, "go.mod")
+		if err == nil {
+			m.file, err = modfile.Parse(name, text, nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		w.modules = append(w.modules, m)
+	}
+	// A module replaces all that those which it needs replace, and those too.
+	slices.SortStableFunc(w.modules, func(a, b *module) int { return cmp.Compare(len(a.file.Replace), len(b.file.Replace)) })
+	return work, nil
+}
+
+// require makes a module need the others' tags in place of their folders.
+func (w *workspace) require(m *module) error {
+	name, text, err := w.read(m.dir, "go.sum")
+	sums := slices.Collect(strings.Lines(string(text)))
+	for _, other := range w.modules {
+		if m.needs(other) {
+			if other.sums == nil {
+				return fmt.Errorf("it needs %s, which is not tagged before it", other.dir)
+			}
+			m.pinned, sums = true, append(sums, other.sums...)
+			err = errors.Join(err, m.file.AddRequire(other.path(), w.version))
+		}
+		err = errors.Join(err, m.file.DropReplace(other.path(), ""))
+	}
+	if m.file.Cleanup(); len(m.file.Replace) > 0 {
+		return fmt.Errorf(`it replaces %s, so "go install" would refuse it`, m.file.Replace[0].Old.Path)
+	}
+	if !m.pinned {
+		return nil
+	}
+	slices.SortStableFunc(sums, func(a, b string) int { return cmp.Compare(strings.Fields(a)[0], strings.Fields(b)[0]) })
+	return errors.Join(err, os.WriteFile(name, []byte(strings.Join(sums, "")), 0o600),
+		os.WriteFile(strings.TrimSuffix(name, ".sum")+".mod", modfile.Format(m.file.Syntax), 0o600))
+}
+
+// sum works out what the go command will, which cannot be asked before the tags are published.
+func (w *workspace) sum(m *module) error {
+	var archive bytes.Buffer
+	if err := zip.CreateFromVCS(&archive, gomodule.Version{Path: m.path(), Version: w.version}, string(w.repository), "HEAD", m.dir); err != nil {
+		return err
+	}
+	file := filepath.Join(string(w.repository), ".git", "module.zip")
+	if err := os.WriteFile(file, archive.Bytes(), 0o600); err != nil {
+		return err
+	}
+	whole, wholeErr := dirhash.HashZip(file, dirhash.Hash1)
+	mod, modErr := dirhash.Hash1([]string{"go.mod"}, func(name string) (io.ReadCloser, error) {
+		_, text, err := w.read(m.dir, name)
+		return io.NopCloser(bytes.NewReader(text)), err
+	})
+	m.sums = []string{fmt.Sprintln(m.path(), w.version, whole), fmt.Sprintln(m.path(), w.version+"/go.mod", mod)}
+	return errors.Join(wholeErr, modErr)
+}

@@ -1,0 +1,87 @@
+// Package unguard shows that tests can fail: it takes one guard out of a scratch copy of a
+// file, and runs the test that should notice.
+package unguard
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+)
+
+// A Guard is a piece of code, and how to take it out.
+type Guard struct {
+	Name string `json:"name"`
+	// File has Code exactly once. Without is what takes its place.
+	File    string `json:"file"`
+	Code    string `json:"code"`
+	Without string `json:"without"`
+	// Test must then fail. It is in Package, which defaults to the file's.
+	Test    string `json:"test"`
+	Package string `json:"package"`
+}
+
+// Read returns the guards in a YAML list.
+func Read(path string) (guards []Guard, err error) {
+	text, err := os.ReadFile(path) //nolint:gosec // The user names it.
+	if err == nil {
+		err = yaml.UnmarshalStrict(text, &guards)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for i, g := range guards {
+		if g.Package == "" {
+			guards[i].Package = filepath.Dir(g.File)
+		}
+	}
+	return guards, nil
+}
+
+// Remove returns the file's text without the guard.
+func (g Guard) Remove(checkout string) ([]byte, error) {
+	source, err := os.ReadFile(filepath.Join(checkout, g.File)) //nolint:gosec // It is the checkout's.
+	if n := bytes.Count(source, []byte(g.Code)); err == nil && n != 1 {
+		err = fmt.Errorf("%s has %q %d times, and not once", g.File, g.Code, n)
+	}
+	return bytes.Replace(source, []byte(g.Code), []byte(g.Without), 1), err
+}
+
+// Try returns nil if the test fails without the guard. The checkout is not changed.
+func (g Guard) Try(ctx context.Context, checkout string) error {
+	scratch, err := os.MkdirTemp("", "unguard-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	source, err := g.Remove(checkout)
+	if err != nil {
+		return err
+	}
+	file, overlay := filepath.Join(scratch, "unguarded.go"), filepath.Join(scratch, "overlay.json")
+	replace, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(checkout, g.File): file}})
+	if err := errors.Join(err, os.WriteFile(file, source, 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
+		return err
+	}
+
+	test := exec.CommandContext(ctx, "go", "test", "-count=1", "-vet=off", "-failfast", "-run", "^"+g.Test+"$", "./"+g.Package) //nolint:gosec // The checkout's own list.
+	// Through the environment it also reaches the programs that a test builds.
+	test.Dir, test.Env = checkout, append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+overlay)
+	output, err := test.CombinedOutput()
+	name, _, _ := strings.Cut(g.Test, "/")
+	switch {
+	case bytes.Contains(output, []byte("--- FAIL: "+name+" ")):
+		return nil
+	case err == nil:
+		return fmt.Errorf("%s passes without it, or does not exist", g.Test)
+	default:
+		return fmt.Errorf("%s did not run to a verdict: %w\n%s", g.Test, err, output)
+	}
+}
