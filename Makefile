@@ -1,10 +1,10 @@
 # Written for GNU Make 3.81 and BSD tools, so that it also runs on macOS.
 
 LIBRARIES := libs/api libs/candidate libs/claim libs/ownership libs/telemetry
-MODULES   := $(LIBRARIES) services operators tools e2e
+MODULES   := $(LIBRARIES) $(wildcard services operators tools e2e)
 PACKAGES  := $(MODULES:%=./%/...)
 PINNED    := $(patsubst %/go.mod,%,$(wildcard tools/pinned/*/go.mod))
-PROGRAMS  := ./services/cmd/... ./operators/cmd/... ./tools/cmd/tenure ./e2e/cmd/tenure-demo
+PROGRAMS  := $(wildcard ./services/cmd/* ./operators/cmd/* ./tools/cmd/tenure ./e2e/cmd/tenure-demo)
 PROTO     := libs/api services
 TOOLS     := $(CURDIR)/bin/tools
 BUF       := PATH="$(TOOLS):$$PATH" buf
