@@ -259,3 +259,8 @@
   without: "\t\treturn p.length() / 5\n\tcase released:"
   test: TestGuaranteesHoldThroughAShortSoak
   package: e2e/local
+- name: 'claim: watch streams are reused'
+  file: libs/claim/internal/store/follow.go
+  code: 'failures%spareStreams'
+  without: 'failures'
+  test: TestWatchesThatAreNeverAnsweredLeaveOnlyAFewStreams

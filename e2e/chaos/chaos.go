@@ -74,7 +74,7 @@ func (r *run) endure(ctx context.Context, seed uint64, duration time.Duration) e
 	lanes := []lane{r.etcdLane(), storesLane(r.fleet)}
 	r.gauges = etcdGauges(r.lab)
 	for _, t := range r.troupes() {
-		lanes, r.gauges = append(lanes, t.lane()), append(r.gauges, processGauges(t.actors[0].Process)...)
+		lanes, r.gauges = append(lanes, t.lane()), append(r.gauges, processGauges(t.actors[0].Process, duration)...)
 	}
 
 	var tasks sync.WaitGroup

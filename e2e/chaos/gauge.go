@@ -26,16 +26,16 @@ func (g *gauge) sample(ctx context.Context) {
 	}
 }
 
-// levels returns the medians of the second fifth of the run, once it is warm, and of the last.
+// levels returns the lowest values in the second fifth of the run, once it is warm, and in the
+// last. Load and faults raise a gauge for a while, and only a leak raises its floor.
 func (g *gauge) levels() (early, late float64) {
-	median := func(fifth int) float64 {
-		part := slices.Sorted(slices.Values(g.samples[len(g.samples)*fifth/5 : len(g.samples)*(fifth+1)/5]))
-		return part[len(part)/2]
+	floor := func(fifth int) float64 {
+		return slices.Min(g.samples[len(g.samples)*fifth/5 : len(g.samples)*(fifth+1)/5])
 	}
 	if len(g.samples) < 5 {
 		return 0, 0
 	}
-	return median(1), median(4)
+	return floor(1), floor(4)
 }
 
 func (g *gauge) check() error {
@@ -50,10 +50,14 @@ func (g *gauge) check() error {
 
 const mebibyte = 1 << 20
 
-func processGauges(p *lab.Process) []*gauge {
+func processGauges(p *lab.Process, duration time.Duration) []*gauge {
+	// A primary has more goroutines, and in a short run may be one for a whole fifth.
+	goroutines := 5.0
+	if duration < 15*time.Minute {
+		goroutines = 50
+	}
 	return []*gauge{
-		// A primary has more of them than a standby.
-		{name: p.Name + ": goroutines", slack: 50, read: func(ctx context.Context) (float64, error) { return p.Metric(ctx, "go_goroutines") }},
+		{name: p.Name + ": goroutines", slack: goroutines, read: func(ctx context.Context) (float64, error) { return p.Metric(ctx, "go_goroutines") }},
 		{name: p.Name + ": heap in use, MiB", slack: 4, read: func(ctx context.Context) (float64, error) {
 			size, err := p.Metric(ctx, "go_memstats_heap_inuse_bytes")
 			return size / mebibyte, err

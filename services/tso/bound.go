@@ -38,7 +38,7 @@ type storedBound struct {
 type txnFunc func(context.Context) clientv3.Txn
 
 func (b *storedBound) unusable(format string, args ...any) error {
-	return fmt.Errorf("the stored bound %s %s; serving could repeat timestamps, so see \"Restoring\" in docs/tso.md",
+	return fmt.Errorf("the stored bound %s %s; serving could repeat timestamps, so see \"Restoring\" in docs/operations.md",
 		b.key, fmt.Sprintf(format, args...))
 }
 

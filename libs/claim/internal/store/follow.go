@@ -4,7 +4,6 @@ import (
 	"context"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -49,13 +48,14 @@ type follower struct {
 	known map[string]int64 // mod revision by key
 }
 
-// streams numbers the watch streams that replace failed ones.
-var streams atomic.Uint64
+// spareStreams is how many streams replace failed ones, in turn. It must be bounded: the
+// client never closes a stream whose last watch was cancelled before etcd had answered it.
+const spareStreams = 8
 
 func (f *follower) run(ctx context.Context) error {
 	pauses := Pauses()
 	watchCtx := ctx
-	for {
+	for failures := 0; ; failures++ {
 		if err := f.list(ctx); err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func (f *follower) run(ctx context.Context) error {
 		}
 		// The client puts watches with equal metadata on one stream, and that
 		// stream may be the one that is stuck.
-		watchCtx = metadata.AppendToOutgoingContext(ctx, "tenure-stream", strconv.FormatUint(streams.Add(1), 10))
+		watchCtx = metadata.AppendToOutgoingContext(ctx, "tenure-stream", strconv.Itoa(failures%spareStreams))
 	}
 }
 
