@@ -17,7 +17,7 @@ export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 HOST_ARCH := $(shell go env GOHOSTARCH)
 ARCHS     := amd64 arm64
 SYSTEMS   := linux darwin
-VERSION   := dev
+VERSION   ?= dev
 FUZZTIME  := 15s
 # The commit whose Go and protobuf APIs are promised.
 BASELINE  :=
@@ -35,20 +35,21 @@ ON_KUBE := /(libs/candidate|libs/ownership|e2e/coordinated|e2e/operator)$$
 controller-gen = \
 	for api in operators/api/v1alpha1 libs/candidate/v1alpha1; do $(TOOLS)/controller-gen paths=./$$api object output:object:dir=$(1)/$$api; done; \
 	$(TOOLS)/controller-gen paths=./operators/api/v1alpha1 crd:maxDescLen=0,generateEmbeddedObjectMeta=true output:dir=$(1)/deploy/crds; \
-	$(TOOLS)/controller-gen paths=./libs/candidate/v1alpha1 crd output:dir=$(1)/deploy/crds; \
+	for dir in deploy/crds libs/candidate/testdata; do $(TOOLS)/controller-gen paths=./libs/candidate/v1alpha1 crd output:dir=$(1)/$$dir; done; \
 	$(TOOLS)/controller-gen paths=./operators/disaggregated rbac:roleName=ownership-operator output:dir=$(1)/deploy/ownership-operator; \
 	$(TOOLS)/controller-gen paths=./operators/election rbac:roleName=election-controller output:dir=$(1)/deploy/election-controller
 
 # Tests mostly wait for etcd, so several run at once even on few cores.
 # -count=1, because the cache cannot see the programs that some of them build.
-TEST := CGO_ENABLED=1 go test -race -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
+TESTING := -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
+TEST    := CGO_ENABLED=1 go test -race $(TESTING)
 
 .PHONY: help build kube demo up races picture images install dist release rename docker demo-kind delete-kind e2e \
 	test test-oldest test-etcd test-adopt soak fuzz unguard bench lint generate tidy verify \
 	verify-vet verify-generated verify-modules verify-compat clean
 
 help: ## Show this list
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build the programs into bin/
 	@test -x bin/tso || echo "The first build takes a few minutes."
@@ -83,7 +84,7 @@ dist: ## Build archives for Linux and macOS into bin/dist; VERSION names them
 	@set -e; rm -rf bin/dist; for os in $(SYSTEMS); do for arch in $(ARCHS); do \
 		name=tenure-$(VERSION)-$$os-$$arch; echo "Building $$name.tar.gz."; \
 		GOOS=$$os GOARCH=$$arch go build -ldflags '-s -w' -o bin/dist/$$name/ $(PROGRAMS); \
-		tar -C bin/dist -czf bin/dist/$$name.tar.gz $$name; rm -r bin/dist/$$name; \
+		COPYFILE_DISABLE=1 tar -C bin/dist -czf bin/dist/$$name.tar.gz $$name; rm -r bin/dist/$$name; \
 	done; done; \
 	cd bin/dist; shasum -a 256 *.tar.gz >checksums.txt
 
@@ -113,7 +114,7 @@ test: kube ## Run every test, with the race detector (needs a C compiler)
 	$(TEST) $$(go list $(PACKAGES) | grep -E '$(ON_KUBE)')
 
 test-oldest: $(API_SERVER) ## Test each library alone, on the oldest dependencies it supports
-	@set -e; for m in $(LIBRARIES); do echo "== $$m"; (cd $$m && GOWORK=off $(TEST) ./...); done
+	@set -e; for m in $(LIBRARIES); do echo "== $$m"; (cd $$m && GOWORK=off go test $(TESTING) ./...); done
 
 test-etcd: ## Test join, check and the services against ETCD=/path/to/etcd
 	@test -x "$(ETCD)" || { echo "Name an etcd program, as in: make test-etcd ETCD=/usr/bin/etcd"; exit 1; }
@@ -168,7 +169,7 @@ verify-modules:
 	@set -e; export GOWORK=off; \
 	for m in $(MODULES) $(PINNED); do go -C $$m mod tidy -diff || { echo "$$m is not tidy: run make tidy"; exit 1; }; done; \
 	for m in $(MODULES); do echo "go build $$m, alone"; go -C $$m build ./...; done
-	@! grep -nE '^replace|/tenure/.* v[0-9]' $(LIBRARIES:%=%/go.mod) || { echo "a library must stand alone"; exit 1; }
+	@! grep -nE '^replace|github.com/tenure/tenure/.* v[0-9]' $(LIBRARIES:%=%/go.mod) || { echo "a library must stand alone"; exit 1; }
 	@set -e; linked=$$(GOWORK=off go -C libs/claim list -deps . ./registry ./election ./membership ./revision); \
 	! echo "$$linked" | grep -E '^(go.etcd.io/etcd/server|k8s.io|sigs.k8s.io)/' || { echo "libs/claim must not link these"; exit 1; }
 

@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 	}
 	ctrllog.SetLogger(logr.Discard())
 	env := &envtest.Environment{
-		CRDDirectoryPaths: []string{"../../deploy/crds/tenure.example.com_leasecandidates.yaml"}, ErrorIfCRDPathMissing: true,
+		CRDDirectoryPaths: []string{"testdata"}, ErrorIfCRDPathMissing: true,
 		UseExistingCluster: new(bool), ControlPlaneStartTimeout: 2 * time.Minute, CRDInstallOptions: envtest.CRDInstallOptions{MaxTime: time.Minute},
 	}
 	defer func() { _ = env.Stop() }()
