@@ -252,12 +252,14 @@
   code: 'slices.Concat(g.Cmps, t.cmps)'
   without: 'slices.Concat(t.cmps)'
   test: TestGuaranteesHoldThroughAShortSoak
+  saying: took a write of token
   package: e2e/local
 - name: 'soak: finds terms that overlap'
   file: libs/claim/election/seat.go
   code: "\t\treturn p.length()\n\tcase released:"
   without: "\t\treturn p.length() / 5\n\tcase released:"
   test: TestGuaranteesHoldThroughAShortSoak
+  saying: still served
   package: e2e/local
 - name: 'claim: watch streams are reused'
   file: libs/claim/internal/store/follow.go

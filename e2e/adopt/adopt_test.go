@@ -89,6 +89,7 @@ func TestRenamedCopyInstallsAndRuns(t *testing.T) {
 		t.Errorf("these keep an old name:\n%s", left)
 	}
 	s.run("make", "verify-generated")
+	s.run("go", "test", "./operators/...", "./services/example/...", "./tools/internal/unguard")
 	installed := t.TempDir()
 	s.run("make", "install", "GOBIN="+installed)
 	raceFrom(t, installed)

@@ -3,22 +3,22 @@ package bench
 import (
 	"context"
 
-	"github.com/tenure/tenure/e2e/soak"
+	"github.com/tenure/tenure/e2e/joins"
 )
 
 // healthWaits is etcd's own floor in seconds: it admits the third member and the
 // fourth only once those before have been connected for five.
 const healthWaits = 10
 
-func joins(ctx context.Context, cfg Config, r *report) error {
+func joining(ctx context.Context, cfg Config, r *report) error {
 	var atOnce, oneByOne, floor sample
 	// A round takes half a minute, and varies little.
 	if err := interleave(max(cfg.Rounds/4, 3), func() error {
-		g, err := soak.Grow(ctx, cfg.Programs, soak.AtOnce(nil))
+		g, err := joins.Grow(ctx, cfg.Programs, joins.AtOnce(nil))
 		atOnce, floor = append(atOnce, g.Elapsed.Seconds()), append(floor, healthWaits+g.Booting.Seconds())
 		return err
 	}, func() error {
-		g, err := soak.Grow(ctx, cfg.Programs, soak.OneByOne)
+		g, err := joins.Grow(ctx, cfg.Programs, joins.OneByOne)
 		oneByOne = append(oneByOne, g.Elapsed.Seconds())
 		return err
 	}); err != nil {

@@ -43,7 +43,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) error {
 	}
 	r := &report{out: out}
 	fmt.Fprint(out, "| Measure | Result | Baseline | Ratio | Target | Met |\n| --- | --- | --- | --- | --- | --- |\n")
-	for i, part := range []func(context.Context, Config, *report) error{throughput, failover, claims, registries, joins, balance, heartbeats, scale, operators, elections} {
+	for i, part := range []func(context.Context, Config, *report) error{throughput, failover, claims, registries, joining, balance, heartbeats, scale, operators, elections} {
 		if len(cfg.Only) == 0 || slices.Contains(cfg.Only, Parts[i]) {
 			if err := part(ctx, cfg, r); err != nil {
 				return fmt.Errorf("%s: %w", Parts[i], err)

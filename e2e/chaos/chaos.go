@@ -64,7 +64,20 @@ func Run(ctx context.Context, programs lab.Programs, seed uint64, duration time.
 	if err := r.awaitService(ctx); err != nil {
 		return errors.Join(fmt.Errorf("service did not return: %w", err), r.callers.Stop().Err())
 	}
-	return r.judge(ctx, time.Since(calm), out)
+	recovered, errs := time.Since(calm), []error{r.check()}
+	for _, t := range r.troupes() {
+		errs = append(errs, t.revive())
+	}
+	// So that a short run does not end on a fault that hid a process from its gauge.
+	for _, g := range r.gauges {
+		g.sample(ctx)
+	}
+	for name, n := range r.applied {
+		if n == 0 && duration >= 5*time.Minute {
+			errs = append(errs, fmt.Errorf("the fault %q never found its mark", name))
+		}
+	}
+	return errors.Join(append(errs, r.judge(ctx, recovered, out))...)
 }
 
 // endure returns once every fault is undone.
@@ -85,7 +98,7 @@ func (r *run) endure(ctx context.Context, seed uint64, duration time.Duration) e
 			}
 		})
 	}
-	every(time.Second, func() { _ = r.history.audit(ctx, r.lab.Client) }) // What it misses, the next finds.
+	every(2*time.Second, func() { _ = r.history.audit(ctx, r.lab.Client) }) // What it misses, the next finds.
 	for _, g := range r.gauges {
 		every(duration/200, func() { g.sample(ctx) })
 	}
@@ -121,6 +134,9 @@ func (r *run) judge(ctx context.Context, recovered time.Duration, out io.Writer)
 		commands += n
 	}
 	errs := []error{r.history.check(), timestamps.Err()}
+	if n := r.fleet.Misled(); n > 0 {
+		errs = append(errs, fmt.Errorf("stores obeyed %d commands of a primary after its successor's", n))
+	}
 
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nFAULT\tTIMES\n")

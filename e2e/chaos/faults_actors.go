@@ -74,7 +74,9 @@ func linked(a *actor) bool { return a.link != nil }
 
 func (t *troupe) kill(ctx context.Context, d dice) error {
 	a := t.pick(ctx, d, mortal)
-	a.Kill()
+	if a.Kill(); a.ExitCode() >= 0 {
+		return errMissed // It had just exited, which revive looks into.
+	}
 	if d.IntN(2) == 0 {
 		d.wait(ctx, outage)
 	}
@@ -168,7 +170,10 @@ func (t *troupe) deleteKey(ctx context.Context, d dice) error {
 		defer d.wait(ctx, outage)
 	}
 	return attempt(ctx, func(ctx context.Context) error {
-		_, err := t.lab.Client.Delete(ctx, keys[d.IntN(len(keys))])
+		resp, err := t.lab.Client.Delete(ctx, keys[d.IntN(len(keys))])
+		if err == nil && resp.Deleted == 0 {
+			return errMissed
+		}
 		return err
 	})
 }

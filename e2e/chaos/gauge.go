@@ -3,6 +3,7 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -21,9 +22,11 @@ type gauge struct {
 func (g *gauge) sample(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 	defer cancel()
-	if value, err := g.read(ctx); err == nil {
-		g.samples = append(g.samples, value)
+	value, err := g.read(ctx)
+	if err != nil {
+		value = math.Inf(1) // It is never the floor, unless no read succeeds.
 	}
+	g.samples = append(g.samples, value)
 }
 
 // levels returns the lowest values in the second fifth of the run, once it is warm, and in the
@@ -40,7 +43,7 @@ func (g *gauge) levels() (early, late float64) {
 
 func (g *gauge) check() error {
 	if len(g.samples) < 5 {
-		return fmt.Errorf("%s could be read only %d times", g.name, len(g.samples))
+		return fmt.Errorf("%s was read only %d times", g.name, len(g.samples))
 	}
 	if early, late := g.levels(); late > early*1.25+g.slack {
 		return fmt.Errorf("%s grew from %.1f to %.1f", g.name, early, late)

@@ -12,9 +12,10 @@ import (
 // A history is what etcd stored, and what the workers say that they did. Tokens order
 // the holders of a name, so each check is exact and needs no search.
 type history struct {
-	landed map[string]bool  // entries
-	newest map[string]int64 // the last entry's token, by name
-	stale  []string
+	landed          map[string]bool      // entries
+	newest          map[string]int64     // the last entry's token, by name
+	kept            map[string]time.Time // since when, for those that must still be there
+	stale, vanished []string
 
 	acknowledged []string
 	terms        map[int64]served // by token
@@ -23,16 +24,37 @@ type history struct {
 type served struct{ first, last int64 }
 
 func newHistory() *history {
-	return &history{landed: map[string]bool{}, newest: map[string]int64{}, terms: map[int64]served{}}
+	return &history{landed: map[string]bool{}, kept: map[string]time.Time{}, newest: map[string]int64{}, terms: map[int64]served{}}
 }
 
-// land takes the entries in the order of their revisions. One that is given again is ignored.
+// see takes all stored entries in the order of their revisions, and returns those to delete.
+func (h *history) see(entries []string, now time.Time) (done []string) {
+	before := h.kept
+	h.kept = map[string]time.Time{}
+	for _, entry := range entries {
+		if !h.landed[entry] {
+			h.land(entry)
+			before[entry] = now
+		}
+		if since := before[entry]; now.Sub(since) < keep {
+			h.kept[entry] = since
+		} else {
+			done = append(done, entry)
+		}
+		delete(before, entry)
+	}
+	for entry := range before {
+		h.vanished = append(h.vanished, "a stored write vanished: "+entry)
+	}
+	return done
+}
+
 func (h *history) land(entry string) {
 	var (
 		name          string
 		token, serial int64
 	)
-	if _, err := fmt.Sscanf(entry, entryFormat, &name, &token, &serial); err != nil || h.landed[entry] {
+	if _, err := fmt.Sscanf(entry, entryFormat, &name, &token, &serial); err != nil {
 		return
 	}
 	if token < h.newest[name] {
@@ -61,7 +83,7 @@ func (h *history) hear(output string) {
 }
 
 func (h *history) check() error {
-	problems := slices.Clone(h.stale)
+	problems := slices.Concat(h.stale, h.vanished)
 	for _, entry := range h.acknowledged {
 		if !h.landed[entry] {
 			problems = append(problems, "an acknowledged write was lost: "+entry)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 // A short run on real processes is in package local.
@@ -15,19 +16,27 @@ func TestEveryKindOfWrongHistoryIsFound(t *testing.T) {
 		landed []string
 		output string
 	}{
-		"<nil>":                          {[]string{entry(5, 0), entry(9, 0), entry(5, 0), fmt.Sprintf(entryFormat, claimKey, 3, 0)}, good},
+		"<nil>":                          {[]string{entry(5, 0), entry(9, 0), fmt.Sprintf(entryFormat, claimKey, 3, 0)}, good},
 		"token 5 after one of token 9":   {[]string{entry(5, 0), entry(9, 0), entry(5, 1)}, good},
 		"an acknowledged write was lost": {[]string{entry(9, 0)}, good},
 		"term 5 still served 9ns after":  {[]string{entry(5, 0)}, good + served(5, 30)},
 		"did nothing":                    {nil, ""},
 	} {
 		h := newHistory()
-		for _, e := range tc.landed {
-			h.land(e)
-		}
+		h.see(tc.landed, time.Now())
 		if h.hear(tc.output); !strings.Contains(fmt.Sprint(h.check()), want) {
 			t.Errorf("got %v, want %q", h.check(), want)
 		}
+	}
+}
+
+func TestEntryMayGoOnlyOnceItHasBeenKept(t *testing.T) {
+	h, start := newHistory(), time.Now()
+	first, second := fmt.Sprintf(entryFormat, termKey, 1, 0), fmt.Sprintf(entryFormat, termKey, 1, 1)
+	h.see([]string{first}, start)
+	done := h.see([]string{first, second}, start.Add(keep))
+	if h.see(nil, start.Add(keep)); len(done) != 1 || done[0] != first || len(h.vanished) != 1 || !strings.HasSuffix(h.vanished[0], second) {
+		t.Errorf("%q may be deleted, and it found %q", done, h.vanished)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"os"
 	"time"
 )
 
@@ -52,9 +53,12 @@ func (l lane) run(ctx context.Context, random *rand.Rand) (applied map[string]in
 				return applied, err
 			}
 			slog.DebugContext(ctx, "fault", "lane", l.name, "fault", f.name)
-			if err := f.apply(ctx, d); err == nil {
+			switch err := f.apply(ctx, d); {
+			case err == nil:
 				applied[f.name]++
-			} else if !errors.Is(err, errMissed) {
+			case errors.Is(err, errMissed), errors.Is(err, os.ErrProcessDone): // mend looks into that.
+				applied[f.name] += 0
+			default:
 				return applied, err
 			}
 		}

@@ -1,5 +1,5 @@
-// Package soak grows etcd clusters again and again, killing joiners at seeded steps.
-package soak
+// Package joins grows etcd clusters again and again, killing joiners at seeded steps.
+package joins
 
 import (
 	"context"

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tenure/tenure/e2e/joins"
 	"github.com/tenure/tenure/e2e/lab"
-	"github.com/tenure/tenure/e2e/soak"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
@@ -20,7 +20,7 @@ func (s shell) node(name string) *lab.Node {
 
 func TestClusterGrowsToFiveThoughEveryJoinerIsKilled(t *testing.T) {
 	t.Parallel()
-	_, err := soak.Grow(t.Context(), programs, soak.AtOnce(map[int]soak.Kill{
+	_, err := joins.Grow(t.Context(), programs, joins.AtOnce(map[int]joins.Kill{
 		0: {After: "recorded the intent"}, 1: {After: "added as a learner"}, 2: {After: "starting etcd"}, 3: {After: "msg=promoting"},
 	}))
 	ok(t, err)

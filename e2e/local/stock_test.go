@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tenure/tenure/e2e/joins"
 	"github.com/tenure/tenure/e2e/lab"
-	"github.com/tenure/tenure/e2e/soak"
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 	"github.com/tenure/tenure/libs/claim/etcdflags"
@@ -55,7 +55,7 @@ func startSecureStock(t *testing.T) secureStock {
 
 func TestStockEtcdGrowsToThreeUnderWritesWithMutualTLSAndAuth(t *testing.T) {
 	s := startSecureStock(t)
-	writer := soak.StartWriter(s.ctx, s.Client)
+	writer := joins.StartWriter(s.ctx, s.Client)
 	defer writer.Stop()
 	join := []string{"join", "--endpoints=" + s.Endpoints[0]}
 

@@ -75,7 +75,7 @@ func (s Store) Region(id uint64) *pb.Region {
 }
 
 // Obey applies a command, from whichever primary.
-func (s Store) Obey(_ context.Context, _ int64, command *pb.Command) error {
+func (s Store) Obey(_ context.Context, token int64, command *pb.Command) error {
 	w := s.w
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -87,6 +87,11 @@ func (s Store) Obey(_ context.Context, _ int64, command *pb.Command) error {
 		return errors.New("the epoch has changed")
 	case target == 0 || target > uint64(len(w.stores)):
 		return fmt.Errorf("there is no simulated store %d", target)
+	}
+	if leader := w.store(r.GetLeaderStoreId()); token < leader.token {
+		w.misled++
+	} else {
+		leader.token = token
 	}
 	switch step, p := command.GetStep(), r.Peer(target); {
 	case step == pb.Step_STEP_ADD_LEARNER && p == nil:

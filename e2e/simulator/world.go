@@ -44,12 +44,14 @@ type World struct {
 	byID    map[uint64]*region
 	lastID  uint64
 	obeyed  map[pb.Step]int
+	misled  int
 }
 
 type simulatedStore struct {
 	*pb.Store
 	stopped   bool
 	stoppedAt int
+	token     int64 // the newest that it has obeyed
 	changed   func(regionIDs ...uint64)
 }
 
@@ -133,6 +135,13 @@ func (w *World) Obeyed() map[pb.Step]int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return maps.Clone(w.obeyed)
+}
+
+// Misled counts the commands that a store took from one primary after it had obeyed a later one.
+func (w *World) Misled() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.misled
 }
 
 func (w *World) store(id uint64) *simulatedStore { return w.stores[id-1] }

@@ -14,35 +14,35 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenure/tenure/e2e/chaos"
+	"github.com/tenure/tenure/e2e/joins"
 	"github.com/tenure/tenure/e2e/lab"
-	"github.com/tenure/tenure/e2e/soak"
 	"github.com/tenure/tenure/services/host"
 )
 
 func soakCommand() *cobra.Command {
 	var (
-		joins    soak.Config
+		growth   joins.Config
 		duration time.Duration
 	)
 	cmd := &cobra.Command{
 		Use: "soak", Short: "Check the guarantees under random faults, and then grow clusters while killing joiners", Args: cobra.NoArgs,
 		RunE: withPrograms(func(ctx context.Context, programs lab.Programs) (err error) {
-			if (duration != 0 && duration < 20*time.Second) || joins.Runs < 0 || joins.Parallel < 1 || (duration == 0 && joins.Runs == 0) {
+			if (duration != 0 && duration < 20*time.Second) || growth.Runs < 0 || growth.Parallel < 1 || (duration == 0 && growth.Runs == 0) {
 				return errors.New("--duration must be 0 or at least 20s, --runs must not be negative, not both may be 0, and --parallel must be positive")
 			}
 			if duration > 0 {
-				err = chaos.Run(ctx, programs, joins.Seed, duration, os.Stdout)
+				err = chaos.Run(ctx, programs, growth.Seed, duration, os.Stdout)
 			}
-			if err == nil && joins.Runs > 0 {
-				err = soak.Run(ctx, programs, joins, os.Stdout)
+			if err == nil && growth.Runs > 0 {
+				err = joins.Run(ctx, programs, growth, os.Stdout)
 			}
 			return err
 		}),
 	}
 	cmd.Flags().DurationVar(&duration, "duration", 5*time.Minute, "how long to apply faults for; 0 for none")
-	cmd.Flags().IntVar(&joins.Runs, "runs", 30, "how many clusters to grow from 1 to 5 afterwards")
-	cmd.Flags().IntVar(&joins.Parallel, "parallel", 2, "how many of those at once")
-	cmd.Flags().Uint64Var(&joins.Seed, "seed", rand.Uint64N(1e9), "seed of the faults and of the first growth; each further one adds 1") //nolint:gosec // It is not a secret.
+	cmd.Flags().IntVar(&growth.Runs, "runs", 30, "how many clusters to grow from 1 to 5 afterwards")
+	cmd.Flags().IntVar(&growth.Parallel, "parallel", 2, "how many of those at once")
+	cmd.Flags().Uint64Var(&growth.Seed, "seed", rand.Uint64N(1e9), "seed of the faults and of the first growth; each further one adds 1") //nolint:gosec // It is not a secret.
 	return cmd
 }
 

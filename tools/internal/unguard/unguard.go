@@ -26,6 +26,8 @@ type Guard struct {
 	// Test must then fail. It is in Package, which defaults to the file's.
 	Test    string `json:"test"`
 	Package string `json:"package"`
+	// Saying is what its output must have, for a test that can fail in many ways.
+	Saying string `json:"saying"`
 }
 
 // Read returns the guards in a YAML list.
@@ -77,11 +79,11 @@ func (g Guard) Try(ctx context.Context, checkout string) error {
 	output, err := test.CombinedOutput()
 	name, _, _ := strings.Cut(g.Test, "/")
 	switch {
-	case bytes.Contains(output, []byte("--- FAIL: "+name+" ")):
+	case bytes.Contains(output, []byte("--- FAIL: "+name+" ")) && bytes.Contains(output, []byte(g.Saying)):
 		return nil
 	case err == nil:
 		return fmt.Errorf("%s passes without it, or does not exist", g.Test)
 	default:
-		return fmt.Errorf("%s did not run to a verdict: %w\n%s", g.Test, err, output)
+		return fmt.Errorf("%s did not fail as it should: %w\n%s", g.Test, err, output)
 	}
 }

@@ -34,7 +34,7 @@ func TestOnlyAFailingTestCounts(t *testing.T) {
 			t.Fatal("cannot write ", name, err)
 		}
 	}
-	for without, want := range map[string]string{"false, 1": "<nil>", "true, 2": "passes without it", "true": "did not run to a verdict"} {
+	for without, want := range map[string]string{"false, 1": "<nil>", "true, 2": "passes without it", "true": "did not fail as it should"} {
 		err := unguard.Guard{File: "m.go", Code: "true, 1", Without: without, Test: "TestSafe", Package: "."}.Try(t.Context(), dir)
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("with %q: got %v, want %q", without, err, want)
