@@ -18,6 +18,7 @@ HOST_ARCH := $(shell go env GOHOSTARCH)
 ARCHS     := amd64 arm64
 SYSTEMS   := linux darwin
 VERSION   ?= dev
+STAMP     := -ldflags '-s -w -X github.com/tenure/tenure/libs/telemetry.version=$(VERSION)'
 FUZZTIME  := 15s
 # The commit whose Go and protobuf APIs are promised.
 BASELINE  :=
@@ -72,7 +73,7 @@ picture: build ## Draw the README's picture again
 images: $(LWS) ## Build images into bin/images; ARCHS=amd64 for one; IMAGEFLAGS=--help for how to push
 	@set -e; for arch in $(ARCHS); do \
 		echo "Building the programs for linux/$$arch (minutes, the first time)." >&2; \
-		GOOS=linux GOARCH=$$arch go build -ldflags '-s -w' -o bin/linux-$$arch/ $(PROGRAMS); \
+		GOOS=linux GOARCH=$$arch go build $(STAMP) -o bin/linux-$$arch/ $(PROGRAMS); \
 		GOOS=linux GOARCH=$$arch GOWORK=off go -C tools/pinned/lws build -ldflags '-s -w' -o "$(CURDIR)/bin/linux-$$arch/lws-controller" tool; \
 	done
 	@go run ./tools/cmd/images $(IMAGEFLAGS) $(ARCHS:%=bin/linux-%)
@@ -83,7 +84,7 @@ install: ## Install the programs, as go install does
 dist: ## Build archives for Linux and macOS into bin/dist; VERSION names them
 	@set -e; rm -rf bin/dist; for os in $(SYSTEMS); do for arch in $(ARCHS); do \
 		name=tenure-$(VERSION)-$$os-$$arch; echo "Building $$name.tar.gz."; \
-		GOOS=$$os GOARCH=$$arch go build -ldflags '-s -w' -o bin/dist/$$name/ $(PROGRAMS); \
+		GOOS=$$os GOARCH=$$arch go build $(STAMP) -o bin/dist/$$name/ $(PROGRAMS); \
 		COPYFILE_DISABLE=1 tar -C bin/dist -czf bin/dist/$$name.tar.gz $$name; rm -r bin/dist/$$name; \
 	done; done; \
 	cd bin/dist; shasum -a 256 *.tar.gz >checksums.txt

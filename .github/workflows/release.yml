@@ -28,5 +28,5 @@ jobs:
           cache: false
       - run: make dist VERSION="$GITHUB_REF_NAME"
       - run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-      - run: make images IMAGEFLAGS="--push --registry ghcr.io/${GITHUB_REPOSITORY,,} --tag $GITHUB_REF_NAME"
+      - run: make images VERSION="$GITHUB_REF_NAME" IMAGEFLAGS="--push --registry ghcr.io/${GITHUB_REPOSITORY,,} --tag $GITHUB_REF_NAME"
       - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes bin/dist/*

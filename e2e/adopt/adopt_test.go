@@ -71,7 +71,7 @@ func TestReleasedProgramsInstallAndRun(t *testing.T) {
 	user.run("go", "build", "./demo")
 
 	// As the workflow does, before anything is published.
-	repository.env = []string{"GOPROXY=off", "GOFLAGS=" + strings.ReplaceAll(os.Getenv("GOFLAGS"), "-buildvcs=false", "") + " -buildvcs=true"}
+	repository.env = []string{"GOPROXY=off"}
 	repository.run("make", "dist", "VERSION=v0.1.0", "SYSTEMS="+runtime.GOOS, "ARCHS="+runtime.GOARCH)
 	archives, name := shell{T: t, dir: filepath.Join(repository.dir, "bin", "dist")}, "tenure-v0.1.0-"+runtime.GOOS+"-"+runtime.GOARCH
 	archives.run("shasum", "-a", "256", "-c", "checksums.txt")

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -26,9 +25,7 @@ func Main(spec Spec) {
 		level   slog.Level
 		started bool
 	)
-	if info, ok := debug.ReadBuildInfo(); ok {
-		cfg.Version = info.Main.Version
-	}
+	cfg.Version = telemetry.Version()
 	cmd := &cobra.Command{
 		Use: spec.Name, Short: spec.Summary, Example: spec.Example, Version: cfg.Version,
 		Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -61,9 +60,8 @@ type flags struct {
 func Main(spec Spec) {
 	var f flags
 	status := 2
-	info, _ := debug.ReadBuildInfo()
 	cmd := &cobra.Command{
-		Use: spec.Name, Short: spec.Summary, Example: spec.Example, Version: info.Main.Version,
+		Use: spec.Name, Short: spec.Summary, Example: spec.Example, Version: telemetry.Version(),
 		Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if f.coordinated && f.leaderElect {
@@ -75,7 +73,7 @@ func Main(spec Spec) {
 				}
 			}
 			status = 1
-			return run(cmd.Context(), spec, f, info.Main.Version)
+			return run(cmd.Context(), spec, f)
 		},
 	}
 	fs := cmd.Flags()
@@ -89,7 +87,7 @@ func Main(spec Spec) {
 		host, _ := os.Hostname()
 		fs.BoolVar(&f.coordinated, "coordinated-election", false, "like --leader-elect, but the election controller chooses, so that the oldest version leads")
 		fs.StringVar(&f.candidate.Name, "identity", strings.ToLower(host), "name in a coordinated election")
-		fs.StringVar(&f.candidate.BinaryVersion, "binary-version", info.Main.Version, "version in a coordinated election")
+		fs.StringVar(&f.candidate.BinaryVersion, "binary-version", telemetry.Version(), "version in a coordinated election")
 		fs.DurationVar(&f.candidate.LeaseDuration, "lease-duration", 15*time.Second, "how long a crashed holder goes unreplaced in a coordinated election")
 	}
 	if spec.AddFlags != nil {
@@ -101,9 +99,9 @@ func Main(spec Spec) {
 	}
 }
 
-func run(ctx context.Context, spec Spec, f flags, version string) error {
+func run(ctx context.Context, spec Spec, f flags) error {
 	host, _ := os.Hostname()
-	tel, err := telemetry.Start(ctx, telemetry.Config{Service: spec.Name, Version: version, Instance: host, Level: f.level, Registry: metrics.Registry})
+	tel, err := telemetry.Start(ctx, telemetry.Config{Service: spec.Name, Version: telemetry.Version(), Instance: host, Level: f.level, Registry: metrics.Registry})
 	if err != nil {
 		return err
 	}

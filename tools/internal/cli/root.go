@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -37,11 +36,6 @@ type app struct {
 	telemetry *telemetry.Telemetry // nil until the command line has been accepted
 	log       *slog.Logger
 	span      trace.Span // of the command, unless it stays
-}
-
-func release() string {
-	info, _ := debug.ReadBuildInfo()
-	return info.Main.Version
 }
 
 // rpcPreamble is what gRPC puts before a message. The exit status tells the code.
@@ -105,7 +99,7 @@ func (a *app) prepare(cmd *cobra.Command) (err error) {
 	if err := errors.Join(etcdflags.ApplyEnv(cmd.Flags()), a.etcd.Validate(), a.detours.complete(cmd.Flags())); err != nil {
 		return err
 	}
-	if a.telemetry, err = telemetry.Start(cmd.Context(), telemetry.Config{Service: "tenure", Version: release(), Level: a.level}); err != nil {
+	if a.telemetry, err = telemetry.Start(cmd.Context(), telemetry.Config{Service: "tenure", Version: telemetry.Version(), Level: a.level}); err != nil {
 		return err
 	}
 	a.log, a.etcd.DialOptions = a.telemetry.Logger, a.detours.dialOptions()
@@ -122,7 +116,7 @@ func (a *app) version() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the versions of tenure and of the etcd in it", Example: "  tenure version -o json", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			v := map[string]string{"tenure": release(), "etcd": etcdversion.Version, "go": runtime.Version()}
+			v := map[string]string{"tenure": telemetry.Version(), "etcd": etcdversion.Version, "go": runtime.Version()}
 			return show(a.output, v, grid{{"TENURE", "ETCD", "GO"}, {v["tenure"], v["etcd"], v["go"]}})
 		},
 	}
