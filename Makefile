@@ -21,7 +21,7 @@ VERSION   ?= dev
 STAMP     := -ldflags '-s -w -X github.com/tenure/tenure/libs/telemetry.version=$(VERSION)'
 FUZZTIME  := 15s
 # The commit whose Go and protobuf APIs are promised.
-BASELINE  :=
+BASELINE  := acebc844dbcb
 LWS       := deploy/leaderworkerset/upstream
 
 # Tests and the Kubernetes races need a real API server, and its etcd.
