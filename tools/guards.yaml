@@ -208,7 +208,7 @@
   file: libs/candidate/candidate.go
   code: '(offered || !taken || last.owns(lease))'
   without: '(offered || taken || true)'
-  test: TestOfTwoProcessesWithOneNameOnlyOneLeads
+  test: TestTwinThatComesLaterLeavesTheLeaseAlone
 - name: 'candidate: an unknown predecessor is waited for'
   file: libs/candidate/hold.go
   code: 'h.clear = h.clear.Add(max(c.cfg.LeaseDuration, v1alpha1.Duration(lease)))'

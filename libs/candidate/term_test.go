@@ -212,3 +212,13 @@ func TestAcceptingDoesNotShortenAnUnknownPredecessorsLease(t *testing.T) {
 		t.Errorf("it now lasts %v", v1alpha1.Duration(f.lease()))
 	}
 }
+
+func TestTwinThatComesLaterLeavesTheLeaseAlone(t *testing.T) {
+	f := newFixture(t)
+	f.leading()
+	accepted := f.lease().Annotations[v1alpha1.IncarnationAnnotation]
+	f.start("a")
+	if f.awaitRenewals(3); f.lease().Annotations[v1alpha1.IncarnationAnnotation] != accepted {
+		t.Errorf("the Lease went from %s to %v", accepted, f.lease().Annotations)
+	}
+}
