@@ -235,10 +235,10 @@
   code: 'case !e.fresh(best):'
   without: 'case false:'
   test: TestStep
-- name: 'controller: a write carries the version decided on'
+- name: 'controller: a decision on an old view is dropped'
   file: operators/election/lease.go
-  code: "\t\twritten, err = leases.Update(ctx, next,"
-  without: "\t\tif now, err := leases.Get(ctx, next.Name, metav1.GetOptions{}); err == nil { next.ResourceVersion = now.ResourceVersion }\n\t\twritten, err = leases.Update(ctx, next,"
+  code: 'return nil // The change that came first brings the next step.'
+  without: 'r.current, _ = leases.Get(ctx, next.Name, metav1.GetOptions{}); return r.write(ctx, w)'
   test: TestDecisionOnAnOldViewIsRefused
   package: e2e/coordinated
 - name: 'controller: a candidate that has renewed is not collected'

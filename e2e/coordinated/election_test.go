@@ -165,8 +165,12 @@ func TestDecisionOnAnOldViewIsRefused(t *testing.T) {
 	f.stand(workload.Tenure, "1.0.0")
 	f.ok(write.Wait())
 	lease.Spec.LeaseDurationSeconds, lease.Spec.RenewTime = new(int32(3600)), new(metav1.NowMicro())
+	// The controller clears this preference in its next step, which shows that the last is over.
+	lease.Annotations = map[string]string{v1alpha1.StrategyAnnotation: string(v1alpha1.OldestEmulationVersion), v1alpha1.PreferredHolderAnnotation: "gone"}
 	f.ok(f.Update(f.ctx, lease))
-	if f.ok(write.Deliver()); f.lease().ResourceVersion != lease.ResourceVersion {
+	f.ok(write.Deliver())
+	f.until("the controller has taken its next step", func() bool { return v1alpha1.PreferredHolder(f.lease()) == "" })
+	if v1alpha1.Holder(f.lease()) != "slow" {
 		t.Error("a renewed Lease was taken")
 	}
 }
