@@ -9,7 +9,7 @@ var expiredWaiter = Race{
 	script: func(s *stage) {
 		leaver := s.start("tso-1")
 		s.awaitTimestamp(leaver)
-		waiter := s.start("tso-2", "--lease-ttl=3s")
+		waiter := s.start("tso-2", "--lease-ttl=3s", verbose)
 		successor := s.start("tso-3")
 
 		s.must(waiter.Freeze())
@@ -25,6 +25,7 @@ var expiredWaiter = Race{
 		})
 		s.damageIf(won() && s.ask(successor)() != 0, "told that it won while tso-3 was the primary")
 		s.require(won() || s.ask(waiter)() == 0, "the waiter serves without a term")
+		s.awaitStandby(waiter, successor)
 		s.instead("registered again, and stayed a standby of tso-3")
 		s.traced(inProgram+"election.campaign", "election.refused", facts{"holder": waiter.Name, "held_by": successor.Name})
 		s.linked(inProgram+"election.campaign > election.term", successor.Name, "election.term", leaver.Name)

@@ -16,7 +16,8 @@ var revokedPrimary = Race{
 		link, viaLink := s.link()
 		revoked := s.start("tso-1", viaLink)
 		s.awaitTimestamp(revoked)
-		successor := s.start("tso-2")
+		successor := s.start("tso-2", verbose)
+		s.awaitStandby(successor, revoked)
 
 		link.Cut()
 		// On both sides, the oldest key under this name is the primary's.

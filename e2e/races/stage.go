@@ -102,6 +102,16 @@ func (s *stage) start(name string, flags ...string) actor {
 	return actor{in, conn}
 }
 
+// verbose makes an instance log whom it stands by for.
+const verbose = "--log-level=debug"
+
+// awaitStandby waits until a guarded candidate has seen a primary. It campaigns before its first look.
+func (s *stage) awaitStandby(a, primary actor) {
+	if s.guarded {
+		s.awaitLog(a.Process, "held_by="+primary.Name+" state=held")
+	}
+}
+
 // link returns a route to etcd, and the flag that makes an instance use it.
 func (s *stage) link() (*claimtest.Link, string) {
 	link, err := s.lab.Link()

@@ -69,6 +69,7 @@ func (c *Candidate) recordRefusal(ctx context.Context, last, seen pulse) pulse {
 	if seen.Holder != "" && (seen.Token != last.Token || seen.State != last.State) {
 		trace.SpanFromContext(ctx).AddEvent("election.refused", trace.WithAttributes(attribute.String("holder", c.cfg.Name),
 			attribute.String("held_by", seen.Holder), attribute.Int64("held_token", int64(seen.Token)), attribute.String("state", string(seen.State))))
+		c.cfg.Logger.DebugContext(ctx, "standing by", "held_by", seen.Holder, "state", seen.State)
 	}
 	return seen
 }
