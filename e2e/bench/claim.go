@@ -2,27 +2,12 @@ package bench
 
 import (
 	"context"
-	"time"
 
 	"go.etcd.io/etcd/client/v3/concurrency"
 
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/libs/claim"
 )
-
-// timed returns a run that repeats op for d, and adds its mean time to s.
-func timed(s *sample, d time.Duration, op func() error) func() error {
-	return func() error {
-		n, start := 0, time.Now()
-		for ; time.Since(start) < d; n++ {
-			if err := op(); err != nil {
-				return err
-			}
-		}
-		*s = append(*s, time.Since(start).Seconds()/float64(n))
-		return nil
-	}
-}
 
 func claims(ctx context.Context, cfg Config, r *report) error {
 	return withLab(ctx, cfg, 1, func(l *lab.Lab) error {

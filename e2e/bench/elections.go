@@ -25,27 +25,21 @@ const electionLease = 5 * time.Second
 // An electorate is a namespace with our controller in it.
 type electorate struct {
 	*kube.Cluster
-	route              lab.Route
-	namespace, metrics string
+	lab.Tenant
+	metrics string
 }
 
 func withElectorate(ctx context.Context, cfg Config, cluster *kube.Cluster, use func(electorate) error) (err error) {
-	l, err := lab.Empty(cfg.Programs)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, l.Close()) }()
 	e := electorate{Cluster: cluster}
-	if e.namespace, err = cluster.Namespace(ctx); err != nil {
+	if e.Tenant, err = cfg.Programs.NewTenant(ctx, cluster, cluster.Elector); err != nil {
 		return err
 	}
-	if e.route, err = l.Route(cluster.Elector, e.namespace); err != nil {
-		return err
-	}
+	l := e.Lab
+	defer func() { err = errors.Join(err, l.Close()) }()
 	if e.metrics, err = l.ReservePort(ctx); err != nil {
 		return err
 	}
-	p, err := l.Run("controller", "election-controller", append(e.route.Flags, "--metrics-bind-address="+e.metrics)...)
+	p, err := l.Run("controller", "election-controller", append(e.Route.Flags, "--metrics-bind-address="+e.metrics)...)
 	if err == nil {
 		_, err = p.AwaitLog(ctx, "msg=electing")
 	}
@@ -66,7 +60,7 @@ type contest struct {
 
 func (c *contest) stand(ctx context.Context, name, emulation, binary string) *workload.Replica {
 	return c.Start(ctx, c.Admin, c.election, candidate.Config{
-		Namespace: c.namespace, Lease: c.lease, Name: c.lease + "-" + name, EmulationVersion: emulation, BinaryVersion: binary, LeaseDuration: c.duration,
+		Namespace: c.Namespace, Lease: c.lease, Name: c.lease + "-" + name, EmulationVersion: emulation, BinaryVersion: binary, LeaseDuration: c.duration,
 	})
 }
 

@@ -42,7 +42,7 @@ func (cost *electionCost) measure(ctx context.Context, e electorate, leases int)
 	const duration = 40 * time.Second // so that two cores can carry the renewals
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	before := e.route.Total()
+	before := e.Route.Total()
 	idleCPU, idleBytes, err := usage(ctx, e.metrics)
 	if err != nil {
 		return err
@@ -58,16 +58,16 @@ func (cost *electionCost) measure(ctx context.Context, e electorate, leases int)
 		if err := lab.Until(ctx, "each has been accepted", func() bool {
 			time.Sleep(200 * time.Millisecond)
 			var list coordinationv1.LeaseList
-			return e.Client.List(ctx, &list, client.InNamespace(e.namespace)) == nil && len(list.Items) == started &&
+			return e.Client.List(ctx, &list, client.InNamespace(e.Namespace)) == nil && len(list.Items) == started &&
 				!slices.ContainsFunc(list.Items, func(l coordinationv1.Lease) bool { _, offered := v1alpha1.Offer(&l); return offered })
 		}); err != nil {
 			return err
 		}
 	}
 	cpu, bytes, err := usage(ctx, e.metrics)
-	elected, n := e.route.Total(), float64(leases)
+	elected, n := e.Route.Total(), float64(leases)
 	cost.requests, cost.cpu, cost.bytes = append(cost.requests, float64(elected-before)/n), append(cost.cpu, (cpu-idleCPU)/n), append(cost.bytes, (bytes-idleBytes)/n)
 	time.Sleep(duration/5 + time.Second)
-	cost.idle += e.route.Total() - elected
+	cost.idle += e.Route.Total() - elected
 	return err
 }

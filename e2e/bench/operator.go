@@ -47,31 +47,24 @@ var (
 type trial struct {
 	operator
 	*kube.Cluster
-	process   *lab.Process
-	route     lab.Route
-	namespace string
-	metrics   string // where ours serves them
+	lab.Tenant
+	process *lab.Process
+	metrics string // where ours serves them
 }
 
 func (o operator) try(ctx context.Context, cfg Config, cluster *kube.Cluster, pause time.Duration, use func(*trial) error) (err error) {
-	l, err := lab.Empty(cfg.Programs)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, l.Close()) }()
 	t := &trial{operator: o, Cluster: cluster}
-	if t.namespace, err = cluster.Namespace(ctx); err != nil {
+	if t.Tenant, err = cfg.Programs.NewTenant(ctx, cluster, cluster.Admin); err != nil {
 		return err
 	}
-	stop, err := cluster.SimulateGroups(ctx, t.namespace, pause)
+	l := t.Lab
+	defer func() { err = errors.Join(err, l.Close()) }()
+	stop, err := cluster.SimulateGroups(ctx, t.Namespace, pause)
 	if err != nil {
 		return err
 	}
 	l.Defer(stop)
-	if t.route, err = l.Route(cluster.Admin, t.namespace); err != nil {
-		return err
-	}
-	args := slices.Concat(o.command[1:], t.route.Flags)
+	args := slices.Concat(o.command[1:], t.Route.Flags)
 	if o.apiVersion == ourOperator.apiVersion {
 		if t.metrics, err = l.ReservePort(ctx); err != nil {
 			return err
@@ -91,7 +84,7 @@ func (o operator) try(ctx context.Context, cfg Config, cluster *kube.Cluster, pa
 }
 
 func (t *trial) set(n int, prefill, decode int32) *unstructured.Unstructured {
-	typed := kube.Set(t.namespace, fmt.Sprint("set", n), prefill, decode)
+	typed := kube.Set(t.Namespace, fmt.Sprint("set", n), prefill, decode)
 	for i := range typed.Spec.Roles {
 		typed.Spec.Roles[i].Spec.RolloutStrategy.Type = "RollingUpdate" // The baseline leaves this default to a webhook.
 	}
@@ -109,14 +102,14 @@ func (t *trial) awaitRest(ctx context.Context, sets int, image string) (requests
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	err = lab.Until(ctx, "the sets are at rest", func() bool {
-		before := t.route.Total()
+		before := t.Route.Total()
 		time.Sleep(3 * time.Second)
 		var (
 			children lwsv1.LeaderWorkerSetList
 			services corev1.ServiceList
 		)
-		if requests = t.route.Total(); requests != before ||
-			errors.Join(t.Client.List(ctx, &children, client.InNamespace(t.namespace)), t.Client.List(ctx, &services, client.InNamespace(t.namespace))) != nil {
+		if requests = t.Route.Total(); requests != before ||
+			errors.Join(t.Client.List(ctx, &children, client.InNamespace(t.Namespace)), t.Client.List(ctx, &services, client.InNamespace(t.Namespace))) != nil {
 			return false
 		}
 		done := 0
@@ -173,7 +166,7 @@ func (t *trial) sameName(ctx context.Context) (string, error) {
 	if _, err := t.awaitRest(ctx, 1, "v1"); err != nil {
 		return "", err
 	}
-	err := t.Client.List(ctx, &children, client.InNamespace(t.namespace))
+	err := t.Client.List(ctx, &children, client.InNamespace(t.Namespace))
 	changed := slices.DeleteFunc(children.Items, func(c lwsv1.LeaderWorkerSet) bool {
 		return *c.Spec.Replicas == 2 && !metav1.IsControlledBy(&c, successor)
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -74,14 +73,6 @@ func newCrowd(ctx context.Context, etcd *clientv3.Client, size int) (*crowd, err
 }
 
 func (c *crowd) key(i int) string { return fmt.Sprintf("%shost-%05d:3379", c.prefix, i) }
-
-func liveHeap() float64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC() // The second empties the pools.
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
-}
 
 func (c *crowd) measure(ctx context.Context, cfg Config) error {
 	if err := timed(&c.load, cfg.Duration/2, func() error {

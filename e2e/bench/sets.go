@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/e2e/kube"
-	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/operators/api/v1alpha1"
 )
 
@@ -38,7 +37,7 @@ func (g *growth) measure(ctx context.Context, t *trial, sets int) error {
 	if err != nil {
 		return err
 	}
-	changes, err := t.Client.Watch(ctx, &v1alpha1.DisaggregatedSetList{}, client.InNamespace(t.namespace))
+	changes, err := t.Client.Watch(ctx, &v1alpha1.DisaggregatedSetList{}, client.InNamespace(t.Namespace))
 	if err != nil {
 		return err
 	}
@@ -67,11 +66,4 @@ func (g *growth) measure(ctx context.Context, t *trial, sets int) error {
 	cpu, bytes, err := usage(ctx, t.metrics)
 	g.seconds, g.cpu, g.bytes = append(g.seconds, took/n), append(g.cpu, (cpu-idleCPU)/n), append(g.bytes, (bytes-idleBytes)/n)
 	return errors.Join(err, <-created)
-}
-
-// usage returns a process's CPU seconds so far, and its resident bytes.
-func usage(ctx context.Context, metrics string) (cpu, bytes float64, err error) {
-	cpu, err = lab.Metric(ctx, metrics, "process_cpu_seconds_total")
-	bytes, bytesErr := lab.Metric(ctx, metrics, "process_resident_memory_bytes")
-	return cpu, bytes, errors.Join(err, bytesErr)
 }

@@ -16,17 +16,7 @@ import (
 	"github.com/tenure/tenure/e2e/load"
 	"github.com/tenure/tenure/e2e/pdclient"
 	"github.com/tenure/tenure/libs/api/tso"
-	"github.com/tenure/tenure/libs/claim/claimtest"
 )
-
-// withLab runs use on an etcd that syncs its disk and has no other writer.
-func withLab(ctx context.Context, cfg Config, members int, use func(*lab.Lab) error) error {
-	l, err := lab.New(ctx, cfg.Programs, claimtest.Config{Members: members, Durable: true, Private: true})
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(l), l.Close())
-}
 
 func throughput(ctx context.Context, cfg Config, r *report) error {
 	return withLab(ctx, cfg, 1, func(l *lab.Lab) error {
@@ -54,7 +44,7 @@ func throughput(ctx context.Context, cfg Config, r *report) error {
 			defer client.Close()
 			sources = append(sources, client.Timestamp)
 		}
-		return race(ctx, cfg, r, ours, sources)
+		return compareSources(ctx, cfg, r, ours, sources)
 	})
 }
 
@@ -66,7 +56,7 @@ const (
 	pdOnOther
 )
 
-func race(ctx context.Context, cfg Config, r *report, server lab.Instance, sources []load.Source) error {
+func compareSources(ctx context.Context, cfg Config, r *report, server lab.Instance, sources []load.Source) error {
 	var resident float64
 	for _, level := range []struct {
 		callers int

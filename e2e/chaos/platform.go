@@ -14,7 +14,6 @@ import (
 	"github.com/tenure/tenure/e2e/simulator"
 	"github.com/tenure/tenure/libs/api/scheduling"
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
-	"github.com/tenure/tenure/libs/api/tso"
 )
 
 // A platform is all that the faults are applied to, under load.
@@ -44,7 +43,8 @@ func (p *platform) start(ctx context.Context) (err error) {
 	if err := p.startStores(ctx); err != nil {
 		return err
 	}
-	return p.startCallers(ctx)
+	p.callers, err = load.Against(ctx, p.lab, p.tso.addresses(), 2, 2*time.Millisecond)
+	return err
 }
 
 func (p *platform) startStores(ctx context.Context) (err error) {
@@ -60,25 +60,6 @@ func (p *platform) startStores(ctx context.Context) (err error) {
 	p.lab.Defer(p.fleet.Close)
 	_, err = p.scheduler.UpdateSettings(ctx, &pb.Settings{DisconnectAfter: durationpb.New(2 * time.Second), DownAfter: durationpb.New(4 * time.Second)})
 	return err
-}
-
-// startCallers uses two clients, so that order is checked across connections too.
-func (p *platform) startCallers(ctx context.Context) error {
-	var sources []load.Source
-	for range 2 {
-		client, err := tso.New(tso.Config{Endpoints: p.tso.addresses()})
-		if err != nil {
-			return err
-		}
-		p.lab.Defer(client.Close)
-		sources = append(sources, func(ctx context.Context) (tso.Timestamp, error) {
-			defer time.Sleep(2 * time.Millisecond) // The processors are needed elsewhere.
-			return client.Get(ctx)
-		})
-	}
-	p.callers = load.Start(ctx, 2, sources...)
-	p.lab.Defer(func() { p.callers.Stop() })
-	return nil
 }
 
 func (p *platform) troupes() []*troupe { return []*troupe{p.workers, p.tso, p.scheduling} }

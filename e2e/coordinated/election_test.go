@@ -51,9 +51,9 @@ func TestLifeOfAnElectionUnderTwoControllers(t *testing.T) {
 			older.Crash()
 			f.works("1.10.0")
 
-			idle := f.route.Requests()
-			if f.awaitRenewals(4); !maps.Equal(idle, f.route.Requests()) {
-				t.Errorf("while nothing changed, the requests went from %v to %v", idle, f.route.Requests())
+			idle := f.Route.Requests()
+			if f.awaitRenewals(4); !maps.Equal(idle, f.Route.Requests()) {
+				t.Errorf("while nothing changed, the requests went from %v to %v", idle, f.Route.Requests())
 			}
 			for _, p := range controllers {
 				p.Kill()
@@ -73,9 +73,9 @@ func TestLifeOfAnElectionUnderTwoControllers(t *testing.T) {
 
 func (f *fixture) showsInTheCLI(holder, why string) {
 	f.Helper()
-	route, err := f.lab.Route(f.cluster.Admin, f.namespace)
+	route, err := f.Lab.Route(f.cluster.Admin, f.Namespace)
 	f.ok(err)
-	table, asJSON := f.run("tenure", "leases", route.Flags[0]), f.run("tenure", "leases", route.Flags[0], "-n", f.namespace, "-o", "json")
+	table, asJSON := f.run("tenure", "leases", route.Flags[0]), f.run("tenure", "leases", route.Flags[0], "-n", f.Namespace, "-o", "json")
 	f.ok(errors.Join(table.AwaitExit(f.ctx), asJSON.AwaitExit(f.ctx)))
 	var rows []struct {
 		Holder, Reason string
@@ -160,7 +160,7 @@ func TestDecisionOnAnOldViewIsRefused(t *testing.T) {
 	f := newFixture(t, kube.Default)
 	lease := &coordinationv1.Lease{ObjectMeta: f.meta("lease"), Spec: coordinationv1.LeaseSpec{HolderIdentity: new("slow"), LeaseDurationSeconds: new(int32(1))}}
 	f.ok(f.Create(f.ctx, lease))
-	write := f.route.Hold(f.ctx, http.MethodPut, "/leases/lease")
+	write := f.Route.Hold(f.ctx, http.MethodPut, "/leases/lease")
 	f.startController("--window=1m")
 	f.stand(workload.Tenure, "1.0.0")
 	f.ok(write.Wait())
@@ -178,7 +178,7 @@ func TestDecisionOnAnOldViewIsRefused(t *testing.T) {
 func TestSilentCandidateIsCollectedUnlessItSpeaksInTime(t *testing.T) {
 	f := newFixture(t, kube.Default)
 	c := f.declareOldest()
-	deletion := f.route.Hold(f.ctx, http.MethodDelete, "/leasecandidates/1.0.0")
+	deletion := f.Route.Hold(f.ctx, http.MethodDelete, "/leasecandidates/1.0.0")
 	f.startController("--collect-after=6s")
 	f.ok(deletion.Wait())
 	f.ok(f.Patch(f.ctx, c, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"renewTime":"2001-01-01T00:00:00.000000Z"}}`))))
@@ -208,7 +208,7 @@ func (f *fixture) awaitEvent(reason, text string) {
 	f.Helper()
 	f.until("an Event says "+text, func() bool {
 		var events eventsv1.EventList
-		f.ok(f.List(f.ctx, &events, client.InNamespace(f.namespace)))
+		f.ok(f.List(f.ctx, &events, client.InNamespace(f.Namespace)))
 		return slices.ContainsFunc(events.Items, func(e eventsv1.Event) bool { return e.Reason == reason && strings.Contains(e.Note, text) })
 	})
 }
@@ -226,7 +226,7 @@ func TestDisputedStrategyIsReportedAndBlocksNothing(t *testing.T) {
 
 func TestCandidateThatCannotBePingedBlocksNothing(t *testing.T) {
 	f := newFixture(t, kube.Default)
-	stuck, name := f.declareOldest(), metav1.ObjectMeta{Name: f.namespace}
+	stuck, name := f.declareOldest(), metav1.ObjectMeta{Name: f.Namespace}
 	f.ok(f.Create(f.ctx, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: name, Spec: admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
 			Operations: []admissionv1.OperationType{admissionv1.Update},
@@ -261,7 +261,7 @@ func TestCandidateThatAnswersAndNeverAcceptsBlocksNothing(t *testing.T) {
 func TestPingThatHangsBlocksNothing(t *testing.T) {
 	f := newFixture(t, kube.Default)
 	f.declareOldest()
-	f.route.Hang("/leasecandidates/1.0.0")
+	f.Route.Hang("/leasecandidates/1.0.0")
 	f.startController()
 	f.stand(workload.Tenure, "2.0.0")
 	f.works("2.0.0")

@@ -2,7 +2,6 @@ package coordinated_test
 
 import (
 	"context"
-	"errors"
 	"log"
 	"slices"
 	"sync"
@@ -51,11 +50,9 @@ type fixture struct {
 	*testing.T
 	client.Client
 	workload.Roster
-	cluster   *kube.Cluster
-	ctx       context.Context
-	lab       *lab.Lab
-	route     lab.Route
-	namespace string
+	lab.Tenant
+	cluster *kube.Cluster
+	ctx     context.Context
 }
 
 func newFixture(t *testing.T, mode kube.Mode) *fixture {
@@ -63,21 +60,15 @@ func newFixture(t *testing.T, mode kube.Mode) *fixture {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 2*time.Minute)
 	f := &fixture{T: t, Client: clusters[mode].Client, cluster: clusters[mode], ctx: ctx}
 	var err error
-	f.namespace, err = f.cluster.Namespace(ctx)
-	f.ok(err)
-	f.lab, err = lab.Empty(programs)
-	f.ok(err)
-	f.route, err = f.lab.Route(f.cluster.Elector, f.namespace)
+	t.Cleanup(cancel)
+	f.Tenant, err = programs.NewTenant(ctx, f.cluster, f.cluster.Elector)
 	f.ok(err)
 	t.Cleanup(func() {
-		defer cancel()
-		if forbidden := f.route.Forbidden(); len(forbidden) > 0 {
-			t.Errorf("the role does not allow %v", forbidden)
-		}
+		defer f.Finish(t)
 		if t.Failed() {
-			t.Log(f.lab.Logs(), f.Shifts(), f.lease())
+			t.Log(f.Shifts(), f.lease())
 		}
-		f.ok(errors.Join(f.Close(), f.lab.Close()))
+		f.ok(f.Close())
 	})
 	return f
 }
@@ -99,7 +90,7 @@ func (f *fixture) until(what string, cond func() bool) {
 
 func (f *fixture) run(program string, args ...string) *lab.Process {
 	f.Helper()
-	p, err := f.lab.Run(program, program, args...)
+	p, err := f.Lab.Run(program, program, args...)
 	f.ok(err)
 	return p
 }
@@ -112,7 +103,7 @@ func (f *fixture) awaitLog(p *lab.Process, text string) {
 
 func (f *fixture) startController(flags ...string) *lab.Process {
 	f.Helper()
-	p := f.run("election-controller", slices.Concat(f.route.Flags, []string{"--window=3s"}, flags)...)
+	p := f.run("election-controller", slices.Concat(f.Route.Flags, []string{"--window=3s"}, flags)...)
 	f.awaitLog(p, "msg=electing")
 	return p
 }
@@ -120,7 +111,7 @@ func (f *fixture) startController(flags ...string) *lab.Process {
 // stand starts a replica that is named after its version.
 func (f *fixture) stand(election workload.Election, version string, strategies ...v1alpha1.Strategy) *workload.Replica {
 	return f.Start(f.ctx, f.cluster.Admin, election, candidate.Config{
-		Namespace: f.namespace, Lease: "lease", Name: version, BinaryVersion: version, Strategies: strategies, LeaseDuration: duration,
+		Namespace: f.Namespace, Lease: "lease", Name: version, BinaryVersion: version, Strategies: strategies, LeaseDuration: duration,
 	})
 }
 
@@ -134,7 +125,7 @@ func (f *fixture) works(name string) (shift workload.Shift) {
 }
 
 func (f *fixture) meta(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: f.namespace, Name: name}
+	return metav1.ObjectMeta{Namespace: f.Namespace, Name: name}
 }
 
 // lease is empty while there is none.

@@ -27,7 +27,7 @@ func TestClientGoCandidatesAreElectedAndFailOver(t *testing.T) {
 
 func (f *fixture) showsHolderAmong(holder string, candidates int) {
 	f.Helper()
-	route, err := f.lab.Route(f.cluster.Admin, f.namespace)
+	route, err := f.Lab.Route(f.cluster.Admin, f.Namespace)
 	f.ok(err)
 	p := f.run("tenure", "leases", route.Flags[0], "-o", "json")
 	if f.ok(p.AwaitExit(f.ctx)); !strings.Contains(p.Output(), `"holder":"`+holder) || strings.Count(p.Output(), `"native":true`) != candidates {
@@ -38,12 +38,12 @@ func (f *fixture) showsHolderAmong(holder string, candidates int) {
 func TestNativeCandidatesAreLeftToTheBuiltInController(t *testing.T) {
 	f := newFixture(t, kube.GateOn)
 	f.startController("--native-candidates")
-	before := f.route.Requests()
+	before := f.Route.Requests()
 	f.stand(workload.Native, "1.2.0")
 	f.works("1.2.0")
 	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodPatch} {
-		if f.route.Requests()[method] != before[method] {
-			t.Errorf("the requests went from %v to %v", before, f.route.Requests())
+		if f.Route.Requests()[method] != before[method] {
+			t.Errorf("the requests went from %v to %v", before, f.Route.Requests())
 		}
 	}
 }
@@ -58,7 +58,7 @@ func TestBadSettingsEndTheControllerWithTheCause(t *testing.T) {
 		"--collect-after=1s":  {2, "at least twice --window"},
 		"--native-candidates": {1, "--runtime-config=coordination.k8s.io/v1beta1=true"},
 	} {
-		p := f.run("election-controller", append(slices.Clone(f.route.Flags), flag)...)
+		p := f.run("election-controller", append(slices.Clone(f.Route.Flags), flag)...)
 		if f.ok(p.AwaitExit(f.ctx)); p.ExitCode() != want.status || !strings.Contains(p.Logged(""), want.text) {
 			t.Errorf("%s: status %d and %q, want %v", flag, p.ExitCode(), p.Logged(""), want)
 		}

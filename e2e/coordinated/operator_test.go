@@ -16,7 +16,7 @@ import (
 func TestOperatorHandsOverToAnOlderVersionAndTakesOverAgain(t *testing.T) {
 	f := newFixture(t, kube.Default)
 	f.startController("--leader-elect")
-	route, err := f.lab.Route(f.cluster.Admin, f.namespace)
+	route, err := f.Lab.Route(f.cluster.Admin, f.Namespace)
 	f.ok(err)
 	start := func(version string) *lab.Process {
 		return f.run("ownership-operator", slices.Concat(route.Flags,
@@ -24,7 +24,7 @@ func TestOperatorHandsOverToAnOlderVersionAndTakesOverAgain(t *testing.T) {
 	}
 	// served requires that p, and so no other, makes a new set's children.
 	served := func(p *lab.Process, name string) {
-		set := kube.Set(f.namespace, name, 0, 0)
+		set := kube.Set(f.Namespace, name, 0, 0)
 		f.ok(f.Create(f.ctx, set))
 		f.until(name+" is ready", func() bool {
 			f.ok(f.Get(f.ctx, client.ObjectKeyFromObject(set), set))

@@ -18,10 +18,10 @@ func TestElectionOfEachReleaseGoesOn(t *testing.T) {
 		f.startController()
 		f.stand(workload.Tenure, "1.0.0", v1alpha1.NewestVersion, v1alpha1.OldestEmulationVersion)
 		f.works("1.0.0")
-		f.ok(f.cluster.Dump(f.ctx, f.namespace, path, &coordinationv1.Lease{}, &v1alpha1.LeaseCandidate{}))
+		f.ok(f.cluster.Dump(f.ctx, f.Namespace, path, &coordinationv1.Lease{}, &v1alpha1.LeaseCandidate{}))
 	}, func(t *testing.T, path string) {
 		f := newFixture(t, kube.Default)
-		f.ok(f.cluster.Restore(f.ctx, f.namespace, path))
+		f.ok(f.cluster.Restore(f.ctx, f.Namespace, path))
 		if lease := f.lease(); v1alpha1.Holder(lease) != "1.0.0" || v1alpha1.StrategyOf(lease) != v1alpha1.NewestVersion || v1alpha1.Released(lease) {
 			t.Errorf("the Lease is misread: %v", lease)
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/e2e/load"
 	"github.com/tenure/tenure/e2e/report"
-	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
@@ -38,13 +37,10 @@ func measureFailover(ctx context.Context, programs lab.Programs, rate *report.Ra
 	if err != nil {
 		return "", err
 	}
-	client, err := tso.New(tso.Config{Endpoints: service.Endpoints()})
+	callers, err := load.Against(ctx, l, service.Endpoints(), 4, 0)
 	if err != nil {
 		return "", err
 	}
-	defer client.Close()
-	callers := load.Start(ctx, 8, client.Get)
-	defer callers.Stop()
 	defer record(ctx, callers, rate)()
 
 	awhile := func() error {

@@ -9,7 +9,6 @@ import (
 	"github.com/tenure/tenure/e2e/load"
 	"github.com/tenure/tenure/e2e/races"
 	"github.com/tenure/tenure/e2e/report"
-	"github.com/tenure/tenure/libs/api/tso"
 )
 
 // Run breaks the platform under load, and then runs the races that need only etcd.
@@ -30,18 +29,10 @@ func Run(ctx context.Context, programs lab.Programs, out Output) error {
 }
 
 func tour(ctx context.Context, p progress, up platform, plotted *report.Rate) error {
-	// Two clients, so that order is checked across connections too.
-	var sources []load.Source
-	for range 2 {
-		client, err := tso.New(tso.Config{Endpoints: up.tso.Endpoints()})
-		if err != nil {
-			return err
-		}
-		defer client.Close()
-		sources = append(sources, client.Get)
+	callers, err := load.Against(ctx, up.Lab, up.tso.Endpoints(), 8, 0)
+	if err != nil {
+		return err
 	}
-	callers := load.Start(ctx, 8, sources...)
-	defer callers.Stop()
 	defer record(ctx, callers, plotted)()
 	mark := func(name string) { plotted.Faults = append(plotted.Faults, report.Fault{At: time.Now(), Name: name}) }
 

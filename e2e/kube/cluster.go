@@ -147,8 +147,8 @@ func (c *Cluster) addUser(ctx context.Context, path string) (*rest.Config, error
 // Close stops the server and removes its data.
 func (c *Cluster) Close() error { return c.env.Stop() }
 
-// Namespace makes a new namespace.
-func (c *Cluster) Namespace(ctx context.Context) (string, error) {
+// NewNamespace makes one and returns its name.
+func (c *Cluster) NewNamespace(ctx context.Context) (string, error) {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "lab-"}}
 	err := c.Client.Create(ctx, namespace)
 	return namespace.Name, err

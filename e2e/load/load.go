@@ -82,6 +82,31 @@ func Start(ctx context.Context, n int, sources ...Source) *Load {
 	return l
 }
 
+// Against runs n callers on each of two clients of a service, so that order is checked across
+// connections too. Each rests for pause after a call. The callers end with the lab, if not before.
+func Against(ctx context.Context, l *lab.Lab, endpoints []string, n int, pause time.Duration) (*Load, error) {
+	var sources []Source
+	for range 2 {
+		client, err := tso.New(tso.Config{Endpoints: endpoints})
+		if err != nil {
+			return nil, err
+		}
+		l.Defer(client.Close)
+		sources = append(sources, Paced(client.Get, pause))
+	}
+	callers := Start(ctx, n, sources...)
+	l.Defer(func() { callers.Stop() })
+	return callers, nil
+}
+
+// Paced rests after each call, to leave the processors to the servers.
+func Paced(source Source, pause time.Duration) Source {
+	return func(ctx context.Context) (tso.Timestamp, error) {
+		defer time.Sleep(pause)
+		return source(ctx)
+	}
+}
+
 func (l *Load) call(ctx context.Context, c *caller, source Source) {
 	callCtx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

@@ -63,14 +63,6 @@ func closeLater(t *testing.T, l *lab.Lab) {
 	})
 }
 
-// paced leaves the processors to the servers, which the race detector slows.
-func paced(source load.Source) load.Source {
-	return func(ctx context.Context) (tso.Timestamp, error) {
-		defer time.Sleep(2 * time.Millisecond)
-		return source(ctx)
-	}
-}
-
 func newClient(t *testing.T, cfg tso.Config) *tso.Client {
 	t.Helper()
 	client, err := tso.New(cfg)
@@ -78,3 +70,6 @@ func newClient(t *testing.T, cfg tso.Config) *tso.Client {
 	t.Cleanup(client.Close)
 	return client
 }
+
+// paced makes up for the race detector, which slows the servers.
+func paced(source load.Source) load.Source { return load.Paced(source, 2*time.Millisecond) }

@@ -11,13 +11,6 @@ import (
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
-func (s shell) node(name string) *lab.Node {
-	s.Helper()
-	n, err := s.NewNode(s.ctx, name)
-	ok(s.T, err)
-	return n
-}
-
 func TestClusterGrowsToFiveThoughEveryJoinerIsKilled(t *testing.T) {
 	t.Parallel()
 	_, err := joins.Grow(t.Context(), programs, joins.AtOnce(map[int]joins.Kill{

@@ -7,14 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
-
-func (s shell) awaitOutput(p *lab.Process, text string) {
-	s.Helper()
-	ok(s.T, lab.Until(s.ctx, p.Name+" prints "+text, func() bool { return strings.Contains(p.Output(), text) }))
-}
 
 func TestRunPassesTheTokenInAndTheStatusOut(t *testing.T) {
 	s := newShell(t, claimtest.Config{})

@@ -33,17 +33,11 @@ func (s *shell) alone(n *lab.Node, awaited string, flags ...string) {
 	s.Client = client
 }
 
-func (s shell) newNode(name string) *lab.Node {
-	n, err := s.NewNode(s.ctx, name)
-	ok(s.T, err)
-	return n
-}
-
 func writeData(t *testing.T, path string) {
 	s := emptyShell(t)
 	founder, err := s.StartNodes(s.ctx, 1)
 	ok(t, err)
-	kept := s.newNode("kept")
+	kept := s.node("kept")
 	s.alone(kept, lab.Joined, "--join="+founder[0].ClientURL)
 	s.exits(s.start("leave", founder[0].Name), 0, "")
 
@@ -60,7 +54,7 @@ func writeData(t *testing.T, path string) {
 	// A join that was abandoned after its add.
 	link, err := s.Link()
 	ok(t, err)
-	add, dead := link.Hold(func(r claimtest.Request) bool { return strings.HasSuffix(r.Method, "/MemberAdd") }), s.newNode("dead")
+	add, dead := link.Hold(func(r claimtest.Request) bool { return strings.HasSuffix(r.Method, "/MemberAdd") }), s.node("dead")
 	dead.PeerURL = "http://127.0.0.1:1"
 	ok(t, dead.Start("--join=http://"+link.Endpoint()))
 	ok(t, add.Wait(s.ctx))
@@ -79,7 +73,7 @@ func openData(t *testing.T, path string) {
 	archive, err := zip.OpenReader(path)
 	ok(t, err)
 	defer archive.Close()
-	kept := s.newNode("kept")
+	kept := s.node("kept")
 	ok(t, os.CopyFS(kept.Dir, archive))
 	s.alone(kept, lab.Running)
 
@@ -110,7 +104,7 @@ func openData(t *testing.T, path string) {
 	ok(t, err)
 	_, err = s.Client.MemberUpdate(s.ctx, members.Header.MemberId, []string{kept.PeerURL})
 	ok(t, err)
-	next := s.newNode("next")
+	next := s.node("next")
 	ok(t, next.Start("--join="+kept.ClientURL))
 	if ok(t, next.Await(s.ctx, lab.Joined)); next.Logged("joiner=dead") == "" {
 		t.Errorf("it met no abandoned learner among %v", members.Members)

@@ -44,10 +44,8 @@ func TestMain(m *testing.M) {
 type fixture struct {
 	*testing.T
 	client.WithWatch
-	ctx       context.Context
-	lab       *lab.Lab
-	route     lab.Route
-	namespace string
+	lab.Tenant
+	ctx context.Context
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -55,21 +53,9 @@ func newFixture(t *testing.T) *fixture {
 	t.Cleanup(cancel)
 	f := &fixture{T: t, WithWatch: cluster.Client, ctx: ctx}
 	var err error
-	f.namespace, err = cluster.Namespace(ctx)
+	f.Tenant, err = programs.NewTenant(ctx, cluster, cluster.Operator)
 	f.ok(err)
-	f.lab, err = lab.Empty(programs)
-	f.ok(err)
-	f.route, err = f.lab.Route(cluster.Operator, f.namespace)
-	f.ok(err)
-	t.Cleanup(func() {
-		if forbidden := f.route.Forbidden(); len(forbidden) > 0 {
-			t.Errorf("the role does not allow %v", forbidden)
-		}
-		if t.Failed() {
-			t.Log(f.lab.Logs())
-		}
-		f.ok(f.lab.Close())
-	})
+	t.Cleanup(func() { f.Finish(t) })
 	return f
 }
 
@@ -82,13 +68,13 @@ func running(t *testing.T) (*fixture, *lab.Process) {
 }
 
 func (f *fixture) simulateGroups() {
-	stop, err := cluster.SimulateGroups(f.ctx, f.namespace, 0)
+	stop, err := cluster.SimulateGroups(f.ctx, f.Namespace, 0)
 	f.ok(err)
-	f.lab.Defer(stop)
+	f.Lab.Defer(stop)
 }
 
 func (f *fixture) startOperator(flags ...string) *lab.Process {
-	p, err := f.lab.Run("operator", "ownership-operator", slices.Concat(f.route.Flags, flags)...)
+	p, err := f.Lab.Run("operator", "ownership-operator", slices.Concat(f.Route.Flags, flags)...)
 	f.ok(err)
 	return p
 }
@@ -139,7 +125,7 @@ func (f *fixture) await(set *v1alpha1.DisaggregatedSet, condition string) *metav
 func (f *fixture) children() []lwsv1.LeaderWorkerSet {
 	f.Helper()
 	var children lwsv1.LeaderWorkerSetList
-	f.ok(f.List(f.ctx, &children, client.InNamespace(f.namespace)))
+	f.ok(f.List(f.ctx, &children, client.InNamespace(f.Namespace)))
 	return children.Items
 }
 
@@ -152,7 +138,7 @@ func (f *fixture) has(set *v1alpha1.DisaggregatedSet, want string) {
 		services corev1.ServiceList
 		got      []string
 	)
-	f.ok(f.List(f.ctx, &services, client.InNamespace(f.namespace)))
+	f.ok(f.List(f.ctx, &services, client.InNamespace(f.Namespace)))
 	for _, child := range f.children() {
 		if !metav1.IsControlledBy(&child, set) {
 			continue

@@ -13,7 +13,7 @@ func TestStandbyTakesOverFromALeaderThatStops(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	var err error
-	f.route, err = f.lab.Route(cluster.Admin, f.namespace) // The Lease is not in the generated role.
+	f.Route, err = f.Lab.Route(cluster.Admin, f.Namespace) // The Lease is not in the generated role.
 	f.ok(err)
 	leader := f.startOperator("--leader-elect")
 	_, err = leader.AwaitLog(f.ctx, "Starting workers")
@@ -22,7 +22,7 @@ func TestStandbyTakesOverFromALeaderThatStops(t *testing.T) {
 	_, err = standby.AwaitLog(f.ctx, "leader lease")
 	f.ok(err)
 
-	set := kube.Set(f.namespace, "llm", 0, 0)
+	set := kube.Set(f.Namespace, "llm", 0, 0)
 	f.ok(f.Create(f.ctx, set))
 	f.await(set, v1alpha1.Ready)
 	if line := standby.Logged("Starting workers"); line != "" {
@@ -36,7 +36,7 @@ func TestStandbyTakesOverFromALeaderThatStops(t *testing.T) {
 func TestBadSettingsEndTheOperatorWithTheCause(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.route.Close()
+	f.Route.Close()
 	for flag, want := range map[string]struct {
 		status int
 		text   string

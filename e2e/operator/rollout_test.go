@@ -22,15 +22,15 @@ type bounds struct{ fewestReady, most int32 }
 // returns gives each role's extremes.
 func (f *fixture) watchBounds() func() map[string]bounds {
 	var list lwsv1.LeaderWorkerSetList
-	f.ok(f.List(f.ctx, &list, client.InNamespace(f.namespace)))
+	f.ok(f.List(f.ctx, &list, client.InNamespace(f.Namespace)))
 	children := map[string]*lwsv1.LeaderWorkerSet{}
 	for i, child := range list.Items {
 		children[child.Name] = &list.Items[i]
 	}
 	return func() map[string]bounds {
 		const last = "end-of-the-watch"
-		f.ok(f.Create(f.ctx, kube.Child(f.namespace, last, 0, nil)))
-		from := &client.ListOptions{Namespace: f.namespace, Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion}}
+		f.ok(f.Create(f.ctx, kube.Child(f.Namespace, last, 0, nil)))
+		from := &client.ListOptions{Namespace: f.Namespace, Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion}}
 		changes, err := f.Watch(f.ctx, &lwsv1.LeaderWorkerSetList{}, from)
 		f.ok(err)
 		defer changes.Stop()
@@ -64,7 +64,7 @@ func (f *fixture) watchBounds() func() map[string]bounds {
 
 func TestUpdateKeepsItsLimitsThroughABrokenImageAnotherChangeAndACrash(t *testing.T) {
 	f, operator := running(t)
-	set := kube.Set(f.namespace, "llm", 6, 4)
+	set := kube.Set(f.Namespace, "llm", 6, 4)
 	set.Spec.Roles[1].Spec.RolloutStrategy.RollingUpdateConfiguration = &v1alpha1.RollingUpdateConfiguration{MaxUnavailable: new(intstr.FromString("25%"))}
 	f.ok(f.Create(f.ctx, set))
 	f.await(set, v1alpha1.Ready)
@@ -80,7 +80,7 @@ func TestUpdateKeepsItsLimitsThroughABrokenImageAnotherChangeAndACrash(t *testin
 
 	// It dies as it is about to add a replica.
 	kube.SetImage(set, "v2")
-	write := f.route.Hold(f.ctx, "PATCH", disaggregated.Revision(set)+"-prefill")
+	write := f.Route.Hold(f.ctx, "PATCH", disaggregated.Revision(set)+"-prefill")
 	f.edit(set, func() { kube.SetImage(set, "v2") })
 	f.ok(write.Wait())
 	operator.Kill()
@@ -94,7 +94,7 @@ func TestUpdateKeepsItsLimitsThroughABrokenImageAnotherChangeAndACrash(t *testin
 
 func TestNothingGrowsWhileItsRoomCannotBeMade(t *testing.T) {
 	f, _ := running(t)
-	set := kube.Set(f.namespace, "llm", 2, 2)
+	set := kube.Set(f.Namespace, "llm", 2, 2)
 	for i := range set.Spec.Roles {
 		set.Spec.Roles[i].Spec.RolloutStrategy.RollingUpdateConfiguration = &v1alpha1.RollingUpdateConfiguration{}
 	}
@@ -103,7 +103,7 @@ func TestNothingGrowsWhileItsRoomCannotBeMade(t *testing.T) {
 	extremes, old := f.watchBounds(), f.children()[0]
 
 	// The first shrinking is refused, because the child has changed meanwhile.
-	write := f.route.Hold(f.ctx, "PATCH", old.Name)
+	write := f.Route.Hold(f.ctx, "PATCH", old.Name)
 	f.edit(set, func() { kube.SetImage(set, "v2") })
 	f.ok(write.Wait())
 	f.ok(f.Patch(f.ctx, &old, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"touched":"yes"}}}`))))
@@ -118,7 +118,7 @@ func TestGroupsThatAreAboutToGoDoNotCountAsReady(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.startOperator()
-	set := kube.Set(f.namespace, "llm", 4, 4)
+	set := kube.Set(f.Namespace, "llm", 4, 4)
 	f.ok(f.Create(f.ctx, set))
 	f.await(set, v1alpha1.Progressing)
 	for _, child := range f.children() {

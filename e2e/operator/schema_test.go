@@ -27,7 +27,7 @@ func (f *fixture) try(manifest string, opts ...client.CreateOption) error {
 	f.Helper()
 	u := &unstructured.Unstructured{}
 	f.ok(yaml.Unmarshal([]byte(manifest), u))
-	u.SetNamespace(f.namespace)
+	u.SetNamespace(f.Namespace)
 	if err := f.Create(f.ctx, u, append(opts, client.DryRunAll)...); err != nil {
 		return err
 	}

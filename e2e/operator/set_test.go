@@ -16,32 +16,14 @@ import (
 
 	"github.com/tenure/tenure/e2e/kube"
 	"github.com/tenure/tenure/e2e/lab"
-	"github.com/tenure/tenure/e2e/races"
 	"github.com/tenure/tenure/e2e/traces"
 	"github.com/tenure/tenure/operators/api/v1alpha1"
 	"github.com/tenure/tenure/operators/disaggregated"
 )
 
-func TestRaces(t *testing.T) {
-	venue, err := races.Local(t.Context(), programs)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer venue.Close()
-	for _, race := range races.All() {
-		if race.Kubernetes {
-			t.Run(race.Name, func(t *testing.T) {
-				if err := venue.Run(t.Context(), race).Err(); err != nil {
-					t.Error(err)
-				}
-			})
-		}
-	}
-}
-
 func TestReplicasRolesAndSlicesComeAndGo(t *testing.T) {
 	f, _ := running(t)
-	set := kube.Set(f.namespace, "llm", 2, 1)
+	set := kube.Set(f.Namespace, "llm", 2, 1)
 	f.ok(f.Create(f.ctx, set))
 	f.has(set, "0-R-decode=1 0-R-prefill=2")
 	first := set.Status.Revision
@@ -66,22 +48,22 @@ func TestReplicasRolesAndSlicesComeAndGo(t *testing.T) {
 
 func TestSettledSetCausesNoRequestsAndLostChildrenComeBack(t *testing.T) {
 	f, operator := running(t)
-	set := kube.Set(f.namespace, "llm", 1, 1)
+	set := kube.Set(f.Namespace, "llm", 1, 1)
 	set.Spec.Roles[0].Metadata.Labels = map[string]string{"queue": "a"}
 	f.ok(f.Create(f.ctx, set))
 	f.has(set, "0-R-decode=1 0-R-prefill=1")
 	f.ok(operator.Terminate(f.ctx))
 
-	before := f.route.Requests()
+	before := f.Route.Requests()
 	operator = f.startOperator("--log-level=debug")
 	_, err := operator.AwaitLog(f.ctx, "msg=reconciled")
 	f.ok(err)
-	if after := f.route.Requests(); !maps.Equal(before, after) {
+	if after := f.Route.Requests(); !maps.Equal(before, after) {
 		t.Errorf("the requests went from %v to %v", before, after)
 	}
 
 	lost := f.children()[0]
-	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: f.children()[1].Name + "-prv"}}
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: f.children()[1].Name + "-prv"}}
 	f.ok(f.Delete(f.ctx, &lost))
 	f.ok(f.Delete(f.ctx, service))
 	f.until("both are back", func() bool {
@@ -91,7 +73,7 @@ func TestSettledSetCausesNoRequestsAndLostChildrenComeBack(t *testing.T) {
 
 func TestWhatIsNotInTheRevisionChangesInPlace(t *testing.T) {
 	f, _ := running(t)
-	set := kube.Set(f.namespace, "llm", 1, 1)
+	set := kube.Set(f.Namespace, "llm", 1, 1)
 	set.Spec.Roles[1].Metadata = metav1.ObjectMeta{Labels: map[string]string{"queue": "a", "dropped": "a"}, Annotations: map[string]string{"dropped": "a"}}
 	f.ok(f.Create(f.ctx, set))
 	f.await(set, v1alpha1.Ready)
@@ -133,10 +115,10 @@ func TestWhatIsNotInTheRevisionChangesInPlace(t *testing.T) {
 func TestLegacyChildIsSliceZeroUntilThereAreMore(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	set := kube.Set(f.namespace, "llm", 2, 1)
+	set := kube.Set(f.Namespace, "llm", 2, 1)
 	f.ok(f.Create(f.ctx, set))
 	legacy := "llm-" + disaggregated.Revision(set)
-	ours, foreign := kube.Child(f.namespace, legacy+"-prefill", 1, set), kube.Child(f.namespace, legacy+"-decode", 0, nil)
+	ours, foreign := kube.Child(f.Namespace, legacy+"-prefill", 1, set), kube.Child(f.Namespace, legacy+"-decode", 0, nil)
 	f.ok(f.Create(f.ctx, ours))
 	f.ok(f.Create(f.ctx, foreign))
 	f.simulateGroups()
@@ -157,15 +139,15 @@ func TestHeldNameIsReportedAndTakenAsSoonAsItIsFree(t *testing.T) {
 	spans := traces.Start(t)
 	f := newFixture(t)
 	f.simulateGroups()
-	metrics, err := f.lab.ReservePort(f.ctx)
+	metrics, err := f.Lab.ReservePort(f.ctx)
 	f.ok(err)
 	operator := f.startOperator("--metrics-bind-address=" + metrics)
 	// A dry run fills in the defaults, which count in the revision.
-	set, rival := kube.Set(f.namespace, "llm", 1, 1), kube.Set(f.namespace, "rival", 0, 0)
+	set, rival := kube.Set(f.Namespace, "llm", 1, 1), kube.Set(f.Namespace, "rival", 0, 0)
 	f.ok(f.Create(f.ctx, rival, client.DryRunAll))
 	name := disaggregated.ChildName("llm", 0, disaggregated.Revision(rival), "decode")
-	child := kube.Child(f.namespace, name, 0, rival)
-	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: name + "-prv"}, Spec: corev1.ServiceSpec{ClusterIP: "None"}}
+	child := kube.Child(f.Namespace, name, 0, rival)
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: name + "-prv"}, Spec: corev1.ServiceSpec{ClusterIP: "None"}}
 	f.ok(f.Create(f.ctx, child))
 	f.ok(f.Create(f.ctx, service))
 	f.ok(f.Create(f.ctx, set))
@@ -176,7 +158,7 @@ func TestHeldNameIsReportedAndTakenAsSoonAsItIsFree(t *testing.T) {
 	}{{child, "held by DisaggregatedSet rival (uid " + string(rival.UID)}, {service, "-prv: it has no controller"}} {
 		f.until("the condition and an Event say: "+held.text, func() bool {
 			var events eventsv1.EventList
-			f.ok(f.List(f.ctx, &events, client.InNamespace(f.namespace)))
+			f.ok(f.List(f.ctx, &events, client.InNamespace(f.Namespace)))
 			degraded, told := f.await(set, v1alpha1.Degraded), false
 			for _, e := range events.Items {
 				told = told || (e.Regarding.UID == set.UID && e.Reason == "NameHeld" && strings.Contains(e.Note, held.text))
@@ -205,7 +187,7 @@ func TestHeldNameIsReportedAndTakenAsSoonAsItIsFree(t *testing.T) {
 
 func TestChildThatTheServerRefusesIsReported(t *testing.T) {
 	f, _ := running(t)
-	set := kube.Set(f.namespace, "llm", 1, 1)
+	set := kube.Set(f.Namespace, "llm", 1, 1)
 	set.Spec.Roles[0].Metadata.Labels = map[string]string{"bad": strings.Repeat("é", 2000)}
 	f.ok(f.Create(f.ctx, set))
 	if c := f.await(set, v1alpha1.Degraded); c.Reason != "WriteFailed" || !strings.Contains(c.Message, "metadata.labels") {

@@ -54,7 +54,7 @@ func Local(ctx context.Context, programs lab.Programs) (*Venue, error) {
 			s.kube, err = programs.StartKube(s.ctx, kube.Default)
 			s.must(err)
 			s.lab.Defer(func() { _ = s.kube.Close() })
-			s.namespace, err = s.kube.Namespace(s.ctx)
+			s.namespace, err = s.kube.NewNamespace(s.ctx)
 			s.must(err)
 		},
 	}

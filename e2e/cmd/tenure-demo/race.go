@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenure/tenure/e2e/demo"
+	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/races"
+)
+
+func raceCommand() *cobra.Command {
+	var help strings.Builder
+	help.WriteString("Run the named races, or all of them, with and without the guards.\n" +
+		"They run on the cluster of \"make demo-kind\" while there is one, and else as local processes.\n")
+	for _, r := range races.All() {
+		fmt.Fprintf(&help, "\n  %-18s %s\n  %-18s unguarded: %s", r.Name, r.Story, "", r.Usual)
+	}
+	var (
+		local bool
+		out   demo.Output
+	)
+	cmd := &cobra.Command{
+		Use: "race [NAME...]", Short: "Run races with and without the guards", Long: help.String(),
+		RunE: func(cmd *cobra.Command, names []string) error {
+			selected, err := races.Named(names...)
+			if err != nil {
+				return err
+			}
+			return withPrograms(func(ctx context.Context, programs lab.Programs) error {
+				if cluster := demo.KindCluster(programs); cluster.Deployed() && !local {
+					return demo.RacesOnKind(ctx, cluster, selected, out)
+				}
+				return demo.Races(ctx, programs, selected, out)
+			})(cmd, nil)
+		},
+	}
+	cmd.Flags().BoolVar(&local, "local", false, "run local processes even if there is a cluster")
+	cmd.Flags().StringVar(&out.Picture, "picture", "", "also write the first race's drawing to this SVG `file`")
+	addReportFlag(cmd, &out)
+	return cmd
+}
+
+func addReportFlag(cmd *cobra.Command, out *demo.Output) {
+	cmd.Flags().StringVar(&out.Report, "report", "", "write the HTML report to this `file` (default: a new temporary one)")
+}
