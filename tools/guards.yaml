@@ -154,6 +154,21 @@
   code: 'holder.incarnation != sess.incarnation'
   without: 'false'
   test: TestStoreIDIsHeldByOneStream
+- name: 'scheduling: a replaced stream reports nothing'
+  file: services/scheduling/heartbeat.go
+  code: "err := context.Cause(sess.ctx); err != nil {\n\t\t\treturn err"
+  without: "err := context.Cause(sess.ctx); false {\n\t\t\treturn err"
+  test: TestReportOnAReplacedStreamIsDropped
+- name: 'scheduling: the deadline is checked before a send'
+  file: services/scheduling/heartbeat.go
+  code: 'p.term.Check() != nil'
+  without: 'false'
+  test: TestFormerPrimaryNeitherAnswersNorSendsWhatItHadQueued
+- name: 'scheduling: and before an answer'
+  file: services/scheduling/primary.go
+  code: 'p.term.Check() != nil'
+  without: 'false'
+  test: TestFormerPrimaryNeitherAnswersNorSendsWhatItHadQueued
 - name: 'ownership: a child is known by its owner''s UID'
   file: libs/ownership/proof.go
   code: 's.controller.UID == c.ref.UID'
@@ -209,6 +224,11 @@
   code: '(offered || !taken || last.owns(lease))'
   without: '(offered || taken || true)'
   test: TestTwinThatComesLaterLeavesTheLeaseAlone
+- name: 'candidate: its watch opens before it declares'
+  file: libs/candidate/declare.go
+  code: 'return synced(), nil'
+  without: 'return synced() || true, nil'
+  test: TestPredecessorsWithdrawalBeforeTheWatchOpensCostsNothing
 - name: 'candidate: an unknown predecessor is waited for'
   file: libs/candidate/hold.go
   code: 'h.clear = h.clear.Add(max(c.cfg.LeaseDuration, v1alpha1.Duration(lease)))'

@@ -106,6 +106,7 @@ func TestMistakesGetOneClearLine(t *testing.T) {
 		{append([]string{"node", "--join", s.Endpoints[0]}, n.Flags()...), 2, "start with http://"},
 		{[]string{"join", "--endpoints", n.ClientURL, "--", "etcd", "--wal-dir=/fast"}, 2, "--wal-dir"},
 		{[]string{"join", "--initial-advertise-peer-urls", "10.0.0.2:2380"}, 2, "--initial-advertise-peer-urls"},
+		{[]string{"members", "--endpoints", n.ClientURL, "--connect-to", "etcd-0:2379=localhost"}, 2, `--connect-to: "localhost" must be host:port`},
 		{[]string{"ts", "decode", "soon"}, 2, "not a timestamp"},
 		{[]string{"status", "-o", "xml"}, 2, "table or json"},
 		{[]string{"run", "job", "true"}, 2, "then --"},

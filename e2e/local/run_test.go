@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tenure/tenure/e2e/traces"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
@@ -24,6 +25,16 @@ func TestRunPassesTheTokenInAndTheStatusOut(t *testing.T) {
 	}
 	if tokens[1] <= tokens[0] {
 		t.Errorf("the tokens were %v", tokens)
+	}
+}
+
+func TestRunPutsItsCommandUnderTheTermsSpan(t *testing.T) {
+	spans := traces.Start(t).Named
+	ctx, l := newLab(t, claimtest.Config{})
+	s := shell{t, l, ctx, []string{"--dial-timeout=30s", "--endpoints=" + l.Endpoints[0]}}
+	parent := s.exits(s.start("run", "job", "--term=2s", "--", "sh", "-c", `echo "$TRACEPARENT"`), 0, "").Output()
+	if terms := spans("election.term"); len(terms) != 1 || !strings.Contains(parent, terms[0].TraceID+"-"+terms[0].ID) {
+		t.Errorf("the command got %q, and the terms are %v", parent, terms)
 	}
 }
 

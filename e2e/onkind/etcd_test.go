@@ -4,10 +4,13 @@ package onkind_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/e2e/kind"
@@ -40,6 +43,15 @@ func TestEtcdGrowsFromThreeToFiveAtOnceAndShrinksAgain(t *testing.T) {
 	f.scale("etcd", 5)
 	f.awaitVoters(5)
 	f.tenure("ts", "get")
+
+	// A second "make demo-kind" must not take pods from under their members.
+	objects, err := cluster.Render("overlays/kind")
+	f.ok(err)
+	f.ok(cluster.Apply(f.ctx, slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() != "StatefulSet" })))
+	etcd := &appsv1.StatefulSet{ObjectMeta: named("etcd")}
+	if f.ok(f.Get(f.ctx, client.ObjectKeyFromObject(etcd), etcd)); *etcd.Spec.Replicas != 5 {
+		t.Fatalf("deploying again left %d replicas", *etcd.Spec.Replicas)
+	}
 
 	for _, name := range []string{"etcd-4", "etcd-3"} {
 		f.tenure("leave", name)

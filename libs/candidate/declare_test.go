@@ -1,11 +1,13 @@
 package candidate_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/libs/candidate"
@@ -28,6 +30,39 @@ func TestCandidateKeepsItsDeclarationAndAnswersPings(t *testing.T) {
 	f.until("it answers", func() bool { return left.Spec.PingTime.Before(f.declared("a").Spec.RenewTime) })
 	f.ok(admin.Delete(f.ctx, left))
 	f.until("it declares itself again", func() bool { return f.declared("a").Name != "" })
+}
+
+// slowLook holds back the lists and watches of candidates until it is closed.
+type slowLook struct {
+	open chan struct{}
+	next http.RoundTripper
+}
+
+func (s slowLook) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Method == http.MethodGet && strings.HasSuffix(req.URL.Path, "/leasecandidates") {
+		<-s.open
+	}
+	return s.next.RoundTrip(req)
+}
+
+func TestPredecessorsWithdrawalBeforeTheWatchOpensCostsNothing(t *testing.T) {
+	f := newFixture(t)
+	left := &v1alpha1.LeaseCandidate{ObjectMeta: f.meta("a"), Spec: v1alpha1.LeaseCandidateSpec{LeaseName: "lease", BinaryVersion: "1.0.0"}}
+	f.ok(admin.Create(f.ctx, left))
+	open, route, cfg := make(chan struct{}), rest.CopyConfig(server), f.config("a")
+	route.Wrap(func(next http.RoundTripper) http.RoundTripper { return slowLook{open, next} })
+	cfg.LeaseDuration = 10 * time.Minute
+	f.runOn(route, cfg, nil)
+
+	// Time enough for a candidate that does not wait for its watch to renew what is about to go.
+	start := time.Now()
+	f.until("it declares, or has had a second to", func() bool {
+		return f.declared("a").ResourceVersion != left.ResourceVersion || time.Since(start) > time.Second
+	})
+	err := admin.Delete(f.ctx, left)
+	close(open)
+	f.ok(err)
+	f.until("it stands", func() bool { return f.declared("a").Spec.BinaryVersion == "1.2.3" })
 }
 
 func TestHopelessCandidateFailsWithTheCause(t *testing.T) {

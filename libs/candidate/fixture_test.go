@@ -215,9 +215,13 @@ func (f fixture) config(name string) candidate.Config {
 
 func (f fixture) run(cfg candidate.Config, work candidate.Work) *process {
 	f.Helper()
+	return f.runOn(rest.CopyConfig(server), cfg, work)
+}
+
+func (f fixture) runOn(route *rest.Config, cfg candidate.Config, work candidate.Work) *process {
+	f.Helper()
 	ctx, stop := context.WithCancel(f.ctx)
 	p := &process{terms: make(chan term, 9), stop: stop, result: make(chan error, 1)}
-	route := rest.CopyConfig(server)
 	route.Wrap(func(next http.RoundTripper) http.RoundTripper { return tap{p, next} })
 	c, err := candidate.New(route, cfg)
 	f.ok(err)
