@@ -3,6 +3,7 @@ package local_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,6 +72,21 @@ func TestJoinerKilledAsItIsPromotedRestoresQuorum(t *testing.T) {
 	ok(t, n.Start("--join=http://"+s.Endpoints[0]))
 	s.await(n.Process, lab.Joined)
 	ok(t, n.Terminate(s.ctx))
+}
+
+func TestJoinThatWasNeverConfirmedIsConfirmedByTheNextRun(t *testing.T) {
+	s := newShell(t, claimtest.Config{})
+	n, join := s.node("a"), "--join=http://"+s.Endpoints[0]
+	nowhere, err := s.ReservePort(s.ctx)
+	ok(t, err)
+	flags := slices.DeleteFunc(n.Flags(), func(flag string) bool { return strings.HasPrefix(flag, "--advertise-client-urls=") })
+	unreachable, err := s.Lab.Run("a", "tenure", slices.Concat([]string{"node", join, "--advertise-client-urls=http://" + nowhere}, flags)...)
+	ok(t, err)
+	s.await(unreachable, "waiting for the promoted member to serve")
+	unreachable.Kill()
+
+	ok(t, n.Start(join))
+	s.await(n.Process, lab.Joined)
 }
 
 // holdPromotion starts a joiner, and freezes it with its promotion on the way.

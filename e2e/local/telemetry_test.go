@@ -10,6 +10,19 @@ import (
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
+// An alert on "no primary" needs a series from an instance that has never led.
+func TestStandbyReportsThatItIsNoPrimary(t *testing.T) {
+	t.Parallel()
+	ctx, l := newLab(t, claimtest.Config{})
+	p, err := l.Run("tso", "tso", l.InstanceFlags("tso", "--term=1h", "--http-addr=127.0.0.1:0")...)
+	ok(t, err)
+	_, err = p.AwaitLog(ctx, "campaigning")
+	ok(t, err)
+	if held, err := p.Metric(ctx, "tenure_election_primary"); held != 0 || err != nil {
+		t.Errorf("got %v, %v", held, err)
+	}
+}
+
 func TestClaimsTermsAndCallsAreTracedAndCounted(t *testing.T) {
 	spans := traces.Start(t).Named
 	ctx, l := newLab(t, claimtest.Config{})

@@ -16,7 +16,7 @@ import (
 
 // Limits on what a claim stores, in bytes.
 const (
-	MaxKeySize  = 4 << 10
+	MaxKeySize  = entry.MaxKeySize
 	MaxDataSize = 256 << 10
 )
 
@@ -46,8 +46,8 @@ func (h *Holder) AcquireUnlessLive(ctx context.Context, key string, data []byte)
 type waiter func(context.Context, *HeldError) error
 
 func (h *Holder) acquire(ctx context.Context, key string, data []byte, wait waiter) (c *Claim, err error) {
-	if key == "" || len(key) > MaxKeySize {
-		return nil, fmt.Errorf("claim: the key has %d bytes; it must have 1 to %d", len(key), MaxKeySize)
+	if err := entry.CheckKey(key); err != nil {
+		return nil, fmt.Errorf("claim: %w", err)
 	}
 	if len(data) > MaxDataSize {
 		return nil, fmt.Errorf("claim %s: the data has %d bytes; the limit is %d", key, len(data), MaxDataSize)
@@ -56,6 +56,7 @@ func (h *Holder) acquire(ctx context.Context, key string, data []byte, wait wait
 		attribute.String("key", key), attribute.String("holder", h.cfg.Name)))
 	defer func() { recordAcquire(ctx, span, c, err) }()
 
+	caller := ctx
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(h.life.Context(), func() { cancel(errClosed) })()
@@ -66,7 +67,10 @@ func (h *Holder) acquire(ctx context.Context, key string, data []byte, wait wait
 		if errors.As(err, &held) {
 			span.AddEvent("claim.refused", trace.WithAttributes(attribute.String("holder", h.cfg.Name),
 				attribute.String("held_by", held.Entry.Holder), attribute.Int64("held_token", int64(held.Entry.Token))))
-			err = wait(ctx, held)
+			// Any other failure must not read as "held", which tells the caller to wait.
+			if err = wait(ctx, held); err != nil && caller.Err() != nil && !errors.As(err, new(*HeldError)) {
+				err = fmt.Errorf("%w: %w", held, err)
+			}
 		}
 		switch {
 		case c != nil:

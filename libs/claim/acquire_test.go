@@ -299,3 +299,17 @@ func TestBadInputIsRefusedBeforeAnyRequest(t *testing.T) {
 		t.Error("oversized data was accepted")
 	}
 }
+
+func TestFailureWhileWaitingIsNotReportedAsHeld(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{})
+	Put(t, etcd.Client(), key, "taken")
+	link, client := etcd.Link(t)
+	firstLook := link.Hold(func(r claimtest.Request) bool { return r.Method == "/etcdserverpb.KV/Range" })
+	waiter := newHolder(t, client, "waiter", longTTL)
+	result := Go(t, func() error { _, err := waiter.Acquire(ctx, key, nil); return err })
+	OK(t, firstLook.Wait(ctx))
+	OK(t, waiter.Close())
+	if err := Next(t, result); err == nil || errors.As(err, new(*claim.HeldError)) {
+		t.Errorf("a closed holder's wait ended with %v", err)
+	}
+}

@@ -3,7 +3,6 @@ package claim
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -30,14 +29,10 @@ func (h *Holder) awaitChange(ctx context.Context, held *HeldError) error {
 		}
 		return nil
 	})
-	switch {
-	case errors.Is(err, errChanged):
+	if errors.Is(err, errChanged) {
 		return nil
-	case errors.As(err, new(*HeldError)):
-		return err
-	default:
-		return fmt.Errorf("%w: %w", held, err)
 	}
+	return err
 }
 
 // awaitExpiry is awaitChange, but gives up on an entry that is going to stay.

@@ -130,8 +130,8 @@ func (c *Cluster) start(m *member) error {
 		return fmt.Errorf("%s: %w", m.name, err)
 	}
 	m.etcd = etcd
-	m.clients.SetTarget(etcd.Clients[0].Addr().String())
-	m.peers.SetTarget(etcd.Peers[0].Addr().String())
+	m.clients.setTarget(etcd.Clients[0].Addr().String())
+	m.peers.setTarget(etcd.Peers[0].Addr().String())
 	return nil
 }
 
@@ -153,8 +153,8 @@ func (c *Cluster) Stop(members ...int) {
 	for _, m := range c.pick(members) {
 		if etcd := m.etcd; etcd != nil {
 			m.etcd = nil
-			m.clients.SetTarget("")
-			m.peers.SetTarget("")
+			m.clients.setTarget("")
+			m.peers.setTarget("")
 			closing.Go(func() {
 				etcd.Server.HardStop()
 				etcd.Close()

@@ -38,7 +38,7 @@ func newProxy(host, target string) (*Proxy, error) {
 	}
 	p := &Proxy{listener: listener, drop: func() {}}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.SetTarget(target)
+	p.setTarget(target)
 	p.tasks.Go(func() {
 		for {
 			conn, err := listener.Accept()
@@ -54,8 +54,8 @@ func newProxy(host, target string) (*Proxy, error) {
 // Addr returns the host:port to connect to.
 func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 
-// SetTarget closes the open connections and sends new ones to target.
-func (p *Proxy) SetTarget(target string) {
+// setTarget closes the open connections and sends new ones to target.
+func (p *Proxy) setTarget(target string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.drop()

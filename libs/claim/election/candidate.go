@@ -14,7 +14,6 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/internal/entry"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
@@ -44,10 +43,7 @@ type Config struct {
 }
 
 func (cfg Config) check(key string) error {
-	errs := []error{entry.CheckName("candidate name", cfg.Name), entry.CheckText("address", cfg.Address)}
-	if key == "" || len(key) > claim.MaxKeySize {
-		errs = append(errs, fmt.Errorf("the key has %d bytes; it must have 1 to %d", len(key), claim.MaxKeySize))
-	}
+	errs := []error{entry.CheckName("candidate name", cfg.Name), entry.CheckText("address", cfg.Address), entry.CheckKey(key)}
 	if cfg.Term < MinTerm || cfg.Term > MaxTerm || cfg.Term%time.Millisecond != 0 {
 		errs = append(errs, fmt.Errorf("term length %v must be whole milliseconds from %v to %v", cfg.Term, MinTerm, MaxTerm))
 	}
@@ -104,6 +100,7 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 		return fmt.Errorf("election %s: the candidate is already running", c.key)
 	}
 	defer c.running.Store(false)
+	termsHeld.Add(ctx, 0) // So that an alert has a series when nobody has led yet.
 
 	var follower sync.WaitGroup
 	defer follower.Wait()

@@ -52,13 +52,16 @@ func (p pulse) encode() string {
 // decodePulse keeps the term length even of a later format, which must leave
 // term_ms as it is: that is all a standby needs to take over safely.
 func decodePulse(kv *mvccpb.KeyValue) pulse {
-	var p pulse
-	if kv == nil || json.Unmarshal(kv.Value, &p) != nil ||
-		p.TermMillis < MinTerm.Milliseconds() || p.TermMillis > MaxTerm.Milliseconds() {
+	// By itself, since any other field may have another type by then.
+	var length struct {
+		Millis int64 `json:"term_ms"`
+	}
+	if kv == nil || json.Unmarshal(kv.Value, &length) != nil || length.Millis < MinTerm.Milliseconds() || length.Millis > MaxTerm.Milliseconds() {
 		return pulse{}
 	}
-	if p.Version != pulseVersion || (p.State != held && p.State != released && p.State != vacant) {
-		return pulse{TermMillis: p.TermMillis}
+	var p pulse
+	if json.Unmarshal(kv.Value, &p) != nil || p.Version != pulseVersion || (p.State != held && p.State != released && p.State != vacant) {
+		return pulse{TermMillis: length.Millis}
 	}
 	return p
 }

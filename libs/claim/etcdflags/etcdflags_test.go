@@ -1,6 +1,8 @@
 package etcdflags_test
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -106,4 +108,16 @@ func TestDialLogsIn(t *testing.T) {
 	OK(t, dial(t, endpoints, "--user=root:se:cret"))
 	OK(t, dial(t, endpoints, "--user=root", "--password=se:cret"))
 	Is(t, dial(t, endpoints, "--user=root:wrong"), rpctypes.ErrAuthFailed)
+}
+
+func TestCancelledDialIsNotAnUnreachableEtcd(t *testing.T) {
+	nowhere, err := claimtest.NewProxy("")
+	OK(t, err)
+	defer nowhere.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err = etcdflags.Config{Endpoints: []string{nowhere.Addr()}, DialTimeout: time.Minute, Prefix: "/"}.Dial(ctx)
+	if !errors.Is(err, context.Canceled) || etcdflags.Unreachable(err) {
+		t.Errorf("got %v", err)
+	}
 }

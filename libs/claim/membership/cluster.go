@@ -2,11 +2,14 @@ package membership
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim/etcdflags"
+	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
 // listMembers reads the member list linearizably. etcd 3.4 cannot, so the list
@@ -52,4 +55,18 @@ func dialLeader(ctx context.Context, client *clientv3.Client, cluster etcdflags.
 		return nil, waiting("waiting for etcd's leader to answer: " + err.Error())
 	}
 	return direct, nil
+}
+
+// dial connects to the cluster. With data on disk, the cluster may be waiting
+// for this very member, so a failure is no reason to stop.
+func dial(ctx context.Context, cfg Config, patient bool) (*clientv3.Client, error) {
+	for {
+		client, err := cfg.Cluster.Dial(ctx)
+		if !patient || !etcdflags.Unreachable(err) {
+			return client, err
+		}
+		if cause := store.Sleep(ctx, 100*time.Millisecond); cause != nil {
+			return nil, fmt.Errorf("%w: %w", cause, err)
+		}
+	}
 }

@@ -69,7 +69,7 @@ func checkName(name string) error {
 }
 
 // Validate refuses a description of the member that cannot work, naming etcd's
-// flag. It makes no request.
+// flag. It makes no request, and checks certificates only for a member without data.
 func (c Config) Validate() error {
 	errs := []error{
 		checkName(c.Name),
@@ -82,6 +82,14 @@ func (c Config) Validate() error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
+	// The cluster may need a member that has data, and etcd would start with these certificates.
+	if restarts, _ := HasData(c.DataDir); restarts {
+		return nil
+	}
+	return c.checkCertificates()
+}
+
+func (c Config) checkCertificates() error {
 	return errors.Join(checkCertificate("--peer-", c.PeerTLS, c.PeerURLs), checkCertificate("--", c.ClientTLS, c.ClientURLs))
 }
 

@@ -26,8 +26,8 @@ const (
 )
 
 const (
-	noteFile      = "tenure.json"
-	formatVersion = 1
+	noteFile    = "tenure.json"
+	noteVersion = 1
 )
 
 // A note is the join's own file in the data directory.
@@ -60,7 +60,7 @@ func readData(dir string) (d data, err error) {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return d, err
-	case json.Unmarshal(text, &d.note) != nil || d.note.Version != formatVersion:
+	case json.Unmarshal(text, &d.note) != nil || d.note.Version != noteVersion:
 		return d, refuse("%s is damaged or from a newer release", path)
 	}
 
@@ -128,7 +128,7 @@ func field(message []byte, wanted protowire.Number) []byte {
 
 // writeNote replaces the note, durably and in one step.
 func writeNote(dir string, member ID, s stage) error {
-	text, err := json.Marshal(note{formatVersion, member, s})
+	text, err := json.Marshal(note{noteVersion, member, s})
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const intentVersion = 1
+
 // An intent says that a joiner is about to add, or has added, a learner.
 type intent struct {
 	Version  int      `json:"v"`
@@ -69,7 +71,7 @@ func decide(cfg Config, w world) (action, error) {
 	for _, a := range pending {
 		// A learner that has ever run must not run again on empty data: the leader
 		// remembers what it acknowledged. The note shows that this is the same disk.
-		unused := a.member.Name == "" && (a.intent.Member == 0 || w.data.note == note{formatVersion, a.member.ID, learner})
+		unused := a.member.Name == "" && (a.intent.Member == 0 || w.data.note == note{noteVersion, a.member.ID, learner})
 		if a.intent.Name == cfg.Name && unused && slices.Equal(addresses(a.member.PeerURLs), addresses(cfg.PeerURLs)) {
 			a.verb = boot
 			return a, nil

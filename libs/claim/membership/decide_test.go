@@ -16,8 +16,8 @@ func TestJoinerDecides(t *testing.T) {
 	by := func(name string, urls []string, id ID) []intent {
 		return []intent{{Name: name, PeerURLs: urls, Member: id}}
 	}
-	noted := func(s stage) data { return data{note: note{formatVersion, 2, s}} }
-	made := func(s stage) data { return data{cluster, 2, note{formatVersion, 2, s}} }
+	noted := func(s stage) data { return data{note: note{noteVersion, 2, s}} }
+	made := func(s stage) data { return data{cluster, 2, note{noteVersion, 2, s}} }
 	alone := []Member{founder}
 
 	for name, tc := range map[string]struct {
@@ -40,14 +40,14 @@ func TestJoinerDecides(t *testing.T) {
 		"its URL, spelled otherwise":         {world{members: at([]string{"https://ME:2380"}, "", true)}, 0, "belongs to unstarted member 2"},
 		"a started learner":                  {world{members: at(mine, "me", true), data: made(learner)}, promote, ""},
 		"a promotion whose reply was lost":   {world{members: at(mine, "me", false), data: made(promoting)}, finish, ""},
-		"booted by a supervisor, unnoted":    {world{members: at(mine, "me", true), intents: by("me", mine, 0), data: data{cluster, 2, note{formatVersion, 9, learner}}}, promote, ""},
+		"booted by a supervisor, unnoted":    {world{members: at(mine, "me", true), intents: by("me", mine, 0), data: data{cluster, 2, note{noteVersion, 9, learner}}}, promote, ""},
 		"another member's data":              {world{members: at(theirs, "other", false), data: made(voter)}, 0, "belongs to member other"},
 		"removed as a learner":               {world{members: alone, data: made(learner)}, restart, ""},
 		"dropped while being promoted":       {world{members: alone, data: made(promoting), dropped: true}, restart, ""},
 		"removed, and perhaps promoted":      {world{members: alone, data: made(promoting)}, 0, "was removed"},
 		"removed as a voter":                 {world{members: alone, data: made(voter), dropped: true}, 0, "was removed"},
-		"removed, and not made by a join":    {world{members: alone, data: data{cluster, 3, note{formatVersion, 2, learner}}}, 0, "was removed"},
-		"another cluster's learner":          {world{members: alone, data: data{0xc2, 2, note{formatVersion, 2, learner}}}, 0, "belongs to cluster c2"},
+		"removed, and not made by a join":    {world{members: alone, data: data{cluster, 3, note{noteVersion, 2, learner}}}, 0, "was removed"},
+		"another cluster's learner":          {world{members: alone, data: data{0xc2, 2, note{noteVersion, 2, learner}}}, 0, "belongs to cluster c2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tc.world.cluster = cluster

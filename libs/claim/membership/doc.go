@@ -14,8 +14,9 @@
 //  5. A join that is run again resumes. With data on disk it starts the member
 //     before any request, since the cluster may need it for quorum.
 //  6. A failed join undoes its own add, but only while it is surely a learner.
-//  7. Data is never deleted or overwritten. That of a learner which was removed
-//     before its promotion is renamed; any other that does not fit is explained.
+//  7. Data is never deleted or overwritten. That of a learner which is known to
+//     have been removed before its promotion is renamed; any other that does not
+//     fit is explained.
 //
 // # Limits
 //

@@ -7,33 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"time"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/claim"
-	"github.com/tenure/tenure/libs/claim/etcdflags"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
-
-var tracer = otel.Tracer(store.Scope)
-
-func endSpan(span trace.Span, err error) {
-	if err != nil {
-		span.SetStatus(codes.Error, err.Error())
-	}
-	span.End()
-}
-
-// recordRefusal notes a member that a join by name alone would take for its own, or wait for.
-func (j *joiner) recordRefusal(ctx context.Context, heldBy, reason string, m Member) {
-	trace.SpanFromContext(ctx).AddEvent("membership.refused", trace.WithAttributes(attribute.String("holder", j.cfg.Name),
-		attribute.String("held_by", heldBy), attribute.String("reason", reason), attribute.Stringer("member", m.ID)))
-}
 
 // Join makes etcd a healthy voting member, trying until ctx ends. It leaves etcd
 // running, even after an error.
@@ -54,6 +34,9 @@ func Join(ctx context.Context, cfg Config, etcd Etcd) (err error) {
 	}
 	if d.present() {
 		j.log.InfoContext(ctx, "starting from the data on disk", "member", d.member)
+		if err := cfg.checkCertificates(); err != nil {
+			j.log.WarnContext(ctx, "peers or clients will refuse this member", "error", err)
+		}
 		if err := etcd.Start(ctx, cfg.alone()); err != nil || !d.unfinished() {
 			return err
 		}
@@ -84,27 +67,13 @@ type joiner struct {
 	doubtful  bool   // a promotion has landed, or may yet
 }
 
-// dial connects to the cluster. With data on disk, the cluster may be waiting
-// for this very member, so a failure is no reason to stop.
-func dial(ctx context.Context, cfg Config, patient bool) (*clientv3.Client, error) {
-	for {
-		client, err := cfg.Cluster.Dial(ctx)
-		if !patient || !etcdflags.Unreachable(err) {
-			return client, err
-		}
-		if cause := store.Sleep(ctx, 100*time.Millisecond); cause != nil {
-			return nil, fmt.Errorf("%w: %w", cause, err)
-		}
-	}
-}
-
 func (j *joiner) run(ctx context.Context, hasData bool) error {
 	client, err := dial(ctx, j.cfg, hasData)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	j.ledger = newLedger(client, j.cfg.Cluster.Prefix)
+	j.ledger = newLedger(client, j.cfg.Cluster)
 	if j.holder, err = claim.NewHolder(client, claim.Config{Name: j.cfg.Name, Logger: j.log}); err != nil {
 		return err
 	}
@@ -157,7 +126,7 @@ func (j *joiner) step(ctx context.Context) error {
 	case restart:
 		return j.restart(ctx, d)
 	default:
-		return j.finish(ctx, next.member)
+		return j.finish(ctx, d, next.member)
 	}
 }
 

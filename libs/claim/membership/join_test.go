@@ -204,6 +204,11 @@ func TestDataIsStartedBeforeAnyRequestAndExplainedIfForeign(t *testing.T) {
 	OK(t, membership.Join(ctx, cfg, e)) // Nothing answers at its endpoint now.
 	Next(t, e.starts)
 
+	certs, unfit := claimtest.NewCerts(t), cfg
+	unfit.ClientURLs, unfit.ClientTLS = []string{"https://elsewhere.example:2379"}, transport.TLSInfo{CertFile: certs.Cert, KeyFile: certs.Key}
+	OK(t, membership.Join(ctx, unfit, e)) // It can still vote.
+	Next(t, e.starts)
+
 	cfg.Cluster.Endpoints = claimtest.Start(t, claimtest.Config{}).Endpoints()
 	_, err = membership.Verify(ctx, cfg)
 	Is(t, err, membership.ErrRefused)
@@ -227,6 +232,19 @@ func TestPlanChangesNothing(t *testing.T) {
 
 	cfg.Version = "3.2.0"
 	wantText(t, membership.Join(ctx, cfg, newIdle()), "etcd 3.2.0 cannot join a cluster of version 3.")
+}
+
+func TestPlanLeavesOutAnAbandonedLearner(t *testing.T) {
+	t.Parallel()
+	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{})
+	dead, _ := config(t, "dead", etcd.Endpoints()...)
+	Put(t, etcd.Client(), "/test/membership/intents/dead", `{"v":1,"name":"dead","peer_urls":["`+dead.PeerURLs[0]+`"],"member":"0"}`)
+	_, err := etcd.Client().MemberAddAsLearner(ctx, dead.PeerURLs)
+	OK(t, err)
+	cfg, _ := config(t, "a", etcd.Endpoints()...)
+	if got, err := membership.Plan(ctx, cfg); err != nil || strings.Contains(got, dead.PeerURLs[0]) {
+		t.Errorf("planned %q, %v", got, err)
+	}
 }
 
 func TestBadConfigIsRefused(t *testing.T) {

@@ -28,7 +28,7 @@ func Leave(ctx context.Context, cluster etcdflags.Config, nameOrID string, log *
 		return Member{}, err
 	}
 	defer client.Close()
-	l := &leaver{ledger: newLedger(client, cluster.Prefix), cluster: cluster, wanted: nameOrID, log: cmp.Or(log, slog.Default())}
+	l := &leaver{ledger: newLedger(client, cluster), cluster: cluster, wanted: nameOrID, log: cmp.Or(log, slog.Default())}
 	if l.holder, err = claim.NewHolder(client, claim.Config{Name: "a removal", Logger: l.log}); err != nil {
 		return Member{}, err
 	}

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
-	"strings"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/etcdflags"
 )
 
 // requestTime limits one request. One that runs out is followed by a fresh look.
@@ -27,8 +27,8 @@ type ledger struct {
 	root   string
 }
 
-func newLedger(client *clientv3.Client, prefix string) ledger {
-	return ledger{client, strings.TrimRight(prefix, "/") + "/membership/"}
+func newLedger(client *clientv3.Client, cluster etcdflags.Config) ledger {
+	return ledger{client, cluster.Under("membership/")}
 }
 
 // turnKey is claimed around membership changes. Raft drops one that is proposed
@@ -57,7 +57,7 @@ func (l ledger) observe(ctx context.Context, d data) (w world, err error) {
 	}
 	for _, kv := range resp.Responses[0].GetResponseRange().Kvs {
 		// An intent that cannot be read gives no right to remove anything.
-		if in := (intent{}); json.Unmarshal(kv.Value, &in) == nil && in.Version == formatVersion {
+		if in := (intent{}); json.Unmarshal(kv.Value, &in) == nil && in.Version == intentVersion {
 			w.intents = append(w.intents, in)
 		}
 	}
@@ -73,7 +73,7 @@ func commit(ctx context.Context, under *claim.Claim, ops ...clientv3.Op) error {
 }
 
 func (l ledger) record(ctx context.Context, name *claim.Claim, in intent) error {
-	in.Version = formatVersion
+	in.Version = intentVersion
 	value, err := json.Marshal(in)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/claimtest"
+	"github.com/tenure/tenure/libs/claim/etcdflags"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 	. "github.com/tenure/tenure/libs/claim/internal/testkit"
 )
@@ -17,7 +18,7 @@ func claimedJoiner(t *testing.T) *joiner {
 	nowhere, err := claimtest.NewProxy("")
 	OK(t, err)
 	t.Cleanup(nowhere.Close)
-	j := &joiner{cfg: Config{Name: "a", PeerURLs: []string{"http://" + nowhere.Addr()}}, log: Logger(t), ledger: newLedger(client, "/test")}
+	j := &joiner{cfg: Config{Name: "a", PeerURLs: []string{"http://" + nowhere.Addr()}}, log: Logger(t), ledger: newLedger(client, etcdflags.Config{Prefix: "/test"})}
 	j.holder, err = claim.NewHolder(client, claim.Config{Name: "a", Logger: j.log})
 	OK(t, err)
 	t.Cleanup(func() { OK(t, j.holder.Close()) })

@@ -119,7 +119,7 @@ func (j *joiner) promote(ctx context.Context, w world, self Member) error {
 	if err := j.takeTurn(ctx, j.turnKey()); err != nil {
 		return err
 	}
-	if w.data.note != (note{formatVersion, self.ID, promoting}) {
+	if w.data.note != (note{noteVersion, self.ID, promoting}) {
 		if err := writeNote(j.cfg.DataDir, self.ID, promoting); err != nil {
 			return err
 		}
@@ -148,13 +148,15 @@ func (j *joiner) promote(ctx context.Context, w world, self Member) error {
 	return cmp.Or(err, errAgain)
 }
 
-func (j *joiner) finish(ctx context.Context, self Member) error {
+func (j *joiner) finish(ctx context.Context, d data, self Member) error {
 	if self.Learner {
 		return refuse("%s belongs to %v, a learner that this join did not add: promote or remove it by hand", j.cfg.DataDir, self)
 	}
 	j.doubtful = true
-	if err := writeNote(j.cfg.DataDir, self.ID, voter); err != nil {
-		return err
+	if d.note.Stage != promoting { // Someone else promoted it.
+		if err := writeNote(j.cfg.DataDir, self.ID, promoting); err != nil {
+			return err
+		}
 	}
 	if err := commit(ctx, j.claims[0], clientv3.OpDelete(j.intentKey(j.cfg.Name))); err != nil {
 		return err
@@ -167,6 +169,10 @@ func (j *joiner) finish(ctx context.Context, self Member) error {
 	}
 	if err := probe(ctx, j.cfg.Cluster, self.ID, j.cfg.ClientURLs); err != nil {
 		return waiting("waiting for the promoted member to serve: " + err.Error())
+	}
+	// Last of all: a join that finds this note makes no request.
+	if err := writeNote(j.cfg.DataDir, self.ID, voter); err != nil {
+		return err
 	}
 	j.log.InfoContext(ctx, "joined", "member", self.ID)
 	return nil

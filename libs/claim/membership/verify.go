@@ -21,7 +21,7 @@ func probe(ctx context.Context, cluster etcdflags.Config, id ID, urls []string) 
 	defer client.Close()
 	ctx, cancel := request(ctx)
 	defer cancel()
-	resp, err := client.Get(ctx, newLedger(client, cluster.Prefix).turnKey())
+	resp, err := client.Get(ctx, newLedger(client, cluster).turnKey())
 	if err == nil && ID(resp.Header.MemberId) != id {
 		return fmt.Errorf("%s is answered by member %v, not %v", strings.Join(urls, ","), ID(resp.Header.MemberId), id)
 	}
@@ -40,7 +40,7 @@ func look(ctx context.Context, cfg Config, patient bool, check func(context.Cont
 	}
 	defer client.Close()
 	return persist(ctx, store.New(client), slog.New(slog.DiscardHandler), func(ctx context.Context) error {
-		w, err := newLedger(client, cfg.Cluster.Prefix).observe(ctx, d)
+		w, err := newLedger(client, cfg.Cluster).observe(ctx, d)
 		if err != nil {
 			return err
 		}
@@ -78,8 +78,8 @@ func Plan(ctx context.Context, cfg Config) (initialCluster string, err error) {
 			if err := preflight(ctx, cfg, members); err != nil {
 				return err
 			}
-			// No member has id zero.
-			members = slices.DeleteFunc(members, func(m Member) bool { return overlap(m.PeerURLs, cfg.PeerURLs) })
+			// An abandoned learner would be removed first. No member has id zero.
+			members = slices.DeleteFunc(members, func(m Member) bool { return m.ID == next.member.ID || overlap(m.PeerURLs, cfg.PeerURLs) })
 			members, self = append(members, Member{PeerURLs: cfg.PeerURLs}), 0
 		}
 		initialCluster, err = InitialCluster(members, self, cfg.Name)

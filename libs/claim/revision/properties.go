@@ -11,6 +11,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/tenure/tenure/libs/claim/internal/hold"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -232,7 +233,7 @@ func checkLeases(ctx context.Context, s subject) error {
 			return err
 		case len(resp.Kvs) > 0:
 			_ = store.Sleep(ctx, 20*time.Millisecond)
-		case elapsed < ttl-ttl/20: // the drift that claims allow for
+		case elapsed < ttl-ttl/hold.DriftDivisor:
 			return fmt.Errorf("a %v lease lost its key %v after a renewal", ttl, elapsed.Round(time.Millisecond))
 		default:
 			return nil

@@ -60,3 +60,14 @@ func CheckName(what, name string) error {
 	}
 	return CheckText(what, name)
 }
+
+// MaxKeySize is in bytes.
+const MaxKeySize = 4 << 10
+
+// CheckKey refuses a key that a claim or an election cannot have.
+func CheckKey(key string) error {
+	if key == "" || len(key) > MaxKeySize {
+		return fmt.Errorf("the key has %d bytes; it must have 1 to %d", len(key), MaxKeySize)
+	}
+	return nil
+}

@@ -19,9 +19,9 @@ var (
 	ErrRewound  = fmt.Errorf("%w: etcd's revision went back, as after a restore from a snapshot", ErrLost)
 )
 
-// driftDivisor sets the part of each length that a holder gives up, so that its
+// DriftDivisor sets the part of each length that a holder gives up, so that its
 // deadline still comes first when another clock runs up to 5% faster.
-const driftDivisor = 20
+const DriftDivisor = 20
 
 // A Hold is valid until its deadline passes, its parent ends or End is called.
 // Once ended it stays ended.
@@ -95,7 +95,7 @@ func (h *Hold) Deadline() time.Time {
 }
 
 func (h *Hold) remaining() time.Duration {
-	return time.Duration(h.renewed.Load()) + h.length - h.length/driftDivisor - time.Since(h.epoch)
+	return time.Duration(h.renewed.Load()) + h.length - h.length/DriftDivisor - time.Since(h.epoch)
 }
 
 func (h *Hold) expiry() error {

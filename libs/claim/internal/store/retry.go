@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tenure/tenure/libs/claim/internal/hold"
+)
+
+// Transient reports whether a request that failed with err may succeed if it is
+// sent again. Such a request may also have been applied.
+func (s *Store) Transient(err error) bool {
+	if s.Client.Ctx().Err() != nil || errors.Is(err, hold.ErrLost) {
+		return false
+	}
+	code := status.Code(err)
+	if etcdErr := (rpctypes.EtcdError{}); errors.As(err, &etcdErr) {
+		code = etcdErr.Code()
+	}
+	switch code {
+	case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.Internal, codes.Unknown:
+		return true
+	default:
+		// Another endpoint may be a voter, and a learner soon is one.
+		return errors.Is(err, rpctypes.ErrTooManyRequests) || rpctypes.ErrorDesc(err) == rpctypes.ErrorDesc(rpctypes.ErrGRPCNotSupportedForLearner)
+	}
+}
+
+// Passing is like Transient, but also counts a full etcd, which is worth
+// waiting out for a caller that has no one to report to.
+func (s *Store) Passing(err error) bool {
+	return s.Transient(err) || errors.Is(err, rpctypes.ErrNoSpace)
+}
+
+// Retry calls try until it succeeds, fails for good or ctx ends. Each try has a
+// time limit and needs an etcd leader, so that a partitioned member is left for
+// another; the limit grows, so that a slow etcd still gets to answer.
+func Retry[T any](ctx context.Context, s *Store, try func(context.Context) (T, error)) (T, error) {
+	var last error
+	limit := time.Second
+	result, err := backoff.Retry(ctx, func() (T, error) {
+		tryCtx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), limit)
+		defer cancel()
+		result, err := try(tryCtx)
+		switch {
+		case err == nil:
+		case !s.Transient(err):
+			return result, backoff.Permanent(err)
+		case tryCtx.Err() != nil:
+			limit = min(2*limit, 8*time.Second)
+		default:
+			last = err
+		}
+		return result, err
+	}, backoff.WithBackOff(Pauses()), backoff.WithMaxElapsedTime(0))
+	if permanent := new(backoff.PermanentError); errors.As(err, &permanent) {
+		return result, permanent.Err
+	}
+	if err != nil && ctx.Err() != nil && last != nil {
+		err = fmt.Errorf("%w (last error: %w)", err, last)
+	}
+	return result, err
+}
+
+// Pauses returns the waits between tries.
+func Pauses() backoff.BackOff {
+	return &backoff.ExponentialBackOff{
+		InitialInterval:     10 * time.Millisecond,
+		MaxInterval:         250 * time.Millisecond,
+		Multiplier:          2,
+		RandomizationFactor: 0.5,
+	}
+}
+
+// Sleep waits for d, or returns the cause if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
