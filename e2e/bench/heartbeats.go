@@ -103,7 +103,7 @@ func flood(ctx context.Context, in lab.Instance, led [][]*pb.Region, batch int, 
 		streams.Go(func() {
 			stream, err := pb.NewSchedulingServiceClient(conn).Heartbeat(ctx)
 			if err == nil {
-				err = stream.Send(&pb.HeartbeatRequest{Store: evenStore(i + 1)})
+				err = stream.Send(&pb.HeartbeatRequest{Store: evenStore(i + 1), Incarnation: 1})
 			}
 			for more := true; more && err == nil; more = time.Now().Before(deadline) {
 				for part := range slices.Chunk(regions, batch) {

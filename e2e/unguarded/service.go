@@ -42,7 +42,7 @@ func (t Service) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	root := t.Etcd.Prefix + "/" + t.Program + "/"
+	root := t.Etcd.Under(t.Program + "/")
 	in := &instance{
 		Service: t, etcd: etcd, root: root, work: &oracle{etcd: etcd, key: root + "bound"},
 		entry: root + "instances/" + cmp.Or(t.AdvertiseAddr, listener.Addr().String()),

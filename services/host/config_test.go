@@ -8,6 +8,16 @@ import (
 	"github.com/tenure/tenure/services/internal/hosttest"
 )
 
+func TestSpecThatCannotWorkIsRefused(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]string{"": "Spec.Name", "a/b": "Spec.Name", "membership": "Spec.Name", "run": "Spec.Name", "good": "Spec.New"} {
+		// The endpoint is refused too, so nothing is dialled.
+		if err := host.Run(t.Context(), host.Spec{Name: name}, hosttest.Config(t, "--endpoints=nowhere")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got error %v, want %q", name, err, want)
+		}
+	}
+}
+
 func TestBadSettingsAreRefusedByFlagBeforeAnyRequest(t *testing.T) {
 	t.Parallel()
 	for flags, want := range map[string]string{

@@ -9,7 +9,7 @@
 //   - A duplicate of a live instance fails, naming the holder, and never campaigns.
 //   - A lapsed registration is claimed again. If another instance has taken it,
 //     the host steps down and fails.
-//   - On shutdown the host releases its term first, answers "not leader" with the
+//   - On shutdown a primary releases its term first, answers "not leader" with the
 //     successor's address for half a second, and then closes and deregisters.
 //   - If the service's keys are deleted, or etcd's revision goes back, under a
 //     running host, it stops instead of starting afresh.

@@ -109,6 +109,9 @@ func (s *hostServer) Watch(_ *hostpb.WatchRequest, stream hostpb.HostService_Wat
 }
 
 func (s *hostServer) Handover(ctx context.Context, req *hostpb.HandoverRequest) (*hostpb.HandoverResponse, error) {
+	if service := req.GetService(); service != "" && service != s.in.spec.Name {
+		return nil, grpcstatus.Errorf(codes.FailedPrecondition, "%s now belongs to %s, of the service %s", s.in.address, s.in.name, s.in.spec.Name)
+	}
 	// A handover to nobody would leave the service without a primary for a term.
 	instances, err := s.in.registry.List(ctx)
 	if err != nil {
@@ -124,6 +127,12 @@ func (s *hostServer) Handover(ctx context.Context, req *hostpb.HandoverRequest) 
 		return nil, grpcstatus.Errorf(codes.NotFound, "no instance named %.512q is registered", successor)
 	}
 
+	if token := s.in.token.Load(); req.GetToken() != 0 && req.GetToken() != token {
+		if token == 0 {
+			return nil, s.in.NotLeader()
+		}
+		return nil, grpcstatus.Errorf(codes.FailedPrecondition, "term %d is not that of %s, which is in term %d", req.GetToken(), s.in.name, token)
+	}
 	switch err := s.candidate.Handover(ctx, successor); {
 	case errors.Is(err, election.ErrNotPrimary):
 		return nil, s.in.NotLeader()

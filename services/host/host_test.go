@@ -206,6 +206,28 @@ func TestHandoverNeedsThePrimaryAndARegisteredSuccessor(t *testing.T) {
 	handover(standby, "", codes.NotFound)
 }
 
+func TestHandoverThatIsMeantForAnotherIsRefused(t *testing.T) {
+	f := hosttest.New(t, claimtest.Config{})
+	primary, _ := pair(f)
+	var view *hostpb.View
+	conn := primary.Dial()
+	f.Until("it has seen its own term", func() bool { view = describe(f, conn); return view.GetPrimary() != nil })
+	for _, tc := range []struct {
+		service string
+		token   int64
+		want    codes.Code
+	}{
+		{"another", view.GetPrimary().GetToken(), codes.FailedPrecondition},
+		{view.GetService(), view.GetPrimary().GetToken() + 1, codes.FailedPrecondition},
+		{view.GetService(), view.GetPrimary().GetToken(), codes.OK},
+	} {
+		_, err := hostpb.NewHostServiceClient(conn).Handover(f.Ctx, &hostpb.HandoverRequest{Service: tc.service, Token: tc.token})
+		if status.Code(err) != tc.want {
+			t.Fatalf("%+v got %v", tc, err)
+		}
+	}
+}
+
 func TestDeletedKeysStopEveryInstance(t *testing.T) {
 	f := hosttest.New(t, claimtest.Config{})
 	primary, standby := pair(f)

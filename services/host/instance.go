@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/codes"
@@ -29,6 +30,7 @@ type Instance struct {
 	root          string
 	name, address string
 	clusterID     uint64
+	token         atomic.Int64 // of its own term, or zero
 
 	mu        sync.Mutex
 	primary   election.Primary

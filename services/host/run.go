@@ -18,13 +18,25 @@ import (
 
 // A Spec describes a service to the host.
 type Spec struct {
-	// Name is the program's name, and its folder under the etcd prefix.
+	// Name is the program's name, and its folder under the etcd prefix. It has no slash,
+	// and is neither "membership" nor "run", which the tenure command uses.
 	Name string
 	// Summary and Example are shown by --help.
 	Summary, Example string
 	DefaultPort      int
 	// New is called once, after registration and before the first campaign.
 	New func(context.Context, *Instance) (Service, error)
+}
+
+func (s Spec) validate() error {
+	switch {
+	case s.Name == "" || s.Name == "membership" || s.Name == "run" || strings.Contains(s.Name, "/"):
+		return fmt.Errorf(`host: Spec.Name is %q, and must be a folder's name other than "membership" and "run"`, s.Name)
+	case s.New == nil:
+		return errors.New("host: Spec.New is nil")
+	default:
+		return nil
+	}
 }
 
 // A Service is what the host runs.
@@ -38,7 +50,7 @@ type Service interface {
 
 // Run runs one instance until ctx ends, and then returns nil.
 func Run(ctx context.Context, spec Spec, cfg Config) error {
-	if err := cfg.validate(); err != nil {
+	if err := errors.Join(spec.validate(), cfg.validate()); err != nil {
 		return err
 	}
 	err := run(ctx, spec, cfg)
@@ -57,7 +69,7 @@ func run(ctx context.Context, spec Spec, cfg Config) error {
 	in := &Instance{
 		spec: spec, cfg: cfg, etcd: etcd, status: newStatus(),
 		instances: map[string]registry.Instance{}, changed: make(chan struct{}),
-		root: strings.TrimRight(cfg.Etcd.Prefix, "/") + "/" + spec.Name + "/",
+		root: cfg.Etcd.Under(spec.Name + "/"),
 	}
 	in.registry = registry.New(etcd, in.Key("instances"))
 

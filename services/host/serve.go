@@ -60,6 +60,8 @@ func (in *Instance) serve(ctx context.Context, listener net.Listener) (err error
 	var leftAsPrimary atomic.Bool
 	err = candidate.Run(campaign, func(ctx context.Context, term *election.Term) error {
 		defer func() { leftAsPrimary.Store(campaign.Err() != nil) }()
+		in.token.Store(int64(term.Token()))
+		defer in.token.Store(0)
 		// The monitor may not have looked since the keys were deleted.
 		if err := in.checkIdentity(ctx); err != nil {
 			return err

@@ -55,6 +55,10 @@ func (s *service) Heartbeat(stream pb.SchedulingService_HeartbeatServer) error {
 	if err != nil {
 		return err
 	}
+	// Were zero taken, every store that leaves it out would pass for one process.
+	if first.GetIncarnation() == 0 {
+		return status.Error(codes.InvalidArgument, "the first request has no incarnation: choose a random one for each run of the store")
+	}
 	sess := &session{incarnation: first.GetIncarnation(), outbox: make(chan *pb.HeartbeatResponse, outboxSize)}
 	sess.ctx, sess.end = context.WithCancelCause(stream.Context())
 	defer p.leave(sess)

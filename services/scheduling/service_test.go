@@ -111,11 +111,13 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 		"no capacity": {Id: 9, Address: "a"},
 		`label "big"`: {Id: 9, Address: "a", CapacityBytes: 1, Labels: map[string]string{"big": strings.Repeat("x", 999)}},
 	} {
-		_, err := f.open(a, &pb.HeartbeatRequest{Store: store})
+		_, err := f.open(a, &pb.HeartbeatRequest{Store: store, Incarnation: 1})
 		f.refused(err, codes.InvalidArgument, text)
 	}
 	_, err := f.open(a, &pb.HeartbeatRequest{Store: describe(9), ClusterId: 1})
 	f.refused(err, codes.FailedPrecondition, "mismatch cluster id")
+	_, err = f.open(a, &pb.HeartbeatRequest{Store: describe(9)})
+	f.refused(err, codes.InvalidArgument, "no incarnation")
 	_, err = a.UpdateSettings(f.Ctx, &pb.Settings{Paused: new(true), Replicas: new(uint32(0))})
 	f.refused(err, codes.InvalidArgument, "replicas is 0, and must be from 1 to 9")
 	_, err = a.Drain(f.Ctx, 9)
@@ -156,7 +158,7 @@ func TestListsComeWholeInPages(t *testing.T) {
 			described.Labels[fmt.Sprint(label)] = strings.Repeat("x", pb.MaxTextBytes)
 		}
 		var err error
-		store, err = f.open(a, &pb.HeartbeatRequest{Store: described})
+		store, err = f.open(a, &pb.HeartbeatRequest{Store: described, Incarnation: 1})
 		f.OK(err)
 		store.report(region(uint64(i+1), key(i), key(i+1), uint64(i+1)))
 	}
@@ -279,5 +281,16 @@ func TestUnusableStoredValueStopsTheService(t *testing.T) {
 			f.OK(err)
 			f.Fails(f.Start(scheduling.Spec(), "a").Wait(), tc.want)
 		})
+	}
+}
+
+func TestValueOfANewerFormatIsNeverOverwritten(t *testing.T) {
+	f := newFixture(t)
+	a := f.start("a")
+	_, err := f.Etcd.Client().Put(f.Ctx, root+"settings", `{"v":2}`)
+	f.OK(err)
+	f.refused(f.setReplicas(f.Ctx, a, 5), codes.Unavailable, "")
+	if f.Fails(a.Wait(), "has format 2"); f.stored("settings") != `{"v":2}` {
+		t.Errorf("stored %s", f.stored("settings"))
 	}
 }

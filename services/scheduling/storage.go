@@ -51,54 +51,63 @@ func (s *storage) recordKey(id uint64) string {
 	return s.in.Key("stores/" + strconv.FormatUint(id, 10))
 }
 
-func (s *storage) load(ctx context.Context) (placement.Settings, []placement.Record, error) {
-	settings := storedSettings{Settings: placement.Defaults()}
+func (s *storage) load(ctx context.Context) (settings placement.Settings, records []placement.Record, _ error) {
 	resp, err := claim.Retry(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return s.txn(ctx).Then(clientv3.OpGet(s.in.Key("settings")), clientv3.OpGet(s.in.Key("stores/"), clientv3.WithPrefix())).Commit()
 	})
 	if err != nil {
-		return settings.Settings, nil, fmt.Errorf("read the settings and stores: %w", err)
+		return settings, nil, fmt.Errorf("read the settings and stores: %w", err)
 	}
-	var (
-		errs    []error
-		records []placement.Record
-	)
-	accept := func(kv *mvccpb.KeyValue, format int, err error) {
-		s.known[string(kv.Key)] = version{string(kv.Value), kv.ModRevision}
-		if format > formatVersion {
-			errs = append(errs, fmt.Errorf("%q has format %d, and this release reads only %d", kv.Key, format, formatVersion))
-		} else if err != nil || format != formatVersion {
-			errs = append(errs, fmt.Errorf("%q is damaged (%.200q): put it right, or delete it", kv.Key, kv.Value))
-		}
-	}
+	settings = placement.Defaults()
 	for _, kv := range resp.Responses[0].GetResponseRange().Kvs {
-		err := json.Unmarshal(kv.Value, &settings)
-		accept(kv, settings.Version, errors.Join(err, settings.Validate()))
+		settings, err = s.takeSettings(kv)
 	}
+	errs := []error{err}
 	for _, kv := range resp.Responses[1].GetResponseRange().Kvs {
-		var r storedRecord
-		err := json.Unmarshal(kv.Value, &r)
-		if r.ID == 0 || string(kv.Key) != s.recordKey(r.ID) || !slices.Contains([]placement.Phase{placement.Serving, placement.Draining, placement.Removed}, r.Phase) {
-			err = errors.New("wrong id or phase")
-		}
-		accept(kv, r.Version, err)
-		records = append(records, r.Record)
+		record, err := s.takeRecord(kv)
+		records, errs = append(records, record), append(errs, err)
 	}
-	return settings.Settings, records, errors.Join(errs...)
+	return settings, records, errors.Join(errs...)
+}
+
+func (s *storage) takeSettings(kv *mvccpb.KeyValue) (placement.Settings, error) {
+	stored := storedSettings{Settings: placement.Defaults()}
+	err := json.Unmarshal(kv.Value, &stored)
+	return stored.Settings, s.take(kv, stored.Version, err == nil && stored.Validate() == nil)
+}
+
+func (s *storage) takeRecord(kv *mvccpb.KeyValue) (placement.Record, error) {
+	var r storedRecord
+	sound := json.Unmarshal(kv.Value, &r) == nil && r.ID != 0 && string(kv.Key) == s.recordKey(r.ID) &&
+		slices.Contains([]placement.Phase{placement.Serving, placement.Draining, placement.Removed}, r.Phase)
+	return r.Record, s.take(kv, r.Version, sound)
+}
+
+// take notes what a key holds, so that a save may replace it, unless that is unusable.
+func (s *storage) take(kv *mvccpb.KeyValue, format int, sound bool) error {
+	switch {
+	case format > formatVersion:
+		return fmt.Errorf("%q has format %d, and this release reads only %d", kv.Key, format, formatVersion)
+	case !sound || format != formatVersion:
+		return fmt.Errorf("%q is damaged (%.200q): put it right, or delete it", kv.Key, kv.Value)
+	default:
+		s.known[string(kv.Key)] = version{string(kv.Value), kv.ModRevision}
+		return nil
+	}
 }
 
 func (s *storage) saveSettings(ctx context.Context, settings placement.Settings) error {
 	value, _ := json.Marshal(storedSettings{formatVersion, settings}) //nolint:errchkjson // Numbers always encode.
-	return s.save(ctx, s.in.Key("settings"), string(value))
+	return save(ctx, s, s.in.Key("settings"), string(value), s.takeSettings)
 }
 
 func (s *storage) saveRecord(ctx context.Context, record placement.Record) error {
 	value, _ := json.Marshal(storedRecord{formatVersion, record}) //nolint:errchkjson // Strings always encode.
-	return s.save(ctx, s.recordKey(record.ID), string(value))
+	return save(ctx, s, s.recordKey(record.ID), string(value), s.takeRecord)
 }
 
 // save returns once key is known to hold value. After an error nobody knows.
-func (s *storage) save(ctx context.Context, key, value string) error {
+func save[T placement.Settings | placement.Record](ctx context.Context, s *storage, key, value string, take func(*mvccpb.KeyValue) (T, error)) error {
 	for s.known[key].value != value {
 		resp, err := claim.Retry(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
 			return s.txn(ctx).If(clientv3.Compare(clientv3.ModRevision(key), "=", s.known[key].revision)).
@@ -120,7 +129,9 @@ func (s *storage) save(ctx context.Context, key, value string) error {
 			// An earlier try landed after all, or someone else wrote the key.
 			delete(s.known, key)
 			for _, kv := range resp.Responses[0].GetResponseRange().Kvs {
-				s.known[key] = version{string(kv.Value), kv.ModRevision}
+				if _, err := take(kv); err != nil {
+					return err
+				}
 			}
 		}
 	}

@@ -390,7 +390,11 @@ func (x *WatchResponse) GetView() *View {
 type HandoverRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the next primary, or empty for any standby.
-	Successor     string `protobuf:"bytes,1,opt,name=successor,proto3" json:"successor,omitempty"`
+	Successor string `protobuf:"bytes,1,opt,name=successor,proto3" json:"successor,omitempty"`
+	// The service and the term that are meant, since another may have the address by
+	// now. Either may be left out. A mismatch fails with FAILED_PRECONDITION.
+	Service       string `protobuf:"bytes,2,opt,name=service,proto3" json:"service,omitempty"`
+	Token         int64  `protobuf:"varint,3,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -430,6 +434,20 @@ func (x *HandoverRequest) GetSuccessor() string {
 		return x.Successor
 	}
 	return ""
+}
+
+func (x *HandoverRequest) GetService() string {
+	if x != nil {
+		return x.Service
+	}
+	return ""
+}
+
+func (x *HandoverRequest) GetToken() int64 {
+	if x != nil {
+		return x.Token
+	}
+	return 0
 }
 
 type HandoverResponse struct {
@@ -541,9 +559,11 @@ const file_tenure_host_v1_host_proto_rawDesc = "" +
 	"\x04view\x18\x01 \x01(\v2\x14.tenure.host.v1.ViewR\x04view\"\x0e\n" +
 	"\fWatchRequest\"9\n" +
 	"\rWatchResponse\x12(\n" +
-	"\x04view\x18\x01 \x01(\v2\x14.tenure.host.v1.ViewR\x04view\"/\n" +
+	"\x04view\x18\x01 \x01(\v2\x14.tenure.host.v1.ViewR\x04view\"_\n" +
 	"\x0fHandoverRequest\x12\x1c\n" +
-	"\tsuccessor\x18\x01 \x01(\tR\tsuccessor\"\x12\n" +
+	"\tsuccessor\x18\x01 \x01(\tR\tsuccessor\x12\x18\n" +
+	"\aservice\x18\x02 \x01(\tR\aservice\x12\x14\n" +
+	"\x05token\x18\x03 \x01(\x03R\x05token\"\x12\n" +
 	"\x10HandoverResponse\">\n" +
 	"\tNotLeader\x121\n" +
 	"\aprimary\x18\x01 \x01(\v2\x17.tenure.host.v1.PrimaryR\aprimary2\xf3\x01\n" +

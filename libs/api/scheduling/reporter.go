@@ -66,7 +66,7 @@ type Reporter struct {
 func (c *Client) NewReporter(store Store, cfg ReporterConfig) *Reporter {
 	r := &Reporter{
 		tracker: c.tracker, store: store, refresh: cmp.Or(max(cfg.Refresh, 0), time.Minute), log: cmp.Or(cfg.Logger, slog.Default()),
-		incarnation: rand.Uint64(), //nolint:gosec // It is not a secret.
+		incarnation: rand.Uint64() | 1, //nolint:gosec // It is not a secret.
 		changed:     map[uint64]struct{}{}, wake: make(chan struct{}, 1),
 	}
 	r.newest.Store(cfg.Token)

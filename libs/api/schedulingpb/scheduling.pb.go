@@ -652,9 +652,9 @@ type HeartbeatRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Read from the first request only.
 	ClusterId uint64 `protobuf:"varint,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
-	// A random number for each run of the store, read from the first request only.
-	// A stream replaces one of the same incarnation. While that of another is open
-	// and live, it fails with UNAVAILABLE.
+	// A random number other than zero for each run of the store, required in the
+	// first request and read only there. A stream replaces one of the same
+	// incarnation. While that of another is open and live, it fails with UNAVAILABLE.
 	Incarnation uint64 `protobuf:"varint,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	// Required in the first request. Its id and address may not change later.
 	Store *Store `protobuf:"bytes,3,opt,name=store,proto3" json:"store,omitempty"`

@@ -9,8 +9,8 @@ import (
 
 // The limits of one cluster. Removed stores do not count.
 const (
-	MaxStores  = 2048
-	MaxRegions = 4 << 20
+	maxStores  = 2048
+	maxRegions = 4 << 20
 )
 
 // A Cluster is what one primary knows in one term. It is not safe for concurrent

@@ -1,5 +1,6 @@
 // Package placement decides where replicas go. It has no clock, goroutine or
-// storage: its caller passes in reports and the time, and takes out [Event]s.
+// storage: its caller passes in reports and the time, and takes out [Event]s. It is
+// here to be read and copied, and its API is not promised.
 //
 // # Guarantees
 //

@@ -152,8 +152,8 @@ func (c *Cluster) replaceRange(old *region, report *pb.Region) (*region, error) 
 			replaced = append(replaced, other)
 		}
 	}
-	if len(replaced) == 0 && len(c.regions.byID) >= MaxRegions {
-		return nil, fmt.Errorf("%w of %d regions", ErrFull, MaxRegions)
+	if len(replaced) == 0 && len(c.regions.byID) >= maxRegions {
+		return nil, fmt.Errorf("%w of %d regions", ErrFull, maxRegions)
 	}
 	for _, other := range replaced {
 		if other.move != nil {

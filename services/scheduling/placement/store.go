@@ -99,8 +99,8 @@ func (c *Cluster) roomFor(stores int) error {
 			stores++
 		}
 	}
-	if stores > MaxStores {
-		return fmt.Errorf("%w of %d stores", ErrFull, MaxStores)
+	if stores > maxStores {
+		return fmt.Errorf("%w of %d stores", ErrFull, maxStores)
 	}
 	return nil
 }

@@ -112,10 +112,10 @@ func TestLostRegionDoesNotHoldBackTheOthersForGood(t *testing.T) {
 }
 
 func TestStoresPastTheLimitAreRefused(t *testing.T) {
-	f := newFixture(t, strings.Repeat("a", MaxStores))
+	f := newFixture(t, strings.Repeat("a", maxStores))
 	for _, err := range []error{
-		f.admit(&pb.Store{Id: MaxStores + 1, Address: "s", CapacityBytes: 1}),
-		f.hear(report(1, 1, 1, "-", fmt.Sprint("1 ", MaxStores+1))),
+		f.admit(&pb.Store{Id: maxStores + 1, Address: "s", CapacityBytes: 1}),
+		f.hear(report(1, 1, 1, "-", fmt.Sprint("1 ", maxStores+1))),
 	} {
 		if !errors.Is(err, ErrFull) {
 			t.Errorf("got %v", err)

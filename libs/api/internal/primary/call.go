@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -26,6 +27,9 @@ func Retryable(err error) bool {
 	switch status.Code(err) {
 	case codes.Unavailable, codes.Canceled, codes.FailedPrecondition, codes.Unimplemented:
 		return true
+	case codes.Internal:
+		// A proxy has reset the stream. The same code is given to a request that cannot be encoded.
+		return strings.Contains(status.Convert(err).Message(), "RST_STREAM")
 	default:
 		return false
 	}
