@@ -3,6 +3,7 @@ package local_test
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -66,6 +67,28 @@ func TestStatusTransferAndTimestamps(t *testing.T) {
 	}
 }
 
+func TestTransferFailsIfNoStandbyTakesOver(t *testing.T) {
+	s := newShell(t, claimtest.Config{})
+	service, err := s.Start(s.ctx, "tso", 1)
+	ok(t, err)
+	// Its registration outlasts it.
+	standby, err := s.Lab.Run("standby", "tso", s.InstanceFlags("standby", "--lease-ttl=1h")...)
+	ok(t, err)
+	s.await(standby, "campaigning")
+	standby.Kill()
+	_, err = service.Primary(s.ctx)
+	ok(t, err)
+	s.exits(s.start("transfer", "tso", "--timeout=1m"), 1, "tso-1 is the primary again")
+}
+
+func TestJSONOutputDoesNotChangeTheWrittenSettings(t *testing.T) {
+	s := newShell(t, claimtest.Config{})
+	dryRun := append([]string{"join", "--dry-run", "-o=json", "--write", filepath.Join(t.TempDir(), "etcd.env")}, s.node("a").Flags()...)
+	if out := s.exits(s.start(dryRun...), 0, "").Output(); !strings.HasPrefix(out, "ETCD_NAME=a\n") {
+		t.Errorf("it would write:\n%s", out)
+	}
+}
+
 func TestStatusShowsWhatItCanWithoutQuorum(t *testing.T) {
 	s := newShell(t, claimtest.Config{Members: 3})
 	_, err := s.Start(s.ctx, "tso", 1)
@@ -105,6 +128,11 @@ func TestMistakesGetOneClearLine(t *testing.T) {
 		{append([]string{"node", "--endpoints", n.ClientURL}, n.Flags()...), 2, "as --join, not --endpoints"},
 		{append([]string{"node", "--join", s.Endpoints[0]}, n.Flags()...), 2, "start with http://"},
 		{[]string{"join", "--endpoints", n.ClientURL, "--", "etcd", "--wal-dir=/fast"}, 2, "--wal-dir"},
+		{[]string{"join", "--endpoints", n.ClientURL, "--", "etcd", "--data-dir", "/var/lib/etcd"}, 2, "give --data-dir to tenure"},
+		{[]string{"join", "--endpoints", n.ClientURL, "--", "etcd", "-initial-cluster=a=b"}, 2, "the join sets it"},
+		{[]string{"regions", "--endpoints", n.ClientURL, "--key=a", "--id=1"}, 2, "neither each other"},
+		{[]string{"run", "--endpoints", n.ClientURL, "--grace=-1s", "job", "--", "true"}, 2, "--grace"},
+		{[]string{"ts", "gte"}, 2, "unknown command"},
 		{[]string{"join", "--initial-advertise-peer-urls", "10.0.0.2:2380"}, 2, "--initial-advertise-peer-urls"},
 		{[]string{"members", "--endpoints", n.ClientURL, "--connect-to", "etcd-0:2379=localhost"}, 2, `--connect-to: "localhost" must be host:port`},
 		{[]string{"ts", "decode", "soon"}, 2, "not a timestamp"},

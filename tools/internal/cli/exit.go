@@ -18,7 +18,7 @@ const exitStatuses = `Exit status:
   1    any other failure, including a failed check
   2    a bad command line
   3    refused: trying again will not help
-  4    etcd is unreachable, or the time ran out: trying again may help
+  4    etcd is unreachable, has no quorum, or the time ran out: trying again may help
   130  interrupted`
 
 type usageError struct{ error }

@@ -74,7 +74,7 @@ func (o *joinOptions) complete(output format, command []string) error {
 		return errors.New("etcd's --wal-dir and --config-file are not supported: the join must find the log in --data-dir, and set the flags")
 	case w.Image != "" && w.Format != member.Pod:
 		return errors.New("--image needs --format pod")
-	case w.Format == "" && output == asJSON:
+	case w.Format == "" && w.File == "" && output == asJSON:
 		w.Format = member.JSON
 	case w.Format == "" && len(command) > 0:
 		w.Format = member.Flags // for --dry-run
@@ -86,7 +86,10 @@ func (o *joinOptions) complete(output format, command []string) error {
 	if tag := regexp.MustCompile(`:v?(3\.\d+\.\d+)[^:/]*(@.*)?$`).FindStringSubmatch(w.Image); tag != nil && o.version == "" {
 		o.version = tag[1]
 	}
-	return o.settings.Complete()
+	if err := o.settings.Complete(); err != nil {
+		return err
+	}
+	return o.settings.CheckCommand(command)
 }
 
 func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (err error) {

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -52,12 +50,15 @@ escapes, such as \x00; JSON has them in base64.`,
 	fs.Var(&from, "from", "list from the region that holds this key")
 	fs.Uint64Var(&store, "store", 0, "list only regions with a peer on this store")
 	fs.UintVar(&limit, "limit", 100, "list at most this many; 0 for all")
+	cmd.Args = cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
+		if byKey, byID := fs.Changed("key"), fs.Changed("id"); (byKey && byID) || ((byKey || byID) && (fs.Changed("from") || fs.Changed("store"))) {
+			return errors.New("--key and --id go with neither each other, --from nor --store")
+		}
+		return nil
+	})
 
 	return a.withScheduling(cmd, func(ctx context.Context, client *scheduling.Client) error {
-		if byKey, byID := fs.Changed("key"), fs.Changed("id"); byKey || byID {
-			if (byKey && byID) || fs.Changed("from") || fs.Changed("store") {
-				return usage("--key and --id go with neither each other, --from nor --store")
-			}
+		if byKey := fs.Changed("key"); byKey || fs.Changed("id") {
 			lookUp := func() (*pb.Region, error) { return client.RegionByID(ctx, id) }
 			if byKey {
 				lookUp = func() (*pb.Region, error) { return client.RegionByKey(ctx, one) }
@@ -103,24 +104,5 @@ func (a *app) showRegions(regions ...*pb.Region) error {
 			fmt.Sprint(r.GetEpoch().GetVersion()), fmt.Sprint(r.GetEpoch().GetConfVersion()),
 			storeCell(r.GetLeaderStoreId()), strings.Join(peers, ","), humanize.IBytes(r.GetSizeBytes()),
 		}
-	})
-}
-
-func (a *app) moves() *cobra.Command {
-	return a.withScheduling(&cobra.Command{
-		Use: "moves", Short: "List the primary's last 100 moves, and those in flight", Example: "  tenure moves\n  tenure moves -o json",
-	}, func(ctx context.Context, client *scheduling.Client) error {
-		resp, err := client.Moves(ctx)
-		if err != nil {
-			return err
-		}
-		a.logHeldBack(ctx, resp)
-		header := []string{"ID", "REGION", "REASON", "FROM", "TO", "STEP", "OUTCOME", "DURATION"}
-		return showMessages(a.output, resp.GetMoves(), header, func(m *pb.Move) []string {
-			return []string{
-				fmt.Sprint(m.GetId()), fmt.Sprint(m.GetRegionId()), m.GetReason().Word(), storeCell(m.GetFromStoreId()), storeCell(m.GetToStoreId()),
-				m.GetStep().Word(), cmp.Or(m.GetOutcome().Word(), "in_flight"), m.GetDuration().AsDuration().Round(time.Millisecond).String(),
-			}
-		})
 	})
 }

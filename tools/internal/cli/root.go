@@ -142,6 +142,3 @@ func (a *app) withEtcd(cmd *cobra.Command, run func(context.Context, *clientv3.C
 	}
 	return cmd
 }
-
-// key returns the etcd key of a path under --prefix.
-func (a *app) key(path string) string { return strings.TrimRight(a.etcd.Prefix, "/") + "/" + path }

@@ -65,12 +65,15 @@ func (a *app) runInTerm(ctx context.Context, o runOptions, name string, command 
 	if o.term < 500*time.Millisecond {
 		return usage("--term must be at least 500ms, to leave time to stop the command")
 	}
+	if o.grace < 0 {
+		return usage("--grace must not be negative")
+	}
 	client, err := a.etcd.Dial(ctx)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	candidate, err := election.New(client, a.key("run/"+url.PathEscape(name)+"/primary"), election.Config{Name: o.holder, Term: o.term, Logger: a.log})
+	candidate, err := election.New(client, a.etcd.Under("run/"+url.PathEscape(name)+"/primary"), election.Config{Name: o.holder, Term: o.term, Logger: a.log})
 	if err != nil {
 		return usageError{err}
 	}

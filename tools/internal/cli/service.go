@@ -78,7 +78,7 @@ func (a *app) registered(ctx context.Context, service string) (addresses []strin
 		return nil, err
 	}
 	defer client.Close()
-	instances, err := registry.New(client, a.key(service+"/instances")).List(ctx)
+	instances, err := registry.New(client, a.etcd.Under(service+"/instances")).List(ctx)
 	for _, in := range instances {
 		if in.Name != "" {
 			addresses = append(addresses, in.Address)

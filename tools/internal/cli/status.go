@@ -115,7 +115,7 @@ func (a *app) readStatus(ctx context.Context, client *clientv3.Client) (report s
 		return report, err
 	}
 	list := func(ctx context.Context) (*clientv3.GetResponse, error) {
-		return client.Get(ctx, a.key(""), clientv3.WithPrefix(), clientv3.WithKeysOnly())
+		return client.Get(ctx, a.etcd.Under(""), clientv3.WithPrefix(), clientv3.WithKeysOnly())
 	}
 	quorumCtx, cancel := context.WithTimeout(ctx, a.etcd.DialTimeout)
 	defer cancel()
@@ -124,13 +124,13 @@ func (a *app) readStatus(ctx context.Context, client *clientv3.Client) (report s
 		defer func(kv clientv3.KV) { client.KV = kv }(client.KV)
 		client.KV = localReads{client.KV}
 		if keys, err = fromAnyMember(ctx, a, client, list); err != nil {
-			return report, fmt.Errorf("list %s: %w", a.key(""), err)
+			return report, fmt.Errorf("list %s: %w", a.etcd.Under(""), err)
 		}
 	}
 
 	var names []string
 	for _, kv := range keys.Kvs {
-		path := strings.TrimPrefix(string(kv.Key), a.key(""))
+		path := strings.TrimPrefix(string(kv.Key), a.etcd.Under(""))
 		if name, ok := strings.CutSuffix(path, "/primary"); ok && !strings.HasPrefix(path, "membership/") {
 			names = append(names, name)
 		} else if name, _, ok := strings.Cut(path, "/instances/"); ok {
@@ -153,14 +153,14 @@ func (a *app) readService(ctx context.Context, client *clientv3.Client, name str
 	ctx, cancel := context.WithTimeout(ctx, 3*a.etcd.DialTimeout)
 	defer cancel()
 	row := serviceRow{Name: name, Instances: []instanceRow{}}
-	primary, err := election.Current(ctx, client, a.key(name+"/primary"))
+	primary, err := election.Current(ctx, client, a.etcd.Under(name+"/primary"))
 	if err != nil {
 		return row, err
 	}
 	if primary.Held() {
 		row.Primary = new(primaryRow(primary))
 	}
-	instances, err := registry.New(client, a.key(name+"/instances")).List(ctx)
+	instances, err := registry.New(client, a.etcd.Under(name+"/instances")).List(ctx)
 	for _, in := range instances {
 		row.Instances = append(row.Instances, instanceRow(in))
 	}

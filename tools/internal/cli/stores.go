@@ -27,18 +27,6 @@ func (a *app) stores() *cobra.Command {
 	})
 }
 
-// warnIfHeldBack explains counts that are incomplete, or that do not change.
-func (a *app) warnIfHeldBack(ctx context.Context, client *scheduling.Client) {
-	moves, _ := client.Moves(ctx) // The command's own calls report a failure.
-	a.logHeldBack(ctx, moves)
-}
-
-func (a *app) logHeldBack(ctx context.Context, moves *pb.ListMovesResponse) {
-	if moves.GetHeldBack() != "" {
-		a.log.WarnContext(ctx, "no move can begin", "reason", moves.GetHeldBack())
-	}
-}
-
 func (a *app) showStores(stores ...*pb.StoreStatus) error {
 	header := []string{"ID", "ADDRESS", "ZONE", "STATE", "REPLICAS", "LEADERS", "USED", "CAPACITY", "SILENT"}
 	return showMessages(a.output, stores, header, func(s *pb.StoreStatus) []string {

@@ -33,7 +33,7 @@ func (a *app) transfer() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		key := a.key(args[0] + "/primary")
+		key := a.etcd.Under(args[0] + "/primary")
 		former, err := election.Current(ctx, client, key)
 		if err != nil {
 			return err
@@ -43,11 +43,14 @@ func (a *app) transfer() *cobra.Command {
 		}
 		next := former
 		if to == "" || to != former.Name {
-			if err := a.handOver(ctx, former, to, tlsConfig); err != nil {
+			if err := a.handOver(ctx, former.Address, &hostpb.HandoverRequest{Successor: to, Service: args[0], Token: int64(former.Token)}, tlsConfig); err != nil {
 				return fmt.Errorf("ask %s at %s: %w", former.Name, former.Address, err)
 			}
 			if next, err = awaitSuccessor(ctx, client, key, former); err != nil {
 				return err
+			}
+			if next.Address == former.Address {
+				return fmt.Errorf("no standby took over within a term, and %s is the primary again", next.Name)
 			}
 		}
 		if to != "" && next.Name != to {
@@ -57,17 +60,17 @@ func (a *app) transfer() *cobra.Command {
 	})
 }
 
-func (a *app) handOver(ctx context.Context, from election.Primary, to string, tlsConfig *tls.Config) error {
+func (a *app) handOver(ctx context.Context, address string, req *hostpb.HandoverRequest, tlsConfig *tls.Config) error {
 	creds := insecure.NewCredentials()
 	if tlsConfig != nil {
 		creds = credentials.NewTLS(tlsConfig)
 	}
-	conn, err := grpc.NewClient("passthrough:///"+from.Address, append(a.serviceDialOptions(), grpc.WithTransportCredentials(creds))...)
+	conn, err := grpc.NewClient("passthrough:///"+address, append(a.serviceDialOptions(), grpc.WithTransportCredentials(creds))...)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	_, err = hostpb.NewHostServiceClient(conn).Handover(ctx, &hostpb.HandoverRequest{Successor: to})
+	_, err = hostpb.NewHostServiceClient(conn).Handover(ctx, req)
 	return err
 }
 

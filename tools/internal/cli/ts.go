@@ -52,7 +52,8 @@ func (a *app) ts() *cobra.Command {
 		})
 	}
 	cmd := &cobra.Command{
-		Use: "ts", Short: "Get, decode and move timestamps", Args: cobra.NoArgs, RunE: get,
+		Use: "ts", Short: "Get, decode and move timestamps", Args: cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, // Without one, an unknown subcommand would succeed.
 		Example: "  tenure ts get\n  tenure ts decode 471390653251584002\n  tenure ts advance +1h",
 	}
 	o.addFlags(cmd.PersistentFlags(), "tso")

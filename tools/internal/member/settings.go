@@ -156,3 +156,19 @@ func (s *Settings) args(initialCluster string) []string {
 	}
 	return args
 }
+
+// CheckCommand refuses a flag in etcd's command that these settings would override.
+func (s *Settings) CheckCommand(command []string) error {
+	ours := s.flags("unknown")
+	for _, arg := range command {
+		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		switch {
+		case !strings.HasPrefix(arg, "-") || !slices.ContainsFunc(ours, func(f flag) bool { return f.name == name }):
+		case strings.HasPrefix(name, "initial-cluster"):
+			return fmt.Errorf("leave --%s out of etcd's command: the join sets it", name)
+		default:
+			return fmt.Errorf("give --%s to tenure, before --: the join passes it on to etcd", name)
+		}
+	}
+	return nil
+}

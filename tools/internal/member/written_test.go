@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -47,7 +48,7 @@ func TestTextSurvivesTheShell(t *testing.T) {
 
 func TestPodKeepsTextAndMountsEachPathOnce(t *testing.T) {
 	s, text := written(t, Pod)
-	var p pod
+	var p corev1.Pod
 	if err := yaml.UnmarshalStrict([]byte(text), &p); err != nil {
 		t.Fatal(err)
 	}
