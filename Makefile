@@ -17,7 +17,7 @@ export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 HOST_ARCH := $(shell go env GOHOSTARCH)
 ARCHS     := amd64 arm64
 SYSTEMS   := linux darwin
-VERSION   ?= dev
+VERSION   ?= v0.0.0-dev
 STAMP     := -ldflags '-s -w -X github.com/tenure/tenure/libs/telemetry.version=$(VERSION)'
 FUZZTIME  := 15s
 # The commit whose Go and protobuf APIs are promised.

@@ -139,6 +139,16 @@
   code: 'first <= d.last'
   without: 'false'
   test: TestTimestampThatWentBackIsWithheld
+- name: 'host: a handover is for one service'
+  file: services/host/grpc.go
+  code: 'service != "" && service != s.in.spec.Name'
+  without: 'service == "-"'
+  test: TestHandoverThatIsMeantForAnotherIsRefused
+- name: 'host: and for one term'
+  file: services/host/grpc.go
+  code: 'req.GetToken() != 0 && req.GetToken() != token'
+  without: 'false'
+  test: TestHandoverThatIsMeantForAnotherIsRefused
 - name: 'scheduling: a store refuses an older token'
   file: libs/api/scheduling/stream.go
   code: 'token <= 0 || token < newest'
@@ -169,6 +179,11 @@
   code: 'p.term.Check() != nil'
   without: 'false'
   test: TestFormerPrimaryNeitherAnswersNorSendsWhatItHadQueued
+- name: 'ownership: the owner''s successor is not the owner'
+  file: libs/ownership/read.go
+  code: 'case k.isOwner() && s.uid != c.ref.UID:'
+  without: 'case false:'
+  test: TestOwnersSuccessorIsNotFound
 - name: 'ownership: a child is known by its owner''s UID'
   file: libs/ownership/proof.go
   code: 's.controller.UID == c.ref.UID'
@@ -176,7 +191,7 @@
   test: TestGuardedReconcilerWaitsForItsPredecessorsChildToGo
 - name: 'ownership: a read hides what is foreign'
   file: libs/ownership/read.go
-  code: '!k.ours(s) && !k.isOwner()'
+  code: '!k.isOwner() && !k.ours(s)'
   without: 'false'
   test: TestOnlyChildrenCanBeRead
 - name: 'ownership: an update is guarded'

@@ -3,7 +3,7 @@ groups:
   - name: tenure
     rules:
       - alert: TenureNoPrimary
-        expr: sum by (job) (tenure_election_primary or 0 * tenure_claim_acquisitions_total{job=~".*(tso|scheduling).*"}) == 0
+        expr: sum by (job) (tenure_election_primary) == 0
         for: 30s
         labels: {severity: page}
       - alert: TenureTermsAreLost

@@ -248,7 +248,7 @@ func TestCandidateThatAnswersAndNeverAcceptsBlocksNothing(t *testing.T) {
 	stuck := f.declareOldest()
 	f.background(func(ctx context.Context) {
 		if f.Get(ctx, client.ObjectKeyFromObject(stuck), stuck) == nil && stuck.Spec.Pinged() {
-			stuck.Spec.RenewTime = v1alpha1.After(time.Now(), stuck.Spec.PingTime)
+			stuck.Spec.RenewTime = v1alpha1.NextTime(time.Now(), stuck.Spec.PingTime)
 			_ = f.Update(ctx, stuck)
 		}
 	})

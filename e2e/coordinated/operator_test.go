@@ -13,6 +13,20 @@ import (
 	"github.com/tenure/tenure/operators/api/v1alpha1"
 )
 
+// An alert on "no leader" needs a series from a replica that has never led.
+func TestCandidateWithoutAControllerReportsThatItDoesNotLead(t *testing.T) {
+	f := newFixture(t, kube.Default)
+	route, err := f.Lab.Route(f.cluster.Admin, f.Namespace)
+	f.ok(err)
+	metrics, err := f.Lab.ReservePort(f.ctx)
+	f.ok(err)
+	f.awaitLog(f.run("ownership-operator", append(route.Flags, "--coordinated-election", "--name=a", "--binary-version=1.0.0", "--metrics-bind-address="+metrics)...), "campaigning")
+	f.until("it serves the series", func() bool {
+		leading, err := lab.Metric(f.ctx, metrics, "tenure_candidate_leading")
+		return err == nil && leading == 0
+	})
+}
+
 func TestOperatorHandsOverToAnOlderVersionAndTakesOverAgain(t *testing.T) {
 	f := newFixture(t, kube.Default)
 	f.startController("--leader-elect")
@@ -20,7 +34,7 @@ func TestOperatorHandsOverToAnOlderVersionAndTakesOverAgain(t *testing.T) {
 	f.ok(err)
 	start := func(version string) *lab.Process {
 		return f.run("ownership-operator", slices.Concat(route.Flags,
-			[]string{"--coordinated-election", "--identity=" + version, "--binary-version=" + version, "--lease-duration=" + duration.String()})...)
+			[]string{"--coordinated-election", "--name=" + version, "--binary-version=" + version, "--lease-duration=" + duration.String()})...)
 	}
 	// served requires that p, and so no other, makes a new set's children.
 	served := func(p *lab.Process, name string) {

@@ -41,11 +41,14 @@ func TestBadSettingsEndTheOperatorWithTheCause(t *testing.T) {
 		status int
 		text   string
 	}{
-		"--log-level=loud":      {2, "--log-level"},
-		"--kubeconfig=/no/such": {1, "--kubeconfig: stat /no/such"},
-		"--log-level=info":      {1, "connection refused"},
+		"--log-level=loud":                   {2, "--log-level"},
+		"--kubeconfig=/no/such":              {1, "--kubeconfig: stat /no/such"},
+		"--leader-elect --lease-duration=1m": {2, "need --coordinated-election"},
+		"--coordinated-election --name=a --binary-version=1.0.0 --lease-duration=1s": {2, "from 2s to 1h"},
+		"--coordinated-election --name=a --binary-version=1.0.0":                     {1, "connection refused"},
+		"--log-level=info": {1, "connection refused"},
 	} {
-		p := f.startOperator(flag)
+		p := f.startOperator(strings.Fields(flag)...)
 		f.ok(p.AwaitExit(f.ctx))
 		if p.ExitCode() != want.status || !slices.ContainsFunc(p.Lines(), func(line string) bool { return strings.Contains(line, want.text) }) {
 			t.Errorf("%s: status %d and %q, want %v", flag, p.ExitCode(), p.Lines(), want)

@@ -67,6 +67,7 @@ func (c *Candidate) pauses() *wait.Backoff {
 // It returns nil when ctx ends. If work returns by itself, Run releases the Lease and
 // returns the same. It also fails if the API server refuses the candidate at the start.
 func (c *Candidate) Run(ctx context.Context, work Work) error {
+	leading.Add(ctx, 0) // So that an alert has a series when nobody has led yet.
 	// Without the right to read the Lease, it would be chosen again and again and never accept.
 	if _, err := c.read(ctx); apierrors.IsForbidden(err) {
 		return fmt.Errorf("candidate %s: %w", c.cfg.Name, err)
@@ -136,7 +137,7 @@ func (c *Candidate) campaign(ctx context.Context, changes mailbox[*coordinationv
 		}
 		if retry = nil; err == nil && lease != nil && c.mayAccept(lease, last) && ctx.Err() == nil {
 			if last, err = c.accept(ctx, lease, last); err == nil {
-				if done, err := newTerm(c, last).serve(ctx, changes, work); done {
+				if done, err := newTenancy(c, last).serve(ctx, changes, work); done {
 					return err
 				}
 				pauses, retry = c.pauses(), time.After(0)

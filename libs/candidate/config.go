@@ -67,5 +67,5 @@ func (c *Config) declare(spec *v1alpha1.LeaseCandidateSpec) {
 	}
 	spec.LeaseName, spec.BinaryVersion, spec.EmulationVersion = c.Lease, plain(c.BinaryVersion), plain(c.EmulationVersion)
 	spec.PreferredStrategies, spec.Priority = c.Strategies, c.Priority
-	spec.RenewTime = v1alpha1.After(time.Now(), spec.RenewTime, spec.PingTime)
+	spec.RenewTime = v1alpha1.NextTime(time.Now(), spec.RenewTime, spec.PingTime)
 }

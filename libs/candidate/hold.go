@@ -70,7 +70,7 @@ func (c *Candidate) accept(ctx context.Context, lease *coordinationv1.Lease, las
 func (c *Candidate) write(ctx context.Context, h *hold, next *coordinationv1.Lease) error {
 	// Read the clock first: a slow reply must not lengthen the term.
 	sent := time.Now()
-	next.Spec.RenewTime = v1alpha1.After(sent, next.Spec.RenewTime)
+	next.Spec.RenewTime = v1alpha1.NextTime(sent, next.Spec.RenewTime)
 	// Should we die while waiting for a predecessor, the Lease must not expire before that wait is over.
 	next.Spec.LeaseDurationSeconds = ptr.To(int32(math.Ceil(max(c.cfg.LeaseDuration, h.clear.Sub(sent)).Seconds())))
 	h.stamps = append(h.stamps, next.Spec.RenewTime)

@@ -3,6 +3,7 @@ package candidate_test
 import (
 	"context"
 	"errors"
+	"net"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,6 +48,20 @@ func TestEachTermHasAManagerThatStopsBeforeTheRelease(t *testing.T) {
 		terms = append(terms, r)
 	}
 	f.grew(terms[0], terms[1])
+}
+
+func TestTermThatEndsDuringSetUpLeavesNoPortBound(t *testing.T) {
+	f := newFixture(t)
+	free, err := new(net.ListenConfig).Listen(f.ctx, "tcp", "127.0.0.1:0")
+	f.ok(err)
+	f.ok(free.Close())
+	options := manager.Options{Metrics: metricsserver.Options{BindAddress: "0"}, HealthProbeBindAddress: free.Addr().String()}
+	work := managed.Work(server, options, func(context.Context, manager.Manager) error { return candidate.ErrLost })
+	for range 2 {
+		if err := work(f.ctx, nil); !errors.Is(err, candidate.ErrLost) {
+			t.Fatal(err)
+		}
+	}
 }
 
 // A lingerer needs no election, so a manager waits for it before it stops its controllers.

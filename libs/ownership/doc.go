@@ -11,6 +11,7 @@
 // # Guarantees
 //
 //  1. Get and List return only objects whose controller reference has the owner's UID.
+//     Get also returns the owner, and never a later one of its name.
 //  2. Every write to an existing object carries the UID and the resourceVersion at
 //     which this package itself saw the owner control it. So the API server refuses
 //     it if the object has since been replaced or re-parented. What the caller's copy

@@ -32,8 +32,8 @@ const (
 )
 
 // An Error is a refusal. To package k8s.io/apimachinery/pkg/api/errors it is NotFound
-// after a Get of a foreign object, BadRequest if the reason is [Unsupported], and
-// otherwise a Conflict.
+// after a Get of a foreign object or of a replaced owner, BadRequest if the reason is
+// [Unsupported], and otherwise a Conflict.
 type Error struct {
 	// Verb is the call, such as "get" or "patch".
 	Verb   string
@@ -72,7 +72,7 @@ func (e *Error) Status() metav1.Status {
 	}
 	if e.Reason == Unsupported {
 		status.Reason, status.Code = metav1.StatusReasonBadRequest, http.StatusBadRequest
-	} else if e.Reason == Foreign && e.Verb == "get" {
+	} else if (e.Reason == Foreign || e.Reason == OwnerGone) && e.Verb == "get" {
 		status.Reason, status.Code = metav1.StatusReasonNotFound, http.StatusNotFound
 	}
 	return status

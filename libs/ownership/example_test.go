@@ -29,7 +29,7 @@ func Example() {
 			log.Fatal(err)
 		}
 		err := guard.For(owner).Create(ctx, &corev1.Secret{ObjectMeta: name})
-		if refusal := (*ownership.Error)(nil); errors.As(err, &refusal) {
+		if refusal := (*ownership.Error)(nil); errors.As(err, &refusal) && refusal.Holder != nil {
 			fmt.Println("refused: it belongs to an earlier", refusal.Holder.Kind)
 		} else {
 			fmt.Println("created:", err == nil)

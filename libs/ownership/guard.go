@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -100,48 +99,3 @@ func (c *Client) GroupVersionKindFor(obj runtime.Object) (schema.GroupVersionKin
 func (c *Client) IsObjectNamespaced(obj runtime.Object) (bool, error) {
 	return c.guard.client.IsObjectNamespaced(obj)
 }
-
-// A name is a place that one object after another can hold.
-type name struct {
-	kind schema.GroupKind
-	key  client.ObjectKey
-}
-
-// A view is a kind in one Go form. A cache has an informer for each, and one can lag
-// behind another.
-type view struct {
-	gvk  schema.GroupVersionKind
-	form reflect.Type
-}
-
-func viewOf(gvk schema.GroupVersionKind, obj client.Object) view {
-	return view{gvk, reflect.TypeOf(obj).Elem()}
-}
-
-// blank returns an empty object. Decoding into a used one would leave its fields behind.
-func (v view) blank() client.Object {
-	obj := reflect.New(v.form).Interface().(client.Object)
-	obj.GetObjectKind().SetGroupVersionKind(v.gvk)
-	return obj
-}
-
-// A target is a name, in the form in which the caller reads it.
-type target struct {
-	name
-	view
-}
-
-func (g *Guard) locate(obj client.Object, key client.ObjectKey) (target, error) {
-	gvk, err := g.client.GroupVersionKindFor(obj)
-	if err != nil {
-		return target{}, err
-	}
-	namespaced, err := g.client.IsObjectNamespaced(obj)
-	if !namespaced {
-		key.Namespace = ""
-	}
-	return target{name{gvk.GroupKind(), key}, viewOf(gvk, obj)}, err
-}
-
-// fill makes obj a copy of from, which has its type and is not used again.
-func fill(obj, from client.Object) { reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(from).Elem()) }

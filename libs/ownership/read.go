@@ -22,16 +22,22 @@ import (
 // request is spent: 254 ms.
 var patience = wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Steps: 8}
 
-// Get reads a child, or the owner. Anything else is NotFound, by an [*Error] that
-// says who holds it, and obj is left as it was. If the cache stays behind one of
-// the guard's own writes, Get asks the server.
+// Get reads a child, or the owner. Anything else, a later owner of the same name
+// included, is NotFound, by an [*Error] that says who holds it, and obj is left as it
+// was. If the cache stays behind one of the guard's own writes, Get asks the server.
 func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	return c.do(ctx, "get", obj, key, func(ctx context.Context, k *call) error {
 		found, s, err := k.read(ctx, k.target, opts...)
-		if err != nil {
-			return err
+		if err == nil && k.isOwner() && s.uid != c.ref.UID {
+			found, s, err = k.readLive(ctx, k.target) // The cache may be older than the caller's copy.
 		}
-		if !k.ours(s) && !k.isOwner() {
+		switch {
+		case err != nil:
+			return err
+		case k.isOwner() && s.uid != c.ref.UID:
+			// The caller would write to what it gets, and writes to the owner pass through.
+			return k.refuse(OwnerGone, "uid %s has been deleted, and uid %s has its name", c.ref.UID, s.uid)
+		case !k.isOwner() && !k.ours(s):
 			return k.foreign(s)
 		}
 		fill(obj, found)

@@ -77,6 +77,27 @@ func TestOnlyChildrenCanBeRead(t *testing.T) {
 	f.ok(f.client().SubResource("scale").Update(f.ctx, ours, client.WithSubResourceBody(scale)))
 }
 
+func TestOwnersSuccessorIsNotFound(t *testing.T) {
+	f := newFixture(t)
+	resume, former := f.holdCache(), f.owner
+	f.owner = &corev1.ConfigMap{ObjectMeta: f.meta(former.Name)}
+	f.ok(f.admin.Delete(f.ctx, former))
+	f.ok(f.admin.Create(f.ctx, f.owner))
+	key, got := client.ObjectKeyFromObject(former), &corev1.ConfigMap{}
+	// The cache still has the former one, which must not hide the present one.
+	if f.ok(f.client().Get(f.ctx, key, got)); got.UID != f.owner.UID {
+		t.Errorf("the present owner read uid %s", got.UID)
+	}
+	resume()
+	f.awaitCache(f.owner)
+
+	got = former.DeepCopy()
+	err := f.guard.For(former).Get(f.ctx, key, got)
+	if refusal := (*ownership.Error)(nil); !errors.As(err, &refusal) || refusal.Reason != ownership.OwnerGone || !apierrors.IsNotFound(err) || got.UID != former.UID {
+		t.Errorf("the former owner read uid %s, with the error %v", got.UID, err)
+	}
+}
+
 func TestOwnerPassesThrough(t *testing.T) {
 	f := newFixture(t)
 	c, owner := f.client(), &corev1.ConfigMap{}

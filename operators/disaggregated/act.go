@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/tenure/tenure/operators/disaggregated/rollout"
+	"github.com/tenure/tenure/operators/disaggregated/internal/rollout"
 )
 
 // act takes each slice one step further. Trouble in one does not hold up the others.

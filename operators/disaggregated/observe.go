@@ -12,7 +12,7 @@ import (
 
 	"github.com/tenure/tenure/libs/ownership"
 	"github.com/tenure/tenure/operators/api/v1alpha1"
-	"github.com/tenure/tenure/operators/disaggregated/rollout"
+	"github.com/tenure/tenure/operators/disaggregated/internal/rollout"
 )
 
 // A child is a LeaderWorkerSet that the set controls.

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/tenure/tenure/libs/candidate"
 	"github.com/tenure/tenure/libs/ownership"
 	"github.com/tenure/tenure/operators/api/v1alpha1"
 )
@@ -50,7 +51,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 	}
 	// A coordinated term can last for weeks, so it is linked to, and is no parent.
 	var term trace.Link
-	if !trace.SpanContextFromContext(ctx).IsRemote() {
+	if candidate.TermFrom(ctx) != nil {
 		term, ctx = trace.LinkFromContext(ctx), trace.ContextWithSpanContext(ctx, trace.SpanContext{})
 	}
 	ctx, span := tracer.Start(ctx, "disaggregatedset.reconcile", trace.WithLinks(term), trace.WithAttributes(
@@ -67,8 +68,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 
 func (r *reconciler) reconcile(ctx context.Context, set *v1alpha1.DisaggregatedSet) (reconcile.Result, error) {
 	// Read again, to be as new as our own last status.
-	c, uid := r.guard.For(set), set.UID
-	if err := c.Get(ctx, client.ObjectKeyFromObject(set), set); err != nil || set.UID != uid || set.DeletionTimestamp != nil {
+	c := r.guard.For(set)
+	if err := c.Get(ctx, client.ObjectKeyFromObject(set), set); err != nil || set.DeletionTimestamp != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	p, err := observe(ctx, c, set)

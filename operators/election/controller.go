@@ -39,6 +39,7 @@ type Config struct {
 	// CollectAfter is how long a candidate may go without renewing before it is deleted.
 	CollectAfter time.Duration
 
+	// Events and Logger are required.
 	Events events.EventRecorder
 	Logger *slog.Logger
 }
@@ -78,6 +79,9 @@ func New(ctx context.Context, server *rest.Config, cfg Config) (run func(context
 	c := &controller{Config: cfg}
 	if err := cfg.Validate(); err != nil {
 		return nil, err
+	}
+	if cfg.Events == nil || cfg.Logger == nil {
+		return nil, errors.New("election: Config.Events and Config.Logger are required")
 	}
 	if c.kube, err = kubernetes.NewForConfig(server); err != nil {
 		return nil, err

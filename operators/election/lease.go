@@ -144,7 +144,7 @@ func (r *round) edited(w ballot.Write) *coordinationv1.Lease {
 		offer = max(offer, nativeOffer)
 	}
 	lease.Spec.HolderIdentity, lease.Spec.LeaseDurationSeconds = &w.Elect.Name, new(int32((offer+time.Second-1)/time.Second))
-	lease.Spec.RenewTime, lease.Spec.AcquireTime = v1alpha1.After(time.Now(), lease.Spec.RenewTime), nil
+	lease.Spec.RenewTime, lease.Spec.AcquireTime = v1alpha1.NextTime(time.Now(), lease.Spec.RenewTime), nil
 	annotate(v1alpha1.ReasonAnnotation, w.Elect.Name+": "+w.Reason)
 	annotate(v1alpha1.IncarnationAnnotation, "")
 	annotate(v1alpha1.OfferAnnotation, "")

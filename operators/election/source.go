@@ -61,10 +61,10 @@ func (e entry) candidate() (ballot.Candidate, error) {
 
 // ping writes a time that is later than the candidate's own last, whatever its clock shows.
 func (c *controller) ping(ctx context.Context, e entry) (err error) {
-	at := v1alpha1.After(time.Now(), e.RenewTime, e.PingTime)
+	at := v1alpha1.NextTime(time.Now(), e.RenewTime, e.PingTime)
 	if e.native && e.RenewTime != nil {
 		// client-go answers with its own clock, again and again until that is past the ping.
-		at = v1alpha1.After(time.Time{}, e.RenewTime, e.PingTime)
+		at = v1alpha1.NextTime(time.Time{}, e.RenewTime, e.PingTime)
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"pingTime":%q}}`, e.GetResourceVersion(), at.UTC().Format(metav1.RFC3339Micro))
 	if e.native {

@@ -18,9 +18,10 @@ import (
 // controllers. [candidate.TermFrom] finds the term in a reconcile's context.
 //
 // The manager's own election is turned off, and it waits for its controllers however long
-// they take, so that the Lease is not released while one still runs. Its servers run only
-// during a term: serve probes and webhooks from another manager. A manager does not stop
-// before its caches have filled, so one that cannot list a kind keeps the Lease.
+// they take, so that the Lease is not released while one still runs. Its base context is
+// the term's. It serves no probes or profiles, and metrics and webhooks only during a term:
+// serve them from another manager. A manager does not stop before its caches have filled, so
+// one that cannot list a kind keeps the Lease.
 func Work(server *rest.Config, options manager.Options, setup func(context.Context, manager.Manager) error) candidate.Work {
 	return func(ctx context.Context, _ *candidate.Term) error {
 		o := options
@@ -31,6 +32,8 @@ func Work(server *rest.Config, options manager.Options, setup func(context.Conte
 		}
 		o.LeaderElection, o.GracefulShutdownTimeout = false, ptr.To[time.Duration](-1)
 		o.Controller.SkipNameValidation = ptr.To(true) // The last term has used the names.
+		// Making a manager binds these, and one that is never started would keep them from the next.
+		o.HealthProbeBindAddress, o.PprofBindAddress = "0", "0"
 		base, halt := context.WithCancel(context.WithoutCancel(ctx))
 		defer halt()
 		o.BaseContext = func() context.Context { return base }

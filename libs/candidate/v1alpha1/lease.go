@@ -78,10 +78,10 @@ func SetOffer(lease *coordinationv1.Lease, predecessor Predecessor) {
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, OfferAnnotation, string(predecessor)+" "+lease.Spec.RenewTime.UTC().Format(metav1.RFC3339Micro))
 }
 
-// After returns the time to write in place of earlier ones, which may be nil: now, or just
+// NextTime returns the time to write in place of earlier ones, which may be nil: now, or just
 // after the latest of them if that is later. So a wrong clock cannot make a write look
 // like none, or like an older one.
-func After(now time.Time, earlier ...*metav1.MicroTime) *metav1.MicroTime {
+func NextTime(now time.Time, earlier ...*metav1.MicroTime) *metav1.MicroTime {
 	next := now.Truncate(time.Microsecond)
 	for _, t := range earlier {
 		if t != nil && !next.After(t.Time) {

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -27,7 +26,6 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tenure/tenure/libs/candidate"
-	"github.com/tenure/tenure/libs/candidate/managed"
 	"github.com/tenure/tenure/libs/telemetry"
 )
 
@@ -65,8 +63,8 @@ func Main(spec Spec) {
 		Use: spec.Name, Short: spec.Summary, Example: spec.Example, Version: telemetry.Version(),
 		Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if f.coordinated && f.leaderElect {
-				return errors.New("--coordinated-election takes the place of --leader-elect")
+			if err := f.checkElection(cmd.Flags()); err != nil {
+				return err
 			}
 			if spec.Validate != nil {
 				if err := spec.Validate(); err != nil {
@@ -85,11 +83,7 @@ func Main(spec Spec) {
 	fs.StringVar(&f.probes, "health-probe-bind-address", "0", `address for /healthz and /readyz; "0" for none`)
 	fs.TextVar(&f.level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
 	if spec.Coordinated {
-		host, _ := os.Hostname()
-		fs.BoolVar(&f.coordinated, "coordinated-election", false, "like --leader-elect, but the election controller chooses, so that the oldest version leads")
-		fs.StringVar(&f.candidate.Name, "identity", strings.ToLower(host), "name in a coordinated election")
-		fs.StringVar(&f.candidate.BinaryVersion, "binary-version", telemetry.Version(), "version in a coordinated election")
-		fs.DurationVar(&f.candidate.LeaseDuration, "lease-duration", 15*time.Second, "how long a crashed holder goes unreplaced in a coordinated election")
+		f.addCoordinatedFlags(fs)
 	}
 	if spec.AddFlags != nil {
 		spec.AddFlags(fs)
@@ -152,7 +146,7 @@ func run(ctx context.Context, spec Spec, f flags) error {
 	setup := func(ctx context.Context, mgr manager.Manager) error { return spec.Setup(ctx, mgr, f.namespace) }
 	if f.coordinated {
 		f.candidate.Namespace, f.candidate.Lease = home, spec.Name
-		err = coordinate(mgr, f.candidate, options, setup)
+		err = coordinate(ctx, mgr, f.candidate, options, setup)
 	} else {
 		err = setup(ctx, mgr)
 	}
@@ -160,15 +154,4 @@ func run(ctx context.Context, spec Spec, f flags) error {
 		return err
 	}
 	return mgr.Start(ctx)
-}
-
-// coordinate leaves mgr to serve metrics and probes, and runs another manager in each term.
-func coordinate(mgr manager.Manager, cfg candidate.Config, options manager.Options, setup func(context.Context, manager.Manager) error) error {
-	c, err := candidate.New(mgr.GetConfig(), cfg)
-	if err != nil {
-		return fmt.Errorf("--identity, --binary-version, --lease-duration: %w", err)
-	}
-	options.Metrics.BindAddress, options.HealthProbeBindAddress = "0", "0"
-	work := managed.Work(mgr.GetConfig(), options, setup)
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return c.Run(ctx, work) }))
 }

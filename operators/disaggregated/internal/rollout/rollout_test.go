@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tenure/tenure/operators/disaggregated/rollout"
+	"github.com/tenure/tenure/operators/disaggregated/internal/rollout"
 )
 
 type tally struct{ current, currentReady, old, oldReady int }
