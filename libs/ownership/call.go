@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -84,6 +85,12 @@ func (k *call) refuse(reason Reason, format string, args ...any) *Error {
 
 func (k *call) foreign(s sighting) *Error {
 	return &Error{Verb: k.verb, Reason: Foreign, Kind: k.kind, Key: k.key, Holder: s.controller, uid: s.uid}
+}
+
+// succeeded refuses a later owner of the name. The caller would write to what it gets, and
+// writes to the owner pass through.
+func (k *call) succeeded(by types.UID) *Error {
+	return k.refuse(OwnerGone, "uid %s has been deleted, and uid %s has its name", k.ref.UID, by)
 }
 
 // wrote takes the outcome of a write, and the object that the server returned.

@@ -35,8 +35,7 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 		case err != nil:
 			return err
 		case k.isOwner() && s.uid != c.ref.UID:
-			// The caller would write to what it gets, and writes to the owner pass through.
-			return k.refuse(OwnerGone, "uid %s has been deleted, and uid %s has its name", c.ref.UID, s.uid)
+			return k.succeeded(s.uid)
 		case !k.isOwner() && !k.ours(s):
 			return k.foreign(s)
 		}

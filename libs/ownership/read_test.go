@@ -98,6 +98,19 @@ func TestOwnersSuccessorIsNotFound(t *testing.T) {
 	}
 }
 
+func TestSubresourceOfTheOwnersSuccessorIsNotFound(t *testing.T) {
+	f := newFixture(t)
+	former, scale := f.deployment("owner"), &autoscalingv1.Scale{}
+	f.ok(f.admin.Create(f.ctx, former))
+	c := f.guard.For(former)
+	f.ok(c.SubResource("scale").Get(f.ctx, former, scale))
+	f.ok(f.admin.Delete(f.ctx, former))
+	f.ok(f.admin.Create(f.ctx, f.deployment("owner")))
+	if err := c.SubResource("scale").Get(f.ctx, former, scale); !apierrors.IsNotFound(err) || scale.UID != former.UID {
+		t.Errorf("it read the scale of uid %s, with the error %v", scale.UID, err)
+	}
+}
+
 func TestOwnerPassesThrough(t *testing.T) {
 	f := newFixture(t)
 	c, owner := f.client(), &corev1.ConfigMap{}

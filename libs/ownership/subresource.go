@@ -40,16 +40,17 @@ func (s subResource) wrote(k *call, answer client.Object, err error) error {
 
 func (s subResource) Get(ctx context.Context, obj, sub client.Object, opts ...client.SubResourceGetOption) error {
 	return s.c.do(ctx, "get", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
-		if k.isOwner() {
-			return s.plain.Get(ctx, obj, sub, opts...)
-		}
 		found := sub.DeepCopyObject().(client.Object)
 		if err := s.plain.Get(ctx, obj, found, opts...); err != nil {
 			return err
 		}
 		// It has its object's identity, and does not say who controls that.
-		if _, err := k.prove(ctx, identityOf(found), found); err != nil {
-			return err
+		if !k.isOwner() {
+			if _, err := k.prove(ctx, identityOf(found), found); err != nil {
+				return err
+			}
+		} else if uid := found.GetUID(); uid != "" && uid != k.ref.UID {
+			return k.succeeded(uid)
 		}
 		fill(sub, found)
 		return nil
