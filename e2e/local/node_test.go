@@ -85,6 +85,9 @@ func TestJoinThatWasNeverConfirmedIsConfirmedByTheNextRun(t *testing.T) {
 	s.await(unreachable, "waiting for the promoted member to serve")
 	unreachable.Kill()
 
+	ok(t, n.Start())
+	s.await(n.Process, "start it with --join again")
+	n.Kill()
 	ok(t, n.Start(join))
 	s.await(n.Process, lab.Joined)
 }

@@ -69,7 +69,7 @@ func checkName(name string) error {
 }
 
 // Validate refuses a description of the member that cannot work, naming etcd's
-// flag. It makes no request, and checks certificates only for a member without data.
+// flag. It makes no request, and checks certificates only if the member cannot be a voter yet.
 func (c Config) Validate() error {
 	errs := []error{
 		checkName(c.Name),
@@ -82,8 +82,8 @@ func (c Config) Validate() error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	// The cluster may need a member that has data, and etcd would start with these certificates.
-	if restarts, _ := HasData(c.DataDir); restarts {
+	// The cluster may need this member's vote, and etcd would start with unfit certificates.
+	if d, _ := readData(c.DataDir); d.present() && d.note.Stage != learner {
 		return nil
 	}
 	return c.checkCertificates()

@@ -208,6 +208,10 @@ func TestDataIsStartedBeforeAnyRequestAndExplainedIfForeign(t *testing.T) {
 	unfit.ClientURLs, unfit.ClientTLS = []string{"https://elsewhere.example:2379"}, transport.TLSInfo{CertFile: certs.Cert, KeyFile: certs.Key}
 	OK(t, membership.Join(ctx, unfit, e)) // It can still vote.
 	Next(t, e.starts)
+	note := filepath.Join(cfg.DataDir, "tenure.json")
+	OK(t, os.WriteFile(note, []byte(`{"v":1,"member":"`+founder.ID.String()+`","stage":"learner"}`), 0o600))
+	wantText(t, membership.Join(ctx, unfit, e), "not elsewhere.example") // A learner cannot.
+	OK(t, os.Remove(note))
 
 	cfg.Cluster.Endpoints = claimtest.Start(t, claimtest.Config{}).Endpoints()
 	_, err = membership.Verify(ctx, cfg)
@@ -234,7 +238,7 @@ func TestPlanChangesNothing(t *testing.T) {
 	wantText(t, membership.Join(ctx, cfg, newIdle()), "etcd 3.2.0 cannot join a cluster of version 3.")
 }
 
-func TestPlanLeavesOutAnAbandonedLearner(t *testing.T) {
+func TestPlanLeavesOutALearnerOnlyIfItIsAbandoned(t *testing.T) {
 	t.Parallel()
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{})
 	dead, _ := config(t, "dead", etcd.Endpoints()...)
@@ -244,6 +248,10 @@ func TestPlanLeavesOutAnAbandonedLearner(t *testing.T) {
 	cfg, _ := config(t, "a", etcd.Endpoints()...)
 	if got, err := membership.Plan(ctx, cfg); err != nil || strings.Contains(got, dead.PeerURLs[0]) {
 		t.Errorf("planned %q, %v", got, err)
+	}
+	Put(t, etcd.Client(), "/test/membership/names/dead", "back again")
+	if got, err := membership.Plan(ctx, cfg); err != nil || !strings.Contains(got, dead.PeerURLs[0]) {
+		t.Errorf("with a live joiner it planned %q, %v", got, err)
 	}
 }
 

@@ -90,7 +90,7 @@ func checkSkew(joiner, cluster string) error {
 
 // preflight checks what it can before the cluster is changed.
 func preflight(ctx context.Context, cfg Config, members []Member) error {
-	if err := checkReach(cfg, members); err != nil {
+	if err := errors.Join(cfg.checkCertificates(), checkReach(cfg, members)); err != nil {
 		return err
 	}
 	for _, raw := range cfg.PeerURLs {

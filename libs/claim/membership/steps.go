@@ -158,7 +158,8 @@ func (j *joiner) finish(ctx context.Context, d data, self Member) error {
 			return err
 		}
 	}
-	if err := commit(ctx, j.claims[0], clientv3.OpDelete(j.intentKey(j.cfg.Name))); err != nil {
+	// A removal that was begun and never made must not make this voter's data look abandoned.
+	if err := commit(ctx, j.claims[0], clientv3.OpDelete(j.intentKey(j.cfg.Name)), clientv3.OpDelete(j.droppedKey(self.ID))); err != nil {
 		return err
 	}
 	if err := j.yieldTurn(ctx); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/etcdflags"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
@@ -29,7 +30,7 @@ func probe(ctx context.Context, cluster etcdflags.Config, id ID, urls []string) 
 }
 
 // look connects, observes and decides until check is content. It writes nothing.
-func look(ctx context.Context, cfg Config, patient bool, check func(context.Context, world, action) error) error {
+func look(ctx context.Context, cfg Config, patient bool, check func(context.Context, ledger, world, action) error) error {
 	d, err := readData(cfg.DataDir)
 	if err != nil {
 		return err
@@ -39,8 +40,9 @@ func look(ctx context.Context, cfg Config, patient bool, check func(context.Cont
 		return err
 	}
 	defer client.Close()
+	l := newLedger(client, cfg.Cluster)
 	return persist(ctx, store.New(client), slog.New(slog.DiscardHandler), func(ctx context.Context) error {
-		w, err := newLedger(client, cfg.Cluster).observe(ctx, d)
+		w, err := l.observe(ctx, d)
 		if err != nil {
 			return err
 		}
@@ -48,7 +50,7 @@ func look(ctx context.Context, cfg Config, patient bool, check func(context.Cont
 		if err != nil {
 			return err
 		}
-		return check(ctx, w, next)
+		return check(ctx, l, w, next)
 	})
 }
 
@@ -56,7 +58,7 @@ func look(ctx context.Context, cfg Config, patient bool, check func(context.Cont
 // directory belongs to. If that is another cluster's or a removed member's, the
 // error wraps [ErrRefused] and says what to do.
 func Verify(ctx context.Context, cfg Config) (self Member, err error) {
-	err = look(ctx, cfg, true, func(_ context.Context, w world, _ action) error {
+	err = look(ctx, cfg, true, func(_ context.Context, _ ledger, w world, _ action) error {
 		var listed bool
 		if self, listed = byID(w.members, w.data.member); !listed {
 			return fmt.Errorf("the join in %s is not finished: run it again", cfg.DataDir)
@@ -72,14 +74,22 @@ func Plan(ctx context.Context, cfg Config) (initialCluster string, err error) {
 	if err := cfg.Validate(); err != nil {
 		return "", err
 	}
-	err = look(ctx, cfg, false, func(ctx context.Context, w world, next action) (err error) {
+	err = look(ctx, cfg, false, func(ctx context.Context, l ledger, w world, next action) (err error) {
 		members, self := w.members, next.member.ID
 		if next.verb == add || next.verb == reap || next.verb == restart {
 			if err := preflight(ctx, cfg, members); err != nil {
 				return err
 			}
-			// An abandoned learner would be removed first. No member has id zero.
-			members = slices.DeleteFunc(members, func(m Member) bool { return m.ID == next.member.ID || overlap(m.PeerURLs, cfg.PeerURLs) })
+			abandoned := false
+			if next.verb == reap {
+				joiner, err := claim.Current(ctx, l.client, l.nameKey(next.intent.Name))
+				if err != nil {
+					return err
+				}
+				abandoned = !joiner.Held()
+			}
+			// No member has id zero.
+			members = slices.DeleteFunc(members, func(m Member) bool { return (abandoned && m.ID == next.member.ID) || overlap(m.PeerURLs, cfg.PeerURLs) })
 			members, self = append(members, Member{PeerURLs: cfg.PeerURLs}), 0
 		}
 		initialCluster, err = InitialCluster(members, self, cfg.Name)

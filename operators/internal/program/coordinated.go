@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
-	_ "sigs.k8s.io/controller-runtime/pkg/controller" // It registers Go's and the process's metrics.
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure/tenure/libs/candidate"

@@ -23,6 +23,10 @@ func Join(ctx context.Context, deadline time.Time, cfg membership.Config, etcd R
 	firstCtx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	err := membership.Join(firstCtx, cfg, etcd)
+	if errors.Is(err, membership.ErrUnconfirmed) && len(cfg.Cluster.Endpoints) == 0 {
+		cfg.Logger.WarnContext(ctx, "the last join was not confirmed; start it with --join again to finish that")
+		return nil
+	}
 	for errors.Is(err, membership.ErrUnconfirmed) && etcd.Exited() == nil && ctx.Err() == nil {
 		cfg.Logger.WarnContext(ctx, "the join is not confirmed yet", "error", err)
 		time.Sleep(time.Second)
