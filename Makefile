@@ -126,7 +126,7 @@ test-adopt: $(GENERATORS) bin/tools/apidiff ## Test go get, release, dist and re
 
 fuzz: $(API_SERVER) ## Fuzz each parser for FUZZTIME
 	@set -e; grep -r '^func Fuzz' --include='*_test.go' $(MODULES) | sed 's/:func / /; s/(.*//' | while read file name; do \
-		echo "== $$name"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) ./$${file%/*}; \
+		echo "== $$name"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 50x ./$${file%/*}; \
 	done
 
 unguard: kube ## Take out each guard in turn, and see a test fail; GUARD=word for some

@@ -3,6 +3,7 @@ package ownership_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"log"
 	"net/http"
@@ -32,6 +33,11 @@ import (
 var server *rest.Config
 
 func TestMain(m *testing.M) {
+	// A fuzzing worker needs no server. One that outlived it would keep its pipes open, and the run would never end.
+	if flag.Parse(); flag.Lookup("test.fuzzworker").Value.String() == "true" {
+		m.Run()
+		return
+	}
 	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
 		log.Panic(`these tests need an API server: run "make test", or set KUBEBUILDER_ASSETS to a folder with kube-apiserver and etcd`)
 	}
