@@ -14,6 +14,7 @@ var concurrentJoin = Race{
 			return err == nil
 		})
 
+		s.begin()
 		s.holds(unstarted.Name, "peer URL")
 		s.join(joiner, s.lab.Endpoints[0])
 		joined := s.joined(joiner)

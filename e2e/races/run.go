@@ -56,7 +56,7 @@ func (v *Venue) runSide(ctx context.Context, r Race, side string) (outcome Outco
 	l, second := first.lab, *first
 	second.service = "scheduling"
 	l.Trace(ctx, v.URL)
-	span.AddEvent("begin")
+	first.begin()
 	switch {
 	case first.outcome.Failure != "":
 		outcome = first.outcome

@@ -22,6 +22,7 @@ var sameNameOwner = Race{
 		operator, _ := s.startOperator()
 		old := s.createSet(1, 1, 1)
 		s.awaitReconciled(old)
+		s.begin()
 		oldGoes := s.holds("old set", "child")
 
 		// It leaves a ready child, a legacy child, and two Services, of which one has

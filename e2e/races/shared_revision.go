@@ -30,7 +30,7 @@ var sharedRevision = Race{
 			read, err = reader.Get(s.ctx, "/app/config")
 			accepted = err == nil
 		} else {
-			read, err = etcd.Get(s.ctx, "/app/config")
+			read, err = plainGet(s.ctx, etcd, "/app/config")
 			s.must(err)
 			accepted = read.Header.Revision == write.Header.Revision
 		}

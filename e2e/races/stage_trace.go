@@ -1,11 +1,13 @@
 package races
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
@@ -55,11 +57,21 @@ func (s *stage) note(kind, format string, args ...any) string {
 	return text
 }
 
+// begin starts the report's drawing here, so that a slow set-up does not crowd out the race.
+func (s *stage) begin() { trace.SpanFromContext(s.ctx).AddEvent("begin") }
+
 // holds records a holder that has no spans of its own, until end is called or the run is over.
 func (s *stage) holds(holder, name string) (end func()) {
 	_, span := tracer.Start(s.ctx, "hold", trace.WithAttributes(attribute.String("holder", holder), attribute.String("key", name)))
 	s.lab.Defer(func() { span.End() })
 	return func() { span.End() }
+}
+
+// plainGet gives the usual read a span, so that its reader has a lane too.
+func plainGet(ctx context.Context, etcd *clientv3.Client, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	ctx, span := tracer.Start(ctx, "get", trace.WithAttributes(attribute.String("key", key)))
+	defer span.End()
+	return etcd.Get(ctx, key, opts...)
 }
 
 // killPrimary first waits for the span in which it won, which would be lost otherwise.

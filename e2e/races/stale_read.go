@@ -31,7 +31,7 @@ var staleRead = Race{
 				reader.Observe(seen)
 				resp, err = reader.Get(ctx, "/app/config")
 			} else {
-				resp, err = etcd.Get(ctx, "/app/config", clientv3.WithSerializable())
+				resp, err = plainGet(ctx, etcd, "/app/config", clientv3.WithSerializable())
 			}
 			if err != nil {
 				return ""

@@ -21,6 +21,7 @@ var swappedChild = Race{
 		_, route := s.startOperator("--check-owner")
 		set := s.createSet(2, 1, 1)
 		s.awaitReconciled(set)
+		s.begin()
 
 		// swap puts someone else's object in a child's place, while a write is on its way.
 		swap := func(method string, slice int, cause func()) (replacement *lwsv1.LeaderWorkerSet) {

@@ -26,10 +26,12 @@ var versionSkew = Race{
 		replace := func(i int, version string) {
 			s.must(replicas[i].Terminate(s.ctx))
 			replicas[i] = e.start(replicas[i].Name, version)
+			s.note("step", "%s is now %s", replicas[i].Name, version)
 		}
 
 		// One follower is upgraded, and then the leader goes. The other is slow to react.
 		first := leader()
+		s.begin()
 		upgraded, old := (first+1)%3, (first+2)%3
 		replace(upgraded, "1.1.0")
 		s.must(replicas[old].Freeze())
@@ -42,6 +44,7 @@ var versionSkew = Race{
 		s.linked(inProgram+"candidate.term", replicas[old].Name, "candidate.term", replicas[first].Name)
 
 		replicas[first] = e.start(replicas[first].Name, "1.1.0")
+		s.note("step", "%s is now 1.1.0", replicas[first].Name)
 		replace(old, "1.1.0")
 		back := (leader() + 1) % 3
 		replace(back, "1.0.0")

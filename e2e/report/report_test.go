@@ -39,6 +39,16 @@ func TestOnlyTermsThatOverlapAreDrawnSo(t *testing.T) {
 	}
 }
 
+func TestWhatEndedBeforeTheRaceBeganIsLeftOut(t *testing.T) {
+	result := twoTerms("a", 7)
+	result.Spans[0].Events = []traces.Event{{Name: "begin", Time: time.Unix(6, 0)}}
+	var picture strings.Builder
+	err := report.WritePicture(&picture, result)
+	if err != nil || strings.Count(picture.String(), `<rect class="hold`) != 1 || strings.Contains(picture.String(), "guard.refused") {
+		t.Errorf("got %v, and:\n%s", err, &picture)
+	}
+}
+
 func TestNamesStayText(t *testing.T) {
 	const name = `"></title></svg><script>alert(1)</script>&`
 	result := twoTerms(name, 3)

@@ -33,7 +33,7 @@ type panel struct {
 	Bars, Marks, Labels []shape
 
 	scale func(time.Time) float64
-	end   time.Time
+	shown period
 }
 
 func newChart(r races.Result) chart {
@@ -47,7 +47,7 @@ func newChart(r races.Result) chart {
 	for i, outcome := range []races.Outcome{r.Unguarded, r.Guarded} {
 		t := sides[i]
 		length := max(t.end.Sub(t.start), time.Microsecond)
-		p := panel{X: float64(i) * panelWidth, Title: []string{"The usual way", "With Tenure"}[i], Verdict: outcome.Verdict(), end: t.end}
+		p := panel{X: float64(i) * panelWidth, Title: []string{"The usual way", "With Tenure"}[i], Verdict: outcome.Verdict(), shown: period{t.start, t.end}}
 		p.scale = func(at time.Time) float64 {
 			return labelWidth + plotWidth*float64(min(max(at.Sub(t.start), 0), t.end.Sub(t.start)))/float64(length)
 		}
@@ -63,7 +63,7 @@ func newChart(r races.Result) chart {
 }
 
 func (p *panel) bar(class, text, title string, when period, y, height float64) {
-	if when.from.After(p.end) {
+	if !p.shown.touches(when) {
 		return
 	}
 	s := shape{Class: class, Title: title, X: p.scale(when.from), Y: y, W: max(p.scale(when.to)-p.scale(when.from), 4), H: height}
@@ -101,7 +101,7 @@ func (p *panel) drawLane(l *lane, y float64) float64 {
 		p.Marks = append(p.Marks, shape{Class: "kill", Text: "✕", Title: l.name + " is killed", X: p.scale(at), Y: y + height/2 + 5})
 	}
 	for _, n := range l.refusals {
-		if !n.at.After(p.end) {
+		if p.shown.touches(period{n.at, n.at}) {
 			p.Marks = append(p.Marks, shape{Class: "refusal", Text: "▼", Title: n.text, X: p.scale(n.at), Y: y})
 		}
 	}

@@ -31,6 +31,10 @@ type lane struct {
 
 type period struct{ from, to time.Time }
 
+func (p period) touches(other period) bool {
+	return !other.from.After(p.to) && !other.to.Before(p.from)
+}
+
 // A hold is a time for which a lane took a name to be its own.
 type hold struct {
 	period
