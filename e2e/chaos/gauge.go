@@ -45,7 +45,9 @@ func (g *gauge) check() error {
 	if len(g.samples) < 5 {
 		return fmt.Errorf("%s was read only %d times", g.name, len(g.samples))
 	}
-	if early, late := g.levels(); late > early*1.25+g.slack {
+	if early, late := g.levels(); math.IsInf(late, 1) {
+		return fmt.Errorf("%s could not be read in the last fifth of the run", g.name)
+	} else if late > early*1.25+g.slack {
 		return fmt.Errorf("%s grew from %.1f to %.1f", g.name, early, late)
 	}
 	return nil

@@ -1,6 +1,8 @@
 package chaos
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -47,5 +49,15 @@ func TestGaugeThatKeepsGrowingIsFound(t *testing.T) {
 	}
 	if leaking.check() == nil || warming.check() != nil || new(gauge).check() == nil {
 		t.Errorf("a leak gave %v, and a warm-up %v", leaking.check(), warming.check())
+	}
+}
+
+func TestGaugeThatCannotBeReadDoesNotPassAsFlat(t *testing.T) {
+	g := &gauge{read: func(context.Context) (float64, error) { return 0, errors.New("no answer") }}
+	for range 100 {
+		g.sample(t.Context())
+	}
+	if g.check() == nil {
+		t.Error("it passed")
 	}
 }
