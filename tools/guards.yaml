@@ -94,6 +94,16 @@
   code: 'if a.intent.Name != j.cfg.Name {'
   without: 'if false {'
   test: TestLiveJoinerKeepsItsNameURLAndLearner
+- name: 'membership: a new voter clears its dropped mark'
+  file: libs/claim/membership/steps.go
+  code: ', clientv3.OpDelete(j.droppedKey(self.ID))'
+  without: ''
+  test: TestNewVoterClearsTheMarkOfARemovalThatNeverCame
+- name: 'membership: an add checks the certificates'
+  file: libs/claim/membership/preflight.go
+  code: 'cfg.checkCertificates(), '
+  without: ''
+  test: TestNoAddIsMadeWithoutFitCertificates
 - name: 'membership: a voter is not dropped'
   file: libs/claim/membership/ledger.go
   code: 'err != nil || (listed && !m.Learner)'
@@ -164,6 +174,11 @@
   code: 'holder.incarnation != sess.incarnation'
   without: 'false'
   test: TestStoreIDIsHeldByOneStream
+- name: 'scheduling: a stream needs an incarnation'
+  file: services/scheduling/heartbeat.go
+  code: 'first.GetIncarnation() == 0'
+  without: 'false'
+  test: TestBadRequestsAreRefusedAndChangeNothing
 - name: 'scheduling: a replaced stream reports nothing'
   file: services/scheduling/heartbeat.go
   code: "err := context.Cause(sess.ctx); err != nil {\n\t\t\treturn err"
@@ -184,6 +199,11 @@
   code: 'case k.isOwner() && s.uid != c.ref.UID:'
   without: 'case false:'
   test: TestOwnersSuccessorIsNotFound
+- name: 'ownership: nor is the successor''s subresource'
+  file: libs/ownership/subresource.go
+  code: 'uid != "" && uid != k.ref.UID'
+  without: 'false'
+  test: TestSubresourceOfTheOwnersSuccessorIsNotFound
 - name: 'ownership: a child is known by its owner''s UID'
   file: libs/ownership/proof.go
   code: 's.controller.UID == c.ref.UID'

@@ -1,7 +1,10 @@
 package membership
 
 import (
+	"context"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/claimtest"
@@ -49,5 +52,34 @@ func TestAddIsNotUndoneWhileAPromotionMayLand(t *testing.T) {
 		if _, kept := byID(members, ID(added.Member.ID)); kept != j.doubtful {
 			t.Fatalf("with a promotion in doubt: %v, the learner was kept: %v", j.doubtful, kept)
 		}
+	}
+}
+
+type running struct{ Etcd }
+
+func (running) Exited() error { return nil }
+
+func TestNewVoterClearsTheMarkOfARemovalThatNeverCame(t *testing.T) {
+	j, ctx := claimedJoiner(t), Context(t)
+	_, members, err := j.listMembers(ctx)
+	OK(t, err)
+	self := members[0]
+	j.etcd, j.cfg.DataDir, j.cfg.ClientURLs = running{}, t.TempDir(), j.client.Endpoints()
+	j.cfg.Cluster = etcdflags.Config{DialTimeout: time.Minute, Prefix: "/test"}
+	Put(t, j.client, j.droppedKey(self.ID), `{"v":1}`)
+	OK(t, persist(ctx, store.New(j.client), j.log, func(ctx context.Context) error { return j.finish(ctx, data{}, self) }))
+	if Value(t, j.client, j.droppedKey(self.ID)) != "" {
+		t.Error("its data would pass for an abandoned learner's")
+	}
+}
+
+// Validate spares a member that has data, which may yet be set aside for a new add.
+func TestNoAddIsMadeWithoutFitCertificates(t *testing.T) {
+	j, ctx := claimedJoiner(t), Context(t)
+	w, err := j.observe(ctx, data{})
+	OK(t, err)
+	j.cfg.ClientURLs = []string{"https://localhost:2379"}
+	if err := j.add(ctx, w); err == nil || !strings.Contains(err.Error(), "needs --cert-file") {
+		t.Errorf("got %v", err)
 	}
 }
