@@ -21,7 +21,7 @@ VERSION   ?= v0.0.0-dev
 STAMP     := -ldflags '-s -w -X github.com/tenure/tenure/libs/telemetry.version=$(VERSION)'
 FUZZTIME  := 15s
 # The commit whose Go and protobuf APIs are promised.
-BASELINE  := 012757a661b3
+BASELINE  := 8eab2ca5dda4
 LWS       := deploy/leaderworkerset/upstream
 
 # Tests and the Kubernetes races need a real API server, and its etcd.
