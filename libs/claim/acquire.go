@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -30,7 +31,8 @@ func (h *Holder) TryAcquire(ctx context.Context, key string, data []byte) (*Clai
 }
 
 // Acquire claims key, waiting for as long as it is held. Waiters are not
-// served in order. If ctx ends first, the error is also a [*HeldError].
+// served in order. If ctx ends first, the error is also a [*HeldError]. So it is, at
+// once, for the key of an election, which never becomes free.
 func (h *Holder) Acquire(ctx context.Context, key string, data []byte) (*Claim, error) {
 	return h.acquire(ctx, key, data, h.awaitChange)
 }
@@ -90,48 +92,53 @@ func (h *Holder) attempt(ctx context.Context, key string, data []byte) (c *Claim
 	}
 	defer func() { h.returnLease(ctx, l, c != nil) }()
 
-	var (
-		refusal *HeldError
-		rev     int64 // the mod revision to replace; zero to create
-	)
-	c, err = store.Retry(ctx, h.store, func(ctx context.Context) (*Claim, error) {
-		for l.Check() == nil {
-			won, found, err := h.write(ctx, l, key, data, rev)
-			if won != nil || err != nil {
-				return won, err
-			}
-			if found.Held() && !h.abandoned(found) {
-				refusal = &HeldError{Entry: found}
-				break
-			}
-			rev = int64(found.Token)
+	var rev int64 // the mod revision to replace; zero to create
+	for l.Check() == nil {
+		won, found, err := h.write(ctx, l, key, data, rev)
+		switch {
+		case errors.Is(err, rpctypes.ErrLeaseNotFound):
+			l.End(ErrRevoked)
+		case won != nil || err != nil:
+			return won, err
+		case found.election || (found.Held() && !h.abandoned(found)):
+			return nil, &HeldError{Entry: found}
 		}
-		return nil, nil
-	})
-	switch {
-	case refusal != nil:
-		return nil, refusal
-	case errors.Is(err, rpctypes.ErrLeaseNotFound):
-		l.End(ErrRevoked)
-		return nil, nil
-	default:
-		return c, err
+		rev = int64(found.Token)
 	}
+	return nil, nil
 }
 
-// write sends one transaction, and returns the claim or the entry in its way.
-func (h *Holder) write(ctx context.Context, l *sharedLease, key string, data []byte, rev int64) (*Claim, Entry, error) {
+// write makes one compare-and-swap, and returns the claim or the entry in its way.
+// It returns nothing at all if the lease is lost first.
+func (h *Holder) write(caller context.Context, l *sharedLease, key string, data []byte, rev int64) (*Claim, Entry, error) {
 	attempt, held := h.begin(l)
+	ctx, cancel := context.WithCancel(caller)
+	defer cancel()
+	defer context.AfterFunc(l.Context(), cancel)()
+
 	value := entry.Encode(entry.Header{Holder: h.cfg.Name, Incarnation: h.incarnation, Attempt: attempt}, data)
-	resp, found, err := h.store.Swap(ctx, key, rev, value, clientv3.WithLease(l.ID))
-	if err == nil && resp.Succeeded && held.Check() == nil {
-		return h.newClaim(l, held, key, resp.Header.Revision), Entry{}, nil
-	}
-	held.End(ErrReleased)
-	if err != nil && h.store.Passing(err) {
-		// The write may have landed, or may yet. Even the one that fills etcd is
-		// applied before it is reported as failed.
+	var copies atomic.Int32
+	found, err := store.Hedge(ctx, h.store, func(ctx context.Context) (Entry, error) {
+		copies.Add(1)
+		resp, kv, err := h.store.Swap(ctx, key, rev, value, clientv3.WithLease(l.ID))
+		if err == nil && resp.Succeeded {
+			return Entry{Incarnation: h.incarnation, attempt: attempt, Lease: l.ID, Token: Token(resp.Header.Revision)}, nil
+		}
+		return decodeEntry(key, kv), err
+	})
+	if copies.Load() > 1 || (err != nil && h.store.Passing(err)) {
+		// A write without an answer may have landed, or may yet. Even the one that fills
+		// etcd is applied before it is reported as failed.
 		h.sweep(l, key)
 	}
-	return nil, decodeEntry(key, found), err
+	// It may have been another copy of the write that put the entry there.
+	ours := found.Incarnation == h.incarnation && found.attempt == attempt && found.Lease == l.ID
+	if err == nil && ours && held.Check() == nil {
+		return h.newClaim(l, held, key, int64(found.Token)), Entry{}, nil
+	}
+	held.End(ErrReleased)
+	if err != nil && ctx.Err() != nil && caller.Err() == nil {
+		return nil, Entry{}, nil
+	}
+	return nil, found, err
 }

@@ -65,6 +65,9 @@ func (c *Claim) Check() error { return c.guard.Hold.Check() }
 // [ErrLost]. Succeeded reports on the caller's own comparisons. After any other
 // error the outcome is unknown, as with a plain transaction: read again.
 //
+// The transaction is sent once, and never again. It may not put or delete the claim's own
+// key, alone or in a range: Commit then fails with [ErrOwnKey]. Use [Claim.Release].
+//
 // The guard counts towards etcd's limit of 128 operations: 120 comparisons and
 // operations in all always fit.
 func (c *Claim) Txn(ctx context.Context) clientv3.Txn { return c.guard.Txn(ctx) }

@@ -7,6 +7,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim/internal/hold"
+	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
 // Why a claim or a term ended. Test for them with errors.Is.
@@ -22,9 +23,14 @@ var (
 	// ErrReleased means that the holder gave it up.
 	ErrReleased = hold.ErrReleased
 	// ErrRewound means that etcd answered with a revision older than one it
-	// had already reported. Tokens may repeat: do not acquire again.
+	// had already reported, and that further reads confirmed it. Tokens may
+	// repeat: do not acquire again.
 	ErrRewound = hold.ErrRewound
 )
+
+// ErrOwnKey is wrapped by the error of a guarded transaction that would put or delete the
+// key of its own claim or term. Nothing was sent, and the claim or term goes on.
+var ErrOwnKey = store.ErrOwnKey
 
 // A HeldError reports that another claim has the key.
 type HeldError struct {
@@ -38,6 +44,12 @@ type HeldError struct {
 
 func (e *HeldError) Error() string {
 	holder := e.Entry.Holder
+	if e.Entry.election {
+		if holder == "" {
+			return "the key belongs to an election: use package election, or another key"
+		}
+		return fmt.Sprintf("held by %s (token %d) as the primary of an election: use package election, or another key", holder, e.Entry.Token)
+	}
 	if holder == "" {
 		holder = "an entry that is not a claim"
 	}

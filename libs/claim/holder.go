@@ -58,7 +58,8 @@ type sharedLease struct {
 
 var errClosed = fmt.Errorf("%w: the holder is closed", ErrReleased)
 
-// NewHolder returns a new incarnation. It does not contact etcd.
+// NewHolder returns a new incarnation. It does not contact etcd, so a nil client is
+// reported only by the first call that needs one.
 func NewHolder(client *clientv3.Client, cfg Config) (*Holder, error) {
 	cfg.TTL = cmp.Or(cfg.TTL, lease.DefaultTTL)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())

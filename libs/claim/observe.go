@@ -11,7 +11,8 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// An Entry is what etcd has at a key. If something other than a claim wrote the
+// An Entry is what etcd has at a key. At the key of an election it describes the
+// primary, and is not held while there is none. If something else wrote the
 // key, Holder and Incarnation are empty and Data is the whole value.
 type Entry struct {
 	Key         string
@@ -21,10 +22,11 @@ type Entry struct {
 	Lease       clientv3.LeaseID
 	Data        []byte
 
-	attempt uint64
+	attempt  uint64
+	election bool
 }
 
-// Held reports whether the key exists.
+// Held reports whether anything holds the key.
 func (e Entry) Held() bool { return e.Token != 0 }
 
 func decodeEntry(key string, kv *mvccpb.KeyValue) Entry {
@@ -32,15 +34,30 @@ func decodeEntry(key string, kv *mvccpb.KeyValue) Entry {
 		return Entry{Key: key}
 	}
 	h, data := entry.Decode(kv.Value)
-	return Entry{
+	e := Entry{
 		Key: key, Holder: h.Holder, Incarnation: h.Incarnation, attempt: h.Attempt,
 		Token: Token(kv.ModRevision), Lease: clientv3.LeaseID(kv.Lease), Data: data,
 	}
+	if h.Incarnation != "" {
+		return e
+	}
+	switch p := entry.DecodePulse(kv.Value); p.State {
+	case entry.Held:
+		e = Entry{Key: key, Holder: p.Holder, Incarnation: p.Incarnation, Token: Token(p.Token), election: true}
+	case entry.Released, entry.Vacant:
+		e = Entry{Key: key, election: true}
+	case entry.Unreadable:
+		e.election = p.TermMillis != 0 // A later format, which may well have a primary.
+	}
+	return e
 }
 
 // Current reads who holds key. The answer can be outdated when it arrives, so
 // use it to report or to route, never to permit a write.
 func Current(ctx context.Context, client *clientv3.Client, key string) (Entry, error) {
+	if err := entry.CheckKey(key); err != nil {
+		return Entry{}, fmt.Errorf("read a claim: %w", err)
+	}
 	return current(ctx, store.New(client), key)
 }
 
@@ -56,8 +73,16 @@ func current(ctx context.Context, s *store.Store, key string) (Entry, error) {
 // ends or etcd refuses for good. It may skip a state, but never goes back to an
 // older one. It always returns an error.
 func Observe(ctx context.Context, client *clientv3.Client, key string, fn func(Entry)) error {
+	if err := entry.CheckKey(key); err != nil {
+		return fmt.Errorf("observe a claim: %w", err)
+	}
+	var last Entry
 	err := store.New(client).FollowKey(ctx, key, quiet, func(kv *mvccpb.KeyValue, _ int64) error {
-		fn(decodeEntry(key, kv))
+		// An election rewrites its key all the time.
+		if e := decodeEntry(key, kv); !e.election || !last.election || e.Token != last.Token {
+			last = e
+			fn(e)
+		}
 		return nil
 	})
 	return fmt.Errorf("observe %s: %w", key, err)

@@ -9,12 +9,24 @@ import (
 )
 
 // Retry calls try, which makes a request through client, until it succeeds, etcd
-// refuses it for good, the claim or term under it is lost, or ctx ends. Each try
-// gets a time limit and needs an etcd leader, so that a partitioned member is
-// left for another.
+// refuses it for good, the claim or term under it is lost, or ctx ends. Tries never
+// overlap. Each gets a time limit, from 1s up to 8s, and needs an etcd leader, so that a
+// partitioned member is left for another. With a client from package etcdflags, the
+// first try is also cancelled as soon as its member is found to be silent.
 //
 // A try that failed may still have been applied, even after the next one. So try
 // must be safe to repeat, and should return only the request's own error.
 func Retry[T any](ctx context.Context, client *clientv3.Client, try func(context.Context) (T, error)) (T, error) {
 	return store.Retry(ctx, store.New(client), try)
+}
+
+// Hedge is [Retry] for a request that must not wait for a silent member. When a try has
+// had no answer for about 80 ms (longer if etcd is slow), it starts another beside it.
+// The first answer wins; Hedge cancels the other tries and waits for them.
+//
+// So try runs concurrently with itself, and a try that lost may still be applied, even
+// after Hedge has returned. Use it only for a read, or for a compare-and-swap that can
+// succeed only once and whose caller recognises the work of another try as its own.
+func Hedge[T any](ctx context.Context, client *clientv3.Client, try func(context.Context) (T, error)) (T, error) {
+	return store.Hedge(ctx, store.New(client), try)
 }

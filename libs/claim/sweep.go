@@ -65,7 +65,7 @@ func (h *Holder) sweepEntry(ctx context.Context, l *sharedLease, e Entry) error 
 
 // remove deletes key if the guard still holds.
 func (h *Holder) remove(ctx context.Context, key string, guard []clientv3.Cmp) error {
-	_, err := store.Retry(ctx, h.store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+	_, err := store.Hedge(ctx, h.store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return h.store.Txn(ctx, guard, []clientv3.Op{clientv3.OpDelete(key)})
 	})
 	return err

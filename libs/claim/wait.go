@@ -23,6 +23,9 @@ var errChanged = errors.New("the entry changed")
 
 // awaitChange returns nil once the entry is gone or replaced.
 func (h *Holder) awaitChange(ctx context.Context, held *HeldError) error {
+	if held.Entry.election {
+		return held
+	}
 	err := h.store.FollowKey(ctx, held.Entry.Key, quiet, func(kv *mvccpb.KeyValue, _ int64) error {
 		if kv == nil || Token(kv.ModRevision) != held.Entry.Token {
 			return errChanged
@@ -57,9 +60,8 @@ func (h *Holder) awaitExpiry(ctx context.Context, held *HeldError) error {
 func (h *Holder) pollLease(ctx context.Context, e Entry) error {
 	var seen liveness
 	for {
-		var sent time.Time
-		resp, err := store.Retry(ctx, h.store, func(ctx context.Context) (*clientv3.LeaseTimeToLiveResponse, error) {
-			sent = time.Now()
+		sent := time.Now()
+		resp, err := store.Hedge(ctx, h.store, func(ctx context.Context) (*clientv3.LeaseTimeToLiveResponse, error) {
 			return h.store.Client.TimeToLive(ctx, e.Lease)
 		})
 		if err != nil {

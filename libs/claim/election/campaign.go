@@ -64,34 +64,39 @@ func (c *Candidate) contend(ctx context.Context) (*Term, error) {
 
 // takeSeat does what the seat decides until that wins a term.
 func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, error) {
-	var reported pulse
+	var (
+		reported pulse
+		claimed  string
+	)
 	for ctx.Err() == nil {
 		switch next, seen := c.decide(); next.verb {
 		case wait:
-			reported = c.recordRefusal(ctx, reported, seen)
+			reported = c.recordRefusal(ctx, reported, seen.pulse)
+			if seen.claimed != claimed && seen.claimed != "" {
+				c.cfg.Logger.WarnContext(ctx, "a claim holds the election's key; there is no primary until it ends", "held_by", seen.claimed)
+			}
+			claimed = seen.claimed
 			select {
 			case <-c.news:
 			case <-time.After(next.delay):
 			case <-ctx.Done():
 			}
 		case markVacant:
-			if _, err := c.replace(ctx, 0, pulse{State: vacant, TermMillis: next.length.Milliseconds()}); err != nil {
+			if _, _, err := c.replace(ctx, 0, pulse{State: vacant, TermMillis: next.length.Milliseconds()}); err != nil {
 				return nil, err
 			}
 		case take:
 			p := pulse{
-				State: held, TermMillis: c.cfg.Term.Milliseconds(), Token: next.token,
+				State: held, TermMillis: c.cfg.Term.Milliseconds(), Token: int64(next.token),
 				Holder: c.cfg.Name, Address: c.cfg.Address, Incarnation: c.incarnation, Trace: traceparent(ctx),
 			}
-			// Read the clock first: a slow reply must not lengthen the term.
-			sent := time.Now()
-			won, err := c.replace(ctx, next.rev, p)
+			won, sent, err := c.replace(ctx, next.rev, p)
 			if err != nil {
 				return nil, err
 			}
 			if won {
 				term := c.newTerm(p, sent, place)
-				term.campaign, term.predecessor = trace.SpanContextFromContext(ctx), seen
+				term.campaign, term.predecessor = trace.SpanContextFromContext(ctx), seen.pulse
 				return term, term.Check()
 			}
 		}
@@ -99,23 +104,38 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 	return nil, context.Cause(ctx)
 }
 
-// replace writes p if the pulse is still at rev, and observes the result.
-func (c *Candidate) replace(ctx context.Context, rev int64, p pulse) (bool, error) {
+// replace writes p if the pulse is still at rev, and observes the result. If it won, it
+// also returns when the write was sent.
+//
+// A copy of the write that finds its twin's pulse has not won, since it cannot tell when
+// that was sent. The seat then takes the candidate's own pulse again at once.
+func (c *Candidate) replace(ctx context.Context, rev int64, p pulse) (won bool, sent time.Time, err error) {
 	// A later reply would leave too little of the term to renew it in.
-	writeCtx, cancel := context.WithTimeout(clientv3.WithRequireLeader(context.WithoutCancel(ctx)), c.cfg.Term/2)
+	writeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.cfg.Term/2)
 	defer cancel()
 	// A candidate that is leaving must learn whether it won, to release the term.
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
+
+	type reply struct {
+		*clientv3.TxnResponse
+		kv   *mvccpb.KeyValue
+		sent time.Time
+	}
 	value := p.encode()
-	resp, kv, err := c.store.Swap(writeCtx, c.key, rev, value)
+	r, err := store.Hedge(writeCtx, c.store, func(ctx context.Context) (r reply, err error) {
+		// Read the clock first: a slow reply must not lengthen the term.
+		r.sent = time.Now()
+		r.TxnResponse, r.kv, err = c.store.Swap(ctx, c.key, rev, value)
+		return r, err
+	})
 	if err != nil {
-		return false, err
+		return false, time.Time{}, err
 	}
-	if resp.Succeeded {
-		kv = &mvccpb.KeyValue{Value: []byte(value), ModRevision: resp.Header.Revision}
+	if r.Succeeded {
+		r.kv = &mvccpb.KeyValue{Value: []byte(value), ModRevision: r.Header.Revision}
 	}
-	c.observe(kv, resp.Header.Revision)
-	return resp.Succeeded, nil
+	c.observe(r.kv, r.Header.Revision)
+	return r.Succeeded, r.sent, nil
 }
 
 func (c *Candidate) newTerm(p pulse, sent time.Time, place *legacyPlace) *Term {
@@ -127,6 +147,6 @@ func (c *Candidate) newTerm(p pulse, sent time.Time, place *legacyPlace) *Term {
 	}
 	return &Term{
 		candidate: c, pulse: p, value: value, place: place, over: make(chan struct{}), handovers: make(chan string),
-		guard: store.Guard{Store: c.store, Hold: hold.New(parent, sent, c.cfg.Term), Key: c.key, Holder: p.Holder, Token: int64(p.Token), Cmps: cmps},
+		guard: store.Guard{Store: c.store, Hold: hold.New(parent, sent, c.cfg.Term), Key: c.key, Holder: p.Holder, Token: p.Token, Cmps: cmps},
 	}
 }

@@ -21,8 +21,8 @@ import (
 // Term lengths.
 const (
 	DefaultTerm = 2 * time.Second
-	MinTerm     = 100 * time.Millisecond
-	MaxTerm     = time.Hour
+	MinTerm     = entry.MinTerm
+	MaxTerm     = entry.MaxTerm
 )
 
 // Config describes a [Candidate].
@@ -68,13 +68,14 @@ type Candidate struct {
 	seat seat
 }
 
-// New returns a candidate for the election at key. It does not contact etcd.
+// New returns a candidate for the election at key. It does not contact etcd, so a nil
+// client is reported only by [Candidate.Run].
 func New(client *clientv3.Client, key string, cfg Config) (*Candidate, error) {
 	cfg.Term = cmp.Or(cfg.Term, DefaultTerm)
-	cfg.Logger = cmp.Or(cfg.Logger, slog.Default()).With("election", key)
 	if err := cfg.check(key); err != nil {
 		return nil, fmt.Errorf("election: %w", err)
 	}
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default()).With("election", key)
 	incarnation := rand.Text()
 	return &Candidate{
 		cfg: cfg, key: key, incarnation: incarnation, store: store.New(client),
@@ -132,25 +133,19 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 }
 
 var (
-	// ErrNotPrimary is returned by [Candidate.Handover] on a standby.
+	// ErrNotPrimary is returned by a handover on a standby, or of a term that is over.
 	ErrNotPrimary = errors.New("not the primary")
 	// ErrHandover is the cause with which a handover cancels the work.
 	ErrHandover = errors.New("handing over")
 )
 
-// Handover stops the work, waits for it, and releases the term to the candidate
-// named successor, or to any other if that is empty. It returns once the release
-// is stored, or ctx ends; the handover goes on regardless. The candidate keeps
-// running, and may win again after one term length if nobody else has.
+// Handover is [Term.Handover] for whichever term the candidate has now.
 func (c *Candidate) Handover(ctx context.Context, successor string) error {
-	if err := entry.CheckText("successor", successor); err != nil {
-		return err
-	}
 	term := c.term.Load()
 	if term == nil {
-		return ErrNotPrimary
+		return cmp.Or(entry.CheckText("successor", successor), ErrNotPrimary)
 	}
-	return term.handover(ctx, successor)
+	return term.Handover(ctx, successor)
 }
 
 func (c *Candidate) observe(kv *mvccpb.KeyValue, rev int64) {
@@ -163,9 +158,9 @@ func (c *Candidate) observe(kv *mvccpb.KeyValue, rev int64) {
 	}
 }
 
-// decide also returns the pulse that it decided on.
-func (c *Candidate) decide() (action, pulse) {
+// decide also returns the seat that it decided on.
+func (c *Candidate) decide() (action, seat) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.seat.decide(time.Now()), c.seat.pulse
+	return c.seat.decide(time.Now()), c.seat
 }

@@ -13,6 +13,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/internal/entry"
 	"github.com/tenure/tenure/libs/claim/internal/lease"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
@@ -45,8 +46,10 @@ func (l *Legacy) check(key string) error {
 	switch {
 	case l.Prefix == "":
 		return errors.New("the legacy prefix must not be empty")
+	case len(l.Prefix) > entry.MaxKeySize:
+		return fmt.Errorf("the legacy prefix has %d bytes; the limit is %d", len(l.Prefix), entry.MaxKeySize)
 	case strings.HasPrefix(key, l.queue()):
-		return fmt.Errorf("the key %q must not be under the legacy prefix, where it would be taken for a candidate", key)
+		return fmt.Errorf("the key %.200q must not be under the legacy prefix, where it would be taken for a candidate", key)
 	default:
 		return lease.CheckTTL(l.ttl())
 	}
@@ -75,14 +78,14 @@ func (l *Legacy) win(ctx context.Context, s *store.Store) (*legacyPlace, error) 
 
 func (p *legacyPlace) await(ctx context.Context, s *store.Store, l *Legacy) error {
 	key := fmt.Sprintf("%s%x", l.queue(), p.ID)
-	created, err := store.Retry(ctx, s, func(ctx context.Context) (int64, error) {
+	created, err := store.Hedge(ctx, s, func(ctx context.Context) (int64, error) {
 		resp, found, err := s.Swap(ctx, key, 0, l.Value, clientv3.WithLease(p.ID))
 		switch {
 		case errors.Is(err, rpctypes.ErrLeaseNotFound):
 			return 0, claim.ErrRevoked
 		case err != nil:
 			return 0, err
-		case found != nil: // an earlier try, whose reply was lost
+		case found != nil: // written by another copy of this write
 			return found.CreateRevision, nil
 		default:
 			return resp.Header.Revision, nil

@@ -9,6 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/internal/entry"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -29,11 +30,14 @@ func primaryOf(kv *mvccpb.KeyValue) Primary {
 	if p.State != held {
 		return Primary{}
 	}
-	return Primary{Name: p.Holder, Address: p.Address, Token: p.Token}
+	return Primary{Name: p.Holder, Address: p.Address, Token: claim.Token(p.Token)}
 }
 
 // Current reads the primary of the election at key.
 func Current(ctx context.Context, client *clientv3.Client, key string) (Primary, error) {
+	if err := entry.CheckKey(key); err != nil {
+		return Primary{}, fmt.Errorf("read an election: %w", err)
+	}
 	resp, err := store.New(client).Read(ctx, key)
 	if err != nil {
 		return Primary{}, fmt.Errorf("read election %s: %w", key, err)
@@ -45,6 +49,9 @@ func Current(ctx context.Context, client *clientv3.Client, key string) (Primary,
 // changes, until ctx ends or etcd refuses for good. It may skip a term, but never
 // goes back to an older one. It always returns an error.
 func Observe(ctx context.Context, client *clientv3.Client, key string, fn func(Primary)) error {
+	if err := entry.CheckKey(key); err != nil {
+		return fmt.Errorf("observe an election: %w", err)
+	}
 	last := Primary{Token: -1}
 	err := store.New(client).FollowKey(ctx, key, time.Second, func(kv *mvccpb.KeyValue, _ int64) error {
 		if p := primaryOf(kv); p != last {

@@ -16,6 +16,7 @@ type seat struct {
 	asOf    int64 // the store's revision at the last observation; zero before the first
 	rev     int64 // the pulse's mod revision; zero if the key is absent
 	pulse   pulse
+	claimed string        // the holder of the claim that is at the key instead, if one is
 	since   time.Time     // when this revision of the pulse was first seen
 	longest time.Duration // the longest term length seen, the candidate's own included
 }
@@ -32,7 +33,7 @@ func (s *seat) observe(kv *mvccpb.KeyValue, asOf int64, now time.Time) {
 		rev = kv.ModRevision
 	}
 	if rev != s.rev {
-		s.rev, s.pulse, s.since = rev, decodePulse(kv), now
+		s.rev, s.pulse, s.claimed, s.since = rev, decodePulse(kv), claimant(kv), now
 		s.longest = max(s.longest, s.pulse.length())
 	}
 }
@@ -56,7 +57,7 @@ type action struct {
 // decide must be called only while the candidate runs no work.
 func (s *seat) decide(now time.Time) action {
 	switch {
-	case s.asOf == 0:
+	case s.asOf == 0, s.claimed != "": // A claim stands still while it lives, and ends with its lease.
 		return action{verb: wait, delay: s.longest}
 	case s.rev == 0:
 		return action{verb: markVacant, length: s.longest}

@@ -68,7 +68,7 @@ func (c *Candidate) recordRefusal(ctx context.Context, last, seen pulse) pulse {
 	}
 	if seen.Holder != "" && (seen.Token != last.Token || seen.State != last.State) {
 		trace.SpanFromContext(ctx).AddEvent("election.refused", trace.WithAttributes(attribute.String("holder", c.cfg.Name),
-			attribute.String("held_by", seen.Holder), attribute.Int64("held_token", int64(seen.Token)), attribute.String("state", string(seen.State))))
+			attribute.String("held_by", seen.Holder), attribute.Int64("held_token", seen.Token), attribute.String("state", string(seen.State))))
 		c.cfg.Logger.DebugContext(ctx, "standing by", "held_by", seen.Holder, "state", seen.State)
 	}
 	return seen
@@ -81,7 +81,7 @@ func (t *Term) recordStart(ctx context.Context) (context.Context, func(ending, e
 		trace.WithAttributes(attribute.Int64("token", t.guard.Token)))
 	if before := t.predecessor; before.Holder != "" {
 		span.AddLink(trace.Link{SpanContext: spanOf(before), Attributes: []attribute.KeyValue{
-			attribute.String("holder", before.Holder), attribute.Int64("token", int64(before.Token)), attribute.Bool("released", before.State == released),
+			attribute.String("holder", before.Holder), attribute.Int64("token", before.Token), attribute.Bool("released", before.State == released),
 		}})
 	}
 	log := c.cfg.Logger.With("token", t.guard.Token)

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/internal/entry"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -34,7 +36,7 @@ type Term struct {
 }
 
 // Token returns the term's token.
-func (t *Term) Token() claim.Token { return t.pulse.Token }
+func (t *Term) Token() claim.Token { return claim.Token(t.pulse.Token) }
 
 // Check returns nil if no successor can have started yet, and otherwise an error
 // wrapping [claim.ErrLost]. It reads the clock, makes no request, and does not
@@ -51,6 +53,7 @@ func (t *Term) Txn(ctx context.Context) clientv3.Txn { return t.guard.Txn(ctx) }
 // OnRelease adds ops to the transaction that releases the term, so that the
 // successor sees both or neither. Call it before the work returns. A term that
 // is lost may not be released, so nothing may depend on the ops being run.
+// Like [Term.Txn] they may not write the election's key, or the term is not released.
 func (t *Term) OnRelease(ops ...clientv3.Op) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -136,10 +139,7 @@ func (t *Term) runWork(ctx context.Context, work Work) (ending, error) {
 }
 
 // beat writes one pulse.
-func (t *Term) beat(ctx context.Context) error {
-	_, err := t.Txn(clientv3.WithRequireLeader(ctx)).Then(clientv3.OpPut(t.guard.Key, t.value)).Commit()
-	return err
-}
+func (t *Term) beat(ctx context.Context) error { return t.guard.Renew(ctx, t.value) }
 
 func (t *Term) release(ctx context.Context, successor string) error {
 	// After one term length the successor has no more need of it.
@@ -151,20 +151,37 @@ func (t *Term) release(ctx context.Context, successor string) error {
 	t.mu.Lock()
 	ops := append([]clientv3.Op{clientv3.OpPut(t.guard.Key, p.encode())}, t.parting...)
 	t.mu.Unlock()
+	if err := t.guard.CheckOps(ops[1:]); err != nil {
+		return fmt.Errorf("OnRelease: %w", err)
+	}
 
-	tries := 0
-	resp, err := store.Retry(ctx, t.guard.Store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
-		tries++
-		return t.guard.Store.Txn(ctx, t.guard.Cmps, ops)
+	// The release changes what its own guard compares, so at most one copy is applied.
+	var copies atomic.Int32
+	resp, err := store.Hedge(ctx, t.guard.Store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		copies.Add(1)
+		return t.guard.Store.Txn(ctx, t.guard.Cmps, ops, clientv3.OpGet(t.guard.Key))
 	})
-	// On a retry the guard also fails if an earlier try went through.
-	if err == nil && !resp.Succeeded && tries == 1 {
+	if err != nil || resp.Succeeded {
+		return err
+	}
+	// Another copy may have gone through, and a successor may have replaced even that.
+	if now := decodePulse(store.First(resp.Responses[0].GetResponseRange().Kvs)); copies.Load() == 1 || now.Token < p.Token || (now.Token == p.Token && now.State == held) {
 		return claim.ErrRevoked
 	}
-	return err
+	return nil
 }
 
-func (t *Term) handover(ctx context.Context, successor string) error {
+// Handover stops this term's work, waits for it, and releases the term to the candidate
+// named successor, or to any other if that is empty. If the term is already over it fails
+// with [ErrNotPrimary], and never touches a later one.
+//
+// It returns once the release is stored, or ctx ends; the handover goes on regardless.
+// The work may call it with its own context, which the handover cancels. The candidate
+// keeps running, and may win again after one term length if nobody else has.
+func (t *Term) Handover(ctx context.Context, successor string) error {
+	if err := entry.CheckText("successor", successor); err != nil {
+		return err
+	}
 	select {
 	case t.handovers <- successor:
 	case <-t.over:

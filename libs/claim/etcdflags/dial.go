@@ -13,9 +13,9 @@ import (
 )
 
 // Dial returns a client once a member has answered, or an error that names the
-// cause within the dial timeout. The client logs nothing, drops a silent
-// connection, reconnects within a quarter of a second of etcd's return, and sends
-// each call's trace context.
+// cause within the dial timeout. The client is that of [NewClient]. It also logs
+// nothing, drops a silent connection, reconnects within a quarter of a second of
+// etcd's return, and sends each call's trace context.
 func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
@@ -39,14 +39,14 @@ func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 
 	// Reach etcd before logging in: the client reports a failed login on a dead
 	// connection as a bare time-out.
-	client, err := clientv3.New(*cfg)
+	client, err := NewClient(*cfg)
 	if err == nil {
 		err = reach(ctx, client, c.DialTimeout)
 	}
 	if user, password := c.credentials(); err == nil && user != "" {
 		_ = client.Close() // It only reports that its context is now cancelled.
 		cfg.Username, cfg.Password = user, password
-		client, err = clientv3.New(*cfg)
+		client, err = NewClient(*cfg)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("connect to etcd at %s: %w", strings.Join(c.Endpoints, ","), err)

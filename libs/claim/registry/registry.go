@@ -63,7 +63,7 @@ func decode(address string, kv *mvccpb.KeyValue) Instance {
 func (r *Registry) List(ctx context.Context) ([]Instance, error) {
 	resp, err := store.New(r.client).Read(ctx, r.prefix, clientv3.WithPrefix())
 	if err != nil {
-		return nil, fmt.Errorf("list %s: %w", r.prefix, err)
+		return nil, fmt.Errorf("list %.200s: %w", r.prefix, err)
 	}
 	instances := make([]Instance, 0, len(resp.Kvs))
 	for _, kv := range resp.Kvs {
@@ -112,5 +112,5 @@ func (r *Registry) Watch(ctx context.Context, fn func(Update)) error {
 		first = false
 		return nil
 	})
-	return fmt.Errorf("watch %s: %w", r.prefix, err)
+	return fmt.Errorf("watch %.200s: %w", r.prefix, err)
 }

@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/tenure/tenure/libs/claim/internal/entry"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -75,26 +77,35 @@ func (r *Reader) Get(ctx context.Context, key string, opts ...clientv3.OpOption)
 		return nil, errors.New("revision: Get takes neither WithRev nor WithSerializable")
 	}
 	floor := r.Floor()
-	ctx, span := tracer.Start(ctx, "revision.get", trace.WithAttributes(attribute.String("key", key), attribute.Int64("floor", floor)))
+	ctx, span := tracer.Start(ctx, "revision.get", trace.WithAttributes(attribute.String("key", key[:min(len(key), entry.MaxKeySize)]), attribute.Int64("floor", floor)))
 	defer span.End()
+	s := store.New(r.client)
 	localCtx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	resp, err := r.client.Get(localCtx, key, append(slices.Clip(opts), clientv3.WithSerializable())...)
+	resp, err := store.Hedge(localCtx, s, func(ctx context.Context) (*clientv3.GetResponse, error) {
+		return r.client.Get(store.WithoutLeader(ctx), key, append(slices.Clip(opts), clientv3.WithSerializable())...)
+	})
 	if err == nil && resp.Header.Revision < floor {
 		span.AddEvent("revision.refused", trace.WithAttributes(attribute.Int64("floor", floor),
 			attribute.Int64("revision", resp.Header.Revision), attribute.String("member", strconv.FormatUint(resp.Header.MemberId, 16))))
 	}
 	if err != nil || resp.Header.Revision < floor {
-		if resp, err = store.New(r.client).Read(ctx, key, opts...); err != nil {
-			return nil, fmt.Errorf("read %s at revision %d or later: %w", key, floor, err)
+		s.Raise(floor)
+		if resp, err = s.Read(ctx, key, opts...); err != nil {
+			return nil, cmp.Or(future(err), fmt.Errorf("read %.200s at revision %d or later: %w", key, floor, err))
 		}
-	}
-	if resp.Header.Revision < floor {
-		return nil, &FutureError{Revision: floor, Current: resp.Header.Revision}
 	}
 	span.SetAttributes(attribute.Int64("revision", resp.Header.Revision))
 	r.Observe(resp.Header.Revision)
 	return resp, nil
+}
+
+// future returns a [*FutureError] if err says that the cluster is behind the floor, or else nil.
+func future(err error) error {
+	if behind := new(store.RewoundError); errors.As(err, &behind) {
+		return &FutureError{Revision: behind.From, Current: behind.To}
+	}
+	return nil
 }
 
 // GetAt reads exactly at rev, which may be below the floor. It fails with a
@@ -117,7 +128,7 @@ func (r *Reader) GetAt(ctx context.Context, key string, rev int64, opts ...clien
 		case errors.Is(err, rpctypes.ErrCompacted):
 			return nil, &CompactedError{Revision: rev}
 		case err != nil:
-			return nil, fmt.Errorf("read %s at revision %d: %w", key, rev, err)
+			return nil, fmt.Errorf("read %.200s at revision %d: %w", key, rev, err)
 		}
 		r.Observe(rev)
 		return resp, nil
@@ -135,11 +146,10 @@ type Change struct {
 // compaction or a partition, one call has the net of what was missed. Watch
 // returns only with an error: when ctx ends or etcd refuses for good.
 func (r *Reader) Watch(ctx context.Context, prefix string, fn func(changes []Change, rev int64)) error {
-	floor := r.Floor()
-	return store.New(r.client).FollowPrefix(ctx, prefix, 2*time.Second, func(events []store.Event, rev int64) error {
-		if rev < floor {
-			return &FutureError{Revision: floor, Current: rev}
-		}
+	s, started := store.New(r.client), false
+	s.Raise(r.Floor())
+	err := s.FollowPrefix(ctx, prefix, 2*time.Second, func(events []store.Event, rev int64) error {
+		started = true
 		r.Observe(rev)
 		changes := make([]Change, len(events))
 		for i, ev := range events {
@@ -148,4 +158,8 @@ func (r *Reader) Watch(ctx context.Context, prefix string, fn func(changes []Cha
 		fn(changes, rev)
 		return nil
 	})
+	if !started {
+		return cmp.Or(future(err), err)
+	}
+	return err
 }

@@ -1,5 +1,6 @@
 // Package entry is the stored form of a claim: one line of JSON that names the
-// holder, then the holder's data as it was given.
+// holder, then the holder's data as it was given. It also has the stored form of an
+// election, so that each can recognise the other.
 package entry
 
 import (

@@ -6,10 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
 
 	"github.com/tenure/tenure/libs/claim/internal/hold"
 	"github.com/tenure/tenure/libs/claim/internal/store"
@@ -33,38 +37,73 @@ type Lease struct {
 	ID clientv3.LeaseID
 
 	store   *store.Store
+	proxied bool
 	stopped chan struct{}
 }
 
+var errProxyWithPassword = errors.New("etcd's grpc-proxy renews leases without the client's login: " +
+	"connect to etcd's members directly, or authenticate the proxy by its certificate")
+
 // Grant obtains a lease. One whose reply is lost has no keys, and expires.
 func Grant(ctx context.Context, s *store.Store, ttl time.Duration) (*Lease, error) {
-	var sent time.Time
-	resp, err := store.Retry(ctx, s, func(ctx context.Context) (*clientv3.LeaseGrantResponse, error) {
-		sent = time.Now()
-		return s.Client.Grant(ctx, int64(ttl/time.Second))
-	})
+	proxied, err := s.Proxied(ctx)
+	if err == nil && proxied && s.HasPassword() {
+		err = errProxyWithPassword
+	}
+	var g grant
+	if err == nil {
+		g, err = request(ctx, s, int64(ttl/time.Second))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("grant a lease: %w", err)
 	}
 	l := &Lease{
-		Hold:    hold.New(nil, sent, time.Duration(resp.TTL)*time.Second),
-		ID:      resp.ID,
+		Hold:    hold.New(nil, g.sent, time.Duration(g.seconds)*time.Second),
+		ID:      g.id,
 		store:   s,
+		proxied: proxied,
 		stopped: make(chan struct{}),
 	}
 	go func() {
 		defer close(l.stopped)
-		l.Keep(l.renew)
+		l.KeepFor(l.renew)
 	}()
 	return l, nil
 }
 
-func (l *Lease) renew(ctx context.Context) error {
-	_, err := l.store.Client.KeepAliveOnce(clientv3.WithRequireLeader(ctx), l.ID)
-	if errors.Is(err, rpctypes.ErrLeaseNotFound) {
-		return hold.ErrRevoked
+// A grant is a lease that lasts for at least seconds from sent.
+type grant struct {
+	id      clientv3.LeaseID
+	sent    time.Time
+	seconds int64
+}
+
+// request chooses the lease's id itself. That makes it a create-if-absent which
+// recognises its twin, and so may be hedged.
+func request(ctx context.Context, s *store.Store, seconds int64) (grant, error) {
+	first := time.Now()
+	if s.Client.ActiveConnection() == nil { // The client of an embedded etcd, which takes no id.
+		resp, err := store.Retry(ctx, s, func(ctx context.Context) (*clientv3.LeaseGrantResponse, error) {
+			return s.Client.Grant(ctx, seconds)
+		})
+		if err != nil {
+			return grant{}, err
+		}
+		return grant{resp.ID, first, resp.TTL}, nil
 	}
-	return err
+	id := rand.Int64N(math.MaxInt64) + 1 //nolint:gosec // It is not a secret.
+	return store.Hedge(ctx, s, func(ctx context.Context) (grant, error) {
+		sent := time.Now()
+		resp, err := clientv3.RetryLeaseClient(s.Client).LeaseGrant(ctx, &pb.LeaseGrantRequest{ID: id, TTL: seconds}, grpc.WaitForReady(true))
+		switch err = clientv3.ContextError(ctx, err); {
+		case errors.Is(err, rpctypes.ErrLeaseExist):
+			return grant{clientv3.LeaseID(id), first, seconds}, nil
+		case err != nil:
+			return grant{}, err
+		default:
+			return grant{clientv3.LeaseID(resp.ID), sent, resp.TTL}, nil
+		}
+	})
 }
 
 // Revoke ends the hold and deletes the lease with its keys. It tries even when
@@ -74,7 +113,7 @@ func (l *Lease) Revoke(ctx context.Context) error {
 	<-l.stopped
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	_, err := store.Retry(ctx, l.store, func(ctx context.Context) (*clientv3.LeaseRevokeResponse, error) {
+	_, err := store.Hedge(ctx, l.store, func(ctx context.Context) (*clientv3.LeaseRevokeResponse, error) {
 		return l.store.Client.Revoke(ctx, l.ID)
 	})
 	if err != nil && !errors.Is(err, rpctypes.ErrLeaseNotFound) {

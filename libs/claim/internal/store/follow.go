@@ -2,13 +2,14 @@ package store
 
 import (
 	"context"
-	"strconv"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"google.golang.org/grpc/metadata"
 )
 
 // An Event is the new state of one key. KV is nil if the key was deleted.
@@ -48,26 +49,21 @@ type follower struct {
 	known map[string]int64 // mod revision by key
 }
 
-// spareStreams is how many streams replace failed ones, in turn. It must be bounded: the
-// client never closes a stream whose last watch was cancelled before etcd had answered it.
-const spareStreams = 8
-
 func (f *follower) run(ctx context.Context) error {
-	pauses := Pauses()
-	watchCtx := ctx
-	for failures := 0; ; failures++ {
+	for pauses := Pauses(); ; {
 		if err := f.list(ctx); err != nil {
 			return err
 		}
-		if err := f.watch(watchCtx); err != nil {
+		opened := time.Now()
+		if err := f.watch(ctx); err != nil {
 			return err
+		}
+		if time.Since(opened) > time.Second {
+			pauses.Reset()
 		}
 		if err := Sleep(ctx, pauses.NextBackOff()); err != nil {
 			return err
 		}
-		// The client puts watches with equal metadata on one stream, and that
-		// stream may be the one that is stuck.
-		watchCtx = metadata.AppendToOutgoingContext(ctx, "tenure-stream", strconv.Itoa(failures%spareStreams))
 	}
 }
 
@@ -101,52 +97,81 @@ func (f *follower) list(ctx context.Context) error {
 
 // watch applies events until the watch can no longer be trusted, and then
 // returns nil. An error ends the following.
-func (f *follower) watch(ctx context.Context) error {
+func (f *follower) watch(caller context.Context) error {
+	streams := &f.store.state.watches
+	stream := streams.get()
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
-	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
+	ctx, cancel := stream.bind(caller)
 	defer cancel()
 
-	// Watch blocks until a member answers, which a partitioned one never does.
+	// Watch blocks until a member answers, which a silent one never does.
 	opened := make(chan clientv3.WatchChan, 1)
 	opts := append([]clientv3.OpOption{clientv3.WithRev(f.rev + 1)}, f.opts...)
 	tasks.Go(func() { opened <- f.store.Client.Watch(ctx, f.key, opts...) })
+	f.store.keepOpen(stream, f.key)
+	overdue := time.NewTimer(f.store.openTime(stream))
+	defer overdue.Stop()
 
 	var responses clientv3.WatchChan
-	probed := make(chan probe, 1)
+	probed, probing := make(chan probe, 1), false
 	silence := time.NewTimer(f.patience())
 	defer silence.Stop()
 	for {
 		select {
 		case responses = <-opened:
+			overdue.Stop()
+			if ctx.Err() == nil {
+				stream.heard(false)
+			}
+		case <-overdue.C:
+			// The client opens one watch at a time, so this one may only be waiting its turn.
+			if answered, _ := stream.lastHeard(); time.Since(answered) >= f.store.openTime(stream) {
+				streams.replace(stream)
+			}
+			overdue.Reset(f.store.openTime(stream))
 		case resp, ok := <-responses:
 			if !ok || resp.Err() != nil {
-				return nil // Compacted, or no leader: listing again mends it or names the cause.
+				if ok && tokenRefused(resp.Err()) {
+					streams.replace(stream)
+				}
+				return nil // Or compacted, or no leader: listing again mends it or names the cause.
 			}
+			stream.heard(true)
 			if err := f.apply(resp.Events); err != nil {
 				return err
 			}
 			silence.Reset(f.patience())
 		case <-silence.C:
 			p := probe{rev: f.rev, count: int64(len(f.known))}
-			tasks.Go(func() {
-				select {
-				case probed <- f.probe(ctx, p):
-				case <-ctx.Done():
-				}
-			})
+			if !probing {
+				probing = true
+				tasks.Go(func() { probed <- f.probe(ctx, p) })
+			}
 		case p := <-probed:
-			if p.err != nil && !f.store.Transient(p.err) {
+			probing = false
+			if p.err != nil && ctx.Err() == nil {
 				return p.err
 			}
 			if p.missed && p.rev == f.rev {
+				if _, delivered := stream.lastHeard(); time.Since(delivered) >= f.quiet {
+					streams.replace(stream)
+				}
 				return nil
 			}
 			silence.Reset(f.patience())
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return context.Cause(caller) // Nil if it is the stream that was left.
 		}
 	}
+}
+
+// tokenRefused reports whether etcd refused a watch because the token with which its
+// stream was opened no longer serves. It gives the reason only as text.
+func tokenRefused(err error) bool {
+	return slices.ContainsFunc(
+		[]error{rpctypes.ErrInvalidAuthToken, rpctypes.ErrAuthOldRevision, rpctypes.ErrUserEmpty, rpctypes.ErrPermissionDenied},
+		func(reason error) bool { return strings.HasSuffix(err.Error(), reason.Error()) })
 }
 
 // patience grows with the view, because a probe makes etcd read all of it.
@@ -170,7 +195,7 @@ func (f *follower) apply(raw []*clientv3.Event) error {
 		}
 		f.rev = ev.Kv.ModRevision
 	}
-	f.store.raise(f.rev)
+	f.store.Raise(f.rev)
 	return f.fn(events, f.rev)
 }
 
@@ -182,11 +207,9 @@ type probe struct {
 }
 
 func (f *follower) probe(ctx context.Context, p probe) probe {
-	ctx, cancel := context.WithTimeout(ctx, max(f.quiet, time.Second))
-	defer cancel()
 	// Count is taken before the filter applies, so it shows deletions.
 	opts := append([]clientv3.OpOption{clientv3.WithMinModRev(p.rev + 1), clientv3.WithKeysOnly(), clientv3.WithLimit(1)}, f.opts...)
-	resp, err := f.store.Get(ctx, f.key, opts...)
+	resp, err := f.store.Read(ctx, f.key, opts...)
 	p.err = err
 	p.missed = err == nil && (len(resp.Kvs) > 0 || resp.Count != p.count)
 	return p

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,9 +60,53 @@ func (t *txn) Else(ops ...clientv3.Op) clientv3.Txn {
 
 func (t *txn) Commit() (*clientv3.TxnResponse, error) {
 	g := t.guard
-	if err := g.Hold.Check(); err != nil {
+	if err := cmp.Or(g.Hold.Check(), g.CheckOps(t.then), g.CheckOps(t.otherwise)); err != nil {
 		return nil, g.refuse(err)
 	}
+	return t.send()
+}
+
+// Renew writes value at the guard's own key, which no other transaction may do.
+func (g *Guard) Renew(ctx context.Context, value string) error {
+	return g.Store.SendCopy(ctx, func(ctx context.Context) error {
+		if err := g.Hold.Check(); err != nil {
+			return g.refuse(err)
+		}
+		_, err := (&txn{guard: g, ctx: ctx, then: []clientv3.Op{clientv3.OpPut(g.Key, value)}}).send()
+		return err
+	})
+}
+
+// ErrOwnKey is documented in package claim.
+var ErrOwnKey = errors.New("a guarded transaction must not put or delete the key that guards it")
+
+// CheckOps refuses ops that would put or delete a key which the guard compares. That
+// would end the hold while its work goes on, and a put can block the name for good.
+func (g *Guard) CheckOps(ops []clientv3.Op) error {
+	for _, op := range ops {
+		if op.IsTxn() {
+			_, then, otherwise := op.Txn()
+			if err := cmp.Or(g.CheckOps(then), g.CheckOps(otherwise)); err != nil {
+				return err
+			}
+		} else if !op.IsGet() && slices.ContainsFunc(g.Cmps, func(c clientv3.Cmp) bool { return covers(op, c.KeyBytes()) }) {
+			return ErrOwnKey
+		}
+	}
+	return nil
+}
+
+// covers reports whether key is op's key or in its range. A range that ends at "\x00" has no end.
+func covers(op clientv3.Op, key []byte) bool {
+	from, to := op.KeyBytes(), op.RangeBytes()
+	if len(to) == 0 {
+		return bytes.Equal(key, from)
+	}
+	return bytes.Compare(key, from) >= 0 && (string(to) == "\x00" || bytes.Compare(key, to) < 0)
+}
+
+func (t *txn) send() (*clientv3.TxnResponse, error) {
+	g := t.guard
 	// Else checks the guard again, so that a failed guard runs neither branch.
 	// Then is not nested likewise, because etcd 3.6.0's quota misses nested puts.
 	resp, err := g.Store.Txn(t.ctx, slices.Concat(g.Cmps, t.cmps), t.then, clientv3.OpTxn(g.Cmps, t.otherwise, []clientv3.Op{clientv3.OpGet(g.Key)}))

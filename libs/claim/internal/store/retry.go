@@ -13,12 +13,13 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tenure/tenure/libs/claim/internal/hold"
+	"github.com/tenure/tenure/libs/claim/internal/steer"
 )
 
 // Transient reports whether a request that failed with err may succeed if it is
 // sent again. Such a request may also have been applied.
 func (s *Store) Transient(err error) bool {
-	if s.Client.Ctx().Err() != nil || errors.Is(err, hold.ErrLost) {
+	if s.state == nil || s.Client.Ctx().Err() != nil || errors.Is(err, hold.ErrLost) {
 		return false
 	}
 	code := status.Code(err)
@@ -40,15 +41,25 @@ func (s *Store) Passing(err error) bool {
 	return s.Transient(err) || errors.Is(err, rpctypes.ErrNoSpace)
 }
 
-// Retry calls try until it succeeds, fails for good or ctx ends. Each try has a
-// time limit and needs an etcd leader, so that a partitioned member is left for
-// another; the limit grows, so that a slow etcd still gets to answer.
+// Retry calls try until it succeeds, fails for good or ctx ends, one try at a time. Each
+// has a time limit and needs an etcd leader, so that a partitioned member is left for
+// another; the limit grows, so that a slow etcd still gets to answer. A client with the
+// balancer of package steer also ends a try with the first limit when its member goes quiet.
 func Retry[T any](ctx context.Context, s *Store, try func(context.Context) (T, error)) (T, error) {
+	if s.state == nil {
+		var none T
+		return none, ErrNoClient
+	}
 	var last error
 	limit := time.Second
 	result, err := backoff.Retry(ctx, func() (T, error) {
 		tryCtx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), limit)
 		defer cancel()
+		if limit == time.Second {
+			var stop context.CancelFunc
+			tryCtx, stop = steer.Abandonable(tryCtx)
+			defer stop()
+		}
 		result, err := try(tryCtx)
 		switch {
 		case err == nil:

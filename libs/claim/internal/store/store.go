@@ -1,16 +1,13 @@
 // Package store is how claims and elections talk to etcd: requests that notice
-// a rewound revision, retries, guarded transactions and watches that recover.
+// a rewound revision, retries and resends, guarded transactions and watches that recover.
 package store
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
-
-	"github.com/tenure/tenure/libs/claim/internal/hold"
 )
 
 // Scope names the tracer and the meter of this module.
@@ -19,26 +16,28 @@ const Scope = "github.com/tenure/tenure/libs/claim"
 // A Store is an etcd client with a memory of the newest revision it has seen.
 type Store struct {
 	Client *clientv3.Client
+	state  *clientState // nil without a usable client
 	newest atomic.Int64
 }
 
-// New wraps client.
-func New(client *clientv3.Client) *Store { return &Store{Client: client} }
-
-// Get makes one linearizable read.
-func (s *Store) Get(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
-	floor := s.newest.Load()
-	resp, err := s.Client.Get(ctx, key, opts...)
-	if err != nil {
-		return nil, err
+// New wraps client. If that is nil, [Hedge], [Retry] and what is built on them fail with [ErrNoClient].
+func New(client *clientv3.Client) *Store {
+	s := &Store{Client: client}
+	if client != nil && client.Ctx() != nil {
+		s.state = stateOf(client)
 	}
-	return resp, s.observe(floor, resp.Header.Revision)
+	return s
 }
 
-// Read is Get, retried.
+// Read makes a linearizable read, hedged.
 func (s *Store) Read(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
-	return Retry(ctx, s, func(ctx context.Context) (*clientv3.GetResponse, error) {
-		return s.Get(ctx, key, opts...)
+	return Hedge(ctx, s, func(ctx context.Context) (*clientv3.GetResponse, error) {
+		floor := s.newest.Load()
+		resp, err := s.Client.Get(ctx, key, opts...)
+		if err != nil {
+			return nil, err
+		}
+		return resp, s.observe(ctx, floor, resp.Header.Revision, key)
 	})
 }
 
@@ -49,7 +48,11 @@ func (s *Store) Txn(ctx context.Context, cmps []clientv3.Cmp, then []clientv3.Op
 	if err != nil {
 		return nil, err
 	}
-	return resp, s.observe(floor, resp.Header.Revision)
+	var key string
+	if len(cmps) > 0 {
+		key = string(cmps[0].KeyBytes())
+	}
+	return resp, s.observe(ctx, floor, resp.Header.Revision, key)
 }
 
 // Swap puts value at key if the key's mod revision is still rev, where zero
@@ -70,23 +73,4 @@ func First(kvs []*mvccpb.KeyValue) *mvccpb.KeyValue {
 		return nil
 	}
 	return kvs[0]
-}
-
-// observe takes the revision of a reply. The floor must have been read before
-// the request was sent: replies to concurrent requests arrive in any order.
-func (s *Store) observe(floor, rev int64) error {
-	if rev < floor {
-		return fmt.Errorf("%w (from %d to %d)", hold.ErrRewound, floor, rev)
-	}
-	s.raise(rev)
-	return nil
-}
-
-func (s *Store) raise(rev int64) {
-	for {
-		old := s.newest.Load()
-		if rev <= old || s.newest.CompareAndSwap(old, rev) {
-			return
-		}
-	}
 }

@@ -1,0 +1,97 @@
+package etcdflags
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/tenure/tenure/libs/claim/internal/steer"
+)
+
+const (
+	// loginLimit ends a login that all its callers have given up on. It is etcd's own
+	// time-out for a request, with its default timing.
+	loginLimit = 7 * time.Second
+	// shareTime is how long a login is joined. An older one may be lost with a dead
+	// leader, so another is started, which is joined for twice as long.
+	shareTime = time.Second
+)
+
+// sharedLogin lets concurrent requests share one login. etcd's client logs in once for
+// each request that finds its token expired, and each login costs etcd a bcrypt comparison.
+type sharedLogin struct {
+	mu      sync.Mutex
+	pending *login
+}
+
+type login struct {
+	request *pb.AuthenticateRequest
+	started time.Time
+	shared  time.Duration
+	done    chan struct{} // closed once the rest is set
+	reply   pb.AuthenticateResponse
+	err     error
+}
+
+func (s *sharedLogin) intercept(
+	ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption,
+) error {
+	request, isLogin := req.(*pb.AuthenticateRequest)
+	response, _ := reply.(*pb.AuthenticateResponse)
+	if !isLogin {
+		return invoke(ctx, method, req, reply, conn, opts...)
+	}
+
+	l, isNew := s.join(request)
+	if isNew {
+		// It outlives a caller that gives up, whose next try would only start it again.
+		// So it cannot use opts, which point into that caller's variables.
+		md, _ := metadata.FromOutgoingContext(ctx)
+		go s.run(l, func(ctx context.Context) error {
+			return invoke(metadata.NewOutgoingContext(ctx, md), method, request, &l.reply, conn, grpc.WaitForReady(true))
+		})
+	}
+	select {
+	case <-l.done:
+		response.Header, response.Token = l.reply.Header, l.reply.Token
+		return l.err
+	case <-ctx.Done():
+		return status.FromContextError(ctx.Err()).Err()
+	}
+}
+
+func (s *sharedLogin) join(request *pb.AuthenticateRequest) (l *login, isNew bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	shared := shareTime
+	if l := s.pending; l != nil && l.request.Name == request.Name && l.request.Password == request.Password {
+		if time.Since(l.started) < l.shared {
+			return l, false
+		}
+		shared = min(2*l.shared, loginLimit)
+	}
+	s.pending = &login{request: request, started: time.Now(), shared: shared, done: make(chan struct{})}
+	return s.pending, true
+}
+
+func (s *sharedLogin) run(l *login, send func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.Background(), loginLimit)
+	defer cancel()
+	ctx, stop := steer.Abandonable(ctx)
+	defer stop()
+	if l.err = send(ctx); l.err != nil && ctx.Err() != nil {
+		l.err = status.Error(codes.Unavailable, "etcd did not answer the login")
+	}
+	s.mu.Lock()
+	if s.pending == l {
+		s.pending = nil
+	}
+	s.mu.Unlock()
+	close(l.done)
+}

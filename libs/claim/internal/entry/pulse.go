@@ -1,0 +1,70 @@
+package entry
+
+import (
+	"encoding/json"
+	"time"
+)
+
+const pulseVersion = 1
+
+// The limits of a term's length.
+const (
+	MinTerm = 100 * time.Millisecond
+	MaxTerm = time.Hour
+)
+
+// A State is that of an election.
+type State string
+
+const (
+	// Held means that Holder is the primary, unless its deadline has passed.
+	Held State = "held"
+	// Released means that Holder has stopped its work.
+	Released State = "released"
+	// Vacant means that the key was missing, and a former primary may still be serving.
+	Vacant State = "vacant"
+	// Unreadable means that something else, or a later format, is at the key. It is never stored.
+	Unreadable State = ""
+)
+
+// A Pulse is the value of an election's key. It does not change within a term,
+// so it is also what the term's guard compares.
+type Pulse struct {
+	Version     int    `json:"v"`
+	State       State  `json:"state"`
+	TermMillis  int64  `json:"term_ms"`
+	Holder      string `json:"holder,omitempty"`
+	Address     string `json:"address,omitempty"`
+	Incarnation string `json:"incarnation,omitempty"`
+	// Token is the store's revision as the holder last saw it before it won.
+	Token     int64  `json:"token,omitempty"`
+	Successor string `json:"successor,omitempty"`
+	// Trace is a W3C traceparent, for the next term to link to: the term's once it is released,
+	// and until then that of the campaign which won it. A crash loses the term's own span.
+	Trace string `json:"trace,omitempty"`
+}
+
+// EncodePulse returns the value to store.
+func EncodePulse(p Pulse) string {
+	p.Version = pulseVersion
+	value, _ := json.Marshal(p) //nolint:errchkjson // Strings and integers always encode.
+	return string(value)
+}
+
+// DecodePulse returns the zero Pulse for a value that no election wrote. It keeps the term
+// length even of a later format, which must leave term_ms as it is: that is all a standby
+// needs to take over safely.
+func DecodePulse(value []byte) Pulse {
+	// By itself, since any other field may have another type by then.
+	var length struct {
+		Millis int64 `json:"term_ms"`
+	}
+	if json.Unmarshal(value, &length) != nil || length.Millis < MinTerm.Milliseconds() || length.Millis > MaxTerm.Milliseconds() {
+		return Pulse{}
+	}
+	var p Pulse
+	if json.Unmarshal(value, &p) != nil || p.Version != pulseVersion || (p.State != Held && p.State != Released && p.State != Vacant) {
+		return Pulse{TermMillis: length.Millis}
+	}
+	return p
+}

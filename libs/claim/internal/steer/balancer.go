@@ -1,0 +1,122 @@
+package steer
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/balancer"
+	"google.golang.org/grpc/balancer/roundrobin"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/resolver"
+)
+
+const name = "tenure_steer"
+
+func init() { balancer.Register(builder{}) } //nolint:gochecknoinits // gRPC allows this only during initialization.
+
+// DialOptions make a client use the balancer. etcd's resolver asks for round_robin,
+// so its service config is turned off.
+func DialOptions() []grpc.DialOption {
+	return []grpc.DialOption{
+		grpc.WithDisableServiceConfig(),
+		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"` + name + `": {}}]}`),
+	}
+}
+
+type builder struct{}
+
+func (builder) Name() string { return name }
+
+// Build leaves the connections to gRPC's round_robin, and replaces only its choice among them.
+func (builder) Build(conn balancer.ClientConn, opts balancer.BuildOptions) balancer.Balancer {
+	s := &steerer{ClientConn: conn}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return closer{balancer.Get(roundrobin.Name).Build(s, opts), s}
+}
+
+// A steerer stands between round_robin and the client's connection.
+type steerer struct {
+	balancer.ClientConn
+	ctx    context.Context // ends the probes
+	cancel context.CancelFunc
+
+	publishing sync.Mutex
+	state      balancer.State // round_robin's latest
+
+	mu      sync.Mutex
+	members []*member // those that are connected
+	next    int       // whose turn it is
+	waiting bool      // a request is waiting for a probe
+}
+
+// A member is one connection, for as long as it stays ready.
+type member struct {
+	health
+	subConn balancer.SubConn
+	direct  grpc.ClientConnInterface // sends to this member only, past the client's interceptors
+}
+
+func (s *steerer) NewSubConn(addrs []resolver.Address, opts balancer.NewSubConnOptions) (balancer.SubConn, error) {
+	var subConn balancer.SubConn
+	listener := opts.StateListener
+	opts.StateListener = func(state balancer.SubConnState) {
+		s.setConnected(subConn, state.ConnectivityState == connectivity.Ready)
+		listener(state)
+	}
+	subConn, err := s.ClientConn.NewSubConn(addrs, opts)
+	return subConn, err
+}
+
+func (s *steerer) setConnected(subConn balancer.SubConn, connected bool) {
+	s.mu.Lock()
+	s.members = slices.DeleteFunc(s.members, func(m *member) bool { return m.subConn == subConn })
+	if connected {
+		// gRPC drops the producer by itself when the connection's state changes.
+		producer, _ := subConn.GetOrBuildProducer(directBuilder{})
+		direct, _ := producer.(grpc.ClientConnInterface)
+		s.members = append(s.members, &member{subConn: subConn, direct: direct})
+	}
+	s.mu.Unlock()
+	s.wake()
+}
+
+// directBuilder gets at a single connection, which gRPC hands only to a "producer".
+type directBuilder struct{}
+
+func (directBuilder) Build(conn any) (balancer.Producer, func()) { return conn, func() {} }
+
+func (s *steerer) UpdateState(state balancer.State) {
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	s.state = state
+	s.publish()
+}
+
+// wake makes the waiting requests choose again, which gRPC does when it gets a picker.
+func (s *steerer) wake() {
+	s.mu.Lock()
+	waiting := s.waiting
+	s.waiting = false
+	s.mu.Unlock()
+	if waiting {
+		s.publishing.Lock()
+		defer s.publishing.Unlock()
+		s.publish()
+	}
+}
+
+func (s *steerer) publish() {
+	s.ClientConn.UpdateState(balancer.State{ConnectivityState: s.state.ConnectivityState, Picker: picker{s, s.state.Picker}})
+}
+
+type closer struct {
+	balancer.Balancer
+	steerer *steerer
+}
+
+func (c closer) Close() {
+	c.steerer.cancel()
+	c.Balancer.Close()
+}

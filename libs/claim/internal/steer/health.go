@@ -1,0 +1,87 @@
+package steer
+
+import "time"
+
+type condition int
+
+const (
+	// serving: the member's last answer was a good one, or it has just connected.
+	serving condition = iota
+	// refusing: it answers, but has no leader or is a learner.
+	refusing
+	// quiet: it has left a request or a probe unanswered.
+	quiet
+)
+
+// health is what is known of one connected member. It has no clock and makes no request.
+type health struct {
+	condition  condition
+	heard      time.Time     // when it last showed that it serves
+	quietSince time.Time     // when its condition last became quiet
+	probing    bool          // a probe is on its way
+	probed     time.Time     // when the last probe ended
+	roundTrip  time.Duration // of the fastest probe
+}
+
+// patience is how long the member may leave a request unanswered before it counts as quiet.
+func (h *health) patience() time.Duration { return max(50*time.Millisecond, 3*h.roundTrip) }
+
+// fresh reports whether the member served so recently that a write may be sent to it.
+// A distant member stays fresh for longer, so that probes take at most 2% of the time.
+func (h *health) fresh(now time.Time) bool {
+	return h.condition == serving && now.Sub(h.heard) < max(250*time.Millisecond, 50*h.roundTrip)
+}
+
+// mayProbe limits how often a member that keeps refusing is asked again.
+func (h *health) mayProbe(now time.Time) bool {
+	return !h.probing && (h.condition != refusing || now.Sub(h.probed) >= 2*h.patience())
+}
+
+func (h *health) served(now time.Time) { h.condition, h.heard = serving, now }
+
+func (h *health) measured(roundTrip time.Duration) {
+	if h.roundTrip == 0 || roundTrip < h.roundTrip {
+		h.roundTrip = roundTrip
+	}
+}
+
+// unanswered is told of a request that has waited for the member's patience, and
+// reports whether that made the member quiet. One that answers others is only slow.
+func (h *health) unanswered(now time.Time) bool {
+	if h.condition == quiet || now.Sub(h.heard) < h.patience() {
+		return false
+	}
+	h.condition, h.quietSince = quiet, now
+	return true
+}
+
+// leftBehind reports whether the member has stayed quiet while other has answered.
+func (h *health) leftBehind(other *health, now time.Time) bool {
+	return h.condition == quiet && now.Sub(h.quietSince) >= 2*h.patience() &&
+		other.condition == serving && !other.heard.Before(h.quietSince.Add(-h.patience()))
+}
+
+// A rank orders the members for one request. Lower is better.
+type rank int
+
+const (
+	rankReady      rank = iota // send it
+	rankUnverified             // probably fine, but a write waits for a probe
+	rankRefusing               // send it, so that the caller learns the reason
+	rankQuiet                  // a write waits; anything else is sent for want of better
+)
+
+// rank says how good a choice the member is. needsFresh is set for a request that
+// is not sent again if it gets stuck, and that a member without a quorum cannot answer.
+func (h *health) rank(now time.Time, needsFresh bool) rank {
+	switch {
+	case h.condition == quiet:
+		return rankQuiet
+	case h.condition == refusing:
+		return rankRefusing
+	case needsFresh && !h.fresh(now):
+		return rankUnverified
+	default:
+		return rankReady
+	}
+}

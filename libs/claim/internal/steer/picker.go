@@ -1,0 +1,153 @@
+package steer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc/balancer"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+type picker struct {
+	*steerer
+	roundRobin balancer.Picker
+}
+
+// mayAnswerLocally reports whether a member without a quorum can answer the method.
+// Such an answer says nothing of its health, and such a request never waits for a probe.
+func mayAnswerLocally(method string) bool {
+	return method == "/etcdserverpb.KV/Range" || method == memberList || strings.HasPrefix(method, "/etcdserverpb.Maintenance/")
+}
+
+func (p picker) Pick(info balancer.PickInfo) (balancer.PickResult, error) {
+	local := mayAnswerLocally(info.FullMethodName)
+	needsFresh := !local && !IsResent(info.Ctx)
+
+	p.mu.Lock()
+	if len(p.members) < 2 {
+		p.mu.Unlock()
+		return p.roundRobin.Pick(info)
+	}
+	defer p.mu.Unlock()
+	now := time.Now()
+	best, rank := p.choose(now, needsFresh)
+	for _, m := range p.members {
+		if rank != rankReady || m.condition != serving {
+			p.probe(m, now)
+		}
+	}
+	if needsFresh && (rank == rankUnverified || rank == rankQuiet) {
+		p.waiting = true
+		return balancer.PickResult{}, balancer.ErrNoSubConnAvailable
+	}
+	return balancer.PickResult{SubConn: best.subConn, Done: p.track(info.Ctx, best, local)}, nil
+}
+
+// choose returns the next in turn of the members with the best rank.
+func (s *steerer) choose(now time.Time, needsFresh bool) (*member, rank) {
+	best, bestRank := 0, rankQuiet+1
+	for i := range s.members {
+		n := (s.next + i) % len(s.members)
+		if r := s.members[n].rank(now, needsFresh); r < bestRank {
+			best, bestRank = n, r
+		}
+	}
+	s.next = best + 1
+	return s.members[best], bestRank
+}
+
+// track follows one request to m, and returns what gRPC calls when it ends.
+// The caller holds s.mu.
+func (s *steerer) track(ctx context.Context, m *member, local bool) func(balancer.DoneInfo) {
+	var (
+		timer *time.Timer
+		done  bool
+	)
+	timer = time.AfterFunc(m.patience(), func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if done {
+			return
+		}
+		now := time.Now()
+		if m.unanswered(now) {
+			// The others too: if this one was the leader, they cannot serve either.
+			for _, other := range s.members {
+				if other == m || now.Sub(other.heard) >= other.patience() {
+					s.probe(other, now)
+				}
+			}
+		}
+		switch abandon := abandonFunc(ctx); {
+		case abandon == nil:
+		case slices.ContainsFunc(s.members, func(other *member) bool { return m.leftBehind(&other.health, now) }):
+			abandon()
+		default:
+			timer.Reset(m.patience() / 2)
+		}
+	})
+	return func(info balancer.DoneInfo) {
+		s.mu.Lock()
+		done = true
+		timer.Stop()
+		recovered := false
+		if info.BytesReceived && info.Err == nil && !local {
+			recovered = !m.fresh(time.Now())
+			m.served(time.Now())
+		} else if m.condition == serving && refusal(info.Err) {
+			m.condition = refusing
+		}
+		s.mu.Unlock()
+		if recovered {
+			s.wake()
+		}
+	}
+}
+
+// refusal reports whether err says that the member cannot serve anyone, rather than
+// that something is wrong with one request.
+func refusal(err error) bool {
+	return status.Code(err) == codes.Unavailable || errors.Is(err, rpctypes.ErrGRPCNotSupportedForLearner)
+}
+
+const memberList = "/etcdserverpb.Cluster/MemberList"
+
+// probe asks m whether it can serve, unless it is being asked. The caller holds s.mu.
+func (s *steerer) probe(m *member, start time.Time) {
+	if !m.mayProbe(start) {
+		return
+	}
+	m.probing = true
+	var silence *time.Timer
+	silence = time.AfterFunc(m.patience(), func() {
+		s.mu.Lock()
+		if m.probing && m.condition != quiet && !m.unanswered(time.Now()) {
+			silence.Reset(m.patience())
+		}
+		s.mu.Unlock()
+		s.wake()
+	})
+	go func() {
+		// No time limit: the answer of a member that thaws is what brings it back.
+		err := m.direct.Invoke(clientv3.WithRequireLeader(s.ctx), memberList, &pb.MemberListRequest{Linearizable: true}, &pb.MemberListResponse{})
+		s.mu.Lock()
+		silence.Stop()
+		now := time.Now()
+		m.probing, m.probed = false, now
+		if refusal(err) || s.ctx.Err() != nil {
+			m.condition = refusing
+		} else {
+			m.served(now) // etcd checks the token only after it has reached the quorum.
+			m.measured(now.Sub(start))
+		}
+		s.mu.Unlock()
+		s.wake()
+	}()
+}

@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// ErrNoClient is what every request of a store without a client fails with.
+var ErrNoClient = errors.New("the etcd client is nil")
+
+// clientState is what all stores on one etcd client learn together.
+type clientState struct {
+	replyTime replyTime
+	logins    loginQueue
+	watches   watchStreams
+
+	sharesLogins atomic.Bool
+	proxied      atomic.Pointer[bool] // nil until it is known
+}
+
+// clients has the *clientState of each *clientv3.Client that is in use and not closed.
+var clients sync.Map
+
+func stateOf(client *clientv3.Client) *clientState {
+	found, ok := clients.Load(client)
+	if !ok {
+		if found, ok = clients.LoadOrStore(client, new(clientState)); !ok {
+			context.AfterFunc(client.Ctx(), func() { clients.Delete(client) })
+		}
+	}
+	state, _ := found.(*clientState)
+	return state
+}
+
+// HasPassword reports whether the client logs in. It then does so for every new gRPC
+// stream, and each login costs etcd a bcrypt comparison.
+func (s *Store) HasPassword() bool { return s.Client.Username != "" }
+
+// Proxied reports whether the client talks to etcd's gRPC proxy. The proxy answers
+// MemberList by itself, and unlike a member it sends no header.
+func (s *Store) Proxied(ctx context.Context) (bool, error) {
+	if s.state == nil {
+		return false, ErrNoClient
+	}
+	if known := s.state.proxied.Load(); known != nil {
+		return *known, nil
+	}
+	resp, err := Hedge(ctx, s, func(ctx context.Context) (*clientv3.MemberListResponse, error) {
+		return s.Client.MemberList(ctx, clientv3.WithSerializable())
+	})
+	if err != nil && ctx.Err() != nil {
+		return false, err
+	}
+	// The proxy never refuses the call, but another store with etcd's API may.
+	proxied := err == nil && resp.Header == nil
+	s.state.proxied.Store(&proxied)
+	return proxied, nil
+}

@@ -1,0 +1,72 @@
+package store
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// SharesLogins records that the client lets concurrent requests share one login, so
+// that its requests need no [loginQueue].
+func SharesLogins(client *clientv3.Client) { stateOf(client).sharesLogins.Store(true) }
+
+const (
+	// tokenTrust is how long after an answer the client's token is taken to be valid.
+	tokenTrust = 50 * time.Millisecond
+	// loginTime is how long a request has for its login before the next is let through.
+	loginTime = 250 * time.Millisecond
+)
+
+// A loginQueue keeps a burst of requests from logging in all at once. When its token has
+// expired, etcd's client logs in once for each request that finds out. That can keep
+// etcd busy for longer than a lease lasts, and resends would add to it. So unless a
+// request has just been answered, one goes first and the others wait for its answer.
+type loginQueue struct {
+	mu         sync.Mutex
+	trustUntil time.Time
+	since      time.Time     // when the first request without an answer was let through
+	nextTurn   time.Time     // when another is, in case that one is stuck
+	opened     chan struct{} // closed at the next answer
+}
+
+func (q *loginQueue) enter(ctx context.Context) error {
+	for {
+		wait, opened := q.takeTurn(time.Now())
+		if wait <= 0 {
+			return nil
+		}
+		select {
+		case <-opened:
+			return nil
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (q *loginQueue) takeTurn(now time.Time) (wait time.Duration, opened <-chan struct{}) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch {
+	case now.Before(q.trustUntil):
+		return 0, nil
+	case now.Before(q.nextTurn):
+		return q.nextTurn.Sub(now), q.opened
+	case q.opened == nil:
+		q.since, q.opened = now, make(chan struct{})
+	}
+	q.nextTurn = now.Add(min(max(loginTime, now.Sub(q.since)/2), time.Second))
+	return 0, nil
+}
+
+func (q *loginQueue) answered() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.opened != nil {
+		close(q.opened)
+	}
+	q.trustUntil, q.nextTurn, q.opened = time.Now().Add(tokenTrust), time.Time{}, nil
+}

@@ -1,0 +1,62 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim/internal/hold"
+)
+
+// A RewoundError is [hold.ErrRewound] with the revisions.
+type RewoundError struct{ From, To int64 }
+
+func (e *RewoundError) Error() string {
+	return fmt.Sprintf("%v (from %d to %d)", hold.ErrRewound, e.From, e.To)
+}
+
+func (e *RewoundError) Unwrap() error { return hold.ErrRewound }
+
+// errStale is a transient error.
+var errStale = errors.New("etcd answered from an outdated revision")
+
+// confirmations is how many further reads must agree that the revision went back.
+// They go to the members in turn.
+const confirmations = 3
+
+// observe takes the revision of a reply. The floor must have been read before
+// the request was sent: replies to concurrent requests arrive in any order.
+//
+// A member that was paused can answer one linearizable read from its old state (etcd issue
+// 20418). So a revision below the floor is first confirmed, by reading the request's key.
+func (s *Store) observe(ctx context.Context, floor, rev int64, key string) error {
+	if rev >= floor {
+		s.Raise(rev)
+		return nil
+	}
+	for range confirmations {
+		resp, err := Hedge(ctx, s, func(ctx context.Context) (*clientv3.GetResponse, error) {
+			return s.Client.Get(ctx, cmp.Or(key, "\x00"), clientv3.WithCountOnly())
+		})
+		if err != nil {
+			return fmt.Errorf("confirm that the revision went back from %d to %d: %w", floor, rev, err)
+		}
+		if resp.Header.Revision >= floor {
+			return errStale
+		}
+	}
+	return &RewoundError{From: floor, To: rev}
+}
+
+// Raise tells the store of a revision that etcd has reached.
+func (s *Store) Raise(rev int64) {
+	for {
+		old := s.newest.Load()
+		if rev <= old || s.newest.CompareAndSwap(old, rev) {
+			return
+		}
+	}
+}
