@@ -6,6 +6,10 @@ groups:
         expr: sum by (job) (tenure_election_primary) == 0
         for: 30s
         labels: {severity: page}
+      - alert: TenurePrimaryCannotServe
+        expr: sum by (job) (tenure_host_stalled) > 0
+        for: 30s
+        labels: {severity: page}
       - alert: TenureTermsAreLost
         expr: sum by (job, cause) (increase(tenure_election_terms_ended_total{cause=~"expired|revoked|no_space"}[15m])) > 2
         labels: {severity: ticket}

@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/tenure/tenure/e2e/pdclient"
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/claim/claimtest"
+	"github.com/tenure/tenure/libs/claim/election"
 )
 
 // Not parallel, as it hands over under load.
@@ -38,6 +40,51 @@ func TestPDClientWorksThroughFailovers(t *testing.T) {
 	}
 	// PD's client fails the calls that a failover catches, and leaves retries to its user.
 	ok(t, callers.Stop().Violation())
+}
+
+// PD's client asks the instances in the order of their URLs, and believes the first that names a leader.
+func TestPDClientLeavesAPrimaryThatIsCutOffFromEtcd(t *testing.T) {
+	ctx, l := newLab(t, claimtest.Config{})
+	link, err := l.Link()
+	ok(t, err)
+	addresses := make([]string, 2)
+	for i := range addresses {
+		addresses[i], err = l.ReservePort(ctx)
+		ok(t, err)
+	}
+	slices.Sort(addresses)
+	start := func(name, until string, flags ...string) {
+		p, err := l.Run(name, "tso", l.InstanceFlags(name, flags...)...)
+		ok(t, err)
+		_, err = p.AwaitLog(ctx, until)
+		ok(t, err)
+	}
+	start("first", "term began", "--listen-addr="+addresses[0], "--endpoints="+link.Endpoint())
+	start("second", "campaigning", "--listen-addr="+addresses[1])
+	theirs, err := pdclient.Open(ctx, pd.SecurityOption{}, addresses...)
+	ok(t, err)
+	defer theirs.Close()
+	before, err := theirs.Timestamp(ctx)
+	ok(t, err)
+
+	link.Cut()
+	defer link.Heal()
+	ok(t, lab.Until(ctx, "the second is the primary", func() bool {
+		p, _ := election.Current(ctx, l.Client, lab.Key("tso", "primary"))
+		return p.Name == "second"
+	}))
+	ok(t, lab.Until(ctx, "PD's client is served again", func() bool {
+		after, err := theirs.Timestamp(ctx)
+		return err == nil && after > before
+	}))
+
+	conn, err := lab.Instance{Address: addresses[0]}.Dial()
+	ok(t, err)
+	defer conn.Close()
+	ok(t, lab.Until(ctx, "GetMembers says why it names no leader", func() bool {
+		_, err := pdpb.NewPDClient(conn).GetMembers(ctx, &pdpb.GetMembersRequest{})
+		return err != nil && strings.Contains(err.Error(), "cannot reach etcd")
+	}))
 }
 
 func TestBothClientsWorkOverMutualTLS(t *testing.T) {

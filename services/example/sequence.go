@@ -51,12 +51,15 @@ func (s *service) Next(ctx context.Context, _ *sequencepb.NextRequest) (*sequenc
 	}
 	// etcd counts the writes to a key, and refuses this one if the term is over.
 	key := s.in.Key("counter")
-	resp, err := term.Txn(ctx).Then(clientv3.OpPut(key, `{"v":1}`), clientv3.OpGet(key)).Commit()
+	// A write that is repeated only skips a number, so one that is stuck on a
+	// silent etcd member can be given up and sent to another.
+	resp, err := claim.Retry(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return term.Txn(ctx).Then(clientv3.OpPut(key, `{"v":1}`), clientv3.OpGet(key)).Commit()
+	})
 	switch {
 	case errors.Is(err, claim.ErrLost):
 		return nil, s.in.NotLeader()
 	case err != nil:
-		// The write may have landed, which only skips a number.
 		return nil, status.Error(codes.Unavailable, err.Error())
 	default:
 		return &sequencepb.NextResponse{Number: resp.Responses[1].GetResponseRange().Kvs[0].Version}, nil

@@ -9,25 +9,39 @@ import (
 	"github.com/tenure/tenure/services/internal/hosttest"
 )
 
+func next(f *hosttest.Fixture, h *hosttest.Host) (number int64) {
+	f.Helper()
+	client := sequencepb.NewSequenceServiceClient(h.Dial())
+	f.Until("it serves", func() bool {
+		resp, _ := client.Next(f.Ctx, &sequencepb.NextRequest{})
+		number = resp.GetNumber()
+		return number != 0
+	})
+	return number
+}
+
 func TestNumbersGrowThroughAHandover(t *testing.T) {
 	f := hosttest.New(t, claimtest.Config{})
-	next := func(h *hosttest.Host) (number int64) {
-		client := sequencepb.NewSequenceServiceClient(h.Dial())
-		f.Until("it serves", func() bool {
-			resp, _ := client.Next(f.Ctx, &sequencepb.NextRequest{})
-			number = resp.GetNumber()
-			return number != 0
-		})
-		return number
-	}
 	primary := f.Start(example.Spec(), "a")
-	first := next(primary)
+	first := next(f, primary)
 	standby := f.Start(example.Spec(), "b")
 	_, err := sequencepb.NewSequenceServiceClient(standby.Dial()).Next(f.Ctx, &sequencepb.NextRequest{})
 	f.Fails(err, "not leader")
 
 	primary.Stop()
-	if second := next(standby); second <= first {
+	if second := next(f, standby); second <= first {
 		t.Errorf("got %d after %d", second, first)
+	}
+}
+
+func TestWriteThatGetsNoAnswerIsSentAgain(t *testing.T) {
+	f := hosttest.New(t, claimtest.Config{})
+	link, viaLink := f.Link()
+	h := f.Start(example.Spec(), "a", viaLink)
+	stuck := link.Hold(claimtest.Writes("/tenure/sequence/counter"))
+	first := next(f, h)
+	f.OK(stuck.Deliver(f.Ctx))
+	if second := next(f, h); second != first+2 {
+		t.Errorf("got %d after %d, but the late write should skip one number", second, first)
 	}
 }

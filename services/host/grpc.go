@@ -3,8 +3,10 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
@@ -24,7 +26,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/registry"
 )
 
-func (in *Instance) newServer(service Service, candidate *election.Candidate) (*grpc.Server, error) {
+func (in *Instance) newServer(service Service) (*grpc.Server, error) {
 	opts := []grpc.ServerOption{
 		// One span for each call or stream, none for a message.
 		grpc.StatsHandler(otelgrpc.NewServerHandler(otelgrpc.WithFilter(filters.Not(filters.HealthCheck())))),
@@ -45,8 +47,8 @@ func (in *Instance) newServer(service Service, candidate *election.Candidate) (*
 	}
 	server := grpc.NewServer(opts...)
 	service.Register(server)
-	hostpb.RegisterHostServiceServer(server, &hostServer{in: in, candidate: candidate})
-	healthpb.RegisterHealthServer(server, in.status.health)
+	hostpb.RegisterHostServiceServer(server, &hostServer{in: in})
+	healthpb.RegisterHealthServer(server, in.health)
 	reflection.Register(describable{server})
 	return server, nil
 }
@@ -66,8 +68,7 @@ func (d describable) GetServiceInfo() map[string]grpc.ServiceInfo {
 
 type hostServer struct {
 	hostpb.UnimplementedHostServiceServer
-	in        *Instance
-	candidate *election.Candidate
+	in *Instance
 }
 
 func primaryMessage(p election.Primary) *hostpb.Primary {
@@ -77,10 +78,17 @@ func primaryMessage(p election.Primary) *hostpb.Primary {
 	return &hostpb.Primary{Name: p.Name, Address: p.Address, Token: int64(p.Token)}
 }
 
+// problemText fits any error into a protobuf string, which must be UTF-8, and
+// into a status, which travels in a header.
+func problemText(problem error) string {
+	return strings.ToValidUTF8(fmt.Sprintf("%.512s", errorText(problem)), "\uFFFD")
+}
+
 func (s *hostServer) view() *hostpb.View {
 	in := s.in
+	primary, problem := in.assess()
 	view := &hostpb.View{
-		Service: in.spec.Name, ClusterId: in.clusterID, Primary: primaryMessage(in.Primary()),
+		Service: in.spec.Name, ClusterId: in.clusterID, Primary: primaryMessage(primary), Problem: problemText(problem),
 		Self: &hostpb.Instance{Name: in.name, Address: in.address, Version: in.cfg.Version},
 	}
 	for _, i := range in.Instances() {
@@ -112,33 +120,46 @@ func (s *hostServer) Handover(ctx context.Context, req *hostpb.HandoverRequest) 
 	if service := req.GetService(); service != "" && service != s.in.spec.Name {
 		return nil, grpcstatus.Errorf(codes.FailedPrecondition, "%s now belongs to %s, of the service %s", s.in.address, s.in.name, s.in.spec.Name)
 	}
-	// A handover to nobody would leave the service without a primary for a term.
-	instances, err := s.in.registry.List(ctx)
-	if err != nil {
-		return nil, grpcstatus.Error(codes.Unavailable, err.Error())
+	// From here on the call is about this one term, however long the rest takes.
+	term := s.in.currentTerm()
+	if term == nil {
+		return nil, s.in.NotLeader()
 	}
-	successor := req.GetSuccessor()
-	if !slices.ContainsFunc(instances, func(i registry.Instance) bool {
-		return i.Name != "" && (i.Name == successor || (successor == "" && i.Address != s.in.address))
-	}) {
-		if successor == "" {
-			return nil, grpcstatus.Error(codes.NotFound, "no other instance is registered")
-		}
-		return nil, grpcstatus.Errorf(codes.NotFound, "no instance named %.512q is registered", successor)
-	}
-
-	if token := s.in.token.Load(); req.GetToken() != 0 && req.GetToken() != token {
-		if token == 0 {
-			return nil, s.in.NotLeader()
-		}
+	token, successor := int64(term.Token()), req.GetSuccessor()
+	if req.GetToken() != 0 && req.GetToken() != token {
 		return nil, grpcstatus.Errorf(codes.FailedPrecondition, "term %d is not that of %s, which is in term %d", req.GetToken(), s.in.name, token)
 	}
-	switch err := s.candidate.Handover(ctx, successor); {
+	// Log first: the handover goes on even if the caller stops waiting for it.
+	log := s.in.log.With("caller", Caller(ctx), "token", token, "successor", fmt.Sprintf("%.512s", successor))
+	log.InfoContext(ctx, "asked to hand over")
+	if err := s.checkSuccessor(ctx, successor); err != nil {
+		return nil, err
+	}
+	switch err := term.Handover(ctx, successor); {
 	case errors.Is(err, election.ErrNotPrimary):
 		return nil, s.in.NotLeader()
 	case err != nil:
 		return nil, grpcstatus.Errorf(codes.Aborted, "handover: %v", err)
 	default:
+		log.InfoContext(ctx, "handed over")
 		return &hostpb.HandoverResponse{}, nil
+	}
+}
+
+// checkSuccessor refuses a handover to nobody, which would leave the service
+// without a primary for a term.
+func (s *hostServer) checkSuccessor(ctx context.Context, successor string) error {
+	instances, err := s.in.registry.List(ctx)
+	switch {
+	case err != nil:
+		return grpcstatus.Error(codes.Unavailable, err.Error())
+	case slices.ContainsFunc(instances, func(i registry.Instance) bool {
+		return i.Name != "" && (i.Name == successor || (successor == "" && i.Address != s.in.address))
+	}):
+		return nil
+	case successor == "":
+		return grpcstatus.Error(codes.NotFound, "no other instance is registered")
+	default:
+		return grpcstatus.Errorf(codes.NotFound, "no instance named %.512q is registered", successor)
 	}
 }

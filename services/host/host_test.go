@@ -3,6 +3,7 @@ package host_test
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -50,14 +51,23 @@ func describe(f *hosttest.Fixture, conn *grpc.ClientConn) *hostpb.View {
 	return resp.GetView()
 }
 
-func probe(f *hosttest.Fixture, h *hosttest.Host, path string) int {
+// fetch returns the status and the text of one of the host's HTTP pages.
+func fetch(f *hosttest.Fixture, h *hosttest.Host, path string) (int, string) {
 	f.Helper()
 	req, err := http.NewRequestWithContext(f.Ctx, http.MethodGet, "http://"+h.Await(`http_addr=(\S+)`)+path, nil)
 	f.OK(err)
 	resp, err := http.DefaultClient.Do(req)
 	f.OK(err)
 	defer resp.Body.Close()
-	return resp.StatusCode
+	text, err := io.ReadAll(resp.Body)
+	f.OK(err)
+	return resp.StatusCode, string(text)
+}
+
+func probe(f *hosttest.Fixture, h *hosttest.Host, path string) int {
+	f.Helper()
+	code, _ := fetch(f, h, path)
+	return code
 }
 
 // pair starts a primary and a standby.

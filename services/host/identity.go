@@ -10,6 +10,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/services/internal/confirm"
 )
 
 // An identity tells one deployment of a service from every other, and from what
@@ -31,7 +32,8 @@ func (in *Instance) loadIdentity(ctx context.Context) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	resp, err := claim.Retry(ctx, in.etcd, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+	// Whichever copy of the request runs second finds the key, and only reads it.
+	resp, err := claim.Hedge(ctx, in.etcd, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return in.etcd.Txn(ctx).If(clientv3.Compare(clientv3.CreateRevision(key), "=", 0)).
 			Then(clientv3.OpPut(key, string(fresh)), clientv3.OpGet(key)).Else(clientv3.OpGet(key)).Commit()
 	})
@@ -53,17 +55,47 @@ func decodeIdentity(value []byte) uint64 {
 	return id.ClusterID
 }
 
-// checkIdentity makes a linearizable read, so it also shows that etcd serves.
-func (in *Instance) checkIdentity(ctx context.Context) error {
+// checkIdentity fails with errIdentity if the cluster id is gone. The same read
+// gives the revision of the election's pulse, or zero if there is none.
+func (in *Instance) checkIdentity(ctx context.Context) (pulse int64, err error) {
 	key := in.Key("id")
-	resp, err := claim.Retry(ctx, in.etcd, func(ctx context.Context) (*clientv3.GetResponse, error) {
-		return in.etcd.Get(ctx, key)
+	resp, err := claim.Hedge(ctx, in.etcd, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return in.etcd.Txn(ctx).Then(clientv3.OpGet(key), clientv3.OpGet(in.Key("primary"))).Commit()
+	})
+	if err != nil {
+		return 0, fmt.Errorf("read %s: %w", key, err)
+	}
+	if !in.hasIdentity(resp) {
+		in.log.WarnContext(ctx, "the cluster id seems to be gone; reading it again", "key", key)
+		if err := in.confirmIdentity(ctx); err != nil {
+			return 0, err
+		}
+		in.log.WarnContext(ctx, "the cluster id is there; the read was out of date", "key", key)
+	}
+	if kvs := resp.Responses[1].GetResponseRange().Kvs; len(kvs) > 0 {
+		pulse = kvs[0].ModRevision
+	}
+	return pulse, nil
+}
+
+// confirmIdentity checks the cluster id with a read that cannot be out of date,
+// and that fails unless etcd takes writes.
+func (in *Instance) confirmIdentity(ctx context.Context) error {
+	key := in.Key("id")
+	resp, err := claim.Hedge(ctx, in.etcd, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return confirm.Read(in.etcd.Txn(ctx), key, clientv3.OpGet(key))
 	})
 	if err != nil {
 		return fmt.Errorf("read %s: %w", key, err)
 	}
-	if len(resp.Kvs) == 0 || decodeIdentity(resp.Kvs[0].Value) != in.clusterID {
+	if !in.hasIdentity(resp) {
 		return fmt.Errorf("%s no longer holds cluster id %d: %w", key, in.clusterID, errIdentity)
 	}
 	return nil
+}
+
+// hasIdentity reports whether the first read in resp found this instance's cluster id.
+func (in *Instance) hasIdentity(resp *clientv3.TxnResponse) bool {
+	kvs := resp.Responses[0].GetResponseRange().Kvs
+	return len(kvs) > 0 && decodeIdentity(kvs[0].Value) == in.clusterID
 }

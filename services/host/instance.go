@@ -9,9 +9,11 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health"
 	grpcstatus "google.golang.org/grpc/status"
 
 	"github.com/tenure/tenure/libs/api/hostpb"
@@ -26,16 +28,20 @@ type Instance struct {
 	etcd          *clientv3.Client
 	registry      *registry.Registry
 	log           *slog.Logger
-	status        *status
+	health        *health.Server
 	root          string
 	name, address string
 	clusterID     uint64
-	token         atomic.Int64 // of its own term, or zero
+
+	primaryChanges atomic.Int64 // how many the watch has reported
 
 	mu        sync.Mutex
-	primary   election.Primary
+	phase     phase
+	view      view
 	instances map[string]registry.Instance // by address
-	changed   chan struct{}                // closed and replaced when either changes
+	term      *election.Term               // its own, while its work runs
+	stall     stall
+	changed   chan struct{} // closed and replaced when any of these changes
 }
 
 // Etcd returns the client. Use it to read; write through the term.
@@ -53,11 +59,42 @@ func (in *Instance) ClusterID() uint64 { return in.clusterID }
 // Secure reports whether gRPC is served over TLS.
 func (in *Instance) Secure() bool { return in.cfg.CertFile != "" }
 
-// Primary returns the primary as last seen in etcd.
+// Primary returns the primary, or the zero value if the instance cannot vouch for
+// one: between terms, and while etcd is full or out of reach. It returns the
+// instance itself only during its own term.
 func (in *Instance) Primary() election.Primary {
+	primary, _ := in.assess()
+	return primary
+}
+
+// Problem returns nil if all is well. Otherwise it says that etcd is full or out
+// of reach, or why the instance cannot serve although it is the primary.
+func (in *Instance) Problem() error {
+	_, problem := in.assess()
+	return problem
+}
+
+// currentTerm returns the instance's own term, or nil on a standby.
+func (in *Instance) currentTerm() *election.Term {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return in.primary
+	return in.term
+}
+
+// assess returns the primary and the problem of one moment.
+func (in *Instance) assess() (election.Primary, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	self, now := election.Primary{Name: in.name, Address: in.address}, time.Now()
+	if in.term != nil && in.term.Check() == nil {
+		self.Token = in.term.Token()
+	}
+	return in.view.primary(self, now), in.problem(now)
+}
+
+// problem prefers trouble with etcd, which would also explain a stall. in.mu is held.
+func (in *Instance) problem(now time.Time) error {
+	return cmp.Or(in.view.doubt(now), in.stall.reason())
 }
 
 // Instances returns the instances as last seen in etcd, ordered by address.
@@ -69,11 +106,16 @@ func (in *Instance) Instances() []registry.Instance {
 	})
 }
 
-// NotLeader returns the gRPC error for a call that only the primary can serve.
+// NotLeader returns the gRPC error for a call that only the primary can serve. It
+// names the primary if that is another instance, or else gives the [Instance.Problem].
 func (in *Instance) NotLeader() error {
 	message, detail := "not leader: no primary is serving yet", &hostpb.NotLeader{}
-	if p := in.Primary(); p.Held() && p.Address != in.address {
+	switch p, problem := in.assess(); {
+	case p.Held() && p.Address != in.address:
 		message, detail.Primary = fmt.Sprintf("not leader: the primary is %s at %s", p.Name, p.Address), primaryMessage(p)
+	case problem != nil:
+		detail.Problem = problemText(problem)
+		message = fmt.Sprintf("not leader: %s says: %s", in.name, detail.GetProblem())
 	}
 	s, err := grpcstatus.New(codes.Unavailable, message).WithDetails(detail)
 	return cmp.Or(err, s.Err())
@@ -90,7 +132,10 @@ func (in *Instance) CheckCluster(id uint64) error {
 
 func (in *Instance) followPrimary(ctx context.Context) error {
 	return election.Observe(ctx, in.etcd, in.Key("primary"), func(p election.Primary) {
-		in.update(func() { in.primary = p })
+		in.update(func() {
+			in.view.recorded = p
+			in.primaryChanges.Add(1)
+		})
 	})
 }
 
@@ -114,11 +159,17 @@ func (in *Instance) update(change func()) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	change()
-	close(in.changed)
-	in.changed = make(chan struct{})
+	in.announce()
 }
 
-// nextChange is closed when the primary or the instances next change.
+// announce tells watchers and gRPC health of a change. in.mu is held.
+func (in *Instance) announce() {
+	close(in.changed)
+	in.changed = make(chan struct{})
+	in.reportHealth()
+}
+
+// nextChange is closed when the primary, the instances or the problem next change.
 func (in *Instance) nextChange() <-chan struct{} {
 	in.mu.Lock()
 	defer in.mu.Unlock()

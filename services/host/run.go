@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/election"
@@ -67,10 +68,11 @@ func run(ctx context.Context, spec Spec, cfg Config) error {
 	}
 	defer etcd.Close()
 	in := &Instance{
-		spec: spec, cfg: cfg, etcd: etcd, status: newStatus(),
+		spec: spec, cfg: cfg, etcd: etcd, health: health.NewServer(), stall: newStall(),
 		instances: map[string]registry.Instance{}, changed: make(chan struct{}),
 		root: cfg.Etcd.Under(spec.Name + "/"),
 	}
+	in.enter(starting)
 	in.registry = registry.New(etcd, in.Key("instances"))
 
 	// A port of the kernel's choosing is bound now, to learn it. A given one is

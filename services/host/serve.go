@@ -28,7 +28,7 @@ func (in *Instance) serve(ctx context.Context, listener net.Listener) (err error
 	if err != nil {
 		return err
 	}
-	server, err := in.newServer(service, candidate)
+	server, err := in.newServer(service)
 	if err != nil {
 		return err
 	}
@@ -47,28 +47,24 @@ func (in *Instance) serve(ctx context.Context, listener net.Listener) (err error
 	tasks.Go(func() { withdraw(in.followInstances(background, sync.OnceFunc(func() { close(listed) }))) })
 	tasks.Go(func() { withdraw(in.followPrimary(background)) })
 	tasks.Go(func() { withdraw(in.monitor(background)) })
+	tasks.Go(func() { in.stepDownWhenStalled(background) })
 	select {
 	case <-listed:
 	case <-campaign.Done():
 		return context.Cause(campaign)
 	}
+	in.update(func() { in.view.confirmed = time.Now() }) // etcd has just answered.
 	tasks.Go(func() { withdraw(server.Serve(listener)) })
 	in.log.InfoContext(ctx, "serving", "listen_addr", listener.Addr().String(), "address", in.address)
-	in.status.enter(serving)
-	defer context.AfterFunc(campaign, func() { in.status.enter(stopping) })()
+	in.enter(serving)
+	defer context.AfterFunc(campaign, func() { in.enter(stopping) })()
 
 	var leftAsPrimary atomic.Bool
 	err = candidate.Run(campaign, func(ctx context.Context, term *election.Term) error {
 		defer func() { leftAsPrimary.Store(campaign.Err() != nil) }()
-		in.token.Store(int64(term.Token()))
-		defer in.token.Store(0)
-		// The monitor may not have looked since the keys were deleted.
-		if err := in.checkIdentity(ctx); err != nil {
-			return err
-		}
-		return service.Lead(ctx, term)
+		return in.lead(ctx, service, term)
 	})
-	in.status.enter(stopping)
+	in.enter(stopping)
 	if err == nil && !errors.Is(context.Cause(campaign), context.Cause(ctx)) {
 		err = context.Cause(campaign)
 	}
@@ -77,4 +73,21 @@ func (in *Instance) serve(ctx context.Context, listener net.Listener) (err error
 	}
 	in.log.InfoContext(ctx, "closing")
 	return err
+}
+
+// lead is the work of one term.
+func (in *Instance) lead(ctx context.Context, service Service, term *election.Term) error {
+	in.update(func() { in.term = term })
+	defer in.update(func() {
+		in.term = nil
+		in.endStall(ctx)
+	})
+	// The monitor may not have looked since the keys were deleted.
+	if err := in.Essential(ctx, "check the cluster id", func() error {
+		_, err := in.checkIdentity(ctx)
+		return err
+	}); err != nil {
+		return err
+	}
+	return service.Lead(ctx, term)
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 )
 
@@ -20,72 +19,42 @@ const (
 	stopping
 )
 
-// status is the readiness that both /readyz and gRPC health report. A standby is
-// ready: it redirects clients, and can take over.
-type status struct {
-	health *health.Server
+func (in *Instance) enter(p phase) { in.update(func() { in.phase = max(in.phase, p) }) }
 
-	mu    sync.Mutex
-	phase phase
-	etcd  error // of the last read
+// unready returns why /readyz and gRPC health fail, or nil. A standby is ready: it
+// redirects clients, and can take over. in.mu is held.
+func (in *Instance) unready() error {
+	switch in.phase {
+	case starting:
+		return errors.New("not registered yet")
+	case stopping:
+		return errors.New("shutting down")
+	case serving:
+	}
+	return in.problem(time.Now())
 }
 
-func newStatus() *status {
-	s := &status{health: health.NewServer()}
-	s.enter(starting)
-	return s
-}
-
-func (s *status) enter(p phase) { s.update(func() { s.phase = max(s.phase, p) }) }
-
-func (s *status) update(change func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	change()
+// reportHealth brings gRPC health up to date. in.mu is held.
+func (in *Instance) reportHealth() {
 	state := healthpb.HealthCheckResponse_SERVING
-	if s.phase != serving || s.etcd != nil {
+	if in.unready() != nil {
 		state = healthpb.HealthCheckResponse_NOT_SERVING
 	}
-	s.health.SetServingStatus("", state)
+	in.health.SetServingStatus("", state)
 }
 
-func (s *status) serveReady(w http.ResponseWriter, r *http.Request) {
-	s.mu.Lock()
-	phase, etcd := s.phase, s.etcd
-	s.mu.Unlock()
-	switch {
-	case phase == starting:
-		http.Error(w, "not registered yet", http.StatusServiceUnavailable)
-	case phase == stopping:
-		http.Error(w, "shutting down", http.StatusServiceUnavailable)
-	case etcd != nil:
-		http.Error(w, "cannot reach etcd: "+etcd.Error(), http.StatusServiceUnavailable)
-	default:
-		serveOK(w, r)
+func (in *Instance) serveReady(w http.ResponseWriter, r *http.Request) {
+	in.mu.Lock()
+	err := in.unready()
+	in.mu.Unlock()
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
 	}
+	serveOK(w, r)
 }
 
 func serveOK(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") }
-
-// monitor reads from etcd until ctx ends or the cluster id is gone.
-func (in *Instance) monitor(ctx context.Context) error {
-	// The limit leaves time for a second try, on another member.
-	const interval, limit = 500 * time.Millisecond, 1500 * time.Millisecond
-	for {
-		select {
-		case <-time.After(interval):
-		case <-ctx.Done():
-			return nil
-		}
-		readCtx, cancel := context.WithTimeout(ctx, limit)
-		err := in.checkIdentity(readCtx)
-		cancel()
-		if errors.Is(err, errIdentity) {
-			return err
-		}
-		in.status.update(func() { in.status.etcd = err })
-	}
-}
 
 func (in *Instance) serveHTTP(ctx context.Context) (stop func(), err error) {
 	if in.cfg.HTTPAddr == "" {
@@ -97,7 +66,7 @@ func (in *Instance) serveHTTP(ctx context.Context) (stop func(), err error) {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", serveOK)
-	mux.HandleFunc("GET /readyz", in.status.serveReady)
+	mux.HandleFunc("GET /readyz", in.serveReady)
 	if in.cfg.Metrics != nil {
 		mux.Handle("GET /metrics", in.cfg.Metrics)
 	}

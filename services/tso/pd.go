@@ -38,8 +38,13 @@ func (s pdServer) getMembers(stream grpc.ServerStream) error {
 	if err := stream.RecvMsg(new(pdwire.Empty)); err != nil {
 		return err
 	}
-	resp := &pdwire.GetMembersResponse{Header: s.header}
 	primary := s.in.Primary()
+	// PD's client believes the first answer that has a leader, and after an error
+	// asks the next instance.
+	if !primary.Held() && s.in.Problem() != nil {
+		return s.in.NotLeader()
+	}
+	resp := &pdwire.GetMembersResponse{Header: s.header}
 	for _, in := range s.in.Instances() {
 		member := s.member(in.Name, in.Address, in.Version)
 		resp.Members = append(resp.Members, member)

@@ -154,10 +154,14 @@ type View struct {
 	ClusterId uint64 `protobuf:"varint,2,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
 	// The instance that answers.
 	Self *Instance `protobuf:"bytes,3,opt,name=self,proto3" json:"self,omitempty"`
-	// Absent between terms.
+	// Absent between terms, and while the instance cannot vouch for one: then ask
+	// another instance.
 	Primary *Primary `protobuf:"bytes,4,opt,name=primary,proto3" json:"primary,omitempty"`
 	// Ordered by address.
-	Instances     []*Instance `protobuf:"bytes,5,rep,name=instances,proto3" json:"instances,omitempty"`
+	Instances []*Instance `protobuf:"bytes,5,rep,name=instances,proto3" json:"instances,omitempty"`
+	// Empty if all is well. Otherwise it says, for people, that etcd is full or out
+	// of reach, or why this instance cannot serve although it is the primary.
+	Problem       string `protobuf:"bytes,6,opt,name=problem,proto3" json:"problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -225,6 +229,13 @@ func (x *View) GetInstances() []*Instance {
 		return x.Instances
 	}
 	return nil
+}
+
+func (x *View) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
 }
 
 type DescribeRequest struct {
@@ -491,8 +502,10 @@ func (*HandoverResponse) Descriptor() ([]byte, []int) {
 // the primary. The call had no effect.
 type NotLeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Absent between terms.
-	Primary       *Primary `protobuf:"bytes,1,opt,name=primary,proto3" json:"primary,omitempty"`
+	// Absent between terms, and if there is a problem.
+	Primary *Primary `protobuf:"bytes,1,opt,name=primary,proto3" json:"primary,omitempty"`
+	// As in View.
+	Problem       string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -534,6 +547,13 @@ func (x *NotLeader) GetPrimary() *Primary {
 	return nil
 }
 
+func (x *NotLeader) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
 var File_tenure_host_v1_host_proto protoreflect.FileDescriptor
 
 const file_tenure_host_v1_host_proto_rawDesc = "" +
@@ -546,14 +566,15 @@ const file_tenure_host_v1_host_proto_rawDesc = "" +
 	"\aPrimary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x14\n" +
-	"\x05token\x18\x03 \x01(\x03R\x05token\"\xd8\x01\n" +
+	"\x05token\x18\x03 \x01(\x03R\x05token\"\xf2\x01\n" +
 	"\x04View\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x02 \x01(\x04R\tclusterId\x12,\n" +
 	"\x04self\x18\x03 \x01(\v2\x18.tenure.host.v1.InstanceR\x04self\x121\n" +
 	"\aprimary\x18\x04 \x01(\v2\x17.tenure.host.v1.PrimaryR\aprimary\x126\n" +
-	"\tinstances\x18\x05 \x03(\v2\x18.tenure.host.v1.InstanceR\tinstances\"\x11\n" +
+	"\tinstances\x18\x05 \x03(\v2\x18.tenure.host.v1.InstanceR\tinstances\x12\x18\n" +
+	"\aproblem\x18\x06 \x01(\tR\aproblem\"\x11\n" +
 	"\x0fDescribeRequest\"<\n" +
 	"\x10DescribeResponse\x12(\n" +
 	"\x04view\x18\x01 \x01(\v2\x14.tenure.host.v1.ViewR\x04view\"\x0e\n" +
@@ -564,9 +585,10 @@ const file_tenure_host_v1_host_proto_rawDesc = "" +
 	"\tsuccessor\x18\x01 \x01(\tR\tsuccessor\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x14\n" +
 	"\x05token\x18\x03 \x01(\x03R\x05token\"\x12\n" +
-	"\x10HandoverResponse\">\n" +
+	"\x10HandoverResponse\"X\n" +
 	"\tNotLeader\x121\n" +
-	"\aprimary\x18\x01 \x01(\v2\x17.tenure.host.v1.PrimaryR\aprimary2\xf3\x01\n" +
+	"\aprimary\x18\x01 \x01(\v2\x17.tenure.host.v1.PrimaryR\aprimary\x12\x18\n" +
+	"\aproblem\x18\x02 \x01(\tR\aproblem2\xf3\x01\n" +
 	"\vHostService\x12M\n" +
 	"\bDescribe\x12\x1f.tenure.host.v1.DescribeRequest\x1a .tenure.host.v1.DescribeResponse\x12F\n" +
 	"\x05Watch\x12\x1c.tenure.host.v1.WatchRequest\x1a\x1d.tenure.host.v1.WatchResponse0\x01\x12M\n" +

@@ -87,5 +87,9 @@ func (t *Tracker) Call(ctx context.Context, call func(context.Context, Target) e
 // GiveUp is the error of a caller whose context has ended. last is the error of
 // its last try, if one failed.
 func (t *Tracker) GiveUp(ctx context.Context, last error) error {
-	return fmt.Errorf("%w (%w)", context.Cause(ctx), cmp.Or(last, t.Problem()))
+	obstacle := cmp.Or(last, t.Problem())
+	if address, problem := t.complaint(); problem != "" && !strings.Contains(obstacle.Error(), problem) {
+		obstacle = fmt.Errorf("%w; %s says: %s", obstacle, address, problem)
+	}
+	return fmt.Errorf("%w (%w)", context.Cause(ctx), obstacle)
 }

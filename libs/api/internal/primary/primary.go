@@ -120,6 +120,19 @@ func (t *Tracker) Problem() error {
 	return errors.New("no instance has named a primary")
 }
 
+// complaint returns what an instance says is wrong, and who says so. The primary's
+// word comes first. Both are empty if no instance has a problem.
+func (t *Tracker) complaint() (address, problem string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, address := range append([]string{t.target.Address}, slices.Sorted(maps.Keys(t.peers))...) {
+		if p := t.peers[address]; p != nil && p.view.GetProblem() != "" {
+			return address, p.view.GetProblem()
+		}
+	}
+	return "", ""
+}
+
 // add starts to watch address, unless it is watched already. t.mu is held.
 func (t *Tracker) add(address string) error {
 	if t.peers[address] != nil {

@@ -1,0 +1,116 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/election"
+)
+
+// stallTime is how long an essential step may take before it counts as failing.
+const stallTime = time.Second
+
+var (
+	errNoAnswer = fmt.Errorf("no answer for %v", stallTime)
+
+	stalledPrimaries, _ = otel.Meter("github.com/tenure/tenure/services/host").Int64UpDownCounter("tenure.host.stalled",
+		metric.WithDescription("Terms held now in which the primary cannot serve."))
+)
+
+// Essential runs a step that the primary cannot serve without, and returns its
+// error. name says what the step does, such as "load the state". Steps of one
+// name must not run concurrently.
+//
+// Once the step has failed or has taken over a second, the primary is stalled,
+// until a step of that name succeeds or the term ends. A stalled primary logs why
+// and is not ready, and [Instance.NotLeader] gives the reason. After one term
+// length it hands over, if there is an instance that it has not tried lately.
+// A step counts only for the term in which it began.
+func (in *Instance) Essential(ctx context.Context, name string, step func() error) error {
+	term, result := in.currentTerm(), make(chan error, 1)
+	go func() { result <- step() }()
+	var err error
+	select {
+	case err = <-result:
+	case <-time.After(stallTime):
+		in.reportStep(ctx, term, name, errNoAnswer)
+		err = <-result
+	}
+	// A step that was cut short by the end of the term shows nothing.
+	if ctx.Err() == nil && !errors.Is(err, claim.ErrLost) {
+		in.reportStep(ctx, term, name, err)
+	}
+	return err
+}
+
+// Stalled returns a channel that is closed if the primary is stalled, or when it
+// next is. A call that waits for an essential step should wait for this too, and
+// then answer with [Instance.NotLeader].
+func (in *Instance) Stalled() <-chan struct{} {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.stall.begun
+}
+
+// A stall is the essential steps that are failing in the present term.
+type stall struct {
+	failures map[string]error // by the step's name
+	since    time.Time        // when there last began to be any
+	begun    chan struct{}    // closed while there are any
+}
+
+func newStall() stall { return stall{failures: map[string]error{}, begun: make(chan struct{})} }
+
+// reason returns nil unless the primary is stalled.
+func (s stall) reason() error {
+	if len(s.failures) == 0 {
+		return nil
+	}
+	name := slices.Min(slices.Collect(maps.Keys(s.failures)))
+	return fmt.Errorf("the primary cannot serve: %s: %w", name, s.failures[name])
+}
+
+// reportStep records how a step of the term fared, and makes known what that changes.
+func (in *Instance) reportStep(ctx context.Context, term *election.Term, name string, err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if term == nil || term != in.term {
+		return
+	}
+	s := &in.stall
+	last := s.failures[name]
+	switch {
+	case errorText(err) == errorText(last), last != nil && errors.Is(err, errNoAnswer):
+		return // Nothing is new, or the earlier error says more.
+	case err != nil:
+		if len(s.failures) == 0 {
+			s.since = time.Now()
+			close(s.begun)
+			stalledPrimaries.Add(ctx, 1)
+		}
+		s.failures[name] = err
+		in.log.ErrorContext(ctx, "the primary cannot serve", "step", name, "error", err)
+	case len(s.failures) > 1:
+		delete(s.failures, name)
+	default:
+		in.log.InfoContext(ctx, "the primary can serve again", "stalled_for", time.Since(s.since).Round(time.Millisecond))
+		in.endStall(ctx)
+	}
+	in.announce()
+}
+
+// endStall forgets the failures. in.mu is held.
+func (in *Instance) endStall(ctx context.Context) {
+	if len(in.stall.failures) > 0 {
+		in.stall = newStall()
+		stalledPrimaries.Add(ctx, -1)
+	}
+}
