@@ -13,6 +13,8 @@ import (
 
 var noon = time.Date(2026, time.June, 1, 12, 0, 0, 0, time.UTC)
 
+func neverStalled() <-chan struct{} { return nil }
+
 func TestAllocatorRisesWithinItsBoundWhateverTheClockDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var (
@@ -71,7 +73,7 @@ func TestCrashesInARowDoNotRunAwayFromTheClock(t *testing.T) {
 func TestDeadlineIsCheckedAfterAllocating(t *testing.T) {
 	// The process pauses past its term just before it takes a timestamp.
 	var expired error
-	o := newOracle(func() time.Time { expired = errors.New("expired"); return noon }, func() error { return expired })
+	o := newOracle(func() time.Time { expired = errors.New("expired"); return noon }, func() error { return expired }, neverStalled)
 	o.raise(tso.At(noon) + span(window))
 	if ts, err := o.allocate(t.Context(), 1); !errors.Is(err, errNotServing) {
 		t.Fatalf("got %d, %v", ts, err)
@@ -80,7 +82,7 @@ func TestDeadlineIsCheckedAfterAllocating(t *testing.T) {
 
 func TestCallerWaitsForTheBoundAndIsReleasedByClose(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		o := newOracle(time.Now, func() error { return nil })
+		o := newOracle(time.Now, func() error { return nil }, neverStalled)
 		results := make(chan error, 1)
 		call := func() {
 			go func() { _, err := o.allocate(t.Context(), 1); results <- err }()

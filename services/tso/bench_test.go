@@ -24,7 +24,7 @@ func withAllocate(tb testing.TB, use func(allocate func())) {
 		tb.Fatal(err)
 	}
 	if err := candidate.Run(tb.Context(), func(ctx context.Context, term *election.Term) (failed error) {
-		s, o := new(service), newOracle(time.Now, term.Check)
+		s, o := new(service), newOracle(time.Now, term.Check, neverStalled)
 		o.raise(tso.At(time.Now().Add(time.Hour)))
 		s.oracle.Store(o)
 		use(func() {

@@ -3,6 +3,7 @@ package tso
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 
@@ -11,9 +12,13 @@ import (
 
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/services/internal/confirm"
 )
 
 const boundVersion = 1
+
+// errUnusable stops the process: no retry can mend such a bound.
+var errUnusable = errors.New(`serving could repeat timestamps, so see "Restoring" in docs/operations.md`)
 
 // boundRecord is the stored form of the bound.
 type boundRecord struct {
@@ -32,21 +37,37 @@ type storedBound struct {
 
 	value tso.Timestamp // zero before the first save ever
 	rev   int64         // the key's mod revision
+	// unsaved is set from the start of a save until a save succeeds.
+	unsaved bool
 }
 
 // A txnFunc starts a transaction: the term's, or a plain one for reading.
 type txnFunc func(context.Context) clientv3.Txn
 
 func (b *storedBound) unusable(format string, args ...any) error {
-	return fmt.Errorf("the stored bound %s %s; serving could repeat timestamps, so see \"Restoring\" in docs/operations.md",
-		b.key, fmt.Sprintf(format, args...))
+	return fmt.Errorf("the stored bound %s %s; %w", b.key, fmt.Sprintf(format, args...), errUnusable)
 }
 
-// load reads the bound, which must be at least floor.
+// load reads the bound, which must be at least floor. It calls the bound unusable
+// only after a second read, which cannot be out of date.
 func (b *storedBound) load(ctx context.Context, txn txnFunc, floor tso.Timestamp) error {
-	resp, err := claim.Retry(ctx, b.client, func(ctx context.Context) (*clientv3.TxnResponse, error) {
-		return txn(ctx).Then(clientv3.OpGet(b.key), clientv3.OpGet(b.marker)).Commit()
+	gets := []clientv3.Op{clientv3.OpGet(b.key), clientv3.OpGet(b.marker)}
+	known := *b
+	err := b.read(ctx, floor, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return txn(ctx).Then(gets...).Commit()
 	})
+	if !errors.Is(err, errUnusable) {
+		return err
+	}
+	*b = known
+	return b.read(ctx, floor, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return confirm.Read(txn(ctx), b.key, gets...)
+	})
+}
+
+// read adopts the result of a request for the bound and the marker.
+func (b *storedBound) read(ctx context.Context, floor tso.Timestamp, request func(context.Context) (*clientv3.TxnResponse, error)) error {
+	resp, err := claim.Hedge(ctx, b.client, request)
 	if err != nil {
 		return fmt.Errorf("read %s: %w", b.key, err)
 	}
@@ -77,13 +98,19 @@ func (b *storedBound) adopt(kvs []*mvccpb.KeyValue, floor tso.Timestamp) error {
 }
 
 // raise makes the bound at least to.
+//
+// The request may be sent several times, and a copy may arrive at any later time.
+// At most one copy is applied, since that changes the revision which all compare;
+// and none after the term's release, since they carry its guard. A copy that fails
+// reads the bound as part of a write, so what it finds is never out of date.
 func (b *storedBound) raise(ctx context.Context, txn txnFunc, to tso.Timestamp) error {
+	b.unsaved = true
 	for b.value < to {
 		ops := []clientv3.Op{b.put(to)}
 		if !b.marked {
 			ops = append(ops, clientv3.OpPut(b.marker, `{"v":1}`))
 		}
-		resp, err := claim.Retry(ctx, b.client, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		resp, err := claim.Hedge(ctx, b.client, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 			return txn(ctx).If(b.unchanged()).Then(ops...).Else(clientv3.OpGet(b.key)).Commit()
 		})
 		if err != nil {
@@ -93,11 +120,12 @@ func (b *storedBound) raise(ctx context.Context, txn txnFunc, to tso.Timestamp) 
 			b.value, b.rev, b.marked = to, resp.Header.Revision, true
 			break
 		}
-		// An earlier try landed after all, or someone else wrote the key.
+		// Another copy was applied first, or someone else wrote the key.
 		if err := b.adopt(resp.Responses[0].GetResponseRange().Kvs, b.value); err != nil {
 			return err
 		}
 	}
+	b.unsaved = false
 	return nil
 }
 

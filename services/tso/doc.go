@@ -14,7 +14,8 @@
 //  4. A clean release lowers the bound to the last timestamp issued, in the same
 //     transaction, so handovers do not push timestamps ahead of the clock.
 //  5. A bound that is damaged, has vanished, has a newer format or is below what
-//     this process has issued stops the service. It is never taken as zero.
+//     this process has issued stops the service. It is never taken as zero. One
+//     read is not enough for that: a second, through etcd's log, must agree.
 //
 // # Limits
 //

@@ -9,13 +9,14 @@ import (
 	"github.com/tenure/tenure/libs/api/tso"
 )
 
-var errNotServing = errors.New("the term is over")
+var errNotServing = errors.New("the term is over, or the primary is stalled")
 
 // An oracle serves the timestamps of one term.
 type oracle struct {
-	now   func() time.Time
-	check func() error  // the term's deadline
-	low   chan struct{} // tells the keeper that the bound is running out
+	now     func() time.Time
+	check   func() error           // the term's deadline
+	stalled func() <-chan struct{} // closed while the bound cannot be raised
+	low     chan struct{}          // tells the keeper that the bound is running out
 
 	mu     sync.Mutex
 	alloc  allocator
@@ -24,8 +25,11 @@ type oracle struct {
 }
 
 // newOracle returns an oracle whose callers wait for the first bound.
-func newOracle(now func() time.Time, check func() error) *oracle {
-	return &oracle{now: now, check: check, low: make(chan struct{}, 1), raised: make(chan struct{})}
+func newOracle(now func() time.Time, check func() error, stalled func() <-chan struct{}) *oracle {
+	return &oracle{
+		now: now, check: check, stalled: stalled,
+		low: make(chan struct{}, 1), raised: make(chan struct{}),
+	}
 }
 
 // allocate returns the first of count timestamps.
@@ -58,6 +62,8 @@ func (o *oracle) allocate(ctx context.Context, count uint32) (tso.Timestamp, err
 		}
 		select {
 		case <-raised:
+		case <-o.stalled():
+			return 0, errNotServing
 		case <-ctx.Done():
 			return 0, ctx.Err()
 		}

@@ -6,11 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
 
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/api/tsopb"
+	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/election"
 	"github.com/tenure/tenure/services/host"
 )
@@ -58,7 +58,7 @@ func (s *service) Register(server grpc.ServiceRegistrar) {
 }
 
 func (s *service) Lead(ctx context.Context, term *election.Term) error {
-	o := newOracle(s.now, term.Check)
+	o := newOracle(s.now, term.Check, s.in.Stalled)
 	s.oracle.Store(o)
 	err := s.keepBound(ctx, term, o)
 	s.oracle.Store(nil)
@@ -66,8 +66,9 @@ func (s *service) Lead(ctx context.Context, term *election.Term) error {
 	last := o.close()
 	s.issued = max(s.issued, last)
 	// Besides lowering the bound, this puts back one that was found lowered: the
-	// successor could not know.
-	if last != 0 || s.bound.value < s.issued {
+	// successor could not know. But while saves fail, whatever holds them up could
+	// hold up the release too, so then the bound stays high.
+	if (last != 0 && !s.bound.unsaved) || s.bound.value < s.issued {
 		term.OnRelease(s.bound.reset(s.issued))
 	}
 	return err
@@ -84,35 +85,50 @@ const (
 	saveGrace = 250 * time.Millisecond
 )
 
-// keepBound keeps the stored bound ahead of the oracle until ctx ends.
+// keepBound keeps the stored bound ahead of the oracle until ctx ends. It outlasts
+// any error but an unusable bound: the host reports it, and hands over if it lasts.
 func (s *service) keepBound(ctx context.Context, term *election.Term, o *oracle) error {
-	if err := s.bound.load(ctx, term.Txn, s.issued); err != nil {
-		return err
-	}
-	// On the very first start there is no bound, and zero may not be stored.
-	o.skipTo(max(s.bound.value, 1))
-
 	saveCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(saveGrace, cancel) })()
+	defer context.AfterFunc(ctx, func() {
+		if term.Check() != nil {
+			cancel() // There will be no release, and the next campaign should not wait.
+			return
+		}
+		time.AfterFunc(saveGrace, cancel)
+	})()
 
-	for verified := time.Now(); ctx.Err() == nil; {
-		var err error
-		if next, due := o.nextBound(); due {
-			if err = s.save(saveCtx, term, next); err == nil {
-				o.raise(next)
+	var verified time.Time // zero until the bound is loaded
+	step := func() error {
+		if verified.IsZero() {
+			if err := s.bound.load(ctx, term.Txn, s.issued); err != nil {
+				return err
 			}
-			verified = time.Now()
-		} else if time.Since(verified) > verifyInterval {
-			err = s.bound.load(ctx, term.Txn, s.bound.value)
+			// On the very first start there is no bound, and zero may not be stored.
+			o.skipTo(max(s.bound.value, 1))
 			verified = time.Now()
 		}
-
-		low := o.low
-		if errors.Is(err, rpctypes.ErrNoSpace) {
-			low = nil // The term ends soon, unless space is freed first.
-		} else if err != nil {
+		if next, due := o.nextBound(); due {
+			if err := s.save(saveCtx, term, next); err != nil {
+				return err
+			}
+			o.raise(next)
+		} else if time.Since(verified) <= verifyInterval {
+			return nil
+		} else if err := s.bound.load(ctx, term.Txn, s.bound.value); err != nil {
 			return err
+		}
+		verified = time.Now()
+		return nil
+	}
+
+	for ctx.Err() == nil {
+		low := o.low
+		switch err := s.in.Essential(ctx, "keep the bound ahead", step); {
+		case errors.Is(err, errUnusable), errors.Is(err, claim.ErrLost):
+			return err
+		case err != nil:
+			low = nil // Callers must not hasten the next try.
 		}
 		select {
 		case <-low:

@@ -47,11 +47,16 @@ func (f *fixture) start(name string, flags ...string) *instance {
 	in.Host = f.Start(SpecWithClock(func() time.Time { return noon.Add(time.Duration(in.offset.Load())) }), name, flags...)
 	in.Await("campaigning")
 	in.rpc = tsopb.NewTimestampServiceClient(in.Dial())
-	var err error
-	in.client, err = tso.New(tso.Config{Endpoints: []string{in.Address()}})
-	f.OK(err)
-	f.Cleanup(in.client.Close)
+	in.client = f.newClient(in)
 	return in
+}
+
+func (f *fixture) newClient(in *instance) *tso.Client {
+	f.Helper()
+	client, err := tso.New(tso.Config{Endpoints: []string{in.Address()}})
+	f.OK(err)
+	f.Cleanup(client.Close)
+	return client
 }
 
 // get checks that the timestamp is above all before it, and covered by etcd.
@@ -140,7 +145,7 @@ func TestDelayedEarlierSaveCannotLowerTheBound(t *testing.T) {
 	f.get(a)
 	delayed := link.Hold(claimtest.Writes(boundKey))
 	a.step(time.Minute)
-	f.get(a) // served once the save has timed out and been sent again
+	f.get(a) // served once the save has been sent again
 	a.step(time.Hour)
 	f.get(a)
 
