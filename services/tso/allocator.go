@@ -42,6 +42,12 @@ func (a *allocator) take(now tso.Timestamp, count uint32) (tso.Timestamp, bool) 
 	return first, true
 }
 
+// overflows reports whether taking count timestamps would begin a millisecond
+// that the clock has not reached.
+func (a *allocator) overflows(now tso.Timestamp, count uint32) bool {
+	return a.last >= now && a.last.Logical()+int64(count) >= tso.MaxCount
+}
+
 // nextBound returns the bound to save, and whether it is time to.
 func (a *allocator) nextBound(now tso.Timestamp) (tso.Timestamp, bool) {
 	due := a.bound < max(now+span(window*2/3), a.last+span(headroom/2))

@@ -16,6 +16,8 @@
 //  5. A bound that is damaged, has vanished, has a newer format or is below what
 //     this process has issued stops the service. It is never taken as zero. One
 //     read is not enough for that: a second, through etcd's log, must agree.
+//  6. Requests use up timestamps no faster than time passes, so they add at most
+//     20 ms to the lead over the clock.
 //
 // # Limits
 //

@@ -1,6 +1,7 @@
 package tso
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,9 +12,11 @@ import (
 
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/api/tsopb"
+	"github.com/tenure/tenure/services/host"
 )
 
-// maxAdvance is how far timestamps can be moved without force.
+// maxAdvance is how far ahead of the clock timestamps can be moved without force.
+// Measured from the last timestamp, moves would add up without limit.
 const maxAdvance = 24 * time.Hour
 
 // lastTarget leaves decades before timestamps overflow a signed 64-bit integer.
@@ -76,7 +79,8 @@ func (s *timestampServer) Advance(ctx context.Context, req *tsopb.AdvanceRequest
 	if err != nil {
 		return nil, err
 	}
-	switch target := tso.Timestamp(req.GetTarget()); {
+	target, now := tso.Timestamp(req.GetTarget()), tso.At(s.now())
+	switch {
 	case o == nil:
 		return nil, s.in.NotLeader()
 	case target <= current:
@@ -84,15 +88,21 @@ func (s *timestampServer) Advance(ctx context.Context, req *tsopb.AdvanceRequest
 			target, target.Time(), current, current.Time())
 	case target > lastTarget:
 		return nil, status.Errorf(codes.InvalidArgument, "%d is after the year 3000", target)
-	case target-current > span(maxAdvance) && !req.GetForce():
-		return nil, status.Errorf(codes.InvalidArgument, "%v is more than 24 hours ahead, and cannot be undone: force it if you mean it", target.Time())
-	default:
-		o.skipTo(target)
-		// A timestamp past the target can be had only once etcd has a bound past it.
-		if _, err := o.allocate(ctx, 1); err != nil {
-			return nil, status.Errorf(codes.Unavailable, "the move may or may not have been saved: %v", err)
-		}
-		s.in.Logger().WarnContext(ctx, "timestamps moved forward", "from", current.Time(), "to", target.Time())
-		return &tsopb.AdvanceResponse{}, nil
+	case target > now+span(maxAdvance) && !req.GetForce():
+		return nil, status.Errorf(codes.InvalidArgument,
+			"%v is more than 24 hours ahead of the clock (%v; timestamps are at %v), and cannot be undone: force it if you mean it",
+			target.Time(), now.Time(), current.Time())
 	}
+
+	log := s.in.Logger().With("caller", host.Caller(ctx), "from", current.Time(), "to", target.Time(), "forced", req.GetForce())
+	o.skipTo(target)
+	// A timestamp past the target can be had only once etcd has a bound past it.
+	if _, err := o.allocate(ctx, 1); err != nil {
+		// The move goes on without its caller, for as long as the term does.
+		err = cmp.Or(s.in.Problem(), err)
+		log.WarnContext(ctx, "timestamps may have moved forward", "error", err)
+		return nil, status.Errorf(codes.Unavailable, "the move may or may not have been saved: %v", err)
+	}
+	log.WarnContext(ctx, "timestamps moved forward")
+	return &tsopb.AdvanceResponse{}, nil
 }

@@ -15,13 +15,19 @@ import (
 var (
 	meter = otel.Meter("github.com/tenure/tenure/services/tso")
 
-	// The hot path pays for one atomic add; the counter is read when scraped.
-	timestampsIssued atomic.Int64
+	// The hot path pays for one atomic add; the counters are read when scraped.
+	timestampsIssued, paceWaits atomic.Int64
 
 	_, _ = meter.Int64ObservableCounter("tenure.tso.timestamps",
 		metric.WithDescription("Timestamps issued."),
 		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
 			o.Observe(timestampsIssued.Load())
+			return nil
+		}))
+	_, _ = meter.Int64ObservableCounter("tenure.tso.rate_limit.waits",
+		metric.WithDescription("Waits of requests that would use up timestamps faster than time passes."),
+		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
+			o.Observe(paceWaits.Load())
 			return nil
 		}))
 	saves, _ = meter.Int64Counter("tenure.tso.bound.saves",

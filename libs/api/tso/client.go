@@ -94,7 +94,7 @@ func (c *Client) GetRange(ctx context.Context, count int) (Timestamp, error) {
 
 // Advance makes every later timestamp larger than target, for good. The service
 // refuses a target that it has passed already (codes.OutOfRange), and one that is
-// more than 24 hours ahead unless forced (codes.InvalidArgument).
+// more than 24 hours ahead of its clock unless forced (codes.InvalidArgument).
 func (c *Client) Advance(ctx context.Context, target Timestamp, force bool) error {
 	doubtful := false
 	err := c.tracker.Call(ctx, func(ctx context.Context, t primary.Target) error {

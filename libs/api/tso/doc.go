@@ -18,6 +18,9 @@
 // back or [Client.Advance] was called. Order with timestamps; do not measure
 // time with them.
 //
+// All clients together can use up [MaxCount] timestamps a millisecond. Beyond
+// that, large requests wait their turn.
+//
 // If the service's data is rewound, a client that has seen later timestamps
 // fails with [ErrWentBack]. A new client cannot know.
 package tso

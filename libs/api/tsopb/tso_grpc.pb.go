@@ -33,7 +33,8 @@ const (
 // Only the primary serves: see tenure.host.v1.NotLeader. A request whose
 // cluster_id is neither zero nor the service's fails with FAILED_PRECONDITION.
 type TimestampServiceClient interface {
-	// Allocate answers each request in order. An error ends the stream.
+	// Allocate answers each request in order. An error ends the stream. Requests
+	// wait while all callers together ask for over 262144 timestamps a millisecond.
 	Allocate(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AllocateRequest, AllocateResponse], error)
 	// Advance makes every later timestamp larger than the target. It fails with
 	// OUT_OF_RANGE if the target is already in the past.
@@ -81,7 +82,8 @@ func (c *timestampServiceClient) Advance(ctx context.Context, in *AdvanceRequest
 // Only the primary serves: see tenure.host.v1.NotLeader. A request whose
 // cluster_id is neither zero nor the service's fails with FAILED_PRECONDITION.
 type TimestampServiceServer interface {
-	// Allocate answers each request in order. An error ends the stream.
+	// Allocate answers each request in order. An error ends the stream. Requests
+	// wait while all callers together ask for over 262144 timestamps a millisecond.
 	Allocate(grpc.BidiStreamingServer[AllocateRequest, AllocateResponse]) error
 	// Advance makes every later timestamp larger than the target. It fails with
 	// OUT_OF_RANGE if the target is already in the past.

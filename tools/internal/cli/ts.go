@@ -65,7 +65,7 @@ func (a *app) ts() *cobra.Command {
 		Example: "  tenure ts advance +10m\n  tenure ts advance 2031-01-01T00:00:00Z --force", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.advance(cmd.Context(), o, args[0], force) },
 	}
-	advance.Flags().BoolVar(&force, "force", false, "allow a move of more than 24 hours")
+	advance.Flags().BoolVar(&force, "force", false, "allow a target more than 24 hours ahead of the primary's clock")
 	cmd.AddCommand(getCmd, advance, &cobra.Command{
 		Use: "decode TIMESTAMP...", Short: "Show the time and counter of timestamps", Example: "  tenure ts decode 471390653251584002",
 		Args: cobra.MinimumNArgs(1), RunE: func(_ *cobra.Command, args []string) error { return a.decode(args) },
