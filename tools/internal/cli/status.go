@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -10,6 +12,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/metadata"
 
@@ -20,9 +24,23 @@ import (
 
 type statusReport struct {
 	// Without a quorum, the rest is one member's last knowledge.
-	Quorum   bool         `json:"quorum"`
+	Quorum bool `json:"quorum"`
+	// While etcd is full no term can last, so no primary is shown.
+	Full     bool         `json:"full"`
 	Members  []memberRow  `json:"members"`
 	Services []serviceRow `json:"services"`
+}
+
+// problem returns why the services cannot be working, or nil.
+func (r statusReport) problem() error {
+	switch {
+	case !r.Quorum:
+		return fmt.Errorf("etcd has no quorum, so this may be out of date: %w", context.DeadlineExceeded)
+	case r.Full:
+		return errors.New(`etcd is full (alarm NOSPACE), so no service has a primary: compact and defragment it, then run "etcdctl alarm disarm"`)
+	default:
+		return nil
+	}
 }
 
 type serviceRow struct {
@@ -52,7 +70,8 @@ func (a *app) status() *cobra.Command {
 		Short: "Show the members, the registered instances, the primaries and their tokens",
 		Long: `Show the members, the registered instances, the primaries and their tokens.
 
-Without a quorum it shows what a member last knew, and exits with status 4.`,
+Without a quorum it shows what a member last knew, and exits with status 4.
+While etcd is full it shows no primaries, and exits with status 1.`,
 		Example: "  tenure status\n  tenure status --watch -o json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -69,10 +88,7 @@ Without a quorum it shows what a member last knew, and exits with status 4.`,
 			if err == nil {
 				err = a.showStatus(report)
 			}
-			if err == nil && !report.Quorum {
-				return fmt.Errorf("etcd has no quorum, so this may be out of date: %w", context.DeadlineExceeded)
-			}
-			return err
+			return cmp.Or(err, report.problem())
 		},
 	}
 	cmd.Flags().BoolVar(&watch, "watch", false, "look every second, and print again after a change")
@@ -91,6 +107,9 @@ func (a *app) watchStatus(ctx context.Context, client *clientv3.Client) error {
 		case !reflect.DeepEqual(report, shown):
 			if shown = report; a.output == table {
 				fmt.Printf("\n== %s, quorum: %v\n", time.Now().Format(time.TimeOnly), report.Quorum)
+				if report.Full {
+					fmt.Println(report.problem())
+				}
 			}
 			if err := a.showStatus(report); err != nil {
 				return err
@@ -114,16 +133,19 @@ func (a *app) readStatus(ctx context.Context, client *clientv3.Client) (report s
 	if report.Members, err = a.readMembers(ctx, client); err != nil {
 		return report, err
 	}
-	list := func(ctx context.Context) (*clientv3.GetResponse, error) {
-		return client.Get(ctx, a.etcd.Under(""), clientv3.WithPrefix(), clientv3.WithKeysOnly())
+	list := func() (*clientv3.GetResponse, error) {
+		return hedged(ctx, a, client, func(ctx context.Context) (*clientv3.GetResponse, error) {
+			return client.Get(ctx, a.etcd.Under(""), clientv3.WithPrefix(), clientv3.WithKeysOnly())
+		})
 	}
-	quorumCtx, cancel := context.WithTimeout(ctx, a.etcd.DialTimeout)
-	defer cancel()
-	keys, err := claim.Retry(quorumCtx, client, list)
+	keys, err := list()
+	if err == nil {
+		report.Full, err = a.etcdIsFull(ctx, client)
+	}
 	if report.Quorum = err == nil; !report.Quorum {
 		defer func(kv clientv3.KV) { client.KV = kv }(client.KV)
 		client.KV = localReads{client.KV}
-		if keys, err = fromAnyMember(ctx, a, client, list); err != nil {
+		if keys, err = list(); err != nil {
 			return report, fmt.Errorf("list %s: %w", a.etcd.Under(""), err)
 		}
 	}
@@ -144,9 +166,31 @@ func (a *app) readStatus(ctx context.Context, client *clientv3.Client) (report s
 		if err != nil {
 			return report, err
 		}
+		if report.Full {
+			row.Primary = nil
+		}
 		report.Services = append(report.Services, row)
 	}
 	return report, nil
+}
+
+// hedged makes a read that a silent member cannot hold up, within --dial-timeout.
+func hedged[T any](ctx context.Context, a *app, client *clientv3.Client, read func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, a.etcd.DialTimeout)
+	defer cancel()
+	return claim.Hedge(ctx, client, read)
+}
+
+// etcdIsFull needs a quorum.
+func (a *app) etcdIsFull(ctx context.Context, client *clientv3.Client) (bool, error) {
+	resp, err := hedged(ctx, a, client, client.AlarmList)
+	if errors.Is(err, rpctypes.ErrPermissionDenied) {
+		return false, nil // A refusal is no sign that the quorum is lost.
+	}
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(resp.Alarms, func(m *pb.AlarmMember) bool { return m.GetAlarm() == pb.AlarmType_NOSPACE }), nil
 }
 
 func (a *app) readService(ctx context.Context, client *clientv3.Client, name string) (serviceRow, error) {

@@ -44,7 +44,7 @@ func (a *app) transfer() *cobra.Command {
 		next := former
 		if to == "" || to != former.Name {
 			if err := a.handOver(ctx, former.Address, &hostpb.HandoverRequest{Successor: to, Service: args[0], Token: int64(former.Token)}, tlsConfig); err != nil {
-				return fmt.Errorf("ask %s at %s: %w", former.Name, former.Address, err)
+				return fmt.Errorf("ask %s at %s to hand over term %d: %w", former.Name, former.Address, former.Token, err)
 			}
 			if next, err = awaitSuccessor(ctx, client, key, former); err != nil {
 				return err
