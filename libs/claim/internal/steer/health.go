@@ -20,16 +20,15 @@ type health struct {
 	quietSince time.Time     // when its condition last became quiet
 	probing    bool          // a probe is on its way
 	probed     time.Time     // when the last probe ended
-	roundTrip  time.Duration // of the fastest probe
+	roundTrip  time.Duration // of its fastest answer
 }
 
 // patience is how long the member may leave a request unanswered before it counts as quiet.
 func (h *health) patience() time.Duration { return max(50*time.Millisecond, 3*h.roundTrip) }
 
 // fresh reports whether the member served so recently that a write may be sent to it.
-// A distant member stays fresh for longer, so that probes take at most 2% of the time.
 func (h *health) fresh(now time.Time) bool {
-	return h.condition == serving && now.Sub(h.heard) < max(250*time.Millisecond, 50*h.roundTrip)
+	return h.condition == serving && now.Sub(h.heard) < 250*time.Millisecond
 }
 
 // mayProbe limits how often a member that keeps refusing is asked again.

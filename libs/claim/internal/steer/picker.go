@@ -69,6 +69,7 @@ func (s *steerer) track(ctx context.Context, m *member, local bool) func(balance
 	var (
 		timer *time.Timer
 		done  bool
+		sent  = time.Now()
 	)
 	timer = time.AfterFunc(m.patience(), func() {
 		s.mu.Lock()
@@ -97,10 +98,13 @@ func (s *steerer) track(ctx context.Context, m *member, local bool) func(balance
 		s.mu.Lock()
 		done = true
 		timer.Stop()
-		recovered := false
-		if info.BytesReceived && info.Err == nil && !local {
-			recovered = !m.fresh(time.Now())
-			m.served(time.Now())
+		now, recovered := time.Now(), false
+		if info.BytesReceived && info.Err == nil {
+			m.measured(now.Sub(sent))
+			if !local {
+				recovered = !m.fresh(now)
+				m.served(now)
+			}
 		} else if m.condition == serving && refusal(info.Err) {
 			m.condition = refusing
 		}

@@ -1,0 +1,68 @@
+package steer
+
+import (
+	"testing"
+	"time"
+)
+
+// at returns a time in milliseconds since the start of a test.
+func at(ms int) time.Time { return time.Unix(1000, 0).Add(time.Duration(ms) * time.Millisecond) }
+
+func TestOnlyARequestThatIsNotResentNeedsAFreshMember(t *testing.T) {
+	var h health
+	h.served(at(0))
+	h.measured(time.Second) // One slow answer must not make a member trusted for longer.
+	for _, c := range []struct {
+		now        int
+		needsFresh bool
+		want       rank
+	}{{200, true, rankReady}, {300, true, rankUnverified}, {300, false, rankReady}} {
+		if got := h.rank(at(c.now), c.needsFresh); got != c.want {
+			t.Errorf("%+v: the rank is %d", c, got)
+		}
+	}
+}
+
+func TestMemberThatAnswersOtherRequestsIsSlowRatherThanQuiet(t *testing.T) {
+	var h health
+	h.served(at(40))
+	if h.unanswered(at(50)) {
+		t.Error("quiet 10 ms after an answer")
+	}
+	if !h.unanswered(at(100)) || h.rank(at(100), false) != rankQuiet {
+		t.Error("not quiet 60 ms after the last answer")
+	}
+	if h.served(at(5000)); h.rank(at(5000), true) != rankReady {
+		t.Error("still avoided after an answer")
+	}
+}
+
+func TestPatienceFollowsTheFastestAnswer(t *testing.T) {
+	var h health
+	for _, c := range []struct{ took, want time.Duration }{
+		{time.Second, 3 * time.Second},
+		{100 * time.Millisecond, 300 * time.Millisecond},
+		{time.Second, 300 * time.Millisecond},
+		{time.Millisecond, 50 * time.Millisecond},
+	} {
+		if h.measured(c.took); h.patience() != c.want {
+			t.Errorf("after an answer in %v the patience is %v, want %v", c.took, h.patience(), c.want)
+		}
+	}
+}
+
+func TestMemberIsLeftOnlyForOneThatHasAnsweredSince(t *testing.T) {
+	var stuck, other health
+	other.served(at(0))
+	stuck.unanswered(at(100))
+	if stuck.leftBehind(&other, at(1000)) {
+		t.Error("left for a member that may be just as quiet")
+	}
+	other.served(at(110))
+	if stuck.leftBehind(&other, at(120)) {
+		t.Error("left before it had time to answer its probe")
+	}
+	if !stuck.leftBehind(&other, at(200)) {
+		t.Error("not left for a member that answers")
+	}
+}
