@@ -46,7 +46,7 @@ TESTING := -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
 TEST    := CGO_ENABLED=1 go test -race $(TESTING)
 
 .PHONY: help build kube demo up races picture images install dist release rename docker demo-kind delete-kind e2e \
-	test test-oldest test-etcd test-adopt soak fuzz unguard bench lint generate tidy verify \
+	test test-oldest test-auth test-etcd test-adopt soak fuzz unguard bench lint generate tidy verify \
 	verify-vet verify-generated verify-modules verify-compat clean
 
 help: ## Show this list
@@ -116,6 +116,9 @@ test: kube ## Run every test, with the race detector (needs a C compiler)
 
 test-oldest: $(API_SERVER) ## Test each library alone, on the oldest dependencies it supports
 	@set -e; for m in $(LIBRARIES); do echo "== $$m"; (cd $$m && GOWORK=off go test $(TESTING) ./...); done
+
+test-auth: ## Test claims, elections and the services with etcd's authentication on
+	CLAIMTEST_TOKEN_TTL=2s go test $(TESTING) ./libs/claim ./libs/claim/election ./libs/claim/registry ./services/...
 
 test-etcd: ## Test join, check and the services against ETCD=/path/to/etcd
 	@test -x "$(ETCD)" || { echo "Name an etcd program, as in: make test-etcd ETCD=/usr/bin/etcd"; exit 1; }

@@ -48,3 +48,4 @@ jobs:
           cache-dependency-path: "**/go.sum"
       - run: make test
       - run: make test-oldest
+      - run: make test-auth

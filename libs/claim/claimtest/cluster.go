@@ -27,6 +27,10 @@ type Config struct {
 	QuotaBytes int64
 	// Certs, if set, makes the members require mutual TLS of their clients.
 	Certs *Certs
+	// TokenTTL, if set, turns authentication on, with tokens that expire after that long
+	// (2s or more). The cluster's clients log in as root. The default is the variable
+	// CLAIMTEST_TOKEN_TTL, so that a whole suite can be run again with authentication.
+	TokenTTL time.Duration
 	// Durable turns fsync on, for benchmarks.
 	Durable bool
 	// Private turns the background writer off.
@@ -36,9 +40,10 @@ type Config struct {
 // A Cluster is an etcd in this process, with etcd's default timing. Members are
 // numbered from zero. Its methods must not be called concurrently.
 type Cluster struct {
-	cfg     Config
-	members []*member
-	client  *clientv3.Client
+	cfg       Config
+	authToken string // etcd's --auth-token; empty without authentication
+	members   []*member
+	client    *clientv3.Client
 
 	stopWriter context.CancelFunc
 	writer     sync.WaitGroup
@@ -77,6 +82,9 @@ func NewCluster(ctx context.Context, dir string, cfg Config) (*Cluster, error) {
 }
 
 func (c *Cluster) boot(ctx context.Context, dir string) (err error) {
+	if err := c.prepareTokens(dir); err != nil {
+		return err
+	}
 	for i := range cmp.Or(c.cfg.Members, 1) {
 		m := &member{name: fmt.Sprintf("etcd-%d", i)}
 		m.dir = filepath.Join(dir, m.name)
@@ -94,6 +102,11 @@ func (c *Cluster) boot(ctx context.Context, dir string) (err error) {
 	}
 	if c.client, err = c.NewClient(ctx); err != nil {
 		return err
+	}
+	if c.authToken != "" {
+		if err := c.enableAuth(ctx); err != nil {
+			return err
+		}
 	}
 	if !c.cfg.Private {
 		ctx, c.stopWriter = context.WithCancel(context.WithoutCancel(ctx))
@@ -121,7 +134,7 @@ func (c *Cluster) start(m *member) error {
 	cfg.EnableGRPCGateway = false
 	cfg.QuotaBackendBytes = c.cfg.QuotaBytes
 	cfg.UnsafeNoFsync = !c.cfg.Durable
-	cfg.BcryptCost = 4
+	cfg.BcryptCost, cfg.AuthToken = 4, cmp.Or(c.authToken, cfg.AuthToken)
 	cfg.AutoCompactionMode, cfg.AutoCompactionRetention = embed.CompactorModePeriodic, "10m"
 	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
 
@@ -216,6 +229,12 @@ func (c *Cluster) Client() *clientv3.Client { return c.client }
 
 // NewClient returns a client of the given members, or of all. Close it.
 func (c *Cluster) NewClient(ctx context.Context, members ...int) (*clientv3.Client, error) {
+	return c.ClientConfig(members...).Dial(ctx)
+}
+
+// ClientConfig returns the settings of a client of the given members, or of all,
+// with the certificates and the password that it needs.
+func (c *Cluster) ClientConfig(members ...int) etcdflags.Config {
 	cfg := clientConfig()
 	for _, m := range c.pick(members) {
 		cfg.Endpoints = append(cfg.Endpoints, m.clients.Addr())
@@ -223,7 +242,10 @@ func (c *Cluster) NewClient(ctx context.Context, members ...int) (*clientv3.Clie
 	if certs := c.cfg.Certs; certs != nil {
 		cfg.CACert, cfg.Cert, cfg.Key = certs.CA, certs.Cert, certs.Key
 	}
-	return cfg.Dial(ctx)
+	if c.authToken != "" {
+		cfg.User, cfg.Password = rootUser, rootPassword
+	}
+	return cfg
 }
 
 func clientConfig(endpoints ...string) etcdflags.Config {

@@ -82,6 +82,16 @@ func (c *Cluster) Silence(member int) (heal func()) {
 	return proxy.Heal
 }
 
+// Freeze silences and isolates a running member until the returned function is called.
+// To everyone else it looks like a process that got SIGSTOP.
+func (c *Cluster) Freeze(member int) (thaw func()) {
+	heal, mend := c.Silence(member), c.Isolate(member)
+	return func() {
+		mend()
+		heal()
+	}
+}
+
 // Compact discards all history before the present revision.
 func (c *Cluster) Compact(ctx context.Context) error {
 	resp, err := c.client.Get(ctx, "/claimtest")

@@ -54,7 +54,9 @@ func (c *Cluster) Link(tb testing.TB) (*Link, *clientv3.Client) {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(l.Close)
-	client, err := clientConfig(l.Endpoint()).Dial(tb.Context())
+	cfg, direct := clientConfig(l.Endpoint()), c.ClientConfig()
+	cfg.User, cfg.Password = direct.User, direct.Password
+	client, err := cfg.Dial(tb.Context())
 	if err != nil {
 		tb.Fatal(err)
 	}

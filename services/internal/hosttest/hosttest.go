@@ -99,6 +99,9 @@ func (f *Fixture) Start(spec host.Spec, name string, flags ...string) *Host {
 	if !strings.Contains(strings.Join(flags, " "), "--endpoints") {
 		cfg.Etcd.Endpoints = f.Etcd.Endpoints()
 	}
+	if login := f.Etcd.ClientConfig(); cfg.Etcd.User == "" {
+		cfg.Etcd.User, cfg.Etcd.Password = login.User, login.Password
+	}
 	ctx, stop := context.WithCancel(f.Ctx)
 	h := &Host{f: f, Stop: stop, done: make(chan struct{})}
 	cfg.Logger = slog.New(slog.NewTextHandler(h, nil))

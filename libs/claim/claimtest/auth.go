@@ -1,0 +1,60 @@
+package claimtest
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// tokenTTLVariable gives [Config.TokenTTL] its default.
+const tokenTTLVariable = "CLAIMTEST_TOKEN_TTL"
+
+// The user of the cluster's clients, when authentication is on.
+const (
+	rootUser     = "root"
+	rootPassword = "claimtest"
+)
+
+// prepareTokens sets how the members sign tokens. Unlike etcd's simple tokens, signed
+// ones expire even while they are in use.
+func (c *Cluster) prepareTokens(dir string) error {
+	if text := os.Getenv(tokenTTLVariable); text != "" && c.cfg.TokenTTL == 0 {
+		var err error
+		if c.cfg.TokenTTL, err = time.ParseDuration(text); err != nil {
+			return fmt.Errorf("%s: %w", tokenTTLVariable, err)
+		}
+	}
+	switch ttl := c.cfg.TokenTTL; {
+	case ttl == 0:
+		return nil
+	case ttl < 2*time.Second:
+		return fmt.Errorf("a token's TTL of %v is below 2s, and etcd rounds its expiry down to the second", ttl)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	keyFile := filepath.Join(dir, "token.key")
+	c.authToken = fmt.Sprintf("jwt,sign-method=HS256,priv-key=%s,ttl=%v", keyFile, c.cfg.TokenTTL)
+	return os.WriteFile(keyFile, []byte(rand.Text()), 0o600)
+}
+
+// enableAuth adds the root user, whose password the cluster's client already has.
+func (c *Cluster) enableAuth(ctx context.Context) error {
+	if _, err := c.client.UserAdd(ctx, rootUser, rootPassword); err != nil {
+		return err
+	}
+	if _, err := c.client.UserGrantRole(ctx, rootUser, "root"); err != nil {
+		return err
+	}
+	if _, err := c.client.AuthEnable(ctx); err != nil {
+		return err
+	}
+	// With a certificate and no token, the client would be taken for the certificate's user.
+	_ = c.client.Close()
+	var err error
+	c.client, err = c.NewClient(ctx)
+	return err
+}
