@@ -6,11 +6,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/tenure/tenure/libs/claim/internal/entry"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -40,6 +42,12 @@ type Result struct {
 func Check(ctx context.Context, cfg CheckConfig, report func(Result)) (err error) {
 	if len(cfg.Members) == 0 {
 		return errors.New("revision: no members to check")
+	}
+	if slices.Contains(cfg.Members, nil) {
+		return fmt.Errorf("revision: %w", store.ErrNoClient)
+	}
+	if len(cfg.Prefix) > entry.MaxKeySize {
+		return fmt.Errorf("revision: the prefix has %d bytes; the limit is %d", len(cfg.Prefix), entry.MaxKeySize)
 	}
 	scratch := strings.TrimRight(cfg.Prefix, "/") + "/check-" + rand.Text() + "/"
 	defer func() { err = errors.Join(err, cleanUp(ctx, cfg.Members[0], scratch)) }()
