@@ -44,14 +44,43 @@
   test: TestDeletedKeyEndsTheClaim
 - name: 'claim: the deadline counts from before the renewal'
   file: libs/claim/internal/hold/keep.go
-  code: 'h.renewed.Store(int64(r.sent))'
-  without: 'h.renewed.Store(int64(time.Since(h.epoch)))'
+  code: 'since := r.sent - max'
+  without: 'since := time.Since(h.epoch) - max'
   test: TestDeadlineCountsFromBeforeTheRenewalWasSent
+- name: 'claim: the deadline follows the TTL that etcd reports'
+  file: libs/claim/internal/hold/keep.go
+  code: 'max(h.length-r.granted, 0)'
+  without: '0'
+  test: TestClaimThroughTheProxyEndsBeforeItsLease
+  package: libs/claim
+- name: 'claim: a renewal through the proxy is confirmed'
+  file: libs/claim/internal/lease/renew.go
+  code: 'err == nil && l.proxied'
+  without: 'false'
+  test: TestClaimThroughTheProxyEndsBeforeItsLease
+  package: libs/claim
+- name: 'claim: a write spares its own key'
+  file: libs/claim/internal/store/guard.go
+  code: 'return ErrOwnKey'
+  without: 'return nil'
+  test: TestGuardedWriteMayNotTouchTheClaimsKey
+  package: libs/claim
+- name: 'claim: a late twin of an acquisition is removed'
+  file: libs/claim/acquire.go
+  code: 'copies.Load() > 1 || '
+  without: ''
+  test: TestTwinThatLandsAfterTheReleaseIsRemoved
 - name: 'claim: a rewound etcd is noticed'
-  file: libs/claim/internal/store/store.go
-  code: 'func (s *Store) observe(floor, rev int64) error {'
-  without: 'func (s *Store) observe(floor, rev int64) error { floor = 0;'
+  file: libs/claim/internal/store/rewind.go
+  code: 'if rev >= floor {'
+  without: 'if true {'
   test: TestRestoredSnapshotIsNoticed
+  package: libs/claim
+- name: 'claim: a rewind is confirmed'
+  file: libs/claim/internal/store/rewind.go
+  code: 'const confirmations = 3'
+  without: 'const confirmations = 0'
+  test: TestOneStaleReadIsNotARewind
   package: libs/claim
 - name: 'claim: a fence refuses older tokens'
   file: libs/claim/fence.go
@@ -65,8 +94,8 @@
   test: TestLateWriteFromAnEarlierTermOfTheSameCandidateFails
 - name: 'election: a release is guarded'
   file: libs/claim/election/term.go
-  code: 't.guard.Store.Txn(ctx, t.guard.Cmps, ops)'
-  without: 't.guard.Store.Txn(ctx, nil, ops)'
+  code: 't.guard.Store.Txn(ctx, t.guard.Cmps, ops,'
+  without: 't.guard.Store.Txn(ctx, nil, ops,'
   test: TestLatePulseOrReleaseDoesNotTouchTheSuccessor
 - name: 'election: a standby waits out the term'
   file: libs/claim/election/seat.go
@@ -79,6 +108,11 @@
   without: "\treturn 0\n}"
   test: TestRacesDoDamageOnlyWithoutTheGuards/revoked-primary
   package: e2e/local
+- name: 'election: a claim at its key is waited for'
+  file: libs/claim/election/seat.go
+  code: ', s.claimed != "":'
+  without: ':'
+  test: TestElectionWaitsForAClaimAtItsKey
 - name: 'election: the legacy key is in the guard'
   file: libs/claim/election/campaign.go
   code: 'append(cmps, place.guard)'
@@ -317,7 +351,7 @@
   saying: still served
   package: e2e/local
 - name: 'claim: watch streams are reused'
-  file: libs/claim/internal/store/follow.go
-  code: 'failures%spareStreams'
-  without: 'failures'
+  file: libs/claim/internal/store/streams.go
+  code: 'w.number%spareStreams'
+  without: 'w.number'
   test: TestWatchesThatAreNeverAnsweredLeaveOnlyAFewStreams

@@ -22,11 +22,16 @@
 //     key, so a deletion is noticed while the lease still renews. A release
 //     deletes only the entry of that one acquisition.
 //  6. [Claim.Txn] commits only while that one acquisition is in etcd. A late
-//     write fails even if the same holder has acquired the key again.
-//  7. Watches survive compaction and a partitioned member, and never move to an
+//     write fails even if the same holder has acquired the key again. It is
+//     never resent, and may not write the claim's own key ([ErrOwnKey]).
+//  7. Watches survive compaction and a silent member, and never move to an
 //     older revision.
 //
 // # When etcd is in trouble
+//
+// The package's own requests do not wait for one frozen or partitioned member: they
+// are sent again beside the first. To keep yours away from it too, make the client
+// with package etcdflags. With a password, nothing logs in until the token expires.
 //
 // Without an etcd leader, or without etcd, acquiring waits for as long as its
 // context allows. Claims survive an outage that ends before their deadline (at
@@ -40,6 +45,10 @@
 // Deadlines assume that clocks run within 5% of each other's rate and that the
 // monotonic clock keeps running, which it does not while a machine is
 // suspended. Guards and tokens assume neither.
+//
+// They also assume that etcd keeps a lease for as long as it says, which before
+// 3.5.13 a deposed or thawed leader does not. Through etcd's grpc-proxy, a claim
+// survives an outage that is one second shorter, and a password is refused.
 //
 // If a claim's key or lease is removed from outside, a successor can start
 // before the holder hears of it. The former holder's writes fail, but both may
@@ -56,5 +65,6 @@
 // holder acquires that key again or closes.
 //
 // Restoring etcd from a snapshot can rewind tokens. A holder that sees the
-// revision go back fails with [ErrRewound]; a new process cannot know.
+// revision go back, in several reads in a row, fails with [ErrRewound]; a new
+// process cannot know.
 package claim

@@ -113,3 +113,37 @@ func TestFenceRefusesOlderTokens(t *testing.T) {
 		t.Error("a missing token was admitted")
 	}
 }
+
+func TestGuardedWriteMayNotTouchTheClaimsKey(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{})
+	c := acquire(t, newHolder(t, etcd.Client(), "holder", longTTL), key)
+	put := clientv3.OpPut(key, "mine")
+	for name, op := range map[string]clientv3.Op{
+		"a put":              put,
+		"a nested put":       clientv3.OpTxn(nil, nil, []clientv3.Op{clientv3.OpTxn(nil, []clientv3.Op{put}, nil)}),
+		"a delete":           clientv3.OpDelete(key),
+		"a prefix":           clientv3.OpDelete("/test/", clientv3.WithPrefix()),
+		"a range from it":    clientv3.OpDelete(key, clientv3.WithRange("/u")),
+		"a range to the end": clientv3.OpDelete("/a", clientv3.WithFromKey()),
+		"everything":         clientv3.OpDelete("", clientv3.WithPrefix()),
+	} {
+		_, inThen := c.Txn(ctx).Then(clientv3.OpPut("/!", "v"), op).Commit()
+		_, inElse := c.Txn(ctx).Else(op).Commit()
+		if !errors.Is(inThen, claim.ErrOwnKey) || !errors.Is(inElse, claim.ErrOwnKey) || errors.Is(inThen, claim.ErrLost) {
+			t.Fatalf("%s gave %v in Then and %v in Else", name, inThen, inElse)
+		}
+	}
+	if got := Value(t, etcd.Client(), "/!"); got != "" {
+		t.Errorf("part of a refused transaction wrote %q", got)
+	}
+
+	// The claim goes on, and its key's neighbours are free to use.
+	_, err := c.Txn(ctx).Then(
+		clientv3.OpGet("/test/", clientv3.WithPrefix()), clientv3.OpPut(key+"s", "v"),
+		clientv3.OpDelete("/test/", clientv3.WithRange(key)), clientv3.OpDelete(key+"/", clientv3.WithPrefix()),
+	).Commit()
+	OK(t, err)
+	if e := current(t, etcd.Client()); e.Token != c.Token() {
+		t.Errorf("etcd has %+v, want the claim", e)
+	}
+}

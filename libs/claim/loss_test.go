@@ -2,9 +2,11 @@ package claim_test
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -122,4 +124,22 @@ func TestObserveFollowsTheHolders(t *testing.T) {
 	if e := Next(t, entries); e.Held() {
 		t.Fatalf("saw %+v after the release", e)
 	}
+}
+
+func TestOneStaleReadIsNotARewind(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{})
+	// As from a member that was paused: the key is not there yet.
+	var reads atomic.Int64
+	client := Dial(t, etcd.ClientConfig(), Intercept(func(_ context.Context, _ *pb.RangeRequest, resp *pb.RangeResponse, send func() error) error {
+		err := send()
+		if err == nil && reads.Add(1) == 1 {
+			resp.Header.Revision, resp.Kvs, resp.Count = 1, nil, 0
+		}
+		return err
+	}))
+	watches := countWatches(client)
+	c := acquire(t, newHolder(t, client, "holder", longTTL), key)
+	Eventually(t, "the claim is watched or lost", func() bool { return watches.Load() > 0 || c.Check() != nil })
+	_, err := c.Txn(ctx).Then(clientv3.OpPut(dataKey, "v")).Commit()
+	OK(t, err)
 }

@@ -16,7 +16,7 @@
 //     length it has seen. So does the very first candidate.
 //  3. A clean release stops the work, waits for it, and writes "released". The
 //     successor then starts at once.
-//  4. [Candidate.Handover] may name the successor. If that one is dead or slow,
+//  4. [Term.Handover] may name the successor. If that one is dead or slow,
 //     the others wait one term length.
 //  5. A primary that misses its deadline stops and campaigns again. Every term
 //     has a new, larger token, and [Term.Txn] commits only in its own term.
@@ -28,6 +28,7 @@
 //
 // # When etcd is in trouble
 //
+// One frozen or partitioned follower neither ends a term nor delays a takeover.
 // A term survives an outage, or a spell without an etcd leader, of up to 60% of
 // its length, and never one longer than its length. The outage includes the
 // client's wait to reconnect, which package etcdflags keeps short. When etcd is
@@ -44,6 +45,9 @@
 // Work must start from stored state in each term, never from memory. To answer
 // from memory, compute the answer first and call [Term.Check] last. Effects
 // outside etcd need the token and a [claim.Fence].
+//
+// [Term.Txn] may not write the election's key. While a claim holds that key, there
+// is no primary.
 //
 // Deleting the key, or overwriting it with something else, is safe. Writing back
 // a copy of an earlier pulse is not, and nor is restoring a snapshot under

@@ -79,3 +79,23 @@ func TestRestoredSnapshotStopsTheCandidate(t *testing.T) {
 	OK(t, restore(f.ctx))
 	Is(t, Next(t, a.result), claim.ErrRewound)
 }
+
+func TestHandoversGoOnPastASilentMember(t *testing.T) {
+	for name, dial := range Dialers {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, claimtest.Config{Members: 3})
+			// With this length no probe reads the pulse, and no write times out.
+			cfg := election.Config{Name: "a", Term: longTerm}
+			client := dial(t, f.etcd.ClientConfig())
+			ReachAll(t, client, 3)
+			leader, err := f.etcd.Leader(f.ctx)
+			OK(t, err)
+			defer f.etcd.Freeze((leader + 1) % 3)()
+
+			a := f.run(client, cfg)
+			for range 6 {
+				OK(t, f.next(a).Handover(f.ctx, "a"))
+			}
+		})
+	}
+}

@@ -3,8 +3,11 @@ package revision_test
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"github.com/tenure/tenure/libs/claim/claimtest"
 	. "github.com/tenure/tenure/libs/claim/internal/testkit"
@@ -92,5 +95,25 @@ func TestWatchStartsAtTheFloorAndRaisesIt(t *testing.T) {
 	written := Put(t, etcd.Client(), "/app/b", "2")
 	if got := Next(t, calls); len(got) != 1 || got[0].KV.ModRevision != written || r.Floor() < written {
 		t.Fatalf("saw %v with floor %d", got, r.Floor())
+	}
+}
+
+func TestOneStaleAnswerIsNotAFutureRevision(t *testing.T) {
+	t.Parallel()
+	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{})
+	// As from a member that was paused: its local answers are old, and so is one linearizable one.
+	var linearizable atomic.Int64
+	r := revision.NewReader(Dial(t, etcd.ClientConfig(), Intercept(func(_ context.Context, req *pb.RangeRequest, resp *pb.RangeResponse, send func() error) error {
+		err := send()
+		if err == nil && (req.Serializable || linearizable.Add(1) == 1) {
+			resp.Header.Revision, resp.Kvs, resp.Count = 1, nil, 0
+		}
+		return err
+	})))
+	r.Observe(Put(t, etcd.Client(), "/key", "new"))
+	resp, err := r.Get(ctx, "/key")
+	OK(t, err)
+	if len(resp.Kvs) != 1 {
+		t.Errorf("read %v, want the key", resp.Kvs)
 	}
 }

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -31,9 +32,7 @@ func TestWatchesThatAreNeverAnsweredLeaveOnlyAFewStreams(t *testing.T) {
 		streams.Add(1)
 		return open(ctx, desc, conn, method, opts...)
 	})
-	client, err := etcdflags.Config{Endpoints: []string{link.Endpoint()}, DialTimeout: time.Minute, Prefix: "/", DialOptions: []grpc.DialOption{count}}.Dial(ctx)
-	OK(t, err)
-	defer client.Close()
+	client := Dial(t, etcdflags.Config{Endpoints: []string{link.Endpoint()}, DialTimeout: time.Minute, Prefix: "/"}, count)
 
 	// Each change is found by a read, which gives up on a watch.
 	enough := errors.New("enough")
@@ -46,5 +45,37 @@ func TestWatchesThatAreNeverAnsweredLeaveOnlyAFewStreams(t *testing.T) {
 	}), enough)
 	if n := streams.Load(); n < 2 || n > changes/2 {
 		t.Errorf("%d watches took %d streams", changes, n)
+	}
+}
+
+func TestWatchThatIsNotConfirmedMovesEveryWatchOffItsStream(t *testing.T) {
+	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{Members: 3})
+	// The only member that the client knows at first gets the stream.
+	client := DialPlain(t, etcd.ClientConfig(0))
+	s := store.New(client)
+	follow := func(key string) <-chan string {
+		values := make(chan string, 8)
+		Go(t, func() error {
+			// With this interval no probe helps.
+			return s.FollowKey(ctx, key, time.Hour, func(kv *mvccpb.KeyValue, _ int64) error {
+				values <- string(cmp.Or(kv, new(mvccpb.KeyValue)).Value)
+				return nil
+			})
+		})
+		Next(t, values)
+		return values
+	}
+	old := follow("/old")
+	Put(t, client, "/old", "watched")
+	Next(t, old)
+
+	client.SetEndpoints(etcd.Endpoints()...)
+	others := Dial(t, etcd.ClientConfig(1, 2))
+	defer etcd.Silence(0)()
+	for key, values := range map[string]<-chan string{"/old": old, "/new": follow("/new")} {
+		Put(t, others, key, "changed")
+		if got := Next(t, values); got != "changed" {
+			t.Errorf("%s is %q", key, got)
+		}
 	}
 }

@@ -1,0 +1,105 @@
+package store_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim/internal/store"
+	. "github.com/tenure/tenure/libs/claim/internal/testkit"
+)
+
+// hedger runs tries that make no request, on a fake clock.
+type hedger struct {
+	*testing.T
+	store *store.Store
+
+	tries, running, most atomic.Int64
+}
+
+func withHedger(t *testing.T, test func(hedger *hedger)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { test(&hedger{T: t, store: store.New(clientv3.NewCtxClient(t.Context()))}) })
+}
+
+// call hedges tries that each take as long as answer says, and returns how long that took.
+func (h *hedger) call(answer func(try int64) (time.Duration, error)) (time.Duration, error) {
+	h.tries.Store(0)
+	start := time.Now()
+	_, err := store.Hedge(h.Context(), h.store, func(ctx context.Context) (struct{}, error) {
+		delay, err := answer(h.tries.Add(1))
+		h.running.Add(1)
+		defer h.running.Add(-1)
+		if err := store.Sleep(ctx, time.Nanosecond); err != nil { // Let a cancelled try leave first.
+			return struct{}{}, err
+		}
+		h.most.Store(max(h.most.Load(), h.running.Load()))
+		return struct{}{}, errors.Join(store.Sleep(ctx, delay), err)
+	})
+	if n := h.running.Load(); n != 0 {
+		h.Errorf("%d tries outlived the call", n)
+	}
+	return time.Since(start), err
+}
+
+const never = 24 * time.Hour
+
+func TestHedgeAnswersSoonAfterAnOutageOfAnElectionsLength(t *testing.T) {
+	for outage := time.Duration(0); outage <= 3*time.Second; outage += 50 * time.Millisecond {
+		withHedger(t, func(h *hedger) {
+			start := time.Now()
+			took, err := h.call(func(int64) (time.Duration, error) {
+				if time.Since(start) <= outage {
+					return never, nil
+				}
+				return time.Millisecond, nil
+			})
+			OK(h, err)
+			if took > outage+260*time.Millisecond || h.most.Load() > 4 {
+				h.Errorf("an outage of %v cost %v, with %d tries at once", outage, took, h.most.Load())
+			}
+		})
+	}
+}
+
+func TestHedgeStopsResendingToAnEtcdThatIsOnlySlow(t *testing.T) {
+	withHedger(t, func(h *hedger) {
+		slow := func(int64) (time.Duration, error) { return time.Second, nil }
+		for range 10 {
+			if took, err := h.call(slow); err != nil || took > time.Second+time.Millisecond {
+				h.Fatalf("got %v after %v, want the first try's answer", err, took)
+			}
+		}
+		if n := h.tries.Load(); n != 1 {
+			h.Errorf("the last call still made %d tries", n)
+		}
+
+		// One quick answer restores the short delay.
+		_, err := h.call(func(int64) (time.Duration, error) { return time.Millisecond, nil })
+		OK(h, err)
+		if delay := h.store.ResendDelay(); delay > 100*time.Millisecond {
+			h.Errorf("the delay is still %v", delay)
+		}
+	})
+}
+
+func TestHedgeRetriesOnlyTransientErrors(t *testing.T) {
+	withHedger(t, func(h *hedger) {
+		_, err := h.call(func(try int64) (time.Duration, error) {
+			if try < 3 {
+				return 0, rpctypes.ErrNoLeader
+			}
+			return 0, rpctypes.ErrPermissionDenied
+		})
+		Is(h, err, rpctypes.ErrPermissionDenied)
+		if n := h.tries.Load(); n != 3 {
+			h.Errorf("made %d tries, want 3", n)
+		}
+	})
+}

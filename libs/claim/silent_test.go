@@ -1,0 +1,220 @@
+package claim_test
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/claimtest"
+	. "github.com/tenure/tenure/libs/claim/internal/testkit"
+)
+
+// freezeFollower freezes one member of three, which client is connected to.
+func freezeFollower(t *testing.T, etcd *claimtest.Cluster, client *clientv3.Client) (member int, thaw func()) {
+	t.Helper()
+	ReachAll(t, client, 3)
+	leader, err := etcd.Leader(Context(t))
+	OK(t, err)
+	member = (leader + 1) % 3
+	return member, etcd.Freeze(member)
+}
+
+func TestNoRequestOfAClaimWaitsOutASilentMember(t *testing.T) {
+	for name, dial := range Dialers {
+		t.Run(name, func(t *testing.T) {
+			ctx, etcd := start(t, claimtest.Config{Members: 3})
+			var timedOut atomic.Int64
+			client := dial(t, etcd.ClientConfig(), Intercept(func(ctx context.Context, _, _ any, send func() error) error {
+				err := send()
+				if ctx.Err() == context.DeadlineExceeded {
+					timedOut.Add(1)
+				}
+				return err
+			}))
+			_, thaw := freezeFollower(t, etcd, client)
+			defer thaw()
+
+			for i := range 6 {
+				h := newHolder(t, client, "holder", longTTL)
+				c := acquire(t, h, fmt.Sprint(key, i))
+				e, err := claim.Current(ctx, client, c.Key())
+				OK(t, err)
+				if e.Token != c.Token() {
+					t.Errorf("etcd has %+v, want token %d", e, c.Token())
+				}
+				OK(t, c.Release(ctx))
+				OK(t, h.Close())
+			}
+			if n := timedOut.Load(); n > 0 {
+				t.Errorf("%d requests were waited for until their time limit", n)
+			}
+		})
+	}
+}
+
+func TestCommitsAvoidASilentMemberUntilItAnswers(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{Members: 3})
+	var sent atomic.Int64
+	client := Dial(t, etcd.ClientConfig(), Intercept(func(_ context.Context, txn *pb.TxnRequest, _ *pb.TxnResponse, send func() error) error {
+		err := send()
+		if err == nil && string(txn.Success[0].GetRequestPut().GetKey()) == dataKey {
+			sent.Add(1)
+		}
+		return err
+	}))
+	c := acquire(t, newHolder(t, client, "holder", longTTL), key)
+	answered := map[uint64]bool{}
+	commit := func() {
+		t.Helper()
+		// etcd's own client would give up on the member only with its connection, after 13s.
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		resp, err := c.Txn(ctx).Then(clientv3.OpPut(dataKey, "v")).Commit()
+		OK(t, err)
+		answered[resp.Header.MemberId] = true
+	}
+
+	_, thaw := freezeFollower(t, etcd, client)
+	// A read that is stuck on the member is how a busy client finds out.
+	for range 3 {
+		current(t, client)
+	}
+	const commits = 30
+	for range commits {
+		commit()
+	}
+	if n := sent.Load(); n != commits {
+		t.Errorf("%d commits were sent %d times", commits, n)
+	}
+
+	thaw()
+	Eventually(t, "the member takes writes again", func() bool {
+		ReachAll(t, client, 3)
+		commit()
+		return len(answered) == 3
+	})
+}
+
+func TestWriteOfAnIdleClientAvoidsASilentMember(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{Members: 3})
+	// Their first writes would go to all the members in turn.
+	clients := make([]*clientv3.Client, 3)
+	for i := range clients {
+		clients[i] = Dial(t, etcd.ClientConfig())
+		ReachAll(t, clients[i], 3)
+	}
+	_, thaw := freezeFollower(t, etcd, etcd.Client())
+	defer thaw()
+	time.Sleep(300 * time.Millisecond) // what makes a client idle
+
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for _, client := range clients {
+		for range 3 {
+			_, err := client.Put(ctx, dataKey, "v")
+			OK(t, err)
+		}
+	}
+}
+
+func TestWriteWaitsOutTheElectionAfterAFrozenLeader(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{Members: 3})
+	client := Dial(t, etcd.ClientConfig())
+	ReachAll(t, client, 3)
+	leader, err := etcd.Leader(ctx)
+	OK(t, err)
+	defer etcd.Freeze(leader)()
+	time.Sleep(300 * time.Millisecond) // what makes a client idle
+
+	// A follower would forward it to the frozen leader, and report a time-out after 7s.
+	_, err = client.Put(ctx, dataKey, "v")
+	OK(t, err)
+}
+
+func TestRetryLeavesASilentMemberAndNeverOverlaps(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{Members: 3})
+	client := Dial(t, etcd.ClientConfig())
+	var running, abandoned atomic.Int64
+	try := func(ctx context.Context) (*clientv3.GetResponse, error) {
+		if running.Add(1) > 1 {
+			t.Error("two tries ran at once")
+		}
+		defer running.Add(-1)
+		resp, err := client.Get(ctx, key)
+		if ctx.Err() == context.Canceled {
+			abandoned.Add(1)
+		}
+		return resp, err
+	}
+	// A member that was slow just before is avoided already, and then no try gets stuck on it.
+	Eventually(t, "a try is cancelled before its time limit", func() bool {
+		ReachAll(t, client, 3)
+		defer etcd.Silence(0)()
+		for range 3 {
+			_, err := claim.Retry(ctx, client, try)
+			OK(t, err)
+		}
+		return abandoned.Load() > 0
+	})
+}
+
+func TestCommitIsNeverResent(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{})
+	link, client := etcd.Link(t)
+	c := acquire(t, newHolder(t, client, "holder", longTTL), key)
+	link.Hold(claimtest.Writes(dataKey))
+
+	ctx, cancel := context.WithTimeout(ctx, 1500*time.Millisecond) // past every resend and retry
+	defer cancel()
+	_, err := c.Txn(ctx).Then(clientv3.OpPut(dataKey, "v")).Commit()
+	Is(t, err, context.DeadlineExceeded)
+	if got := Value(t, etcd.Client(), dataKey); got != "" {
+		t.Errorf("a second copy wrote %q", got)
+	}
+}
+
+func TestAcquisitionRecognisesItsTwin(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{})
+	// The first copy of the grant and of the write are applied, and never answered.
+	var grants, writes atomic.Int64
+	swallowFirst := func(ctx context.Context, n *atomic.Int64, send func() error) error {
+		err := send()
+		if err == nil && n.Add(1) == 1 {
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		return err
+	}
+	client := Dial(t, etcd.ClientConfig(),
+		Intercept(func(ctx context.Context, _ *pb.LeaseGrantRequest, _ any, send func() error) error {
+			return swallowFirst(ctx, &grants, send)
+		}),
+		Intercept(func(ctx context.Context, _ *pb.TxnRequest, _ any, send func() error) error {
+			return swallowFirst(ctx, &writes, send)
+		}))
+
+	c := acquire(t, newHolder(t, client, "holder", longTTL), key)
+	wantLeases(t, etcd.Client(), 1)
+	resp, err := etcd.Client().Get(ctx, key)
+	OK(t, err)
+	if kv := resp.Kvs[0]; kv.Version != 1 || claim.Token(kv.ModRevision) != c.Token() {
+		t.Errorf("the claim has token %d, and etcd has %v", c.Token(), kv)
+	}
+}
+
+func TestTwinThatLandsAfterTheReleaseIsRemoved(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{})
+	link, client := etcd.Link(t)
+	twin := link.Hold(claimtest.Writes(key))
+	OK(t, acquire(t, newHolder(t, client, "holder", time.Hour), key).Release(ctx))
+	OK(t, twin.Deliver(ctx))
+
+	_, err := newHolder(t, etcd.Client(), "next", longTTL).Acquire(ctx, key, nil)
+	OK(t, err)
+}
