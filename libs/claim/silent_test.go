@@ -16,13 +16,12 @@ import (
 )
 
 // freezeFollower freezes one member of three, which client is connected to.
-func freezeFollower(t *testing.T, etcd *claimtest.Cluster, client *clientv3.Client) (member int, thaw func()) {
+func freezeFollower(t *testing.T, etcd *claimtest.Cluster, client *clientv3.Client) (thaw func()) {
 	t.Helper()
 	ReachAll(t, client, 3)
 	leader, err := etcd.Leader(Context(t))
 	OK(t, err)
-	member = (leader + 1) % 3
-	return member, etcd.Freeze(member)
+	return etcd.Freeze((leader + 1) % 3)
 }
 
 func TestNoRequestOfAClaimWaitsOutASilentMember(t *testing.T) {
@@ -37,7 +36,7 @@ func TestNoRequestOfAClaimWaitsOutASilentMember(t *testing.T) {
 				}
 				return err
 			}))
-			_, thaw := freezeFollower(t, etcd, client)
+			thaw := freezeFollower(t, etcd, client)
 			defer thaw()
 
 			for i := range 6 {
@@ -80,7 +79,7 @@ func TestCommitsAvoidASilentMemberUntilItAnswers(t *testing.T) {
 		answered[resp.Header.MemberId] = true
 	}
 
-	_, thaw := freezeFollower(t, etcd, client)
+	thaw := freezeFollower(t, etcd, client)
 	// A read that is stuck on the member is how a busy client finds out.
 	for range 3 {
 		current(t, client)
@@ -109,7 +108,7 @@ func TestWriteOfAnIdleClientAvoidsASilentMember(t *testing.T) {
 		clients[i] = Dial(t, etcd.ClientConfig())
 		ReachAll(t, clients[i], 3)
 	}
-	_, thaw := freezeFollower(t, etcd, etcd.Client())
+	thaw := freezeFollower(t, etcd, etcd.Client())
 	defer thaw()
 	time.Sleep(300 * time.Millisecond) // what makes a client idle
 

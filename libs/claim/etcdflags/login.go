@@ -53,8 +53,9 @@ func (s *sharedLogin) intercept(
 		// It outlives a caller that gives up, whose next try would only start it again.
 		// So it cannot use opts, which point into that caller's variables.
 		md, _ := metadata.FromOutgoingContext(ctx)
-		go s.run(l, func(ctx context.Context) error {
-			return invoke(metadata.NewOutgoingContext(ctx, md), method, request, &l.reply, conn, grpc.WaitForReady(true))
+		detached := metadata.NewOutgoingContext(context.Background(), md)
+		go s.run(detached, l, func(ctx context.Context) error {
+			return invoke(ctx, method, request, &l.reply, conn, grpc.WaitForReady(true))
 		})
 	}
 	select {
@@ -80,12 +81,17 @@ func (s *sharedLogin) join(request *pb.AuthenticateRequest) (l *login, isNew boo
 	return s.pending, true
 }
 
-func (s *sharedLogin) run(l *login, send func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(context.Background(), loginLimit)
+func (s *sharedLogin) run(ctx context.Context, l *login, send func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(ctx, loginLimit)
 	defer cancel()
-	ctx, stop := steer.Abandonable(ctx)
-	defer stop()
-	if l.err = send(ctx); l.err != nil && ctx.Err() != nil {
+	for abandoned := true; abandoned; {
+		tryCtx, stop := steer.Abandonable(ctx)
+		l.err = send(tryCtx)
+		// Its member went quiet. A login changes nothing, so another member may take it.
+		abandoned = l.err != nil && tryCtx.Err() != nil && ctx.Err() == nil
+		stop()
+	}
+	if l.err != nil && ctx.Err() != nil {
 		l.err = status.Error(codes.Unavailable, "etcd did not answer the login")
 	}
 	s.mu.Lock()

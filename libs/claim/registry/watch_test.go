@@ -128,9 +128,7 @@ func TestWatchLeavesAPartitionedMember(t *testing.T) {
 
 			// The watch starts on the victim. This client has no keep-alive to free it.
 			victim := (leader + 1) % 3
-			client, err := clientv3.New(clientv3.Config{Endpoints: etcd.Endpoints()[victim : victim+1], Logger: healthy.GetLogger()})
-			OK(t, err)
-			t.Cleanup(func() { _ = client.Close() })
+			client := DialPlain(t, etcd.ClientConfig(victim))
 			v := watch(t, client)
 			v.await(t)
 			Put(t, healthy, prefix+"/a:1", "")

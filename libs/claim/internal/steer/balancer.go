@@ -14,7 +14,8 @@ import (
 
 const name = "tenure_steer"
 
-func init() { balancer.Register(builder{}) } //nolint:gochecknoinits // gRPC allows this only during initialization.
+// gRPC allows this only during initialization.
+func init() { balancer.Register(builder{}) }
 
 // DialOptions make a client use the balancer. etcd's resolver asks for round_robin,
 // so its service config is turned off.
@@ -65,7 +66,7 @@ func (s *steerer) NewSubConn(addrs []resolver.Address, opts balancer.NewSubConnO
 		s.setConnected(subConn, state.ConnectivityState == connectivity.Ready)
 		listener(state)
 	}
-	subConn, err := s.ClientConn.NewSubConn(addrs, opts)
+	subConn, err := s.ClientConn.NewSubConn(addrs, opts) //nolint:staticcheck // Only its use with several addresses is deprecated.
 	return subConn, err
 }
 

@@ -112,7 +112,9 @@ func (s *Store) keepOpen(w *watchStream, key string) {
 	go func() {
 		ctx, cancel := w.bind(s.Client.Ctx())
 		defer cancel()
-		for range s.Client.Watch(ctx, key, clientv3.WithFilterPut(), clientv3.WithFilterDelete()) { //nolint:revive // Only its end matters.
+		select {
+		case <-s.Client.Watch(ctx, key, clientv3.WithFilterPut(), clientv3.WithFilterDelete()): // only when it fails
+		case <-ctx.Done():
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
