@@ -134,20 +134,31 @@ func (c *Client) UpdateSettings(ctx context.Context, changes *pb.Settings) (*pb.
 	return resp.GetSettings(), err
 }
 
-// Drain begins to move every replica off a store. Once it is empty, the service
-// removes it for good.
+// Drain begins to move every replica off a store. The service removes it for good
+// once the store has confirmed that it is empty, which takes a [ReplicaCounter].
 func (c *Client) Drain(ctx context.Context, storeID uint64) (*pb.StoreStatus, error) {
-	return c.drain(ctx, storeID, false)
+	return c.drain(ctx, storeID, false, false)
 }
 
 // CancelDrain puts a draining store back in service.
 func (c *Client) CancelDrain(ctx context.Context, storeID uint64) (*pb.StoreStatus, error) {
-	return c.drain(ctx, storeID, true)
+	return c.drain(ctx, storeID, true, false)
 }
 
-func (c *Client) drain(ctx context.Context, storeID uint64, cancel bool) (*pb.StoreStatus, error) {
+// RemoveGone removes a draining store for good, on the caller's word that it will never
+// run again. It is for a store that cannot confirm that it is empty, and is refused
+// while the store reports or a region may have a peer on it.
+func (c *Client) RemoveGone(ctx context.Context, storeID uint64) (*pb.StoreStatus, error) {
+	store, err := c.drain(ctx, storeID, false, true)
+	if err == nil && store.GetState() != pb.StoreState_STORE_STATE_REMOVED {
+		return nil, fmt.Errorf("scheduling: store %d is draining, and was not removed: the primary is too old to remove a store on request", storeID)
+	}
+	return store, err
+}
+
+func (c *Client) drain(ctx context.Context, storeID uint64, cancel, gone bool) (*pb.StoreStatus, error) {
 	resp, err := call(ctx, c, pb.SchedulingServiceClient.DrainStore, func(cluster uint64) *pb.DrainStoreRequest {
-		return &pb.DrainStoreRequest{ClusterId: cluster, StoreId: storeID, Cancel: cancel}
+		return &pb.DrainStoreRequest{ClusterId: cluster, StoreId: storeID, Cancel: cancel, Gone: gone}
 	})
 	return resp.GetStore(), err
 }

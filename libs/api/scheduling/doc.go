@@ -10,6 +10,9 @@
 // reporter compares tokens and calls [Store.Obey] in one goroutine, so a command
 // that passed cannot still be running when a successor's begins.
 //
+// A store counts its replicas for a drain only after the primary has asked, so the
+// count is never older than the drain.
+//
 // # Limits
 //
 // The newest token lives in memory. To keep it over a restart, a store saves it

@@ -19,6 +19,7 @@ import (
 
 // A Store is a server that holds replicas, as its [Reporter] sees it. Obey runs
 // concurrently with the other methods. No message may change once it is returned.
+// A store should also be a [ReplicaCounter].
 type Store interface {
 	// Describe returns the store. Only its capacity and labels may change.
 	Describe() *pb.Store
@@ -31,6 +32,16 @@ type Store interface {
 	// it can reach: its news is fresher than the service's. It must not wait for a
 	// learner to catch up. An error is only logged; the service asks again.
 	Obey(ctx context.Context, token int64, command *pb.Command) error
+}
+
+// A ReplicaCounter is a [Store] that can confirm that it is empty. A drain removes
+// such a store by itself. Any other stays draining until [Client.RemoveGone].
+type ReplicaCounter interface {
+	// Replicas returns how many replicas the store holds now: leaders, followers and
+	// learners, with or without a quorum. Zero lets a drain remove the store for
+	// good, so return an error if the number is not known, as while data is loading.
+	// The reporter sends nothing until it returns.
+	Replicas(ctx context.Context) (int, error)
 }
 
 // ReporterConfig describes a [Reporter]. The zero value is ready to use.

@@ -37,6 +37,7 @@ type fixture struct {
 
 	regions map[uint64]*pb.Region
 	obeyed  chan int64 // tokens
+	counts  chan int   // for the store's Replicas, which fails once this is closed
 }
 
 type stream struct {
@@ -48,7 +49,7 @@ func newFixture(t *testing.T, cfg scheduling.ReporterConfig, regions ...*pb.Regi
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	f := &fixture{T: t, ctx: ctx, streams: make(chan *stream), result: make(chan error, 1), regions: map[uint64]*pb.Region{}, obeyed: make(chan int64, 9)}
+	f := &fixture{T: t, ctx: ctx, streams: make(chan *stream), result: make(chan error, 1), regions: map[uint64]*pb.Region{}, obeyed: make(chan int64, 9), counts: make(chan int)}
 	for _, r := range regions {
 		f.regions[r.GetId()] = r
 	}
@@ -147,6 +148,17 @@ func (s store) Obey(_ context.Context, token int64, _ *pb.Command) error {
 	return nil
 }
 
+func (s store) Replicas(ctx context.Context) (int, error) {
+	select {
+	case n, open := <-s.f.counts:
+		if open {
+			return n, nil
+		}
+	case <-ctx.Done():
+	}
+	return 0, errors.New("still loading")
+}
+
 func region(id uint64, keyBytes int) *pb.Region {
 	return &pb.Region{Id: id, StartKey: make([]byte, keyBytes), Epoch: &pb.Epoch{}, Peers: []*pb.Peer{{StoreId: 1}}, LeaderStoreId: 1}
 }
@@ -219,6 +231,45 @@ func TestRunEndsOnARefusalForGoodOrWithItsClient(t *testing.T) {
 	f.accept(&pb.HeartbeatResponse{Token: 1})
 	f.client.Close()
 	if err := await(f, f.result); !errors.Is(err, scheduling.ErrClosed) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestInventoryFollowsEveryRegionAndNeverGuessesACount(t *testing.T) {
+	f := newFixture(t, scheduling.ReporterConfig{}, region(1, 0), region(2, 0))
+	s := f.accept(&pb.HeartbeatResponse{Token: 1})
+	f.expectRegions(s, 2)
+	answer := func(request uint64) *pb.Inventory {
+		f.ok(s.Send(&pb.HeartbeatResponse{Token: 1, InventoryRequest: request}))
+		f.ok(s.Send(&pb.HeartbeatResponse{Token: 1, InventoryRequest: request}))
+		for regions := 0; ; {
+			req, err := s.Recv()
+			f.ok(err)
+			if regions += len(req.GetRegions()); req.GetInventory() != nil {
+				if regions != 2 || req.GetInventory().GetRequest() != request {
+					t.Fatalf("request %d got %d regions and %v", request, regions, req)
+				}
+				return req.GetInventory()
+			}
+		}
+	}
+	go func() { f.counts <- 7; close(f.counts) }()
+	if got := answer(1); got.GetReplicas() != 7 {
+		t.Errorf("it answered %v", got)
+	}
+	if got := answer(2); got.Replicas != nil {
+		t.Errorf("a store that cannot count answered %v", got)
+	}
+}
+
+// DrainStore is that of a primary that does not know the field gone.
+func (f *fixture) DrainStore(context.Context, *pb.DrainStoreRequest) (*pb.DrainStoreResponse, error) {
+	return &pb.DrainStoreResponse{Store: &pb.StoreStatus{State: pb.StoreState_STORE_STATE_DRAINING}}, nil
+}
+
+func TestRemovalThatAnOlderPrimaryIgnoresIsAnError(t *testing.T) {
+	f := newFixture(t, scheduling.ReporterConfig{})
+	if _, err := f.client.RemoveGone(f.ctx, 1); err == nil || !strings.Contains(err.Error(), "was not removed") {
 		t.Errorf("got %v", err)
 	}
 }

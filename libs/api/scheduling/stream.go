@@ -36,11 +36,13 @@ func (r *Reporter) converse(ctx context.Context, target primary.Target) (admitte
 		return false, err
 	}
 	// When a Send fails, Recv says why.
-	_ = stream.Send(&pb.HeartbeatRequest{ClusterId: target.ClusterID, Incarnation: r.incarnation, Store: r.store.Describe()})
+	_ = stream.Send(&pb.HeartbeatRequest{ClusterId: target.ClusterID, Incarnation: r.incarnation, Store: r.store.Describe(), AnswersInventory: true})
 
 	// The first response sets the real interval.
 	beats, interval := time.NewTicker(time.Second), time.Second
 	defer beats.Stop()
+	// Only the newest request for an inventory waits here: its answer covers the earlier ones.
+	inventories, requested := make(chan uint64, 1), uint64(0)
 	for {
 		resp, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
@@ -56,9 +58,17 @@ func (r *Reporter) converse(ctx context.Context, target primary.Target) (admitte
 			interval = asked
 			beats.Reset(interval)
 		}
+		if number := resp.GetInventoryRequest(); number > requested {
+			select {
+			case <-inventories:
+			default:
+			}
+			requested = number
+			inventories <- number
+		}
 		if !admitted {
 			admitted = true
-			sender.Go(func() { r.send(ctx, stream, beats.C) })
+			sender.Go(func() { r.send(ctx, stream, beats.C, inventories) })
 		}
 	}
 }
@@ -94,7 +104,7 @@ func (r *Reporter) receive(ctx context.Context, resp *pb.HeartbeatResponse) erro
 }
 
 // send reports every region, and then what changes, until the stream fails.
-func (r *Reporter) send(ctx context.Context, stream pb.SchedulingService_HeartbeatClient, beats <-chan time.Time) {
+func (r *Reporter) send(ctx context.Context, stream pb.SchedulingService_HeartbeatClient, beats <-chan time.Time, inventories <-chan uint64) {
 	refresh := time.NewTicker(r.refresh)
 	defer refresh.Stop()
 	r.Changed(r.store.Leading()...)
@@ -106,10 +116,28 @@ func (r *Reporter) send(ctx context.Context, stream pb.SchedulingService_Heartbe
 			r.Changed(r.store.Leading()...)
 		case <-r.wake:
 			err = r.sendRegions(ctx, stream, r.takeChanged())
+		case number := <-inventories:
+			err = r.sendInventory(ctx, stream, number)
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// sendInventory reports every region that the store leads, and then how many replicas it holds.
+func (r *Reporter) sendInventory(ctx context.Context, stream pb.SchedulingService_HeartbeatClient, request uint64) error {
+	if err := r.sendRegions(ctx, stream, r.store.Leading()); err != nil {
+		return err
+	}
+	inventory := &pb.Inventory{Request: request}
+	if counter, ok := r.store.(ReplicaCounter); ok {
+		if n, err := counter.Replicas(ctx); err != nil || n < 0 {
+			r.log.WarnContext(ctx, "replicas not counted", "count", n, "error", err)
+		} else {
+			inventory.Replicas = proto.Uint64(uint64(n))
+		}
+	}
+	return stream.Send(&pb.HeartbeatRequest{Inventory: inventory})
 }
 
 func (r *Reporter) sendRegions(ctx context.Context, stream pb.SchedulingService_HeartbeatClient, ids []uint64) error {

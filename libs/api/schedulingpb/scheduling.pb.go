@@ -344,7 +344,7 @@ func (x *Store) GetLabels() map[string]string {
 	return nil
 }
 
-// An Epoch tells which of two reports is newer.
+// An Epoch tells which of two reports is newer. Both numbers must be below 2^63.
 type Epoch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A split or merge gives each region that results a larger version than any
@@ -474,7 +474,7 @@ type Region struct {
 	Epoch         *Epoch  `protobuf:"bytes,4,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	Peers         []*Peer `protobuf:"bytes,5,rep,name=peers,proto3" json:"peers,omitempty"`
 	LeaderStoreId uint64  `protobuf:"varint,6,opt,name=leader_store_id,json=leaderStoreId,proto3" json:"leader_store_id,omitempty"`
-	// Grows when the leader changes, as Raft's term does.
+	// Grows when the leader changes, as Raft's term does. Below 2^63.
 	LeaderTerm    uint64 `protobuf:"varint,7,opt,name=leader_term,json=leaderTerm,proto3" json:"leader_term,omitempty"`
 	SizeBytes     uint64 `protobuf:"varint,8,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -660,9 +660,14 @@ type HeartbeatRequest struct {
 	Store *Store `protobuf:"bytes,3,opt,name=store,proto3" json:"store,omitempty"`
 	// Regions that this store leads: all of them after a stream opens, and later
 	// those that change. At most 1,024 in one request.
-	Regions       []*Region `protobuf:"bytes,4,rep,name=regions,proto3" json:"regions,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Regions []*Region `protobuf:"bytes,4,rep,name=regions,proto3" json:"regions,omitempty"`
+	// The store answers HeartbeatResponse.inventory_request. Read from the first
+	// request only. Without it, the service ends the stream when it needs to hear
+	// every region again, and a drain cannot remove the store by itself.
+	AnswersInventory bool       `protobuf:"varint,5,opt,name=answers_inventory,json=answersInventory,proto3" json:"answers_inventory,omitempty"`
+	Inventory        *Inventory `protobuf:"bytes,6,opt,name=inventory,proto3" json:"inventory,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *HeartbeatRequest) Reset() {
@@ -723,6 +728,78 @@ func (x *HeartbeatRequest) GetRegions() []*Region {
 	return nil
 }
 
+func (x *HeartbeatRequest) GetAnswersInventory() bool {
+	if x != nil {
+		return x.AnswersInventory
+	}
+	return false
+}
+
+func (x *HeartbeatRequest) GetInventory() *Inventory {
+	if x != nil {
+		return x.Inventory
+	}
+	return nil
+}
+
+// An Inventory ends the answer to an inventory_request. It says that, since the
+// request arrived, the store has reported every region that it leads.
+type Inventory struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The inventory_request that this answers.
+	Request uint64 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
+	// How many replicas the store holds, counted after the request arrived: leaders,
+	// followers and learners, with or without a quorum. Absent if it cannot tell.
+	// Zero lets a drain remove the store for good.
+	Replicas      *uint64 `protobuf:"varint,2,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inventory) Reset() {
+	*x = Inventory{}
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inventory) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inventory) ProtoMessage() {}
+
+func (x *Inventory) ProtoReflect() protoreflect.Message {
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inventory.ProtoReflect.Descriptor instead.
+func (*Inventory) Descriptor() ([]byte, []int) {
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Inventory) GetRequest() uint64 {
+	if x != nil {
+		return x.Request
+	}
+	return 0
+}
+
+func (x *Inventory) GetReplicas() uint64 {
+	if x != nil && x.Replicas != nil {
+		return *x.Replicas
+	}
+	return 0
+}
+
 // The first HeartbeatResponse comes as soon as the store is admitted.
 type HeartbeatResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -730,16 +807,20 @@ type HeartbeatResponse struct {
 	// is lower than one that it has seen.
 	Token int64 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
 	// How often the store must send a request.
-	Interval      *durationpb.Duration `protobuf:"bytes,2,opt,name=interval,proto3" json:"interval,omitempty"`
-	Command       *Command             `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
-	Refusal       *Refusal             `protobuf:"bytes,4,opt,name=refusal,proto3" json:"refusal,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Interval *durationpb.Duration `protobuf:"bytes,2,opt,name=interval,proto3" json:"interval,omitempty"`
+	Command  *Command             `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
+	Refusal  *Refusal             `protobuf:"bytes,4,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// If not zero, the store should report every region that it leads, and then send
+	// an Inventory with this number. A number is repeated until it is answered, and
+	// needs only one answer on each stream.
+	InventoryRequest uint64 `protobuf:"varint,5,opt,name=inventory_request,json=inventoryRequest,proto3" json:"inventory_request,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *HeartbeatResponse) Reset() {
 	*x = HeartbeatResponse{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[6]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +832,7 @@ func (x *HeartbeatResponse) String() string {
 func (*HeartbeatResponse) ProtoMessage() {}
 
 func (x *HeartbeatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[6]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +845,7 @@ func (x *HeartbeatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeartbeatResponse.ProtoReflect.Descriptor instead.
 func (*HeartbeatResponse) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{6}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HeartbeatResponse) GetToken() int64 {
@@ -795,8 +876,15 @@ func (x *HeartbeatResponse) GetRefusal() *Refusal {
 	return nil
 }
 
-// A Refusal says why a report of a region changed nothing. A report that is only
-// out of date is dropped without one.
+func (x *HeartbeatResponse) GetInventoryRequest() uint64 {
+	if x != nil {
+		return x.InventoryRequest
+	}
+	return 0
+}
+
+// A Refusal says why a report of a region changed nothing: it is malformed, over a
+// limit, or disputed. A report that is only out of date is dropped without one.
 type Refusal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RegionId      uint64                 `protobuf:"varint,1,opt,name=region_id,json=regionId,proto3" json:"region_id,omitempty"`
@@ -807,7 +895,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[7]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +907,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[7]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +920,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{7}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Refusal) GetRegionId() uint64 {
@@ -863,7 +951,7 @@ type GetRegionRequest struct {
 
 func (x *GetRegionRequest) Reset() {
 	*x = GetRegionRequest{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[8]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -875,7 +963,7 @@ func (x *GetRegionRequest) String() string {
 func (*GetRegionRequest) ProtoMessage() {}
 
 func (x *GetRegionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[8]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -888,7 +976,7 @@ func (x *GetRegionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegionRequest.ProtoReflect.Descriptor instead.
 func (*GetRegionRequest) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{8}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetRegionRequest) GetClusterId() uint64 {
@@ -948,7 +1036,7 @@ type GetRegionResponse struct {
 
 func (x *GetRegionResponse) Reset() {
 	*x = GetRegionResponse{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[9]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -960,7 +1048,7 @@ func (x *GetRegionResponse) String() string {
 func (*GetRegionResponse) ProtoMessage() {}
 
 func (x *GetRegionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[9]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -973,7 +1061,7 @@ func (x *GetRegionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegionResponse.ProtoReflect.Descriptor instead.
 func (*GetRegionResponse) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{9}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetRegionResponse) GetRegion() *Region {
@@ -994,7 +1082,7 @@ type ListRegionsRequest struct {
 
 func (x *ListRegionsRequest) Reset() {
 	*x = ListRegionsRequest{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[10]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1094,7 @@ func (x *ListRegionsRequest) String() string {
 func (*ListRegionsRequest) ProtoMessage() {}
 
 func (x *ListRegionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[10]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1107,7 @@ func (x *ListRegionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRegionsRequest.ProtoReflect.Descriptor instead.
 func (*ListRegionsRequest) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{10}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListRegionsRequest) GetClusterId() uint64 {
@@ -1047,7 +1135,7 @@ type ListRegionsResponse struct {
 
 func (x *ListRegionsResponse) Reset() {
 	*x = ListRegionsResponse{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[11]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1059,7 +1147,7 @@ func (x *ListRegionsResponse) String() string {
 func (*ListRegionsResponse) ProtoMessage() {}
 
 func (x *ListRegionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[11]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1072,7 +1160,7 @@ func (x *ListRegionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRegionsResponse.ProtoReflect.Descriptor instead.
 func (*ListRegionsResponse) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{11}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListRegionsResponse) GetRegions() []*Region {
@@ -1099,14 +1187,19 @@ type StoreStatus struct {
 	// The sum of its replicas' sizes, each taken as 1 MiB at least.
 	UsedBytes uint64 `protobuf:"varint,5,opt,name=used_bytes,json=usedBytes,proto3" json:"used_bytes,omitempty"`
 	// Absent if this primary has not heard from it.
-	SilentFor     *durationpb.Duration `protobuf:"bytes,6,opt,name=silent_for,json=silentFor,proto3" json:"silent_for,omitempty"`
+	SilentFor *durationpb.Duration `protobuf:"bytes,6,opt,name=silent_for,json=silentFor,proto3" json:"silent_for,omitempty"`
+	// Why a draining store has not been removed yet.
+	DrainWaitsFor string `protobuf:"bytes,7,opt,name=drain_waits_for,json=drainWaitsFor,proto3" json:"drain_waits_for,omitempty"`
+	// How many of its reports this primary has refused or held back, and the last.
+	Refusals      uint64   `protobuf:"varint,8,opt,name=refusals,proto3" json:"refusals,omitempty"`
+	LastRefusal   *Refusal `protobuf:"bytes,9,opt,name=last_refusal,json=lastRefusal,proto3" json:"last_refusal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StoreStatus) Reset() {
 	*x = StoreStatus{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[12]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1118,7 +1211,7 @@ func (x *StoreStatus) String() string {
 func (*StoreStatus) ProtoMessage() {}
 
 func (x *StoreStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[12]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1131,7 +1224,7 @@ func (x *StoreStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreStatus.ProtoReflect.Descriptor instead.
 func (*StoreStatus) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{12}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StoreStatus) GetStore() *Store {
@@ -1176,6 +1269,27 @@ func (x *StoreStatus) GetSilentFor() *durationpb.Duration {
 	return nil
 }
 
+func (x *StoreStatus) GetDrainWaitsFor() string {
+	if x != nil {
+		return x.DrainWaitsFor
+	}
+	return ""
+}
+
+func (x *StoreStatus) GetRefusals() uint64 {
+	if x != nil {
+		return x.Refusals
+	}
+	return 0
+}
+
+func (x *StoreStatus) GetLastRefusal() *Refusal {
+	if x != nil {
+		return x.LastRefusal
+	}
+	return nil
+}
+
 type ListStoresRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	ClusterId uint64                 `protobuf:"varint,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
@@ -1187,7 +1301,7 @@ type ListStoresRequest struct {
 
 func (x *ListStoresRequest) Reset() {
 	*x = ListStoresRequest{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[13]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1199,7 +1313,7 @@ func (x *ListStoresRequest) String() string {
 func (*ListStoresRequest) ProtoMessage() {}
 
 func (x *ListStoresRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[13]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1212,7 +1326,7 @@ func (x *ListStoresRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStoresRequest.ProtoReflect.Descriptor instead.
 func (*ListStoresRequest) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{13}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListStoresRequest) GetClusterId() uint64 {
@@ -1239,7 +1353,7 @@ type ListStoresResponse struct {
 
 func (x *ListStoresResponse) Reset() {
 	*x = ListStoresResponse{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[14]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1365,7 @@ func (x *ListStoresResponse) String() string {
 func (*ListStoresResponse) ProtoMessage() {}
 
 func (x *ListStoresResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[14]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1378,7 @@ func (x *ListStoresResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStoresResponse.ProtoReflect.Descriptor instead.
 func (*ListStoresResponse) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{14}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListStoresResponse) GetStores() []*StoreStatus {
@@ -1296,7 +1410,7 @@ type Move struct {
 
 func (x *Move) Reset() {
 	*x = Move{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[15]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1308,7 +1422,7 @@ func (x *Move) String() string {
 func (*Move) ProtoMessage() {}
 
 func (x *Move) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[15]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1321,7 +1435,7 @@ func (x *Move) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Move.ProtoReflect.Descriptor instead.
 func (*Move) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{15}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Move) GetId() uint64 {
@@ -1389,7 +1503,7 @@ type ListMovesRequest struct {
 
 func (x *ListMovesRequest) Reset() {
 	*x = ListMovesRequest{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[16]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1401,7 +1515,7 @@ func (x *ListMovesRequest) String() string {
 func (*ListMovesRequest) ProtoMessage() {}
 
 func (x *ListMovesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[16]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1414,7 +1528,7 @@ func (x *ListMovesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMovesRequest.ProtoReflect.Descriptor instead.
 func (*ListMovesRequest) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{16}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListMovesRequest) GetClusterId() uint64 {
@@ -1429,14 +1543,17 @@ type ListMovesResponse struct {
 	// The last 100 that ended, and then those in flight.
 	Moves []*Move `protobuf:"bytes,1,rep,name=moves,proto3" json:"moves,omitempty"`
 	// Why no move can begin, if none can.
-	HeldBack      string `protobuf:"bytes,2,opt,name=held_back,json=heldBack,proto3" json:"held_back,omitempty"`
+	HeldBack string `protobuf:"bytes,2,opt,name=held_back,json=heldBack,proto3" json:"held_back,omitempty"`
+	// The oldest 16 disputes, and how many there are in all.
+	Disputes      []*Dispute `protobuf:"bytes,3,rep,name=disputes,proto3" json:"disputes,omitempty"`
+	DisputeCount  uint64     `protobuf:"varint,4,opt,name=dispute_count,json=disputeCount,proto3" json:"dispute_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListMovesResponse) Reset() {
 	*x = ListMovesResponse{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[17]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1448,7 +1565,7 @@ func (x *ListMovesResponse) String() string {
 func (*ListMovesResponse) ProtoMessage() {}
 
 func (x *ListMovesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[17]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1461,7 +1578,7 @@ func (x *ListMovesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMovesResponse.ProtoReflect.Descriptor instead.
 func (*ListMovesResponse) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{17}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListMovesResponse) GetMoves() []*Move {
@@ -1474,6 +1591,82 @@ func (x *ListMovesResponse) GetMoves() []*Move {
 func (x *ListMovesResponse) GetHeldBack() string {
 	if x != nil {
 		return x.HeldBack
+	}
+	return ""
+}
+
+func (x *ListMovesResponse) GetDisputes() []*Dispute {
+	if x != nil {
+		return x.Disputes
+	}
+	return nil
+}
+
+func (x *ListMovesResponse) GetDisputeCount() uint64 {
+	if x != nil {
+		return x.DisputeCount
+	}
+	return 0
+}
+
+// A Dispute is a report that is held back because it contradicts the known regions.
+// It is taken if the store repeats it and the leaders of those regions do not.
+type Dispute struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	StoreId       uint64                 `protobuf:"varint,1,opt,name=store_id,json=storeId,proto3" json:"store_id,omitempty"`
+	RegionId      uint64                 `protobuf:"varint,2,opt,name=region_id,json=regionId,proto3" json:"region_id,omitempty"`
+	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Dispute) Reset() {
+	*x = Dispute{}
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Dispute) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Dispute) ProtoMessage() {}
+
+func (x *Dispute) ProtoReflect() protoreflect.Message {
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Dispute.ProtoReflect.Descriptor instead.
+func (*Dispute) Descriptor() ([]byte, []int) {
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Dispute) GetStoreId() uint64 {
+	if x != nil {
+		return x.StoreId
+	}
+	return 0
+}
+
+func (x *Dispute) GetRegionId() uint64 {
+	if x != nil {
+		return x.RegionId
+	}
+	return 0
+}
+
+func (x *Dispute) GetReason() string {
+	if x != nil {
+		return x.Reason
 	}
 	return ""
 }
@@ -1495,7 +1688,7 @@ type Settings struct {
 
 func (x *Settings) Reset() {
 	*x = Settings{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[18]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1507,7 +1700,7 @@ func (x *Settings) String() string {
 func (*Settings) ProtoMessage() {}
 
 func (x *Settings) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[18]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1520,7 +1713,7 @@ func (x *Settings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Settings.ProtoReflect.Descriptor instead.
 func (*Settings) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{18}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Settings) GetReplicas() uint32 {
@@ -1575,7 +1768,7 @@ type UpdateSettingsRequest struct {
 
 func (x *UpdateSettingsRequest) Reset() {
 	*x = UpdateSettingsRequest{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[19]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1587,7 +1780,7 @@ func (x *UpdateSettingsRequest) String() string {
 func (*UpdateSettingsRequest) ProtoMessage() {}
 
 func (x *UpdateSettingsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[19]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1600,7 +1793,7 @@ func (x *UpdateSettingsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSettingsRequest.ProtoReflect.Descriptor instead.
 func (*UpdateSettingsRequest) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{19}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *UpdateSettingsRequest) GetClusterId() uint64 {
@@ -1626,7 +1819,7 @@ type UpdateSettingsResponse struct {
 
 func (x *UpdateSettingsResponse) Reset() {
 	*x = UpdateSettingsResponse{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[20]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1638,7 +1831,7 @@ func (x *UpdateSettingsResponse) String() string {
 func (*UpdateSettingsResponse) ProtoMessage() {}
 
 func (x *UpdateSettingsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[20]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1651,7 +1844,7 @@ func (x *UpdateSettingsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSettingsResponse.ProtoReflect.Descriptor instead.
 func (*UpdateSettingsResponse) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{20}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *UpdateSettingsResponse) GetSettings() *Settings {
@@ -1666,14 +1859,18 @@ type DrainStoreRequest struct {
 	ClusterId uint64                 `protobuf:"varint,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
 	StoreId   uint64                 `protobuf:"varint,2,opt,name=store_id,json=storeId,proto3" json:"store_id,omitempty"`
 	// Stop draining, if the store has not been removed yet.
-	Cancel        bool `protobuf:"varint,3,opt,name=cancel,proto3" json:"cancel,omitempty"`
+	Cancel bool `protobuf:"varint,3,opt,name=cancel,proto3" json:"cancel,omitempty"`
+	// Remove a draining store now, on the caller's word that it has stopped for good.
+	// This is for a store that cannot confirm that it is empty. It fails with
+	// INVALID_ARGUMENT while the store reports, or a region may have a peer on it.
+	Gone          bool `protobuf:"varint,4,opt,name=gone,proto3" json:"gone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DrainStoreRequest) Reset() {
 	*x = DrainStoreRequest{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[21]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1685,7 +1882,7 @@ func (x *DrainStoreRequest) String() string {
 func (*DrainStoreRequest) ProtoMessage() {}
 
 func (x *DrainStoreRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[21]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1698,7 +1895,7 @@ func (x *DrainStoreRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainStoreRequest.ProtoReflect.Descriptor instead.
 func (*DrainStoreRequest) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{21}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DrainStoreRequest) GetClusterId() uint64 {
@@ -1722,6 +1919,13 @@ func (x *DrainStoreRequest) GetCancel() bool {
 	return false
 }
 
+func (x *DrainStoreRequest) GetGone() bool {
+	if x != nil {
+		return x.Gone
+	}
+	return false
+}
+
 type DrainStoreResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Store         *StoreStatus           `protobuf:"bytes,1,opt,name=store,proto3" json:"store,omitempty"`
@@ -1731,7 +1935,7 @@ type DrainStoreResponse struct {
 
 func (x *DrainStoreResponse) Reset() {
 	*x = DrainStoreResponse{}
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[22]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1743,7 +1947,7 @@ func (x *DrainStoreResponse) String() string {
 func (*DrainStoreResponse) ProtoMessage() {}
 
 func (x *DrainStoreResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[22]
+	mi := &file_tenure_scheduling_v1_scheduling_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1756,7 +1960,7 @@ func (x *DrainStoreResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainStoreResponse.ProtoReflect.Descriptor instead.
 func (*DrainStoreResponse) Descriptor() ([]byte, []int) {
-	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{22}
+	return file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DrainStoreResponse) GetStore() *StoreStatus {
@@ -1805,18 +2009,25 @@ const file_tenure_scheduling_v1_scheduling_proto_rawDesc = "" +
 	"\rtrace_context\x18\x05 \x03(\v2/.tenure.scheduling.v1.Command.TraceContextEntryR\ftraceContext\x1a?\n" +
 	"\x11TraceContextEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbe\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaa\x02\n" +
 	"\x10HeartbeatRequest\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\x04R\tclusterId\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x121\n" +
 	"\x05store\x18\x03 \x01(\v2\x1b.tenure.scheduling.v1.StoreR\x05store\x126\n" +
-	"\aregions\x18\x04 \x03(\v2\x1c.tenure.scheduling.v1.RegionR\aregions\"\xd2\x01\n" +
+	"\aregions\x18\x04 \x03(\v2\x1c.tenure.scheduling.v1.RegionR\aregions\x12+\n" +
+	"\x11answers_inventory\x18\x05 \x01(\bR\x10answersInventory\x12=\n" +
+	"\tinventory\x18\x06 \x01(\v2\x1f.tenure.scheduling.v1.InventoryR\tinventory\"S\n" +
+	"\tInventory\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x1f\n" +
+	"\breplicas\x18\x02 \x01(\x04H\x00R\breplicas\x88\x01\x01B\v\n" +
+	"\t_replicas\"\xff\x01\n" +
 	"\x11HeartbeatResponse\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\x03R\x05token\x125\n" +
 	"\binterval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\binterval\x127\n" +
 	"\acommand\x18\x03 \x01(\v2\x1d.tenure.scheduling.v1.CommandR\acommand\x127\n" +
-	"\arefusal\x18\x04 \x01(\v2\x1d.tenure.scheduling.v1.RefusalR\arefusal\">\n" +
+	"\arefusal\x18\x04 \x01(\v2\x1d.tenure.scheduling.v1.RefusalR\arefusal\x12+\n" +
+	"\x11inventory_request\x18\x05 \x01(\x04R\x10inventoryRequest\">\n" +
 	"\aRefusal\x12\x1b\n" +
 	"\tregion_id\x18\x01 \x01(\x04R\bregionId\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"]\n" +
@@ -1834,7 +2045,7 @@ const file_tenure_scheduling_v1_scheduling_proto_rawDesc = "" +
 	"\tstart_key\x18\x02 \x01(\fR\bstartKey\"h\n" +
 	"\x13ListRegionsResponse\x126\n" +
 	"\aregions\x18\x01 \x03(\v2\x1c.tenure.scheduling.v1.RegionR\aregions\x12\x19\n" +
-	"\bnext_key\x18\x02 \x01(\fR\anextKey\"\x87\x02\n" +
+	"\bnext_key\x18\x02 \x01(\fR\anextKey\"\x8d\x03\n" +
 	"\vStoreStatus\x121\n" +
 	"\x05store\x18\x01 \x01(\v2\x1b.tenure.scheduling.v1.StoreR\x05store\x126\n" +
 	"\x05state\x18\x02 \x01(\x0e2 .tenure.scheduling.v1.StoreStateR\x05state\x12\x1a\n" +
@@ -1843,7 +2054,10 @@ const file_tenure_scheduling_v1_scheduling_proto_rawDesc = "" +
 	"\n" +
 	"used_bytes\x18\x05 \x01(\x04R\tusedBytes\x128\n" +
 	"\n" +
-	"silent_for\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\tsilentFor\"M\n" +
+	"silent_for\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\tsilentFor\x12&\n" +
+	"\x0fdrain_waits_for\x18\a \x01(\tR\rdrainWaitsFor\x12\x1a\n" +
+	"\brefusals\x18\b \x01(\x04R\brefusals\x12@\n" +
+	"\flast_refusal\x18\t \x01(\v2\x1d.tenure.scheduling.v1.RefusalR\vlastRefusal\"M\n" +
 	"\x11ListStoresRequest\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\x04R\tclusterId\x12\x19\n" +
@@ -1861,10 +2075,16 @@ const file_tenure_scheduling_v1_scheduling_proto_rawDesc = "" +
 	"\bduration\x18\b \x01(\v2\x19.google.protobuf.DurationR\bduration\"1\n" +
 	"\x10ListMovesRequest\x12\x1d\n" +
 	"\n" +
-	"cluster_id\x18\x01 \x01(\x04R\tclusterId\"b\n" +
+	"cluster_id\x18\x01 \x01(\x04R\tclusterId\"\xc2\x01\n" +
 	"\x11ListMovesResponse\x120\n" +
 	"\x05moves\x18\x01 \x03(\v2\x1a.tenure.scheduling.v1.MoveR\x05moves\x12\x1b\n" +
-	"\theld_back\x18\x02 \x01(\tR\bheldBack\"\xdf\x02\n" +
+	"\theld_back\x18\x02 \x01(\tR\bheldBack\x129\n" +
+	"\bdisputes\x18\x03 \x03(\v2\x1d.tenure.scheduling.v1.DisputeR\bdisputes\x12#\n" +
+	"\rdispute_count\x18\x04 \x01(\x04R\fdisputeCount\"Y\n" +
+	"\aDispute\x12\x19\n" +
+	"\bstore_id\x18\x01 \x01(\x04R\astoreId\x12\x1b\n" +
+	"\tregion_id\x18\x02 \x01(\x04R\bregionId\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xdf\x02\n" +
 	"\bSettings\x12\x1f\n" +
 	"\breplicas\x18\x01 \x01(\rH\x00R\breplicas\x88\x01\x01\x12\x1b\n" +
 	"\x06paused\x18\x02 \x01(\bH\x01R\x06paused\x88\x01\x01\x12+\n" +
@@ -1881,12 +2101,13 @@ const file_tenure_scheduling_v1_scheduling_proto_rawDesc = "" +
 	"cluster_id\x18\x01 \x01(\x04R\tclusterId\x12:\n" +
 	"\bsettings\x18\x02 \x01(\v2\x1e.tenure.scheduling.v1.SettingsR\bsettings\"T\n" +
 	"\x16UpdateSettingsResponse\x12:\n" +
-	"\bsettings\x18\x01 \x01(\v2\x1e.tenure.scheduling.v1.SettingsR\bsettings\"e\n" +
+	"\bsettings\x18\x01 \x01(\v2\x1e.tenure.scheduling.v1.SettingsR\bsettings\"y\n" +
 	"\x11DrainStoreRequest\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\x04R\tclusterId\x12\x19\n" +
 	"\bstore_id\x18\x02 \x01(\x04R\astoreId\x12\x16\n" +
-	"\x06cancel\x18\x03 \x01(\bR\x06cancel\"M\n" +
+	"\x06cancel\x18\x03 \x01(\bR\x06cancel\x12\x12\n" +
+	"\x04gone\x18\x04 \x01(\bR\x04gone\"M\n" +
 	"\x12DrainStoreResponse\x127\n" +
 	"\x05store\x18\x01 \x01(\v2!.tenure.scheduling.v1.StoreStatusR\x05store*o\n" +
 	"\x04Step\x12\x14\n" +
@@ -1944,7 +2165,7 @@ func file_tenure_scheduling_v1_scheduling_proto_rawDescGZIP() []byte {
 }
 
 var file_tenure_scheduling_v1_scheduling_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_tenure_scheduling_v1_scheduling_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_tenure_scheduling_v1_scheduling_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_tenure_scheduling_v1_scheduling_proto_goTypes = []any{
 	(Step)(0),                      // 0: tenure.scheduling.v1.Step
 	(StoreState)(0),                // 1: tenure.scheduling.v1.StoreState
@@ -1956,75 +2177,80 @@ var file_tenure_scheduling_v1_scheduling_proto_goTypes = []any{
 	(*Region)(nil),                 // 7: tenure.scheduling.v1.Region
 	(*Command)(nil),                // 8: tenure.scheduling.v1.Command
 	(*HeartbeatRequest)(nil),       // 9: tenure.scheduling.v1.HeartbeatRequest
-	(*HeartbeatResponse)(nil),      // 10: tenure.scheduling.v1.HeartbeatResponse
-	(*Refusal)(nil),                // 11: tenure.scheduling.v1.Refusal
-	(*GetRegionRequest)(nil),       // 12: tenure.scheduling.v1.GetRegionRequest
-	(*GetRegionResponse)(nil),      // 13: tenure.scheduling.v1.GetRegionResponse
-	(*ListRegionsRequest)(nil),     // 14: tenure.scheduling.v1.ListRegionsRequest
-	(*ListRegionsResponse)(nil),    // 15: tenure.scheduling.v1.ListRegionsResponse
-	(*StoreStatus)(nil),            // 16: tenure.scheduling.v1.StoreStatus
-	(*ListStoresRequest)(nil),      // 17: tenure.scheduling.v1.ListStoresRequest
-	(*ListStoresResponse)(nil),     // 18: tenure.scheduling.v1.ListStoresResponse
-	(*Move)(nil),                   // 19: tenure.scheduling.v1.Move
-	(*ListMovesRequest)(nil),       // 20: tenure.scheduling.v1.ListMovesRequest
-	(*ListMovesResponse)(nil),      // 21: tenure.scheduling.v1.ListMovesResponse
-	(*Settings)(nil),               // 22: tenure.scheduling.v1.Settings
-	(*UpdateSettingsRequest)(nil),  // 23: tenure.scheduling.v1.UpdateSettingsRequest
-	(*UpdateSettingsResponse)(nil), // 24: tenure.scheduling.v1.UpdateSettingsResponse
-	(*DrainStoreRequest)(nil),      // 25: tenure.scheduling.v1.DrainStoreRequest
-	(*DrainStoreResponse)(nil),     // 26: tenure.scheduling.v1.DrainStoreResponse
-	nil,                            // 27: tenure.scheduling.v1.Store.LabelsEntry
-	nil,                            // 28: tenure.scheduling.v1.Command.TraceContextEntry
-	(*durationpb.Duration)(nil),    // 29: google.protobuf.Duration
+	(*Inventory)(nil),              // 10: tenure.scheduling.v1.Inventory
+	(*HeartbeatResponse)(nil),      // 11: tenure.scheduling.v1.HeartbeatResponse
+	(*Refusal)(nil),                // 12: tenure.scheduling.v1.Refusal
+	(*GetRegionRequest)(nil),       // 13: tenure.scheduling.v1.GetRegionRequest
+	(*GetRegionResponse)(nil),      // 14: tenure.scheduling.v1.GetRegionResponse
+	(*ListRegionsRequest)(nil),     // 15: tenure.scheduling.v1.ListRegionsRequest
+	(*ListRegionsResponse)(nil),    // 16: tenure.scheduling.v1.ListRegionsResponse
+	(*StoreStatus)(nil),            // 17: tenure.scheduling.v1.StoreStatus
+	(*ListStoresRequest)(nil),      // 18: tenure.scheduling.v1.ListStoresRequest
+	(*ListStoresResponse)(nil),     // 19: tenure.scheduling.v1.ListStoresResponse
+	(*Move)(nil),                   // 20: tenure.scheduling.v1.Move
+	(*ListMovesRequest)(nil),       // 21: tenure.scheduling.v1.ListMovesRequest
+	(*ListMovesResponse)(nil),      // 22: tenure.scheduling.v1.ListMovesResponse
+	(*Dispute)(nil),                // 23: tenure.scheduling.v1.Dispute
+	(*Settings)(nil),               // 24: tenure.scheduling.v1.Settings
+	(*UpdateSettingsRequest)(nil),  // 25: tenure.scheduling.v1.UpdateSettingsRequest
+	(*UpdateSettingsResponse)(nil), // 26: tenure.scheduling.v1.UpdateSettingsResponse
+	(*DrainStoreRequest)(nil),      // 27: tenure.scheduling.v1.DrainStoreRequest
+	(*DrainStoreResponse)(nil),     // 28: tenure.scheduling.v1.DrainStoreResponse
+	nil,                            // 29: tenure.scheduling.v1.Store.LabelsEntry
+	nil,                            // 30: tenure.scheduling.v1.Command.TraceContextEntry
+	(*durationpb.Duration)(nil),    // 31: google.protobuf.Duration
 }
 var file_tenure_scheduling_v1_scheduling_proto_depIdxs = []int32{
-	27, // 0: tenure.scheduling.v1.Store.labels:type_name -> tenure.scheduling.v1.Store.LabelsEntry
+	29, // 0: tenure.scheduling.v1.Store.labels:type_name -> tenure.scheduling.v1.Store.LabelsEntry
 	5,  // 1: tenure.scheduling.v1.Region.epoch:type_name -> tenure.scheduling.v1.Epoch
 	6,  // 2: tenure.scheduling.v1.Region.peers:type_name -> tenure.scheduling.v1.Peer
 	5,  // 3: tenure.scheduling.v1.Command.epoch:type_name -> tenure.scheduling.v1.Epoch
 	0,  // 4: tenure.scheduling.v1.Command.step:type_name -> tenure.scheduling.v1.Step
-	28, // 5: tenure.scheduling.v1.Command.trace_context:type_name -> tenure.scheduling.v1.Command.TraceContextEntry
+	30, // 5: tenure.scheduling.v1.Command.trace_context:type_name -> tenure.scheduling.v1.Command.TraceContextEntry
 	4,  // 6: tenure.scheduling.v1.HeartbeatRequest.store:type_name -> tenure.scheduling.v1.Store
 	7,  // 7: tenure.scheduling.v1.HeartbeatRequest.regions:type_name -> tenure.scheduling.v1.Region
-	29, // 8: tenure.scheduling.v1.HeartbeatResponse.interval:type_name -> google.protobuf.Duration
-	8,  // 9: tenure.scheduling.v1.HeartbeatResponse.command:type_name -> tenure.scheduling.v1.Command
-	11, // 10: tenure.scheduling.v1.HeartbeatResponse.refusal:type_name -> tenure.scheduling.v1.Refusal
-	7,  // 11: tenure.scheduling.v1.GetRegionResponse.region:type_name -> tenure.scheduling.v1.Region
-	7,  // 12: tenure.scheduling.v1.ListRegionsResponse.regions:type_name -> tenure.scheduling.v1.Region
-	4,  // 13: tenure.scheduling.v1.StoreStatus.store:type_name -> tenure.scheduling.v1.Store
-	1,  // 14: tenure.scheduling.v1.StoreStatus.state:type_name -> tenure.scheduling.v1.StoreState
-	29, // 15: tenure.scheduling.v1.StoreStatus.silent_for:type_name -> google.protobuf.Duration
-	16, // 16: tenure.scheduling.v1.ListStoresResponse.stores:type_name -> tenure.scheduling.v1.StoreStatus
-	2,  // 17: tenure.scheduling.v1.Move.reason:type_name -> tenure.scheduling.v1.Reason
-	0,  // 18: tenure.scheduling.v1.Move.step:type_name -> tenure.scheduling.v1.Step
-	3,  // 19: tenure.scheduling.v1.Move.outcome:type_name -> tenure.scheduling.v1.Outcome
-	29, // 20: tenure.scheduling.v1.Move.duration:type_name -> google.protobuf.Duration
-	19, // 21: tenure.scheduling.v1.ListMovesResponse.moves:type_name -> tenure.scheduling.v1.Move
-	29, // 22: tenure.scheduling.v1.Settings.disconnect_after:type_name -> google.protobuf.Duration
-	29, // 23: tenure.scheduling.v1.Settings.down_after:type_name -> google.protobuf.Duration
-	29, // 24: tenure.scheduling.v1.Settings.move_timeout:type_name -> google.protobuf.Duration
-	22, // 25: tenure.scheduling.v1.UpdateSettingsRequest.settings:type_name -> tenure.scheduling.v1.Settings
-	22, // 26: tenure.scheduling.v1.UpdateSettingsResponse.settings:type_name -> tenure.scheduling.v1.Settings
-	16, // 27: tenure.scheduling.v1.DrainStoreResponse.store:type_name -> tenure.scheduling.v1.StoreStatus
-	9,  // 28: tenure.scheduling.v1.SchedulingService.Heartbeat:input_type -> tenure.scheduling.v1.HeartbeatRequest
-	12, // 29: tenure.scheduling.v1.SchedulingService.GetRegion:input_type -> tenure.scheduling.v1.GetRegionRequest
-	14, // 30: tenure.scheduling.v1.SchedulingService.ListRegions:input_type -> tenure.scheduling.v1.ListRegionsRequest
-	17, // 31: tenure.scheduling.v1.SchedulingService.ListStores:input_type -> tenure.scheduling.v1.ListStoresRequest
-	20, // 32: tenure.scheduling.v1.SchedulingService.ListMoves:input_type -> tenure.scheduling.v1.ListMovesRequest
-	23, // 33: tenure.scheduling.v1.SchedulingService.UpdateSettings:input_type -> tenure.scheduling.v1.UpdateSettingsRequest
-	25, // 34: tenure.scheduling.v1.SchedulingService.DrainStore:input_type -> tenure.scheduling.v1.DrainStoreRequest
-	10, // 35: tenure.scheduling.v1.SchedulingService.Heartbeat:output_type -> tenure.scheduling.v1.HeartbeatResponse
-	13, // 36: tenure.scheduling.v1.SchedulingService.GetRegion:output_type -> tenure.scheduling.v1.GetRegionResponse
-	15, // 37: tenure.scheduling.v1.SchedulingService.ListRegions:output_type -> tenure.scheduling.v1.ListRegionsResponse
-	18, // 38: tenure.scheduling.v1.SchedulingService.ListStores:output_type -> tenure.scheduling.v1.ListStoresResponse
-	21, // 39: tenure.scheduling.v1.SchedulingService.ListMoves:output_type -> tenure.scheduling.v1.ListMovesResponse
-	24, // 40: tenure.scheduling.v1.SchedulingService.UpdateSettings:output_type -> tenure.scheduling.v1.UpdateSettingsResponse
-	26, // 41: tenure.scheduling.v1.SchedulingService.DrainStore:output_type -> tenure.scheduling.v1.DrainStoreResponse
-	35, // [35:42] is the sub-list for method output_type
-	28, // [28:35] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	10, // 8: tenure.scheduling.v1.HeartbeatRequest.inventory:type_name -> tenure.scheduling.v1.Inventory
+	31, // 9: tenure.scheduling.v1.HeartbeatResponse.interval:type_name -> google.protobuf.Duration
+	8,  // 10: tenure.scheduling.v1.HeartbeatResponse.command:type_name -> tenure.scheduling.v1.Command
+	12, // 11: tenure.scheduling.v1.HeartbeatResponse.refusal:type_name -> tenure.scheduling.v1.Refusal
+	7,  // 12: tenure.scheduling.v1.GetRegionResponse.region:type_name -> tenure.scheduling.v1.Region
+	7,  // 13: tenure.scheduling.v1.ListRegionsResponse.regions:type_name -> tenure.scheduling.v1.Region
+	4,  // 14: tenure.scheduling.v1.StoreStatus.store:type_name -> tenure.scheduling.v1.Store
+	1,  // 15: tenure.scheduling.v1.StoreStatus.state:type_name -> tenure.scheduling.v1.StoreState
+	31, // 16: tenure.scheduling.v1.StoreStatus.silent_for:type_name -> google.protobuf.Duration
+	12, // 17: tenure.scheduling.v1.StoreStatus.last_refusal:type_name -> tenure.scheduling.v1.Refusal
+	17, // 18: tenure.scheduling.v1.ListStoresResponse.stores:type_name -> tenure.scheduling.v1.StoreStatus
+	2,  // 19: tenure.scheduling.v1.Move.reason:type_name -> tenure.scheduling.v1.Reason
+	0,  // 20: tenure.scheduling.v1.Move.step:type_name -> tenure.scheduling.v1.Step
+	3,  // 21: tenure.scheduling.v1.Move.outcome:type_name -> tenure.scheduling.v1.Outcome
+	31, // 22: tenure.scheduling.v1.Move.duration:type_name -> google.protobuf.Duration
+	20, // 23: tenure.scheduling.v1.ListMovesResponse.moves:type_name -> tenure.scheduling.v1.Move
+	23, // 24: tenure.scheduling.v1.ListMovesResponse.disputes:type_name -> tenure.scheduling.v1.Dispute
+	31, // 25: tenure.scheduling.v1.Settings.disconnect_after:type_name -> google.protobuf.Duration
+	31, // 26: tenure.scheduling.v1.Settings.down_after:type_name -> google.protobuf.Duration
+	31, // 27: tenure.scheduling.v1.Settings.move_timeout:type_name -> google.protobuf.Duration
+	24, // 28: tenure.scheduling.v1.UpdateSettingsRequest.settings:type_name -> tenure.scheduling.v1.Settings
+	24, // 29: tenure.scheduling.v1.UpdateSettingsResponse.settings:type_name -> tenure.scheduling.v1.Settings
+	17, // 30: tenure.scheduling.v1.DrainStoreResponse.store:type_name -> tenure.scheduling.v1.StoreStatus
+	9,  // 31: tenure.scheduling.v1.SchedulingService.Heartbeat:input_type -> tenure.scheduling.v1.HeartbeatRequest
+	13, // 32: tenure.scheduling.v1.SchedulingService.GetRegion:input_type -> tenure.scheduling.v1.GetRegionRequest
+	15, // 33: tenure.scheduling.v1.SchedulingService.ListRegions:input_type -> tenure.scheduling.v1.ListRegionsRequest
+	18, // 34: tenure.scheduling.v1.SchedulingService.ListStores:input_type -> tenure.scheduling.v1.ListStoresRequest
+	21, // 35: tenure.scheduling.v1.SchedulingService.ListMoves:input_type -> tenure.scheduling.v1.ListMovesRequest
+	25, // 36: tenure.scheduling.v1.SchedulingService.UpdateSettings:input_type -> tenure.scheduling.v1.UpdateSettingsRequest
+	27, // 37: tenure.scheduling.v1.SchedulingService.DrainStore:input_type -> tenure.scheduling.v1.DrainStoreRequest
+	11, // 38: tenure.scheduling.v1.SchedulingService.Heartbeat:output_type -> tenure.scheduling.v1.HeartbeatResponse
+	14, // 39: tenure.scheduling.v1.SchedulingService.GetRegion:output_type -> tenure.scheduling.v1.GetRegionResponse
+	16, // 40: tenure.scheduling.v1.SchedulingService.ListRegions:output_type -> tenure.scheduling.v1.ListRegionsResponse
+	19, // 41: tenure.scheduling.v1.SchedulingService.ListStores:output_type -> tenure.scheduling.v1.ListStoresResponse
+	22, // 42: tenure.scheduling.v1.SchedulingService.ListMoves:output_type -> tenure.scheduling.v1.ListMovesResponse
+	26, // 43: tenure.scheduling.v1.SchedulingService.UpdateSettings:output_type -> tenure.scheduling.v1.UpdateSettingsResponse
+	28, // 44: tenure.scheduling.v1.SchedulingService.DrainStore:output_type -> tenure.scheduling.v1.DrainStoreResponse
+	38, // [38:45] is the sub-list for method output_type
+	31, // [31:38] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_tenure_scheduling_v1_scheduling_proto_init() }
@@ -2032,18 +2258,19 @@ func file_tenure_scheduling_v1_scheduling_proto_init() {
 	if File_tenure_scheduling_v1_scheduling_proto != nil {
 		return
 	}
-	file_tenure_scheduling_v1_scheduling_proto_msgTypes[8].OneofWrappers = []any{
+	file_tenure_scheduling_v1_scheduling_proto_msgTypes[6].OneofWrappers = []any{}
+	file_tenure_scheduling_v1_scheduling_proto_msgTypes[9].OneofWrappers = []any{
 		(*GetRegionRequest_Id)(nil),
 		(*GetRegionRequest_Key)(nil),
 	}
-	file_tenure_scheduling_v1_scheduling_proto_msgTypes[18].OneofWrappers = []any{}
+	file_tenure_scheduling_v1_scheduling_proto_msgTypes[20].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenure_scheduling_v1_scheduling_proto_rawDesc), len(file_tenure_scheduling_v1_scheduling_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   25,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

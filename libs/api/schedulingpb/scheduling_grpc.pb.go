@@ -38,7 +38,8 @@ const (
 // cluster_id is neither zero nor this deployment's fails with FAILED_PRECONDITION.
 type SchedulingServiceClient interface {
 	// Heartbeat carries one store's reports, and commands for the regions that it
-	// leads. It ends with UNAVAILABLE when the term does, and for good with:
+	// leads. It ends with UNAVAILABLE when the store should open a new stream, as at
+	// the end of a term, and for good with:
 	//
 	//	INVALID_ARGUMENT    the store's description is malformed, or a request too long
 	//	ALREADY_EXISTS      a live store holds the id from another address
@@ -56,8 +57,8 @@ type SchedulingServiceClient interface {
 	ListMoves(ctx context.Context, in *ListMovesRequest, opts ...grpc.CallOption) (*ListMovesResponse, error)
 	// UpdateSettings stores the settings that are present, and returns them all.
 	UpdateSettings(ctx context.Context, in *UpdateSettingsRequest, opts ...grpc.CallOption) (*UpdateSettingsResponse, error)
-	// DrainStore moves every replica off a store, and removes it for good once the
-	// reported regions cover every key and none has a peer on it. It fails with
+	// DrainStore moves every replica off a store. It removes the store for good once
+	// no region has a peer on it, and its own Inventory confirms that. It fails with
 	// NOT_FOUND for an unknown store, and INVALID_ARGUMENT if too few would remain.
 	DrainStore(ctx context.Context, in *DrainStoreRequest, opts ...grpc.CallOption) (*DrainStoreResponse, error)
 }
@@ -153,7 +154,8 @@ func (c *schedulingServiceClient) DrainStore(ctx context.Context, in *DrainStore
 // cluster_id is neither zero nor this deployment's fails with FAILED_PRECONDITION.
 type SchedulingServiceServer interface {
 	// Heartbeat carries one store's reports, and commands for the regions that it
-	// leads. It ends with UNAVAILABLE when the term does, and for good with:
+	// leads. It ends with UNAVAILABLE when the store should open a new stream, as at
+	// the end of a term, and for good with:
 	//
 	//	INVALID_ARGUMENT    the store's description is malformed, or a request too long
 	//	ALREADY_EXISTS      a live store holds the id from another address
@@ -171,8 +173,8 @@ type SchedulingServiceServer interface {
 	ListMoves(context.Context, *ListMovesRequest) (*ListMovesResponse, error)
 	// UpdateSettings stores the settings that are present, and returns them all.
 	UpdateSettings(context.Context, *UpdateSettingsRequest) (*UpdateSettingsResponse, error)
-	// DrainStore moves every replica off a store, and removes it for good once the
-	// reported regions cover every key and none has a peer on it. It fails with
+	// DrainStore moves every replica off a store. It removes the store for good once
+	// no region has a peer on it, and its own Inventory confirms that. It fails with
 	// NOT_FOUND for an unknown store, and INVALID_ARGUMENT if too few would remain.
 	DrainStore(context.Context, *DrainStoreRequest) (*DrainStoreResponse, error)
 	mustEmbedUnimplementedSchedulingServiceServer()
