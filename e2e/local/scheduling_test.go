@@ -1,13 +1,19 @@
 package local_test
 
 import (
+	"context"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/e2e/simulator"
 	"github.com/tenure/tenure/e2e/traces"
+	"github.com/tenure/tenure/libs/api/scheduling"
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
@@ -21,6 +27,14 @@ type (
 		}
 	}
 )
+
+// removes waits for a drain to print that its store is removed.
+func (s shell) removes(drain *lab.Process) {
+	s.Helper()
+	if out := s.exits(drain, 0, "").Output(); !strings.Contains(out, "removed") {
+		s.Fatalf("the drain printed %s", out)
+	}
+}
 
 func TestDrainGoesOnThroughAFailover(t *testing.T) {
 	s := newShell(t, claimtest.Config{})
@@ -54,9 +68,7 @@ func TestDrainGoesOnThroughAFailover(t *testing.T) {
 	ok(t, err)
 	storage.Fleet.HoldCopies(false)
 
-	if out := s.exits(drain, 0, "").Output(); !strings.Contains(out, "removed") {
-		t.Errorf("it printed %s", out)
-	}
+	s.removes(drain)
 	for _, r := range storage.Fleet.Regions() {
 		if len(r.GetPeers()) != 3 || r.Peer(2) != nil {
 			t.Errorf("left %v", r)
@@ -69,6 +81,89 @@ func TestDrainGoesOnThroughAFailover(t *testing.T) {
 		t.Errorf("the moves are:\n%s", out)
 	}
 	s.exits(s.start("drain", "2", "--cancel"), 3, "removed for good")
+}
+
+func TestWrongReportIsShownAndCostsNoStore(t *testing.T) {
+	s := newShell(t, claimtest.Config{})
+	settings := &pb.Settings{DisconnectAfter: durationpb.New(2 * time.Second)}
+	storage, err := s.StartStorage(s.ctx, 1, settings, simulator.Config{Stores: 4, Zones: 1, Regions: 24, Replicas: 3}, "--http-addr=127.0.0.1:0")
+	ok(t, err)
+	stop := usurp(s.ctx, t, storage.Client)
+	in := storage.Running()[0]
+	s.await(in.Process, "disputed reports checked")
+	s.exits(s.start("stores"), 0, "reports were not taken")
+	ok(t, lab.Until(s.ctx, "the dispute is counted", func() bool {
+		disputes, _ := in.Metric(s.ctx, "tenure_scheduling_disputes")
+		return disputes > 0
+	}))
+	s.exits(s.start("moves"), 0, "would replace more than 4 regions")
+	if got := result[[]regionJSON](s, "regions"); len(got) != 24 {
+		t.Fatalf("%d regions are left", len(got))
+	}
+	stop()
+
+	s.removes(s.start("drain", "2", "--wait", "--timeout=2m"))
+	if left, _ := storage.Fleet.Store(2).Replicas(s.ctx); left > 0 {
+		t.Errorf("store 2 was removed with %d replicas", left)
+	}
+	drain := s.start("drain", "5", "--wait", "--timeout=2m")
+	s.await(drain, "tenure drain 5 --gone")
+	ok(t, lab.Until(s.ctx, "the dispute is withdrawn", func() bool {
+		moves, err := storage.Client.Moves(s.ctx)
+		return err == nil && moves.GetDisputeCount() == 0
+	}))
+	s.removes(s.start("drain", "5", "--gone"))
+	s.removes(drain)
+}
+
+func TestMapRecoversFromAWrongReportThatCameFirst(t *testing.T) {
+	s := newShell(t, claimtest.Config{})
+	service, err := s.Start(s.ctx, "scheduling", 1)
+	ok(t, err)
+	client, err := scheduling.New(scheduling.Config{Endpoints: service.Endpoints()})
+	ok(t, err)
+	defer client.Close()
+	s.exits(s.start("scheduling", "--disconnect-after=2s"), 0, "")
+	defer usurp(s.ctx, t, client)()
+	ok(t, lab.Until(s.ctx, "the wrong region is known", func() bool { return len(result[[]regionJSON](s, "regions")) == 1 }))
+
+	_, err = s.Lab.Run("stores", "tenure-demo", "simulate-stores", service.Running()[0].Address, "--stores=4", "--regions=24")
+	ok(t, err)
+	ok(t, lab.Until(s.ctx, "the true regions are known", func() bool { return len(result[[]regionJSON](s, "regions")) == 24 }))
+}
+
+// usurp runs a usurper as store 5, until stop is called.
+func usurp(ctx context.Context, t *testing.T, client *scheduling.Client) (stop func()) {
+	t.Helper()
+	other, err := simulator.New(simulator.Config{Stores: 5, Zones: 1, Replicas: 1})
+	ok(t, err)
+	reporter := client.NewReporter(usurper{other.Store(5)}, scheduling.ReporterConfig{Logger: slog.New(slog.DiscardHandler)})
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan error, 1)
+	go func() { stopped <- reporter.Run(ctx) }()
+	return func() {
+		cancel()
+		ok(t, <-stopped)
+	}
+}
+
+// A usurper is a store that says that it leads one region over all keys.
+type usurper struct{ simulator.Store }
+
+func (usurper) Leading() []uint64 { return []uint64{999} }
+
+func (usurper) Region(id uint64) *pb.Region {
+	return &pb.Region{Id: id, Epoch: &pb.Epoch{Version: 1 << 60}, Peers: []*pb.Peer{{StoreId: 5}}, LeaderStoreId: 5}
+}
+
+func TestDrainFinishesInAClusterWithNoRegions(t *testing.T) {
+	s := newShell(t, claimtest.Config{})
+	service, err := s.Start(s.ctx, "scheduling", 1)
+	ok(t, err)
+	_, err = s.Lab.Run("stores", "tenure-demo", "simulate-stores", service.Running()[0].Address, "--stores=4", "--regions=0")
+	ok(t, err)
+	ok(t, lab.Until(s.ctx, "every store has connected", func() bool { return len(result[[]storeJSON](s, "stores")) == 4 }))
+	s.removes(s.start("drain", "4", "--wait"))
 }
 
 func TestMoveIsOneTraceThatReachesTheStore(t *testing.T) {

@@ -32,6 +32,7 @@ type run struct {
 	cluster *placement.Cluster
 	steps   int
 	lossy   bool
+	misled  bool             // some reports are wrong, so true ones may be disputed
 	mail    map[int][]func() // by the step of delivery
 
 	// What etcd would hold.
@@ -98,6 +99,7 @@ func (r *run) connect(id uint64) {
 	}
 	r.store(record)
 	cluster.HearStore(id, store.Describe().GetCapacityBytes(), r.now())
+	cluster.Connect(id, true, r.now())
 	report := func(ids ...uint64) {
 		r.mail[r.steps+1] = append(r.mail[r.steps+1], func() {
 			for _, region := range ids {
@@ -113,16 +115,50 @@ func (r *run) report(to *placement.Cluster, from uint64, region *pb.Region) {
 	if region == nil {
 		return
 	}
-	// One store's reports keep their order, as on a stream. Those of two can cross.
+	r.send(from, func() {
+		err := to.HearRegion(from, region, r.now())
+		if err != nil && !errors.Is(err, placement.ErrStale) && (!r.misled || !errors.Is(err, placement.ErrDisputed)) {
+			r.Fatalf("step %d: a true report was refused: %v: %v", r.steps, region, err)
+		}
+	})
+}
+
+func (r *run) reportAll(to *placement.Cluster, from uint64) {
+	store := r.world.Store(from)
+	for _, id := range store.Leading() {
+		r.report(to, from, store.Region(id))
+	}
+}
+
+// send keeps the order of one store's messages, as a stream does. Those of two can cross.
+func (r *run) send(from uint64, deliver func()) {
 	at := r.steps + 1
 	if r.lossy {
 		at += int(from) % (maxDelay - 1)
 	}
-	r.mail[at] = append(r.mail[at], func() {
-		if err := to.HearRegion(from, region, r.now()); err != nil && !errors.Is(err, placement.ErrStale) {
-			r.Fatalf("step %d: a true report was refused: %v: %v", r.steps, region, err)
-		}
+	r.mail[at] = append(r.mail[at], deliver)
+}
+
+func (r *run) answer(to *placement.Cluster, request *placement.InventoryRequest) {
+	if !r.running(request.Store) {
+		return
+	}
+	r.reportAll(to, request.Store)
+	replicas, _ := r.world.Store(request.Store).Replicas(r.Context())
+	r.send(request.Store, func() {
+		to.HearInventory(request.Store, &pb.Inventory{Request: request.Number, Replicas: new(uint64(replicas))})
 	})
+}
+
+// removeGone is an administrator who gives up every drained store that has stopped.
+func (r *run) removeGone() {
+	for _, id := range r.world.Stores() {
+		if !r.running(id) && r.records[id].Phase == placement.Draining {
+			if record, err := r.cluster.RemoveGone(id, r.now()); err == nil {
+				r.store(record)
+			}
+		}
+	}
 }
 
 func (r *run) stop(id uint64) {
@@ -153,10 +189,16 @@ func (r *run) step() {
 	for record, due := r.cluster.Due(r.now()); due; record, due = r.cluster.Due(r.now()) {
 		if r.store(record); record.Phase == placement.Removed {
 			r.stop(record.ID)
+			r.checkHasNoVoter(record.ID)
 		}
 	}
+	r.removeGone()
 	for _, e := range r.cluster.Events() {
 		switch {
+		case e.Request != nil:
+			cluster := r.cluster
+			r.post(func() { r.answer(cluster, e.Request) })
+		case e.Verdict != nil:
 		case e.Command != nil:
 			copies := 1
 			if r.lossy {
@@ -169,6 +211,15 @@ func (r *run) step() {
 			r.begun++
 		default:
 			r.ended[e.Move.GetOutcome()]++
+		}
+	}
+}
+
+// checkHasNoVoter allows a learner, which a late command can add.
+func (r *run) checkHasNoVoter(id uint64) {
+	for _, region := range r.world.Regions() {
+		if p := region.Peer(id); p != nil && !p.GetLearner() {
+			r.Fatalf("step %d: store %d was removed with a voter of %v", r.steps, id, region)
 		}
 	}
 }

@@ -49,6 +49,63 @@ func TestFaultsEndFullyReplicatedAndStill(t *testing.T) {
 	t.Logf("moves by outcome: %v", ended)
 }
 
+func TestWrongReportsCostNoStoreAndDoNotLast(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			r := newRun(t, seed, simulator.Config{Stores: 8, Zones: 1, Regions: 3 + int(seed%4)*20, Replicas: 3})
+			r.lossy, r.misled = true, true
+			for i := range 1000 {
+				switch dice := r.IntN(100); {
+				case i%100 == 0:
+					r.refresh()
+				case dice < 3:
+					r.misreport()
+				case dice == 3:
+					r.failOver()
+					r.misreport()
+				case dice == 4:
+					r.world.Split(r.Int())
+				case dice == 5 && len(r.serving()) > 4:
+					if record, err := r.cluster.Drain(r.serving()[0], false, r.now()); err == nil {
+						r.store(record)
+					}
+				}
+				r.step()
+			}
+			r.refresh()
+			r.settle()
+			r.checkPlacement()
+			if disputes := r.cluster.Disputes(); len(disputes) > 0 {
+				t.Errorf("still disputed: %v", disputes)
+			}
+		})
+	}
+}
+
+// refresh reports every region, as the stores do from time to time.
+func (r *run) refresh() {
+	for _, id := range r.world.Stores() {
+		r.reportAll(r.cluster, id)
+	}
+}
+
+// misreport has a store say that it alone holds a region, or all keys from there on.
+func (r *run) misreport() {
+	regions, serving := r.world.Regions(), r.serving()
+	wrong, from := proto.CloneOf(regions[r.IntN(len(regions))]), serving[r.IntN(len(serving))]
+	if r.IntN(2) == 0 {
+		wrong.Id += 1 << 20
+	}
+	if r.IntN(2) == 0 {
+		wrong.EndKey = nil
+	}
+	wrong.Epoch.Version += []uint64{0, 1, 100, 1 << 40}[r.IntN(4)]
+	wrong.Epoch.ConfVersion += 500
+	wrong.LeaderTerm += r.Uint64N(2)
+	wrong.Peers, wrong.LeaderStoreId = []*pb.Peer{{StoreId: from}}, from
+	_ = r.cluster.HearRegion(from, wrong, r.now()) // It may get in or not.
+}
+
 // serving returns the stores that run and are to keep their replicas.
 func (r *run) serving() []uint64 {
 	return slices.DeleteFunc(r.world.Stores(), func(id uint64) bool { return !r.running(id) || r.records[id].Phase != placement.Serving })

@@ -64,6 +64,18 @@ func (s Store) Leading() (ids []uint64) {
 	return ids
 }
 
+// Replicas counts the regions that have a peer on it.
+func (s Store) Replicas(context.Context) (n int, _ error) {
+	s.w.mu.Lock()
+	defer s.w.mu.Unlock()
+	for _, r := range s.w.regions {
+		if r.Peer(s.id) != nil {
+			n++
+		}
+	}
+	return n, nil
+}
+
 // Region returns a region that it leads, or nil.
 func (s Store) Region(id uint64) *pb.Region {
 	s.w.mu.Lock()

@@ -62,8 +62,8 @@ type region struct {
 
 // New returns a world whose regions are placed evenly.
 func New(cfg Config) (*World, error) {
-	if cfg.Zones < 1 || cfg.Regions < 1 || cfg.Replicas < 1 || cfg.Stores < cfg.Replicas {
-		return nil, errors.New("simulator: it needs a zone, a region, a replica, and as many stores as replicas")
+	if cfg.Zones < 1 || cfg.Regions < 0 || cfg.Replicas < 1 || cfg.Stores < cfg.Replicas {
+		return nil, errors.New("simulator: it needs a zone, a replica, and as many stores as replicas")
 	}
 	w := &World{cfg: cfg, byID: map[uint64]*region{}, obeyed: map[pb.Step]int{}}
 	for range cfg.Stores {

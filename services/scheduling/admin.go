@@ -2,20 +2,27 @@ package scheduling
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+	"github.com/tenure/tenure/services/host"
 	"github.com/tenure/tenure/services/scheduling/placement"
 )
 
 // pageBytes is where a list is cut, so that it holds the lock only briefly.
 const pageBytes = 128 << 10
+
+// listedDisputes is how many disputes ListMoves describes.
+const listedDisputes = 16
 
 // read runs f on the primary's cluster.
 func (s *service) read(clusterID uint64, f func(*placement.Cluster, time.Time) error) error {
@@ -64,13 +71,19 @@ func (s *service) ListRegions(_ context.Context, req *pb.ListRegionsRequest) (*p
 }
 
 func (s *service) ListStores(_ context.Context, req *pb.ListStoresRequest) (*pb.ListStoresResponse, error) {
+	p, err := s.serving(req.GetClusterId())
+	if err != nil {
+		return nil, err
+	}
 	resp := &pb.ListStoresResponse{}
-	return resp, s.read(req.GetClusterId(), func(c *placement.Cluster, now time.Time) error {
+	return resp, p.with(func(now time.Time) error {
 		size := 0
-		for store := range c.Stores(req.GetAfterId()+1, now) {
+		for store := range p.cluster.Stores(req.GetAfterId()+1, now) {
 			if size >= pageBytes || req.GetAfterId() == math.MaxUint64 {
 				break
 			}
+			refusals := p.refusals[store.GetStore().GetId()]
+			store.Refusals, store.LastRefusal = refusals.count, refusals.last
 			resp.Stores, size = append(resp.Stores, store), size+proto.Size(store)
 		}
 		return nil
@@ -81,6 +94,8 @@ func (s *service) ListMoves(_ context.Context, req *pb.ListMovesRequest) (*pb.Li
 	resp := &pb.ListMovesResponse{}
 	return resp, s.read(req.GetClusterId(), func(c *placement.Cluster, now time.Time) error {
 		resp.Moves, resp.HeldBack = c.Moves(now), c.HeldBack(now)
+		disputes := c.Disputes()
+		resp.Disputes, resp.DisputeCount = disputes[:min(len(disputes), listedDisputes)], uint64(len(disputes))
 		return nil
 	})
 }
@@ -101,14 +116,15 @@ func (s *service) UpdateSettings(ctx context.Context, req *pb.UpdateSettingsRequ
 		settings := p.cluster.Settings().With(req.GetSettings())
 		return settings, settings.Validate()
 	}
-	return resp, change(p, propose, p.storage.saveSettings, func(settings placement.Settings, now time.Time) {
+	err = change(p, propose, p.storage.saveSettings, func(settings placement.Settings, now time.Time) {
 		p.cluster.Configure(settings, now)
-		p.in.Logger().InfoContext(ctx, "settings stored", "settings", fmt.Sprintf("%+v", settings))
 		resp.Settings = settings.Message()
 		for _, sess := range p.sessions {
 			sess.offer(p.response()) // The interval may have changed.
 		}
 	})
+	p.audit(ctx, err, "settings stored", slog.String("changes", prototext.MarshalOptions{}.Format(req.GetSettings())))
+	return resp, err
 }
 
 func (s *service) DrainStore(ctx context.Context, req *pb.DrainStoreRequest) (*pb.DrainStoreResponse, error) {
@@ -116,13 +132,32 @@ func (s *service) DrainStore(ctx context.Context, req *pb.DrainStoreRequest) (*p
 	if err != nil {
 		return nil, err
 	}
-	resp := &pb.DrainStoreResponse{}
-	propose := func(now time.Time) (placement.Record, error) {
-		return p.cluster.Drain(req.GetStoreId(), req.GetCancel(), now)
+	id, action := req.GetStoreId(), "drain requested"
+	propose := func(now time.Time) (placement.Record, error) { return p.cluster.Drain(id, req.GetCancel(), now) }
+	switch {
+	case req.GetCancel() && req.GetGone():
+		return nil, status.Error(codes.InvalidArgument, "cancel cannot be combined with gone")
+	case req.GetCancel():
+		action = "drain cancelled"
+	case req.GetGone():
+		action = "store removed"
+		propose = func(now time.Time) (placement.Record, error) { return p.cluster.RemoveGone(id, now) }
 	}
-	return resp, change(p, propose, p.storage.saveRecord, func(record placement.Record, now time.Time) {
-		p.cluster.Apply(record, now)
-		resp.Store = p.cluster.Store(record.ID, now)
-		p.in.Logger().InfoContext(ctx, "store changed", "store", record.ID, "state", resp.Store.GetState().Word())
+	resp := &pb.DrainStoreResponse{}
+	err = change(p, propose, p.storage.saveRecord, func(record placement.Record, now time.Time) {
+		p.applyRecord(record, now)
+		resp.Store = p.cluster.Store(id, now)
 	})
+	p.audit(ctx, err, action, slog.Uint64("store", id))
+	return resp, err
+}
+
+// audit logs who asked for a change that ended with err, unless it was refused.
+func (p *primary) audit(ctx context.Context, err error, action string, what slog.Attr) {
+	caller := slog.String("caller", host.Caller(ctx))
+	if err == nil {
+		p.in.Logger().LogAttrs(ctx, slog.LevelInfo, action, what, caller)
+	} else if errors.Is(err, errOutcomeUnknown) {
+		p.in.Logger().LogAttrs(ctx, slog.LevelWarn, "a change may have been stored", slog.String("change", action), what, caller)
+	}
 }

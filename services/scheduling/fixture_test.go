@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -26,6 +27,7 @@ func newFixture(t *testing.T) fixture { return fixture{hosttest.New(t, claimtest
 type instance struct {
 	*hosttest.Host
 	*client.Client
+	conn   *grpc.ClientConn
 	direct pb.SchedulingServiceClient
 }
 
@@ -37,7 +39,8 @@ func (f fixture) start(name string, flags ...string) instance {
 	f.Cleanup(c.Close)
 	_, err = c.Settings(f.Ctx)
 	f.OK(err)
-	return instance{h, c, pb.NewSchedulingServiceClient(h.Dial())}
+	conn := h.Dial()
+	return instance{h, c, conn, pb.NewSchedulingServiceClient(conn)}
 }
 
 func (f fixture) refused(err error, code codes.Code, text string) {
@@ -85,7 +88,7 @@ func (f fixture) connect(in instance, n uint64) map[uint64]stream {
 	streams := map[uint64]stream{}
 	for id := uint64(1); id <= n; id++ {
 		var err error
-		streams[id], err = f.open(in, &pb.HeartbeatRequest{Store: describe(id), Incarnation: 1})
+		streams[id], err = f.open(in, &pb.HeartbeatRequest{Store: describe(id), Incarnation: 1, AnswersInventory: true})
 		f.OK(err)
 	}
 	return streams
@@ -102,6 +105,19 @@ func (s stream) next() (resp *pb.HeartbeatResponse, err error) {
 		resp, err = s.Recv()
 	}
 	return resp, err
+}
+
+// count waits until the store is asked for an inventory, and answers with a count of its replicas.
+func (s stream) count(replicas uint64) {
+	s.f.Helper()
+	for {
+		resp, err := s.Recv()
+		s.f.OK(err)
+		if request := resp.GetInventoryRequest(); request != 0 {
+			s.f.OK(s.Send(&pb.HeartbeatRequest{Inventory: &pb.Inventory{Request: request, Replicas: &replicas}}))
+			return
+		}
+	}
 }
 
 // region is led by the first of its voters.

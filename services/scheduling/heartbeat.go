@@ -21,11 +21,12 @@ const outboxSize = 128
 
 // A session is one store's stream.
 type session struct {
-	incarnation uint64
-	store       *pb.Store // set under primary.mu
-	outbox      chan *pb.HeartbeatResponse
-	ctx         context.Context
-	end         context.CancelCauseFunc
+	incarnation      uint64
+	answersInventory bool
+	store            *pb.Store // set under primary.mu
+	outbox           chan *pb.HeartbeatResponse
+	ctx              context.Context
+	end              context.CancelCauseFunc
 }
 
 // offer queues a response, unless the store has fallen behind.
@@ -59,7 +60,7 @@ func (s *service) Heartbeat(stream pb.SchedulingService_HeartbeatServer) error {
 	if first.GetIncarnation() == 0 {
 		return status.Error(codes.InvalidArgument, "the first request has no incarnation: choose a random one for each run of the store")
 	}
-	sess := &session{incarnation: first.GetIncarnation(), outbox: make(chan *pb.HeartbeatResponse, outboxSize)}
+	sess := &session{incarnation: first.GetIncarnation(), answersInventory: first.GetAnswersInventory(), outbox: make(chan *pb.HeartbeatResponse, outboxSize)}
 	sess.ctx, sess.end = context.WithCancelCause(stream.Context())
 	defer p.leave(sess)
 	if err := cmp.Or(p.admit(sess, first.GetStore()), context.Cause(sess.ctx)); err != nil {
@@ -98,8 +99,7 @@ func (p *primary) admit(sess *session, store *pb.Store) error {
 		}
 		return record, err
 	}
-	return change(p, propose, p.storage.saveRecord, func(record placement.Record, now time.Time) {
-		p.cluster.Apply(record, now)
+	seat := func(record placement.Record, now time.Time) {
 		if sess.ctx.Err() != nil {
 			return // It left during the write.
 		}
@@ -109,9 +109,27 @@ func (p *primary) admit(sess *session, store *pb.Store) error {
 				holder.end(status.Errorf(codes.Unavailable, "a newer stream reports as store %d", id))
 			}
 			p.in.Logger().InfoContext(p.ctx, "store connected", "store", id, "store_address", record.Address)
+			p.cluster.Connect(id, sess.answersInventory, now)
 			sess.offer(p.response())
 		}
 		sess.store, p.sessions[id] = store, sess
+	}
+
+	// A store that only reconnects or changes its capacity needs no write, and must
+	// not queue behind someone else's.
+	stored := false
+	if err := p.with(func(now time.Time) error {
+		record, err := propose(now)
+		if stored = err == nil && p.cluster.Stored(record); stored {
+			seat(record, now)
+		}
+		return err
+	}); stored || err != nil {
+		return err
+	}
+	return change(p, propose, p.storage.saveRecord, func(record placement.Record, now time.Time) {
+		p.cluster.Apply(record, now)
+		seat(record, now)
 	})
 }
 
@@ -150,15 +168,15 @@ func (p *primary) send(sess *session, stream pb.SchedulingService_HeartbeatServe
 
 func (p *primary) receive(sess *session, stream pb.SchedulingService_HeartbeatServer, req *pb.HeartbeatRequest) (err error) {
 	for ; err == nil; req, err = stream.Recv() {
+		if n := len(req.GetRegions()); n > pb.MaxRegionsInRequest {
+			return status.Errorf(codes.InvalidArgument, "a request has %d regions, and the limit is %d", n, pb.MaxRegionsInRequest)
+		}
 		if store := req.GetStore(); store != nil && !proto.Equal(store, sess.store) {
 			if err := p.admit(sess, store); err != nil {
 				return err
 			}
 		}
-		if n := len(req.GetRegions()); n > pb.MaxRegionsInRequest {
-			return status.Errorf(codes.InvalidArgument, "a request has %d regions, and the limit is %d", n, pb.MaxRegionsInRequest)
-		}
-		if err := p.hear(sess, req.GetRegions()); err != nil {
+		if err := p.hear(sess, req); err != nil {
 			return err
 		}
 	}
@@ -170,7 +188,7 @@ func (p *primary) receive(sess *session, stream pb.SchedulingService_HeartbeatSe
 	return err
 }
 
-func (p *primary) hear(sess *session, regions []*pb.Region) error {
+func (p *primary) hear(sess *session, req *pb.HeartbeatRequest) error {
 	var refusals []*pb.HeartbeatResponse
 	if err := p.with(func(now time.Time) error {
 		// The guard of the store's id: a stream that was replaced has ended, under
@@ -178,18 +196,25 @@ func (p *primary) hear(sess *session, regions []*pb.Region) error {
 		if err := context.Cause(sess.ctx); err != nil {
 			return err
 		}
-		id, stale := sess.store.GetId(), 0
+		id, stale, disputed := sess.store.GetId(), 0, 0
 		p.cluster.HearStore(id, sess.store.GetCapacityBytes(), now)
-		for _, region := range regions {
+		for _, region := range req.GetRegions() {
 			if err := p.cluster.HearRegion(id, region, now); errors.Is(err, placement.ErrStale) {
 				stale++
 			} else if err != nil {
+				if errors.Is(err, placement.ErrDisputed) {
+					disputed++
+				}
 				resp := p.response()
 				resp.Refusal = &pb.Refusal{RegionId: region.GetId(), Reason: err.Error()}
 				refusals = append(refusals, resp)
+				p.noteRefusal(id, resp.Refusal, now)
 			}
 		}
-		countReports(len(regions), stale, len(refusals))
+		if inventory := req.GetInventory(); inventory != nil {
+			p.cluster.HearInventory(id, inventory)
+		}
+		countReports(len(req.GetRegions()), stale, disputed, len(refusals)-disputed)
 		return nil
 	}); err != nil {
 		return err
@@ -199,4 +224,18 @@ func (p *primary) hear(sess *session, regions []*pb.Region) error {
 		sess.put(resp)
 	}
 	return nil
+}
+
+// requestInventory passes a request on, if the store has a stream. The cluster repeats
+// it until it is answered. p.mu is held.
+func (p *primary) requestInventory(request *placement.InventoryRequest) {
+	switch sess := p.sessions[request.Store]; {
+	case sess == nil:
+	case request.Reconnect:
+		sess.end(status.Error(codes.Unavailable, "the primary needs to hear this store's regions again: open a new stream"))
+	default:
+		resp := p.response()
+		resp.InventoryRequest = request.Number
+		sess.offer(resp)
+	}
 }

@@ -36,10 +36,14 @@ type primary struct {
 	cluster  *placement.Cluster
 	sessions map[uint64]*session   // by store
 	spans    map[uint64]trace.Span // by move
+	refusals map[uint64]refusalLog // by store
 }
 
 func newPrimary(ctx context.Context, in *host.Instance, term *election.Term) (*primary, error) {
-	p := &primary{in: in, term: term, storage: newStorage(in, term.Txn), sessions: map[uint64]*session{}, spans: map[uint64]trace.Span{}}
+	p := &primary{
+		in: in, term: term, storage: newStorage(in, term.Txn),
+		sessions: map[uint64]*session{}, spans: map[uint64]trace.Span{}, refusals: map[uint64]refusalLog{},
+	}
 	settings, records, err := p.storage.load(ctx)
 	if err != nil {
 		return nil, err
@@ -115,6 +119,10 @@ func (p *primary) with(f func(now time.Time) error) error {
 
 func (p *primary) dispatch(e placement.Event) {
 	switch outcome := e.Move.GetOutcome(); {
+	case e.Request != nil:
+		p.requestInventory(e.Request)
+	case e.Verdict != nil:
+		p.in.Logger().WarnContext(p.ctx, "disputed reports checked", "taken", e.Verdict.Taken, "withdrawn", e.Verdict.Withdrawn, "still_held", e.Verdict.Held)
 	case e.Command != nil:
 		resp := p.response()
 		resp.Command, e.Command.TraceContext = e.Command, p.traceContext(e.Move)
@@ -167,9 +175,11 @@ func change[T placement.Settings | placement.Record](
 	} else if err = p.with(func(now time.Time) error { apply(value, now); return nil }); err == nil {
 		return nil
 	}
-	// Not NotLeader, which promises that the call had no effect.
-	return status.Error(codes.Unavailable, "the term ended during the write, which may have been stored")
+	return errOutcomeUnknown
 }
+
+// errOutcomeUnknown is not NotLeader, which promises that the call had no effect.
+var errOutcomeUnknown = status.Error(codes.Unavailable, "the term ended during the write, which may have been stored")
 
 var errNothingDue = status.Error(codes.NotFound, "no record is due")
 
@@ -183,12 +193,22 @@ func (p *primary) saveDue() {
 	}
 	for err := error(nil); err == nil; {
 		err = change(p, due, p.storage.saveRecord, func(record placement.Record, now time.Time) {
-			p.cluster.Apply(record, now)
-			p.in.Logger().InfoContext(p.ctx, "store changed", "store", record.ID, "state", p.cluster.Store(record.ID, now).GetState().Word())
-			if s := p.sessions[record.ID]; s != nil && record.Phase == placement.Removed {
-				_, refusal := p.cluster.Admit(s.store, now)
-				s.end(asStatus(refusal))
+			p.applyRecord(record, now)
+			if record.Phase == placement.Removed {
+				p.in.Logger().InfoContext(p.ctx, "store removed", "store", record.ID, "reason", "it confirmed that it is empty")
+			} else {
+				p.in.Logger().InfoContext(p.ctx, "store changed", "store", record.ID, "state", p.cluster.Store(record.ID, now).GetState().Word())
 			}
 		})
+	}
+}
+
+// applyRecord takes a stored record, and ends the stream of a store that it removes.
+// p.mu is held.
+func (p *primary) applyRecord(record placement.Record, now time.Time) {
+	p.cluster.Apply(record, now)
+	if s := p.sessions[record.ID]; s != nil && record.Phase == placement.Removed {
+		_, refusal := p.cluster.Admit(s.store, now)
+		s.end(asStatus(refusal))
 	}
 }

@@ -24,9 +24,8 @@ func (l *lender) Lead(ctx context.Context, term *election.Term) error {
 	return nil
 }
 
-// unaware returns a primary whose context outlasts its term, as just after a pause, and the
-// session of its store 1.
-func unaware(t *testing.T) (_ *primary, _ *session, endTerm func()) {
+// borrowTerm starts a host whose service does nothing with its term.
+func borrowTerm(t *testing.T) (*hosttest.Fixture, *host.Instance, *election.Term) {
 	f, l, spec := hosttest.New(t, claimtest.Config{}), &lender{terms: make(chan *election.Term, 9)}, Spec()
 	spec.New = func(_ context.Context, in *host.Instance) (host.Service, error) {
 		l.service = &service{in: in}
@@ -34,13 +33,20 @@ func unaware(t *testing.T) (_ *primary, _ *session, endTerm func()) {
 	}
 	f.Start(spec, "a")
 	term := <-l.terms
-	p, err := newPrimary(f.Ctx, l.in, term)
+	return f, l.in, term
+}
+
+// unaware returns a primary whose context outlasts its term, as just after a pause, and the
+// session of its store 1.
+func unaware(t *testing.T) (_ *primary, _ *session, endTerm func()) {
+	f, in, term := borrowTerm(t)
+	p, err := newPrimary(f.Ctx, in, term)
 	f.OK(err)
 	sess := &session{outbox: make(chan *pb.HeartbeatResponse, outboxSize)}
 	sess.ctx, sess.end = context.WithCancelCause(f.Ctx)
 	f.OK(p.admit(sess, &pb.Store{Id: 1, Address: "store", CapacityBytes: 1 << 40}))
 	return p, sess, func() {
-		_, err := f.Etcd.Client().Delete(f.Ctx, l.in.Key("primary"))
+		_, err := f.Etcd.Client().Delete(f.Ctx, in.Key("primary"))
 		f.OK(err)
 		f.Until("the term is over", func() bool { return term.Check() != nil })
 	}
@@ -77,11 +83,11 @@ func TestReportOnAReplacedStreamIsDropped(t *testing.T) {
 	if err := p.admit(newer, replaced.store); err != nil {
 		t.Fatal(err)
 	}
-	regions := []*pb.Region{{Id: 1, Epoch: &pb.Epoch{Version: 1, ConfVersion: 1}, LeaderStoreId: 1, Peers: []*pb.Peer{{StoreId: 1}}}}
-	if err := p.hear(replaced, regions); err == nil || p.cluster.RegionCount() != 0 {
+	req := &pb.HeartbeatRequest{Regions: []*pb.Region{{Id: 1, Epoch: &pb.Epoch{Version: 1, ConfVersion: 1}, LeaderStoreId: 1, Peers: []*pb.Peer{{StoreId: 1}}}}}
+	if err := p.hear(replaced, req); err == nil || p.cluster.RegionCount() != 0 {
 		t.Errorf("the replaced stream's report got %v, and left %d regions", err, p.cluster.RegionCount())
 	}
-	if err := p.hear(newer, regions); err != nil || p.cluster.RegionCount() != 1 {
+	if err := p.hear(newer, req); err != nil || p.cluster.RegionCount() != 1 {
 		t.Errorf("the newer stream's report got %v, and left %d regions", err, p.cluster.RegionCount())
 	}
 }

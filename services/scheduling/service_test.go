@@ -73,6 +73,7 @@ func TestDecisionsSurviveAFailoverAndHalfDoneMovesAreFinished(t *testing.T) {
 	}
 	r.Epoch.ConfVersion++
 	stores[1].report(r)
+	stores[2].count(0)
 	_, err = stores[2].next()
 	f.refused(err, codes.PermissionDenied, "removed for good")
 	if got := f.stored("stores/2"); got != `{"v":1,"id":"2","address":"store-2","phase":"removed"}` {

@@ -23,19 +23,21 @@ var (
 	meter  = otel.Meter(scope)
 
 	// The hot path pays for atomic adds; the counter is read when scraped.
-	reportsTaken, reportsStale, reportsRefused atomic.Int64
+	reportsTaken, reportsStale, reportsDisputed, reportsRefused atomic.Int64
 
 	_, _ = meter.Int64ObservableCounter("tenure.scheduling.reports",
 		metric.WithDescription("Reports of regions, by outcome."),
 		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
 			o.Observe(reportsTaken.Load(), labelled("outcome", "taken"))
 			o.Observe(reportsStale.Load(), labelled("outcome", "stale"))
+			o.Observe(reportsDisputed.Load(), labelled("outcome", "disputed"))
 			o.Observe(reportsRefused.Load(), labelled("outcome", "refused"))
 			return nil
 		}))
 	movesEnded, _   = meter.Int64Counter("tenure.scheduling.moves", metric.WithDescription("Moves that ended, by reason and outcome."))
 	commands, _     = meter.Int64Counter("tenure.scheduling.commands", metric.WithDescription("Commands, by outcome."))
 	regionGauge, _  = meter.Int64ObservableGauge("tenure.scheduling.regions", metric.WithDescription("Regions known to the primary."))
+	disputeGauge, _ = meter.Int64ObservableGauge("tenure.scheduling.disputes", metric.WithDescription("Reports that are held back."))
 	storeGauge, _   = meter.Int64ObservableGauge("tenure.scheduling.stores", metric.WithDescription("Stores, by state."))
 	replicaGauge, _ = meter.Int64ObservableGauge("tenure.scheduling.replicas", metric.WithDescription("Replicas, by their store's state."))
 )
@@ -44,10 +46,29 @@ func labelled(name, value string) metric.MeasurementOption {
 	return metric.WithAttributes(attribute.String(name, value))
 }
 
-func countReports(all, stale, refused int) {
-	reportsTaken.Add(int64(all - stale - refused))
+func countReports(all, stale, disputed, refused int) {
+	reportsTaken.Add(int64(all - stale - disputed - refused))
 	reportsStale.Add(int64(stale))
+	reportsDisputed.Add(int64(disputed))
 	reportsRefused.Add(int64(refused))
+}
+
+// A refusalLog sums up the reports of one store that were refused or held back.
+type refusalLog struct {
+	count  uint64
+	last   *pb.Refusal
+	logged time.Time
+}
+
+// noteRefusal counts a refusal, and logs at most one a second for each store. p.mu is held.
+func (p *primary) noteRefusal(store uint64, refusal *pb.Refusal, now time.Time) {
+	log := p.refusals[store]
+	log.count, log.last = log.count+1, refusal
+	if now.Sub(log.logged) >= time.Second {
+		log.logged = now
+		p.in.Logger().WarnContext(p.ctx, "report not taken", "store", store, "region", refusal.GetRegionId(), "reason", refusal.GetReason(), "total", log.count)
+	}
+	p.refusals[store] = log
 }
 
 // observe feeds the gauges until stop is called.
@@ -64,10 +85,11 @@ func (p *primary) observe() (stop func()) {
 				o.ObserveInt64(replicaGauge, replicas[state], labelled("state", state.Word()))
 			}
 			o.ObserveInt64(regionGauge, int64(p.cluster.RegionCount()))
+			o.ObserveInt64(disputeGauge, int64(len(p.cluster.Disputes())))
 			return nil
 		})
 		return nil
-	}, regionGauge, storeGauge, replicaGauge)
+	}, regionGauge, disputeGauge, storeGauge, replicaGauge)
 	if err != nil {
 		otel.Handle(err)
 		return func() {}

@@ -11,6 +11,9 @@ import (
 const (
 	maxStores  = 2048
 	maxRegions = 4 << 20
+	// maxKeyBytes limits the start and end keys of all regions together. The rest of
+	// a region has a bounded size, which maxRegions limits.
+	maxKeyBytes = 512 << 20
 )
 
 // A Cluster is what one primary knows in one term. It is not safe for concurrent
@@ -24,6 +27,9 @@ type Cluster struct {
 	stores  map[uint64]*store
 	ordered []*store // by id
 	regions index
+
+	doubts  []*doubt // oldest first
+	inquiry inquiry
 
 	moves    []*move // in flight, oldest first; may hold ended ones until the next round
 	lastMove uint64
@@ -62,10 +68,15 @@ func (c *Cluster) Configure(settings Settings, now time.Time) {
 	c.settings = settings
 }
 
-// Decide is one round. It sends again or gives up what is overdue, and begins
-// whatever moves the limits allow, repairs first.
+// Decide is one round. It settles disputes, sends again or gives up what is overdue,
+// and begins whatever moves the limits allow, repairs first.
 func (c *Cluster) Decide(now time.Time) {
 	c.now = now
+	c.inquire()
+	for _, s := range c.ordered {
+		c.askIfEmpty(s)
+		c.requestInventory(s)
+	}
 	for _, m := range c.moves {
 		if m.outcome == inFlight {
 			c.advance(m)
@@ -97,15 +108,23 @@ func (c *Cluster) Unheard(now time.Time) string {
 	if c.now = now; c.informed {
 		return ""
 	}
-	for _, s := range c.ordered {
-		if !s.reported && s.Phase != Removed && c.live(s) {
-			return fmt.Sprintf("this primary has not yet heard from store %d", s.ID)
-		}
+	if missing := c.unheardStore(); missing != "" {
+		return missing
 	}
 	// A region that has lost its quorum has no leader to report it.
 	if !c.regions.complete() && now.Sub(c.began) < c.settings.DownAfter {
 		return fmt.Sprintf("the %d regions reported to this primary do not yet cover every key", len(c.regions.byID))
 	}
 	c.informed = true
+	return ""
+}
+
+// unheardStore names a store that may be running and has not reported, or returns "".
+func (c *Cluster) unheardStore() string {
+	for _, s := range c.ordered {
+		if !s.reported && s.Phase != Removed && c.live(s) {
+			return fmt.Sprintf("this primary has not yet heard from store %d", s.ID)
+		}
+	}
 	return ""
 }

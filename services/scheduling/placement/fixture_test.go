@@ -129,6 +129,7 @@ func (f *fixture) round() (words []string) {
 	f.Decide(f.now)
 	for _, e := range f.Events() {
 		switch {
+		case e.Move == nil:
 		case e.Command != nil:
 			words = append(words, fmt.Sprint(e.Command.GetStep().Word(), " ", e.Command.GetStoreId()))
 		case e.Move.GetOutcome() == inFlight:

@@ -4,6 +4,8 @@ import (
 	"iter"
 
 	"github.com/google/btree"
+
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
 // An index finds regions, which never overlap, by id and by key.
@@ -13,25 +15,30 @@ type index struct {
 	// loose has the keys at which a region starts or ends and no other meets it.
 	// The empty key stands for both ends of the key space.
 	loose map[string]struct{}
+	// keyRoom is how many more bytes of keys the regions may have.
+	keyRoom int
 }
 
 func newIndex() index {
 	return index{
-		byID:  map[uint64]*region{},
-		byKey: btree.NewG(32, func(a, b *region) bool { return a.start < b.start }),
-		loose: map[string]struct{}{},
+		byID:    map[uint64]*region{},
+		byKey:   btree.NewG(32, func(a, b *region) bool { return a.start < b.start }),
+		loose:   map[string]struct{}{},
+		keyRoom: maxKeyBytes,
 	}
 }
 
 func (x *index) add(r *region) {
 	x.byID[r.id] = r
 	x.byKey.ReplaceOrInsert(r)
+	x.keyRoom -= r.keyBytes()
 	x.toggleEnds(r)
 }
 
 func (x *index) remove(r *region) {
 	delete(x.byID, r.id)
 	x.byKey.Delete(r)
+	x.keyRoom += r.keyBytes()
 	x.toggleEnds(r)
 }
 
@@ -47,6 +54,22 @@ func (x *index) toggleEnds(r *region) {
 
 // complete reports whether every key is in a region.
 func (x *index) complete() bool { return len(x.byID) > 0 && len(x.loose) == 0 }
+
+// rivals yields the regions that a report would replace: the one with its id, and
+// those that it overlaps.
+func (x *index) rivals(report *pb.Region) iter.Seq[*region] {
+	return func(yield func(*region) bool) {
+		same, end := x.byID[report.GetId()], string(report.GetEndKey())
+		if same != nil && !yield(same) {
+			return
+		}
+		for r := range x.from(string(report.GetStartKey())) {
+			if (end != "" && r.start >= end) || (r != same && !yield(r)) {
+				return
+			}
+		}
+	}
+}
 
 // from yields regions in key order, from the one that holds key or else the next.
 func (x *index) from(key string) iter.Seq[*region] {

@@ -13,9 +13,12 @@ const (
 	historySize = 100
 )
 
-// An Event is news of a move: a command to send, or if there is none, its start
-// or its end.
+// An Event is a request to send, the verdict of an inquiry, or news of a move: a
+// command to send, or if there is none, its start or its end.
 type Event struct {
+	Request *InventoryRequest
+	Verdict *Verdict
+
 	Move    *pb.Move
 	Command *pb.Command
 	// Leader is the store that Command is for.

@@ -1,17 +1,12 @@
 package placement
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
-
-// ErrStale means that a report is older than what is known. That is no fault of
-// the store's: reports from an old and a new leader can cross.
-var ErrStale = errors.New("the report is out of date")
 
 // minWeight makes empty regions count for something in balancing.
 const minWeight = 1 << 20
@@ -31,9 +26,14 @@ type peer struct {
 	*store
 	slot             int32 // the region's index in store.replicas
 	learner, lagging bool
+	// reportedIn is inquiry.number as of the peer's last report as the leader. It is
+	// here because it fits the padding, and would make a region larger.
+	reportedIn uint16
 }
 
 func (r *region) weight() int64 { return max(r.size, minWeight) }
+
+func (r *region) keyBytes() int { return len(r.start) + len(r.end) }
 
 // peer returns the region's peer on s, or nil.
 func (r *region) peer(s *store) *peer {
@@ -45,31 +45,37 @@ func (r *region) peer(s *store) *peer {
 	return nil
 }
 
-// HearRegion takes a store's report of a region. After an error nothing has changed.
+// HearRegion takes a store's report of a region. After an error no region has changed.
 func (c *Cluster) HearRegion(from uint64, report *pb.Region, now time.Time) error {
 	c.now = now
-	if err := report.Validate(); err != nil {
+	if err := checkAlone(from, report); err != nil {
 		return err
 	}
-	if report.GetLeaderStoreId() != from {
-		return fmt.Errorf("store %d reported it, but the leader is store %d", from, report.GetLeaderStoreId())
+	s, r := c.stores[from], c.regions.byID[report.GetId()]
+	if o := c.objection(r, report); o != nil {
+		return c.doubt(s, report, o)
 	}
-	r, epoch := c.regions.byID[report.GetId()], report.GetEpoch()
-	if r != nil {
-		if err := r.checkSuccessor(report); err != nil {
-			return err
-		}
+	if d := s.doubts[report.GetId()]; d != nil {
+		c.dropDoubt(d)
 	}
-	newRange := r == nil || epoch.GetVersion() != r.version
-	newPeers := newRange || epoch.GetConfVersion() != r.conf
+	if r != nil && r.version != report.GetEpoch().GetVersion() {
+		r = nil
+	}
+	return c.take(s, r, report)
+}
+
+// take updates r from its leader's report. If r is nil, the report replaces its rivals.
+func (c *Cluster) take(leader *store, r *region, report *pb.Region) error {
+	epoch := report.GetEpoch()
+	newPeers := r == nil || epoch.GetConfVersion() != r.conf
 	if newPeers {
 		if err := c.roomForPeers(report); err != nil {
 			return err
 		}
 	}
-	if newRange {
+	if r == nil {
 		var err error
-		if r, err = c.replaceRange(r, report); err != nil {
+		if r, err = c.replaceRange(report); err != nil {
 			return err
 		}
 	}
@@ -83,39 +89,21 @@ func (c *Cluster) HearRegion(from uint64, report *pb.Region, now time.Time) erro
 		for _, p := range report.GetPeers() {
 			s := c.store(p.GetStoreId())
 			r.peers = append(r.peers, peer{store: s, slot: int32(len(s.replicas)), learner: p.GetLearner()})
-			s.replicas = append(s.replicas, r)
+			s.replicas, s.inventory.forCount = append(s.replicas, r), 0
 		}
 	}
 	for i := range r.peers {
-		r.peers[i].lagging = report.Peer(r.peers[i].ID).GetLagging()
+		p := &r.peers[i]
+		if p.lagging = report.Peer(p.ID).GetLagging(); p.store == leader {
+			p.reportedIn = c.inquiry.number
+		}
 	}
-	r.conf, r.term, r.size, r.leader = epoch.GetConfVersion(), report.GetLeaderTerm(), int64(report.GetSizeBytes()), c.stores[from]
+	r.conf, r.term, r.size, r.leader = epoch.GetConfVersion(), report.GetLeaderTerm(), int64(report.GetSizeBytes()), leader
 	r.tally(+1)
 	if r.move != nil {
 		c.advance(r.move)
 	}
 	return nil
-}
-
-// checkSuccessor refuses a report that cannot have come after r.
-func (r *region) checkSuccessor(report *pb.Region) error {
-	version, conf, term := report.GetEpoch().GetVersion(), report.GetEpoch().GetConfVersion(), report.GetLeaderTerm()
-	differs := func(p peer) bool {
-		reported := report.Peer(p.ID)
-		return reported == nil || reported.GetLearner() != p.learner
-	}
-	switch {
-	case version < r.version || conf < r.conf || term < r.term:
-		return ErrStale
-	case version == r.version && (string(report.GetStartKey()) != r.start || string(report.GetEndKey()) != r.end):
-		return fmt.Errorf("its range changed, but its version is still %d", version)
-	case conf == r.conf && (len(report.GetPeers()) != len(r.peers) || slices.ContainsFunc(r.peers, differs)):
-		return fmt.Errorf("its peers changed, but its conf_version is still %d", conf)
-	case term == r.term && report.GetLeaderStoreId() != r.leader.ID:
-		return fmt.Errorf("its leader changed, but its leader_term is still %d", term)
-	default:
-		return nil
-	}
 }
 
 func (c *Cluster) roomForPeers(report *pb.Region) error {
@@ -131,29 +119,19 @@ func (c *Cluster) roomForPeers(report *pb.Region) error {
 	return c.roomFor(unknown)
 }
 
-// replaceRange puts an empty region in the place of old, which may be nil, and of
-// all that the report overlaps.
-func (c *Cluster) replaceRange(old *region, report *pb.Region) (*region, error) {
+// replaceRange puts a region with no peers in the place of the report's rivals.
+func (c *Cluster) replaceRange(report *pb.Region) (*region, error) {
 	r := &region{id: report.GetId(), version: report.GetEpoch().GetVersion(), start: string(report.GetStartKey()), end: string(report.GetEndKey())}
 	var replaced []*region
-	if old != nil {
-		replaced = append(replaced, old)
+	keyRoom := c.regions.keyRoom
+	for other := range c.regions.rivals(report) {
+		replaced, keyRoom = append(replaced, other), keyRoom+other.keyBytes()
 	}
-	for other := range c.regions.from(r.start) {
-		if r.end != "" && other.start >= r.end {
-			break
-		}
-		switch {
-		case other.version > r.version:
-			return nil, ErrStale
-		case other.version == r.version:
-			return nil, fmt.Errorf("it overlaps region %d, which also has version %d", other.id, r.version)
-		case other != old:
-			replaced = append(replaced, other)
-		}
-	}
-	if len(replaced) == 0 && len(c.regions.byID) >= maxRegions {
+	switch {
+	case len(replaced) == 0 && len(c.regions.byID) >= maxRegions:
 		return nil, fmt.Errorf("%w of %d regions", ErrFull, maxRegions)
+	case r.keyBytes() > keyRoom:
+		return nil, fmt.Errorf("%w of %d MiB for the keys of all regions", ErrFull, maxKeyBytes>>20)
 	}
 	for _, other := range replaced {
 		if other.move != nil {

@@ -88,3 +88,19 @@ func TestOnlyTheLeaderReports(t *testing.T) {
 		t.Errorf("a follower's report gave %v", err)
 	}
 }
+
+func TestKeysPastTheLimitAreRefused(t *testing.T) {
+	f, long := newFixture(t, "abc"), strings.Repeat("m", 1000)
+	f.regions.keyRoom = 2500
+	f.ok(errors.Join(f.hear(report(1, 1, 1, "-"+long, "1")), f.hear(report(2, 1, 1, long+"-x", "1"))))
+	before := f.snapshot()
+	for _, r := range []*pb.Region{report(3, 1, 1, "x-y"+long, "1"), report(2, 2, 1, long+"-n"+long, "1")} {
+		if err := f.hear(r); !errors.Is(err, ErrFull) || f.snapshot() != before {
+			t.Errorf("region %d got %v", r.GetId(), err)
+		}
+	}
+	// What a report replaces counts as room.
+	f.ok(f.hear(report(2, 2, 1, long+"-w", "1")))
+	f.ok(f.hear(report(1, 3, 1, "-x", "1")))
+	f.ok(f.hear(report(3, 1, 1, "x-y"+long, "1")))
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -51,6 +52,9 @@ type store struct {
 	// are suspected, until they complete one.
 	failedToLead, failedToTake time.Time
 	restUntil                  time.Time // balancing found nothing to take from it
+
+	inventory inventory
+	doubts    map[uint64]*doubt // by region
 
 	replicas []*region
 	samples  int // how often they have been sampled
@@ -113,6 +117,7 @@ func (c *Cluster) Apply(record Record, now time.Time) {
 		s.heard = time.Time{}
 	}
 	s.Record, s.recorded, s.zone = record, true, record.Labels["zone"]
+	s.inventory.forCount = 0 // A count from an earlier drain does not hold for this one.
 }
 
 // Admit returns the record of a store that has described itself, or refuses it.
@@ -135,52 +140,26 @@ func (c *Cluster) Admit(described *pb.Store, now time.Time) (Record, error) {
 	return record, nil
 }
 
+// Stored reports whether a record from [Cluster.Admit] needs no write: it differs from
+// the stored one at most in Down, which [Cluster.Due] brings up to date.
+func (c *Cluster) Stored(record Record) bool {
+	s := c.stores[record.ID]
+	return s != nil && s.recorded && s.Address == record.Address && maps.Equal(s.Labels, record.Labels)
+}
+
 // HearStore takes a sign of life from a store whose record has been applied.
 func (c *Cluster) HearStore(id, capacityBytes uint64, now time.Time) {
 	s := c.stores[id]
 	s.reported, s.heard, s.capacity = true, now, float64(capacityBytes)
 }
 
-// Drain returns the record that begins or cancels a drain.
-func (c *Cluster) Drain(id uint64, cancel bool, now time.Time) (Record, error) {
-	c.now = now
-	s := c.stores[id]
-	switch {
-	case s == nil:
-		return Record{}, fmt.Errorf("store %d is %w", id, ErrUnknown)
-	case s.Phase == Removed && cancel:
-		return Record{}, fmt.Errorf("store %d is %w", id, ErrRemoved)
-	case cancel:
-		return s.inPhase(Serving), nil
-	case s.Phase != Serving:
-		return s.Record, nil
-	}
-	others := 0
-	for _, other := range c.ordered {
-		if other != s && other.recorded && other.Phase == Serving && !c.down(other) {
-			others++
-		}
-	}
-	if others < c.settings.Replicas {
-		return Record{}, fmt.Errorf("draining store %d would leave %d stores for %d replicas; add a store first", id, others, c.settings.Replicas)
-	}
-	return s.inPhase(Draining), nil
-}
-
-func (s *store) inPhase(phase Phase) Record {
-	record := s.Record
-	record.Phase = phase
-	return record
-}
-
 // Due returns a record that time or reports have changed, if there is one.
 func (c *Cluster) Due(now time.Time) (Record, bool) {
-	informed := c.Unheard(now) == ""
+	c.now = now
 	for _, s := range c.ordered {
 		switch {
 		case !s.recorded || s.Phase == Removed:
-		// Where keys are not accounted for, a region may still count on the store.
-		case s.Phase == Draining && len(s.replicas) == 0 && informed && c.regions.complete():
+		case s.Phase == Draining && c.drainWaitsFor(s) == "":
 			return s.inPhase(Removed), true
 		case s.Down != c.down(s):
 			record := s.Record

@@ -70,7 +70,8 @@ func TestDrainedStoreIsRemovedOnlyOnceItIsKnownToBeEmpty(t *testing.T) {
 	f.saveDue()
 	f.state(3, "draining")
 	f.ok(f.hear(report(2, 2, 9, "m-", "1 2 4")))
-	f.saveDue()
+	f.waitsFor(3, "has yet to confirm")
+	f.count(f.asked(3), 0)
 	f.state(3, "removed")
 
 	_, err := f.Drain(3, true, f.now)

@@ -75,7 +75,7 @@ func (c *Cluster) Store(id uint64, now time.Time) *pb.StoreStatus {
 	case s.Phase == Removed:
 		status.State = pb.StoreState_STORE_STATE_REMOVED
 	case s.Phase == Draining:
-		status.State = pb.StoreState_STORE_STATE_DRAINING
+		status.State, status.DrainWaitsFor = pb.StoreState_STORE_STATE_DRAINING, c.drainWaitsFor(s)
 	case c.down(s):
 		status.State = pb.StoreState_STORE_STATE_DOWN
 	case c.up(s):
@@ -84,6 +84,16 @@ func (c *Cluster) Store(id uint64, now time.Time) *pb.StoreStatus {
 		status.State = pb.StoreState_STORE_STATE_DISCONNECTED
 	}
 	return status
+}
+
+// Disputes returns the reports that are held back, oldest first.
+func (c *Cluster) Disputes() (disputes []*pb.Dispute) {
+	for _, d := range c.doubts {
+		if d.disputed {
+			disputes = append(disputes, &pb.Dispute{StoreId: d.from.ID, RegionId: d.report.GetId(), Reason: d.reason})
+		}
+	}
+	return disputes
 }
 
 // Moves returns the last moves that ended, and then those in flight.

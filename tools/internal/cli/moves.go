@@ -41,4 +41,10 @@ func (a *app) logHeldBack(ctx context.Context, moves *pb.ListMovesResponse) {
 	if moves.GetHeldBack() != "" {
 		a.log.WarnContext(ctx, "no move can begin", "reason", moves.GetHeldBack())
 	}
+	for _, d := range moves.GetDisputes() {
+		a.log.WarnContext(ctx, "a report is disputed and held back", "store", d.GetStoreId(), "region", d.GetRegionId(), "reason", d.GetReason())
+	}
+	if more := moves.GetDisputeCount() - uint64(len(moves.GetDisputes())); more > 0 {
+		a.log.WarnContext(ctx, "more reports are disputed", "count", more)
+	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,8 +24,27 @@ func (a *app) stores() *cobra.Command {
 			return err
 		}
 		a.warnIfHeldBack(ctx, client)
+		for _, s := range stores {
+			if last := s.GetLastRefusal(); last != nil {
+				a.log.WarnContext(ctx, "reports were not taken", "store", s.GetStore().GetId(), "count", s.GetRefusals(),
+					"last_region", last.GetRegionId(), "last_reason", last.GetReason())
+			}
+			a.logDrain(ctx, s)
+		}
 		return a.showStores(stores...)
 	})
+}
+
+// logDrain says what a draining store waits for.
+func (a *app) logDrain(ctx context.Context, store *pb.StoreStatus) {
+	if store.GetState() == pb.StoreState_STORE_STATE_DRAINING {
+		a.log.InfoContext(ctx, "draining", "store", store.GetStore().GetId(), "status", drainStatus(store))
+	}
+}
+
+// drainStatus also copes with an older primary, which gives no reason.
+func drainStatus(store *pb.StoreStatus) string {
+	return cmp.Or(store.GetDrainWaitsFor(), fmt.Sprintf("it has %d replicas", store.GetReplicas()))
 }
 
 func (a *app) showStores(stores ...*pb.StoreStatus) error {
@@ -43,16 +63,18 @@ func (a *app) showStores(stores ...*pb.StoreStatus) error {
 
 func (a *app) drain() *cobra.Command {
 	var (
-		id           uint64
-		cancel, wait bool
+		id                 uint64
+		cancel, wait, gone bool
 	)
 	cmd := &cobra.Command{
 		Use: "drain STORE-ID", Short: "Move every replica off a store, and then remove it for good",
 		Long: `Move every replica off a store, and then remove it for good.
 
-The drain goes on after this command has ended, and through failovers. Once the
-store is removed, its id can never be used again.`,
-		Example: "  tenure drain 4\n  tenure drain 4 --wait --timeout 1h\n  tenure drain 4 --cancel",
+The drain goes on after this command has ended, and through failovers. The store is
+removed when it has itself confirmed that it is empty. If it cannot, because it is
+dead or does not count its replicas, make sure that it has stopped and use --gone.
+Once a store is removed, its id can never be used again.`,
+		Example: "  tenure drain 4\n  tenure drain 4 --wait --timeout 1h\n  tenure drain 4 --cancel\n  tenure drain 4 --gone",
 		Args: cobra.MatchAll(cobra.ExactArgs(1), func(_ *cobra.Command, args []string) (err error) {
 			if id, err = strconv.ParseUint(args[0], 10, 64); err != nil {
 				return fmt.Errorf("%q is not a store id: see tenure stores", args[0])
@@ -60,18 +82,25 @@ store is removed, its id can never be used again.`,
 			if cancel && wait {
 				return usage("--cancel leaves nothing to --wait for")
 			}
+			if gone && (cancel || wait) {
+				return usage("--gone cannot be combined with --cancel or --wait")
+			}
 			return nil
 		}),
 	}
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "put a draining store back in service")
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the store is removed, within --timeout")
+	cmd.Flags().BoolVar(&gone, "gone", false, "remove a drained store that has stopped for good, and so cannot confirm that it is empty")
 	return a.withScheduling(cmd, func(ctx context.Context, client *scheduling.Client) error {
 		request := client.Drain
 		if cancel {
 			request = client.CancelDrain
+		} else if gone {
+			request = client.RemoveGone
 		}
 		store, err := request(ctx, id)
-		if err == nil && !cancel {
+		if err == nil && !cancel && !gone {
+			a.logDrain(ctx, store)
 			a.warnIfHeldBack(ctx, client)
 		}
 		if err == nil && wait {
@@ -86,18 +115,15 @@ store is removed, its id can never be used again.`,
 
 func (a *app) awaitRemoval(ctx context.Context, client *scheduling.Client, store *pb.StoreStatus) (*pb.StoreStatus, error) {
 	id := store.GetStore().GetId()
-	for logged := uint64(0); store.GetState() == pb.StoreState_STORE_STATE_DRAINING; {
-		if store.GetReplicas() != logged {
-			logged = store.GetReplicas()
-			a.log.InfoContext(ctx, "draining", "store", id, "replicas", logged)
+	for logged := drainStatus(store); store.GetState() == pb.StoreState_STORE_STATE_DRAINING; {
+		if status := drainStatus(store); status != logged {
+			logged = status
+			a.logDrain(ctx, store)
 		}
 		select {
 		case <-time.After(500 * time.Millisecond):
 		case <-ctx.Done():
-			if store.GetReplicas() == 0 {
-				return nil, fmt.Errorf("store %d seems empty, but is removed only once the reported regions cover every key: %w", id, context.Cause(ctx))
-			}
-			return nil, fmt.Errorf("store %d still has %d replicas, and goes on draining: %w", id, store.GetReplicas(), context.Cause(ctx))
+			return nil, fmt.Errorf("store %d goes on draining (%s): %w", id, logged, context.Cause(ctx))
 		}
 		stores, err := client.Stores(ctx)
 		if err != nil {
