@@ -15,7 +15,8 @@
 //  5. Nothing waits for a store. Commands that it does not take are dropped, and
 //     sent again later.
 //  6. A stored value that is damaged or has a newer format stops the service.
-//  7. Reports do not wait for etcd, except those of a store that is new or has a new
+//  7. A heartbeat is checked against the limits before it is decoded.
+//  8. Reports do not wait for etcd, except those of a store that is new or has a new
 //     address or new labels.
 //
 // # Limits

@@ -48,7 +48,7 @@ func (s *session) put(resp *pb.HeartbeatResponse) {
 }
 
 func (s *service) Heartbeat(stream pb.SchedulingService_HeartbeatServer) error {
-	first, err := stream.Recv()
+	first, err := nextHeartbeat(stream)
 	if err != nil {
 		return err
 	}
@@ -167,10 +167,7 @@ func (p *primary) send(sess *session, stream pb.SchedulingService_HeartbeatServe
 }
 
 func (p *primary) receive(sess *session, stream pb.SchedulingService_HeartbeatServer, req *pb.HeartbeatRequest) (err error) {
-	for ; err == nil; req, err = stream.Recv() {
-		if n := len(req.GetRegions()); n > pb.MaxRegionsInRequest {
-			return status.Errorf(codes.InvalidArgument, "a request has %d regions, and the limit is %d", n, pb.MaxRegionsInRequest)
-		}
+	for ; err == nil; req, err = nextHeartbeat(stream) {
 		if store := req.GetStore(); store != nil && !proto.Equal(store, sess.store) {
 			if err := p.admit(sess, store); err != nil {
 				return err

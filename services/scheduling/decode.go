@@ -1,0 +1,132 @@
+package scheduling
+
+import (
+	"fmt"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/runtime/protoiface"
+
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+)
+
+// The repeated fields of a heartbeat, and the field that leads to one. An empty element
+// takes two bytes to send and up to 130 once decoded. No other request has such a field.
+var (
+	storeField   = fieldNumber(&pb.HeartbeatRequest{}, "store")
+	regionsField = fieldNumber(&pb.HeartbeatRequest{}, "regions")
+	labelsField  = fieldNumber(&pb.Store{}, "labels")
+	peersField   = fieldNumber(&pb.Region{}, "peers")
+)
+
+func fieldNumber(m proto.Message, name protoreflect.Name) protowire.Number {
+	return m.ProtoReflect().Descriptor().Fields().ByName(name).Number()
+}
+
+// nextHeartbeat receives a request, and refuses one that is over a limit without decoding it.
+func nextHeartbeat(stream pb.SchedulingService_HeartbeatServer) (*pb.HeartbeatRequest, error) {
+	req := &pb.HeartbeatRequest{}
+	checked := &checkedHeartbeat{Message: req.ProtoReflect()}
+	if err := stream.RecvMsg(checked); err != nil {
+		return nil, err
+	}
+	if checked.refusal != nil {
+		return nil, status.Error(codes.InvalidArgument, checked.refusal.Error())
+	}
+	return req, nil
+}
+
+// A checkedHeartbeat wraps a request to give it another Unmarshal, which is how it sees
+// the bytes in gRPC's buffer. A codec could too, but would apply to the whole server.
+type checkedHeartbeat struct {
+	protoreflect.Message
+	// refusal is not returned by Unmarshal, because gRPC would report it as Internal.
+	refusal error
+}
+
+func (h *checkedHeartbeat) ProtoReflect() protoreflect.Message { return h }
+func (h *checkedHeartbeat) ProtoMethods() *protoiface.Methods  { return checkedMethods }
+
+var checkedMethods = &protoiface.Methods{
+	Unmarshal: func(in protoiface.UnmarshalInput) (protoiface.UnmarshalOutput, error) {
+		h := in.Message.(*checkedHeartbeat)
+		h.refusal = unmarshalHeartbeat(in.Buf, h.Interface())
+		return protoiface.UnmarshalOutput{Flags: protoiface.UnmarshalInitialized}, nil
+	},
+}
+
+// unmarshalHeartbeat drops unknown fields, because a store's description and a disputed
+// report are kept in memory.
+func unmarshalHeartbeat(encoded []byte, into proto.Message) error {
+	if err := checkHeartbeat(encoded); err != nil {
+		return err
+	}
+	if err := (proto.UnmarshalOptions{DiscardUnknown: true, Merge: true}).Unmarshal(encoded, into); err != nil {
+		return fmt.Errorf("the request cannot be decoded: %w", err)
+	}
+	return nil
+}
+
+// checkHeartbeat counts the elements of an encoded heartbeat, and allocates nothing.
+// Peers are limited for the request as a whole, so that a region with a few too many is
+// refused by itself.
+func checkHeartbeat(encoded []byte) error {
+	const maxPeers = pb.MaxRegionsInRequest * pb.MaxPeers
+	var regions, peers, labels int
+	for number, content, rest := nextMessage(encoded); number != 0; number, content, rest = nextMessage(rest) {
+		switch number {
+		case regionsField:
+			regions, peers = regions+1, peers+count(content, peersField)
+		case storeField:
+			labels += count(content, labelsField) // A field that occurs twice is merged.
+		default:
+		}
+	}
+	switch {
+	case regions > pb.MaxRegionsInRequest:
+		return fmt.Errorf("a request has %d regions, and the limit is %d", regions, pb.MaxRegionsInRequest)
+	case peers > maxPeers:
+		return fmt.Errorf("a request has %d peers, and the limit is %d for each region", peers, pb.MaxPeers)
+	case labels > pb.MaxLabels:
+		return fmt.Errorf("the store has %d labels, and the limit is %d", labels, pb.MaxLabels)
+	default:
+		return nil
+	}
+}
+
+func count(encoded []byte, field protowire.Number) (n int) {
+	for number, _, rest := nextMessage(encoded); number != 0; number, _, rest = nextMessage(rest) {
+		if number == field {
+			n++
+		}
+	}
+	return n
+}
+
+// nextMessage returns the next field that is encoded as a message would be, and what
+// follows it. The number is zero at the end, and at damage, where decoding stops too.
+func nextMessage(encoded []byte) (_ protowire.Number, content, rest []byte) {
+	for len(encoded) > 0 {
+		number, kind, tagSize := protowire.ConsumeTag(encoded)
+		if tagSize < 0 {
+			break
+		}
+		encoded = encoded[tagSize:]
+		if kind == protowire.BytesType {
+			content, size := protowire.ConsumeBytes(encoded)
+			if size < 0 {
+				break
+			}
+			return number, content, encoded[size:]
+		}
+		size := protowire.ConsumeFieldValue(number, kind, encoded)
+		if size < 0 {
+			break
+		}
+		encoded = encoded[size:]
+	}
+	return 0, nil, nil
+}
