@@ -18,6 +18,8 @@
 //  7. A heartbeat is checked against the limits before it is decoded.
 //  8. Reports do not wait for etcd, except those of a store that is new or has a new
 //     address or new labels.
+//  9. No request waits for a silent etcd member. A primary that cannot load or save
+//     says why, and hands over if there is another instance.
 //
 // # Limits
 //

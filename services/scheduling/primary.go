@@ -27,9 +27,9 @@ type primary struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
 
-	// writing is held from proposing a change, over storing it, to applying it. It
-	// is taken before mu, which is never held while waiting for etcd.
-	writing sync.Mutex
+	// writing is a lock, held from proposing a change, over storing it, to applying
+	// it. It is taken before mu, which is never held while waiting for etcd.
+	writing chan struct{}
 	storage *storage
 
 	mu       sync.Mutex
@@ -41,14 +41,18 @@ type primary struct {
 
 func newPrimary(ctx context.Context, in *host.Instance, term *election.Term) (*primary, error) {
 	p := &primary{
-		in: in, term: term, storage: newStorage(in, term.Txn),
+		in: in, term: term, writing: make(chan struct{}, 1), storage: newStorage(in, term.Txn),
 		sessions: map[uint64]*session{}, spans: map[uint64]trace.Span{}, refusals: map[uint64]refusalLog{},
 	}
-	settings, records, err := p.storage.load(ctx)
-	if err != nil {
+	if err := in.Essential(ctx, "load the state", func() error {
+		settings, records, err := p.storage.load(ctx)
+		if err == nil {
+			p.cluster = placement.New(settings, records, time.Now())
+		}
+		return err
+	}); err != nil {
 		return nil, err
 	}
-	p.cluster = placement.New(settings, records, time.Now())
 	p.ctx, p.stop = context.WithCancelCause(ctx)
 	return p, nil
 }
@@ -59,9 +63,9 @@ func (p *primary) run() error {
 	defer p.observe()()
 	// A write that is under way ends before the term is released.
 	defer func() {
-		p.writing.Lock()
-		defer p.writing.Unlock()
+		p.writing <- struct{}{}
 		p.stop(nil)
+		<-p.writing
 	}()
 
 	var keeper sync.WaitGroup
@@ -160,8 +164,12 @@ type writeError struct{ error }
 func change[T placement.Settings | placement.Record](
 	p *primary, propose func(time.Time) (T, error), save func(context.Context, T) error, apply func(T, time.Time),
 ) error {
-	p.writing.Lock()
-	defer p.writing.Unlock()
+	select {
+	case p.writing <- struct{}{}:
+		defer func() { <-p.writing }()
+	case <-p.in.Stalled():
+		return p.in.NotLeader() // It says why the write ahead of this one is stuck.
+	}
 	var value T
 	if err := p.with(func(now time.Time) (err error) {
 		value, err = propose(now)

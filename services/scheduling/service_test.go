@@ -14,6 +14,7 @@ import (
 	"github.com/tenure/tenure/libs/api/hostpb"
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 	"github.com/tenure/tenure/libs/claim/claimtest"
+	"github.com/tenure/tenure/services/internal/hosttest"
 	"github.com/tenure/tenure/services/scheduling"
 )
 
@@ -230,6 +231,7 @@ func TestFormerPrimarysWriteDoesNotLand(t *testing.T) {
 	link, viaLink := f.Link()
 	a, b := f.start("a", viaLink), f.start("b")
 	late := link.Hold(claimtest.Writes(root + "settings"))
+	defer hosttest.HoldAll(link, claimtest.Writes(root+"settings"))()
 	answer := make(chan error, 1)
 	go func() { answer <- f.setReplicas(f.Ctx, a, 5) }()
 	f.OK(late.Wait(f.Ctx))

@@ -52,7 +52,7 @@ func (s *storage) recordKey(id uint64) string {
 }
 
 func (s *storage) load(ctx context.Context) (settings placement.Settings, records []placement.Record, _ error) {
-	resp, err := claim.Retry(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
+	resp, err := claim.Hedge(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return s.txn(ctx).Then(clientv3.OpGet(s.in.Key("settings")), clientv3.OpGet(s.in.Key("stores/"), clientv3.WithPrefix())).Commit()
 	})
 	if err != nil {
@@ -109,10 +109,7 @@ func (s *storage) saveRecord(ctx context.Context, record placement.Record) error
 // save returns once key is known to hold value. After an error nobody knows.
 func save[T placement.Settings | placement.Record](ctx context.Context, s *storage, key, value string, take func(*mvccpb.KeyValue) (T, error)) error {
 	for s.known[key].value != value {
-		resp, err := claim.Retry(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
-			return s.txn(ctx).If(clientv3.Compare(clientv3.ModRevision(key), "=", s.known[key].revision)).
-				Then(clientv3.OpPut(key, value)).Else(clientv3.OpGet(key)).Commit()
-		})
+		resp, err := s.swap(ctx, key, value)
 		switch {
 		case errors.Is(err, rpctypes.ErrNoSpace):
 			// The term ends soon, unless space is freed first.
@@ -126,7 +123,7 @@ func save[T placement.Settings | placement.Record](ctx context.Context, s *stora
 		case resp.Succeeded:
 			s.known[key] = version{value, resp.Header.Revision}
 		default:
-			// An earlier try landed after all, or someone else wrote the key.
+			// Another copy landed first, or someone else wrote the key.
 			delete(s.known, key)
 			for _, kv := range resp.Responses[0].GetResponseRange().Kvs {
 				if _, err := take(kv); err != nil {
@@ -136,4 +133,17 @@ func save[T placement.Settings | placement.Record](ctx context.Context, s *stora
 		}
 	}
 	return nil
+}
+
+// swap writes key if it is as last known, and otherwise reads it. So the request may be
+// sent twice at once: only one copy can write, and the other reads what that one wrote.
+func (s *storage) swap(ctx context.Context, key, value string) (resp *clientv3.TxnResponse, err error) {
+	err = s.in.Essential(ctx, "save a change", func() error {
+		resp, err = claim.Hedge(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
+			return s.txn(ctx).If(clientv3.Compare(clientv3.ModRevision(key), "=", s.known[key].revision)).
+				Then(clientv3.OpPut(key, value)).Else(clientv3.OpGet(key)).Commit()
+		})
+		return err
+	})
+	return resp, err
 }
