@@ -135,16 +135,20 @@ func (s *service) DrainStore(ctx context.Context, req *pb.DrainStoreRequest) (*p
 	id, action := req.GetStoreId(), "drain requested"
 	propose := func(now time.Time) (placement.Record, error) { return p.cluster.Drain(id, req.GetCancel(), now) }
 	switch {
-	case req.GetCancel() && req.GetGone():
-		return nil, status.Error(codes.InvalidArgument, "cancel cannot be combined with gone")
+	case req.GetGoneStoreId() != 0 && (id != 0 || req.GetCancel()):
+		return nil, status.Error(codes.InvalidArgument, "gone_store_id cannot be combined with store_id or cancel")
+	case req.GetGoneStoreId() != 0:
+		id, action = req.GetGoneStoreId(), "store removed"
+		propose = func(now time.Time) (placement.Record, error) { return p.cluster.RemoveGone(id, now) }
 	case req.GetCancel():
 		action = "drain cancelled"
-	case req.GetGone():
-		action = "store removed"
-		propose = func(now time.Time) (placement.Record, error) { return p.cluster.RemoveGone(id, now) }
 	}
 	resp := &pb.DrainStoreResponse{}
 	err = change(p, propose, p.storage.saveRecord, func(record placement.Record, now time.Time) {
+		// A request about a store that was removed earlier changes nothing.
+		if p.cluster.Store(id, now).GetState() == pb.StoreState_STORE_STATE_REMOVED {
+			action = "store was removed already"
+		}
 		p.applyRecord(record, now)
 		resp.Store = p.cluster.Store(id, now)
 	})

@@ -124,6 +124,8 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 	f.refused(err, codes.InvalidArgument, "replicas is 0, and must be from 1 to 9")
 	_, err = a.Drain(f.Ctx, 9)
 	f.refused(err, codes.NotFound, "store 9 is not known")
+	_, err = a.direct.DrainStore(f.Ctx, &pb.DrainStoreRequest{StoreId: 8, GoneStoreId: 9})
+	f.refused(err, codes.InvalidArgument, "cannot be combined")
 	if got := f.stored("settings") + f.stored("stores/9"); got != "" {
 		t.Errorf("stored %s", got)
 	}

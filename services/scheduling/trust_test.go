@@ -146,4 +146,7 @@ func TestAdministratorsAreLogged(t *testing.T) {
 	a.Await(`msg="settings stored".*disconnect_after` + caller)
 	f.Until("the silent store is removed", func() bool { _, err := a.RemoveGone(f.Ctx, 4); return err == nil })
 	a.Await(`msg="store removed".*store=4` + caller)
+	_, err = a.RemoveGone(f.Ctx, 4)
+	f.OK(err)
+	a.Await(`msg="store was removed already".*store=4` + caller)
 }

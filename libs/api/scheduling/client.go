@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"iter"
+	"strings"
 
 	"google.golang.org/grpc"
 
@@ -137,28 +138,31 @@ func (c *Client) UpdateSettings(ctx context.Context, changes *pb.Settings) (*pb.
 // Drain begins to move every replica off a store. The service removes it for good
 // once the store has confirmed that it is empty, which takes a [ReplicaCounter].
 func (c *Client) Drain(ctx context.Context, storeID uint64) (*pb.StoreStatus, error) {
-	return c.drain(ctx, storeID, false, false)
+	return c.drain(ctx, storeID, false)
 }
 
 // CancelDrain puts a draining store back in service.
 func (c *Client) CancelDrain(ctx context.Context, storeID uint64) (*pb.StoreStatus, error) {
-	return c.drain(ctx, storeID, true, false)
+	return c.drain(ctx, storeID, true)
 }
 
 // RemoveGone removes a draining store for good, on the caller's word that it will never
 // run again. It is for a store that cannot confirm that it is empty, and is refused
 // while the store reports or a region may have a peer on it.
 func (c *Client) RemoveGone(ctx context.Context, storeID uint64) (*pb.StoreStatus, error) {
-	store, err := c.drain(ctx, storeID, false, true)
-	if err == nil && store.GetState() != pb.StoreState_STORE_STATE_REMOVED {
-		return nil, fmt.Errorf("scheduling: store %d is draining, and was not removed: the primary is too old to remove a store on request", storeID)
+	resp, err := call(ctx, c, pb.SchedulingServiceClient.DrainStore, func(cluster uint64) *pb.DrainStoreRequest {
+		return &pb.DrainStoreRequest{ClusterId: cluster, GoneStoreId: storeID}
+	})
+	// An older primary sees only the empty store_id.
+	if storeID != 0 && err != nil && strings.HasSuffix(err.Error(), "store 0 is not known") {
+		return nil, fmt.Errorf("scheduling: store %d was not removed: the primary is too old to remove a store on request", storeID)
 	}
-	return store, err
+	return resp.GetStore(), err
 }
 
-func (c *Client) drain(ctx context.Context, storeID uint64, cancel, gone bool) (*pb.StoreStatus, error) {
+func (c *Client) drain(ctx context.Context, storeID uint64, cancel bool) (*pb.StoreStatus, error) {
 	resp, err := call(ctx, c, pb.SchedulingServiceClient.DrainStore, func(cluster uint64) *pb.DrainStoreRequest {
-		return &pb.DrainStoreRequest{ClusterId: cluster, StoreId: storeID, Cancel: cancel, Gone: gone}
+		return &pb.DrainStoreRequest{ClusterId: cluster, StoreId: storeID, Cancel: cancel}
 	})
 	return resp.GetStore(), err
 }

@@ -262,12 +262,15 @@ func TestInventoryFollowsEveryRegionAndNeverGuessesACount(t *testing.T) {
 	}
 }
 
-// DrainStore is that of a primary that does not know the field gone.
-func (f *fixture) DrainStore(context.Context, *pb.DrainStoreRequest) (*pb.DrainStoreResponse, error) {
-	return &pb.DrainStoreResponse{Store: &pb.StoreStatus{State: pb.StoreState_STORE_STATE_DRAINING}}, nil
+// DrainStore is that of a primary that does not know the field gone_store_id.
+func (f *fixture) DrainStore(_ context.Context, req *pb.DrainStoreRequest) (*pb.DrainStoreResponse, error) {
+	if req.GetStoreId() != 0 {
+		f.Errorf("store %d was drained", req.GetStoreId())
+	}
+	return nil, status.Error(codes.NotFound, "store 0 is not known")
 }
 
-func TestRemovalThatAnOlderPrimaryIgnoresIsAnError(t *testing.T) {
+func TestRemovalHasNoEffectOnAnOlderPrimary(t *testing.T) {
 	f := newFixture(t, scheduling.ReporterConfig{})
 	if _, err := f.client.RemoveGone(f.ctx, 1); err == nil || !strings.Contains(err.Error(), "was not removed") {
 		t.Errorf("got %v", err)

@@ -1860,10 +1860,11 @@ type DrainStoreRequest struct {
 	StoreId   uint64                 `protobuf:"varint,2,opt,name=store_id,json=storeId,proto3" json:"store_id,omitempty"`
 	// Stop draining, if the store has not been removed yet.
 	Cancel bool `protobuf:"varint,3,opt,name=cancel,proto3" json:"cancel,omitempty"`
-	// Remove a draining store now, on the caller's word that it has stopped for good.
-	// This is for a store that cannot confirm that it is empty. It fails with
-	// INVALID_ARGUMENT while the store reports, or a region may have a peer on it.
-	Gone          bool `protobuf:"varint,4,opt,name=gone,proto3" json:"gone,omitempty"`
+	// In place of store_id: remove this draining store now, on the caller's word that
+	// it has stopped for good. This is for a store that cannot confirm that it is
+	// empty. It fails with INVALID_ARGUMENT while the store reports, or a region may
+	// have a peer on it. A primary that predates this field answers NOT_FOUND.
+	GoneStoreId   uint64 `protobuf:"varint,4,opt,name=gone_store_id,json=goneStoreId,proto3" json:"gone_store_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1919,11 +1920,11 @@ func (x *DrainStoreRequest) GetCancel() bool {
 	return false
 }
 
-func (x *DrainStoreRequest) GetGone() bool {
+func (x *DrainStoreRequest) GetGoneStoreId() uint64 {
 	if x != nil {
-		return x.Gone
+		return x.GoneStoreId
 	}
-	return false
+	return 0
 }
 
 type DrainStoreResponse struct {
@@ -2101,13 +2102,13 @@ const file_tenure_scheduling_v1_scheduling_proto_rawDesc = "" +
 	"cluster_id\x18\x01 \x01(\x04R\tclusterId\x12:\n" +
 	"\bsettings\x18\x02 \x01(\v2\x1e.tenure.scheduling.v1.SettingsR\bsettings\"T\n" +
 	"\x16UpdateSettingsResponse\x12:\n" +
-	"\bsettings\x18\x01 \x01(\v2\x1e.tenure.scheduling.v1.SettingsR\bsettings\"y\n" +
+	"\bsettings\x18\x01 \x01(\v2\x1e.tenure.scheduling.v1.SettingsR\bsettings\"\x89\x01\n" +
 	"\x11DrainStoreRequest\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\x04R\tclusterId\x12\x19\n" +
 	"\bstore_id\x18\x02 \x01(\x04R\astoreId\x12\x16\n" +
-	"\x06cancel\x18\x03 \x01(\bR\x06cancel\x12\x12\n" +
-	"\x04gone\x18\x04 \x01(\bR\x04gone\"M\n" +
+	"\x06cancel\x18\x03 \x01(\bR\x06cancel\x12\"\n" +
+	"\rgone_store_id\x18\x04 \x01(\x04R\vgoneStoreId\"M\n" +
 	"\x12DrainStoreResponse\x127\n" +
 	"\x05store\x18\x01 \x01(\v2!.tenure.scheduling.v1.StoreStatusR\x05store*o\n" +
 	"\x04Step\x12\x14\n" +
