@@ -1,8 +1,10 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/tenure/tenure/libs/claim/election"
@@ -30,7 +32,7 @@ func (in *Instance) monitor(ctx context.Context) error {
 			return err
 		}
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // A look that the shutdown cut short says nothing of etcd.
 		}
 		in.record(ctx, func(v *view) {
 			if v.failure = err; err != nil {
@@ -50,19 +52,24 @@ func (in *Instance) monitor(ctx context.Context) error {
 func (in *Instance) look(ctx context.Context, pulse *int64) (election.Primary, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookLimit)
 	defer cancel()
-	last := *pulse
+	// Side by side, so that a slow etcd has the whole limit for each.
+	var (
+		reading sync.WaitGroup
+		primary election.Primary
+		readErr error
+	)
+	reading.Go(func() { primary, readErr = election.Current(ctx, in.etcd, in.Key("primary")) })
 	rev, err := in.checkIdentity(ctx)
-	if err != nil {
-		return election.Primary{}, err
-	}
-	// A full etcd still answers reads. A pulse that has moved shows that it takes
-	// writes too; otherwise only a write can tell.
-	if *pulse = rev; rev == last {
-		if err := in.confirmIdentity(ctx); err != nil {
-			return election.Primary{}, err
+	if err == nil {
+		// A full etcd still answers reads. A pulse that has moved shows that it takes
+		// writes too; otherwise only a write can tell.
+		if rev == *pulse {
+			err = in.confirmIdentity(ctx)
 		}
+		*pulse = rev
 	}
-	return election.Current(ctx, in.etcd, in.Key("primary"))
+	reading.Wait()
+	return primary, cmp.Or(err, readErr)
 }
 
 // record applies the result of a look, and makes known what it has changed.

@@ -120,7 +120,7 @@ func listen(ctx context.Context, flag, address string) (net.Listener, error) {
 
 // withHolder adds the likely reason why a port is taken: this is a duplicate.
 func (in *Instance) withHolder(ctx context.Context, err error) error {
-	ctx, cancel := context.WithTimeout(ctx, in.cfg.Etcd.DialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, lookLimit)
 	defer cancel()
 	if entry, _ := claim.Current(ctx, in.etcd, in.Key("instances/"+in.address)); entry.Held() {
 		return fmt.Errorf("%w; %s is %w", err, in.address, &claim.HeldError{Entry: entry})
