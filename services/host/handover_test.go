@@ -29,7 +29,7 @@ func TestHandoverThatOutlastsItsTermLeavesTheNextAlone(t *testing.T) {
 	h.Await("asked to hand over")
 	_, err := f.Etcd.Client().Put(f.Ctx, "/tenure/toy/primary", `{"v":1,"state":"released","term_ms":2000}`)
 	f.OK(err)
-	h.Await("(?s)term began.*term began")
+	h.Await("(?s)asked to hand over.*leading")
 	letGo()
 
 	if err := <-result; status.Code(err) != codes.Unavailable || strings.Contains(h.Log(), "cause=handover") {

@@ -123,7 +123,8 @@ func TestOneReadWithoutTheIdentityIsNotFatal(t *testing.T) {
 	f.OK(err)
 	letGo()
 
-	h.Await("read was out of date")
+	// If the second read has timed out meanwhile, it is the next look that finds the key.
+	h.Await("(?s)reading it again.*(read was out of date|etcd is available again)")
 	h.Stop()
 	f.OK(h.Wait())
 }

@@ -15,7 +15,7 @@ func TestUnforcedAdvancesDoNotAddUp(t *testing.T) {
 	f := newFixture(t)
 	a := f.start("a")
 	for _, step := range []struct {
-		hours time.Duration
+		hours int
 		force bool
 		want  codes.Code
 	}{
@@ -26,7 +26,7 @@ func TestUnforcedAdvancesDoNotAddUp(t *testing.T) {
 		{101, false, codes.InvalidArgument}, // One forced move does not lift the limit for the next.
 		{101, true, codes.OK},
 	} {
-		if err := a.client.Advance(f.Ctx, tso.At(noon.Add(step.hours*time.Hour)), step.force); status.Code(err) != step.want {
+		if err := a.client.Advance(f.Ctx, tso.At(noon.Add(time.Duration(step.hours)*time.Hour)), step.force); status.Code(err) != step.want {
 			t.Fatalf("%+v: got %v", step, err)
 		}
 	}

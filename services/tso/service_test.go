@@ -182,7 +182,7 @@ func TestUnusableBoundStopsPrimaryStandbyAndRestart(t *testing.T) {
 		{`{"v":1,"bound":"-5"}`, "is damaged"},
 		{`{"v":2,"bound":{"ms":5}}`, "has format 2"},
 	} {
-		t.Run(tc.value, func(t *testing.T) {
+		t.Run(tc.want, func(t *testing.T) {
 			f := newFixture(t)
 			a := f.start("a")
 			f.get(a)
