@@ -17,6 +17,10 @@ groups:
         expr: sum by (job) (tenure_scheduling_stores{state="down"}) > 0
         for: 10m
         labels: {severity: ticket}
+      - alert: TenureReportDisputed
+        expr: sum by (job) (tenure_scheduling_disputes) > 0
+        for: 2m
+        labels: {severity: ticket}
       - alert: TenureNameHeld
         expr: sum by (job, kind) (increase(tenure_ownership_refusals_total{reason="foreign", verb="create"}[15m])) > 0
         for: 30m
