@@ -2,6 +2,7 @@ package etcdflags
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -10,6 +11,10 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
 // Dial returns a client once a member has answered, or an error that names the
@@ -17,6 +22,7 @@ import (
 // nothing, drops a silent connection, reconnects within a quarter of a second of
 // etcd's return, and sends each call's trace context.
 func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
+	c = c.WithDefaults()
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
@@ -39,17 +45,36 @@ func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 
 	// Reach etcd before logging in: the client reports a failed login on a dead
 	// connection as a bare time-out.
-	client, err := NewClient(*cfg)
-	if err == nil {
-		err = reach(ctx, client, c.DialTimeout)
-	}
-	if user, password := c.credentials(); err == nil && user != "" {
+	client, err := c.reach(ctx, *cfg)
+	// With TLS, that client's credentials are only for finding out why a handshake fails.
+	if user, password := c.credentials(); err == nil && (user != "" || c.usesTLS()) {
 		_ = client.Close() // It only reports that its context is now cancelled.
 		cfg.Username, cfg.Password = user, password
-		client, err = NewClient(*cfg)
+		client, err = logIn(ctx, *cfg)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("connect to etcd at %s: %w", strings.Join(c.Endpoints, ","), err)
 	}
 	return client, nil
+}
+
+// logIn is NewClient, but tries again within the dial timeout: etcd's client gives up
+// a login that meets an election or a silent member.
+func logIn(ctx context.Context, cfg clientv3.Config) (*clientv3.Client, error) {
+	const pause = 100 * time.Millisecond
+	for deadline := time.Now().Add(cfg.DialTimeout); ; {
+		client, err := NewClient(cfg)
+		if !Unreachable(err) && status.Code(err) != codes.Unavailable {
+			return client, err
+		}
+		if cause := store.Sleep(ctx, pause); cause != nil {
+			return nil, cause
+		}
+		if cfg.DialTimeout = time.Until(deadline); cfg.DialTimeout < pause {
+			if !errors.Is(err, context.DeadlineExceeded) {
+				err = fmt.Errorf("%w (last error: %w)", context.DeadlineExceeded, err)
+			}
+			return nil, fmt.Errorf("log in, which needs a quorum: %w", err)
+		}
+	}
 }

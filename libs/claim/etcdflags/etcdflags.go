@@ -3,11 +3,14 @@
 package etcdflags
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,8 +18,17 @@ import (
 	"google.golang.org/grpc"
 )
 
-// Config holds the values of the flags.
+// The defaults. The first two are etcdctl's.
+const (
+	defaultEndpoint    = "127.0.0.1:2379"
+	defaultDialTimeout = 2 * time.Second
+	defaultPrefix      = "/tenure"
+)
+
+// Config holds the values of the flags. It can also be built by hand, and the zero
+// value reaches an etcd on this machine: see [Config.WithDefaults].
 type Config struct {
+	// Endpoints are host:port, or URLs. Space around one, and a blank one, are ignored.
 	Endpoints         []string
 	CACert, Cert, Key string
 	// User is a name, or name:password if Password is empty.
@@ -27,22 +39,60 @@ type Config struct {
 	Prefix string
 	// DialOptions have no flag, and come after the defaults.
 	DialOptions []grpc.DialOption
+
+	// hasFlags means that the defaults were set already, so a zero is the user's own.
+	hasFlags bool
+}
+
+// WithDefaults returns c with its endpoints trimmed, and with the flags' defaults for a
+// nil Endpoints, a zero DialTimeout and an empty Prefix. The other methods
+// apply them by themselves. After [Config.AddFlags] it fills nothing in, so that
+// --endpoints="$UNSET" is refused and does not reach some other etcd.
+func (c Config) WithDefaults() Config {
+	if !c.hasFlags {
+		if c.Endpoints == nil {
+			c.Endpoints = []string{defaultEndpoint}
+		}
+		c.DialTimeout, c.Prefix = cmp.Or(c.DialTimeout, defaultDialTimeout), cmp.Or(c.Prefix, defaultPrefix)
+	}
+	c.Endpoints = trim(c.Endpoints)
+	return c
+}
+
+// trim never returns nil, which would stand for the default.
+func trim(list []string) []string {
+	trimmed := []string{}
+	for _, entry := range list {
+		if entry = strings.TrimSpace(entry); entry != "" {
+			trimmed = append(trimmed, entry)
+		}
+	}
+	return trimmed
+}
+
+// TrimList removes the space around each entry of a parsed string-slice flag, and its
+// blank entries, as [ApplyEnv] does for --endpoints. It leaves any other flag alone.
+func TrimList(flag *pflag.Flag) {
+	if list, ok := flag.Value.(pflag.SliceValue); ok && flag.Value.Type() == "stringSlice" {
+		_ = list.Replace(trim(list.GetSlice())) // Any text is a valid entry.
+	}
 }
 
 // AddFlags defines the flags in fs.
 func (c *Config) AddFlags(fs *pflag.FlagSet) {
-	fs.StringSliceVar(&c.Endpoints, "endpoints", []string{"127.0.0.1:2379"}, "etcd client addresses or URLs")
+	c.hasFlags = true
+	fs.StringSliceVar(&c.Endpoints, "endpoints", []string{defaultEndpoint}, "etcd client addresses or URLs")
 	fs.StringVar(&c.CACert, "cacert", "", "CA bundle that verifies etcd")
 	fs.StringVar(&c.Cert, "cert", "", "client certificate to show to etcd")
 	fs.StringVar(&c.Key, "key", "", "key of --cert")
 	fs.StringVar(&c.User, "user", "", "etcd user, as name or name:password")
 	fs.StringVar(&c.Password, "password", "", "password of --user")
-	fs.DurationVar(&c.DialTimeout, "dial-timeout", 2*time.Second, "how long to wait for etcd at start-up")
-	fs.StringVar(&c.Prefix, "prefix", "/tenure", "root of the keys in etcd")
+	fs.DurationVar(&c.DialTimeout, "dial-timeout", defaultDialTimeout, "how long to wait for etcd at start-up")
+	fs.StringVar(&c.Prefix, "prefix", defaultPrefix, "root of the keys in etcd")
 }
 
-// ApplyEnv sets each flag that was not given from its ETCDCTL_* variable. Call
-// it after parsing fs.
+// ApplyEnv sets each flag that was not given from its ETCDCTL_* variable, and trims
+// the endpoints. Call it after parsing fs.
 func ApplyEnv(fs *pflag.FlagSet) error {
 	user, _ := fs.GetString("user")
 	for _, name := range []string{"endpoints", "cacert", "cert", "key", "user", "password", "dial-timeout"} {
@@ -54,18 +104,22 @@ func ApplyEnv(fs *pflag.FlagSet) error {
 			}
 		}
 	}
+	if endpoints := fs.Lookup("endpoints"); endpoints != nil {
+		TrimList(endpoints)
+	}
 	return nil
 }
 
 // Validate refuses settings that cannot work, naming the flag.
 func (c Config) Validate() error {
+	c = c.WithDefaults()
 	var errs []error
 	if len(c.Endpoints) == 0 {
 		errs = append(errs, errors.New("--endpoints must not be empty"))
 	}
 	for _, endpoint := range c.Endpoints {
 		if err := c.checkEndpoint(endpoint); err != nil {
-			errs = append(errs, fmt.Errorf("--endpoints: %q %w", endpoint, err))
+			errs = append(errs, fmt.Errorf("--endpoints: %.200q %w", endpoint, err))
 		}
 	}
 	if (c.Cert == "") != (c.Key == "") {
@@ -83,26 +137,56 @@ func (c Config) Validate() error {
 	return errors.Join(errs...)
 }
 
+// splitEndpoint reads an endpoint as etcd's client does: it takes the host and port out
+// of a URL, but dials anything that has no scheme exactly as it is written.
+func splitEndpoint(endpoint string) (scheme, address string) {
+	if scheme, path, ok := strings.Cut(endpoint, ":"); ok && (scheme == "unix" || scheme == "unixs") {
+		return scheme, strings.TrimPrefix(path, "//")
+	}
+	if u, err := url.Parse(endpoint); err == nil && strings.Contains(endpoint, "://") && (u.Scheme == "http" || u.Scheme == "https") {
+		return u.Scheme, u.Host
+	}
+	return "", endpoint
+}
+
 func (c Config) checkEndpoint(endpoint string) error {
-	if strings.HasPrefix(endpoint, "unix:") || strings.HasPrefix(endpoint, "unixs:") {
+	scheme, address := splitEndpoint(endpoint)
+	if strings.HasPrefix(scheme, "unix") && address != "" {
 		return nil
 	}
-	if !strings.Contains(endpoint, "://") {
-		endpoint = "//" + endpoint
-	}
-	u, err := url.Parse(endpoint)
-	if err == nil {
-		_, _, err = net.SplitHostPort(u.Host)
-	}
+	host, port, err := net.SplitHostPort(address)
+	number, portErr := strconv.ParseUint(port, 10, 16)
 	switch {
-	case err != nil || u.Port() == "" || (u.Scheme != "" && u.Scheme != "http" && u.Scheme != "https"):
+	case err != nil || portErr != nil || number == 0 || strings.ContainsAny(host, "/?#@ \t\r\n"):
 		return errors.New("must be host:port, or an http or https URL with a port")
-	case u.Scheme == "http" && c.CACert+c.Cert != "":
+	case scheme == "http" && c.CACert+c.Cert != "":
 		// etcd's client would drop the certificates without a word.
 		return errors.New("is plain http, but --cacert or --cert asks for TLS")
 	default:
 		return nil
 	}
+}
+
+func needsTLS(endpoint string) bool {
+	scheme, _ := splitEndpoint(endpoint)
+	return scheme == "https" || scheme == "unixs"
+}
+
+// usesTLS reports whether the client does. Its first endpoint decides for all of them.
+func (c Config) usesTLS() bool {
+	endpoints := trim(c.Endpoints)
+	return c.CACert+c.Cert != "" || (len(endpoints) > 0 && needsTLS(endpoints[0]))
+}
+
+// Choose returns those of one member's advertised client URLs that suit these settings: the
+// https ones if the settings use TLS, and the others if not. If none suits, it returns them
+// all, unless that would send a login in plain text although the settings use TLS.
+func (c Config) Choose(urls []string) []string {
+	suited := slices.DeleteFunc(slices.Clone(urls), func(url string) bool { return needsTLS(url) != c.usesTLS() })
+	if len(suited) > 0 || (c.usesTLS() && c.User != "") {
+		return suited
+	}
+	return urls
 }
 
 func (c Config) credentials() (user, password string) {
@@ -114,4 +198,6 @@ func (c Config) credentials() (user, password string) {
 }
 
 // Under returns the etcd key of a path under the prefix.
-func (c Config) Under(path string) string { return strings.TrimRight(c.Prefix, "/") + "/" + path }
+func (c Config) Under(path string) string {
+	return strings.TrimRight(cmp.Or(c.Prefix, defaultPrefix), "/") + "/" + path
+}

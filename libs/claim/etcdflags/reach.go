@@ -3,8 +3,8 @@ package etcdflags
 import (
 	"context"
 	"errors"
-	"strings"
-	"time"
+	"fmt"
+	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -12,38 +12,64 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/tenure/tenure/libs/claim/internal/steer"
 )
 
-// reach waits for a connection, and closes the client if there is none.
-func reach(ctx context.Context, client *clientv3.Client, limit time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
+// reach returns a client once one of its endpoints has answered. It gives up at the
+// dial timeout, or as soon as TLS has been refused at every endpoint.
+func (c Config) reach(ctx context.Context, cfg clientv3.Config) (*clientv3.Client, error) {
+	waitCtx, cancel := context.WithTimeout(ctx, c.DialTimeout)
 	defer cancel()
-	// gRPC's error says why it could not connect; the etcd client's would not.
-	err := client.ActiveConnection().Invoke(ctx, "/etcdserverpb.Maintenance/Status",
-		&pb.StatusRequest{}, &pb.StatusResponse{}, grpc.WaitForReady(true))
-	if err != nil && ctx.Err() != nil {
-		_ = client.Close()
-		if errors.Is(ctx.Err(), context.Canceled) {
-			return ctx.Err()
-		}
-		return dialError(status.Convert(err).Message())
+	handshakes := newHandshakes(cfg.TLS, c.Endpoints, cancel)
+	if c.usesTLS() {
+		cfg.DialOptions = slices.Insert(slices.Clone(cfg.DialOptions), 0, grpc.WithTransportCredentials(handshakes))
 	}
-	return nil
+	client, err := NewClient(cfg)
+	if err != nil {
+		return nil, err
+	}
+	err = ping(waitCtx, client)
+	// gRPC can see the deadline pass just before the context does.
+	if err == nil || (waitCtx.Err() == nil && status.Code(err) != codes.DeadlineExceeded) {
+		return client, nil // A refusal is an answer too.
+	}
+	_ = client.Close()
+	switch everywhere, refusal := handshakes.refusal(); {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return nil, ctx.Err()
+	case everywhere:
+		return nil, refusal
+	case refusal != nil:
+		return nil, dialError(fmt.Sprintf("%v, and no other endpoint answers", refusal))
+	default:
+		return nil, dialError(status.Convert(err).Message())
+	}
 }
 
-// A dialError is gRPC's account of why it has no connection. It gives only text.
+// ping waits for any member's answer. gRPC's error says why it could not connect, where
+// the etcd client's would not.
+func ping(ctx context.Context, client *clientv3.Client) error {
+	for {
+		tryCtx, cancel := steer.Abandonable(ctx)
+		err := client.ActiveConnection().Invoke(tryCtx, "/etcdserverpb.Maintenance/Status",
+			&pb.StatusRequest{}, &pb.StatusResponse{}, grpc.WaitForReady(true))
+		abandoned := err != nil && tryCtx.Err() != nil && ctx.Err() == nil
+		if cancel(); !abandoned {
+			return err
+		}
+	}
+}
+
+// A dialError says why no endpoint answered, though one yet may. gRPC gives only text.
 type dialError string
 
 func (e dialError) Error() string { return string(e) }
 
 // Unreachable reports whether [Config.Dial] failed in a way that waiting may mend,
-// unlike a wrong setting, certificate or password.
+// unlike a wrong setting or password, or a certificate that fails at every endpoint.
 func Unreachable(err error) bool {
-	var failure dialError
-	if errors.As(err, &failure) {
-		return !strings.Contains(string(failure), "certificate")
-	}
 	var refusal rpctypes.EtcdError // of the login, which needs a quorum
-	return errors.Is(err, context.DeadlineExceeded) || status.Code(err) == codes.FailedPrecondition ||
+	return errors.As(err, new(dialError)) || errors.Is(err, context.DeadlineExceeded) || status.Code(err) == codes.FailedPrecondition ||
 		(errors.As(err, &refusal) && (refusal.Code() == codes.Unavailable || refusal.Code() == codes.FailedPrecondition))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
@@ -29,14 +30,22 @@ func (d *detours) complete(fs *pflag.FlagSet) error {
 			return fmt.Errorf("%s: %w", detoursVariable, err)
 		}
 	}
+	trimmed := detours{}
 	for advertised, actual := range *d {
+		advertised, actual = strings.TrimSpace(advertised), strings.TrimSpace(actual)
+		trimmed[advertised] = actual
 		for _, address := range []string{advertised, actual} {
-			if _, port, err := net.SplitHostPort(address); err != nil || port == "" {
+			if _, port, err := net.SplitHostPort(address); err != nil || port == "" || strings.Contains(address, "/") {
 				return fmt.Errorf("--connect-to: %q must be host:port", address)
 			}
 		}
 	}
+	*d = trimmed
 	return nil
+}
+
+func (d *detours) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, network, cmp.Or((*d)[address], address))
 }
 
 func (d *detours) dialOptions() []grpc.DialOption {
@@ -44,7 +53,7 @@ func (d *detours) dialOptions() []grpc.DialOption {
 		return nil // gRPC's own dialer also knows proxies and Unix sockets.
 	}
 	return []grpc.DialOption{grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "tcp", cmp.Or((*d)[address], address))
+		return d.dial(ctx, "tcp", address)
 	})}
 }
 

@@ -96,6 +96,7 @@ func (a *app) root() *cobra.Command {
 
 // prepare checks the common flags, and starts telemetry.
 func (a *app) prepare(cmd *cobra.Command) (err error) {
+	cmd.Flags().Visit(etcdflags.TrimList) // etcd and etcdctl allow spaces in every list of addresses.
 	if err := errors.Join(etcdflags.ApplyEnv(cmd.Flags()), a.etcd.Validate(), a.detours.complete(cmd.Flags())); err != nil {
 		return err
 	}
