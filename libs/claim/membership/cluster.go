@@ -2,7 +2,9 @@ package membership
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -12,61 +14,79 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
+// read makes a read within the limit of one request, and sends it again if a member is silent.
+func read[T any](ctx context.Context, l ledger, try func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := request(ctx)
+	defer cancel()
+	return store.Hedge(ctx, store.New(l.client), try)
+}
+
+// unpack refuses the member list of etcd's proxy, which has no header and names only proxies.
+func unpack(list *clientv3.MemberListResponse, err error) (cluster ID, members []Member, _ error) {
+	switch {
+	case err != nil:
+		return 0, nil, err
+	case list.Header == nil:
+		return 0, nil, ErrProxy
+	default:
+		return ID(list.Header.ClusterId), Members(list), nil
+	}
+}
+
 // listMembers reads the member list linearizably. etcd 3.4 cannot, so the list
 // must come from a member that has just answered a linearizable read.
 func (l ledger) listMembers(ctx context.Context) (cluster ID, members []Member, err error) {
-	read, err := l.client.Get(ctx, l.turnKey(), clientv3.WithCountOnly())
-	if err != nil {
-		return 0, nil, err
-	}
-	// The client takes its endpoints in turn.
-	for range 2 * len(l.client.Endpoints()) {
-		list, err := l.client.MemberList(ctx)
+	return unpack(read(ctx, l, func(ctx context.Context) (*clientv3.MemberListResponse, error) {
+		current, err := l.client.Get(ctx, l.turnKey(), clientv3.WithCountOnly())
 		if err != nil {
-			return 0, nil, err
+			return nil, err
 		}
-		if list.Header.MemberId == read.Header.MemberId {
-			return ID(list.Header.ClusterId), Members(list), nil
+		// The client takes the members in turn, and so does a proxy.
+		for tries := 1; ; tries++ {
+			list, err := l.client.MemberList(ctx)
+			if err != nil || list.Header == nil || list.Header.MemberId == current.Header.GetMemberId() {
+				return list, err
+			}
+			if tries >= 2*len(list.Members) {
+				return nil, waiting("reading the member list again")
+			}
 		}
-	}
-	return 0, nil, waiting("reading the member list again")
+	}))
 }
 
-func leaderID(ctx context.Context, client *clientv3.Client) (ID, error) {
-	status, err := pb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
-	return ID(status.GetLeader()), clientv3.ContextError(ctx, err)
+// lastKnownMembers reads any member's own list, which needs no quorum.
+func (l ledger) lastKnownMembers(ctx context.Context) (cluster ID, members []Member, err error) {
+	return unpack(store.Hedge(ctx, store.New(l.client), func(ctx context.Context) (*clientv3.MemberListResponse, error) {
+		return l.client.MemberList(store.WithoutLeader(ctx), clientv3.WithSerializable())
+	}))
 }
 
-// dialLeader returns a client of the leader alone, which must be among members.
-func dialLeader(ctx context.Context, client *clientv3.Client, cluster etcdflags.Config, members []Member) (*clientv3.Client, error) {
-	statusCtx, cancel := request(ctx)
-	defer cancel()
-	id, err := leaderID(statusCtx, client)
-	if err != nil {
-		return nil, err
-	}
-	leader, ok := byID(members, id)
-	if !ok {
-		return nil, waiting("waiting for etcd's leader to settle")
-	}
-	cluster.Endpoints = leader.ClientURLs
-	direct, err := cluster.Dial(ctx)
-	if err != nil {
-		return nil, waiting("waiting for etcd's leader to answer: " + err.Error())
-	}
-	return direct, nil
+func (l ledger) leaderID(ctx context.Context) (ID, error) {
+	return read(ctx, l, func(ctx context.Context) (ID, error) {
+		status, err := pb.NewMaintenanceClient(l.client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+		return ID(status.GetLeader()), clientv3.ContextError(ctx, err)
+	})
 }
 
-// dial connects to the cluster. With data on disk, the cluster may be waiting
-// for this very member, so a failure is no reason to stop.
-func dial(ctx context.Context, cfg Config, patient bool) (*clientv3.Client, error) {
-	for {
-		client, err := cfg.Cluster.Dial(ctx)
-		if !patient || !etcdflags.Unreachable(err) {
+// dial connects to the cluster. With data on disk, the cluster may be waiting for this very
+// member, so a patient caller waits for it to answer. Every caller waits for a quorum.
+func dial(ctx context.Context, cluster etcdflags.Config, patient bool, log *slog.Logger) (*clientv3.Client, error) {
+	if len(cluster.Endpoints) == 0 {
+		// The default endpoint may be some other cluster, or the joiner itself.
+		return nil, errors.New("--endpoints must not be empty")
+	}
+	for logged := false; ; {
+		client, err := cluster.Dial(ctx)
+		atLogin := errors.Is(err, context.DeadlineExceeded) // If no member answers, the error is only text.
+		if !etcdflags.Unreachable(err) || (!patient && !atLogin) {
 			return client, err
 		}
 		if cause := store.Sleep(ctx, 100*time.Millisecond); cause != nil {
 			return nil, fmt.Errorf("%w: %w", cause, err)
+		}
+		if atLogin && !logged {
+			logged = true
+			log.InfoContext(ctx, "waiting for etcd to have a quorum, without which nobody can log in")
 		}
 	}
 }

@@ -18,7 +18,8 @@ import (
 // Config describes a joiner.
 type Config struct {
 	// Cluster says how to reach the cluster, and where the claims are kept. All
-	// joiners must use one prefix. Its credentials also serve for the health check.
+	// joiners must use one prefix, which defaults to the flag's. The endpoints have no
+	// default here. Its credentials also serve for the health check.
 	Cluster etcdflags.Config
 	// Name is etcd's --name. It may not contain "," or "=".
 	Name string
@@ -55,6 +56,9 @@ var (
 	// ErrUnconfirmed means that a join failed when the member was, or may have
 	// been, promoted. The cluster may need it for quorum: keep it running.
 	ErrUnconfirmed = errors.New("the member may be a voter, so keep it running")
+	// ErrProxy means that the endpoint is an etcd grpc-proxy that lists itself in place
+	// of the members. It wraps ErrRefused, but says nothing against the member's data.
+	ErrProxy = refuse("the endpoint is an etcd grpc-proxy, which hides the member list: give the members' own client URLs")
 )
 
 func refuse(format string, args ...any) error {
@@ -63,7 +67,7 @@ func refuse(format string, args ...any) error {
 
 func checkName(name string) error {
 	if strings.ContainsAny(name, ",=") {
-		return fmt.Errorf(`member name %q must not contain "," or "=", on which etcd splits --initial-cluster`, name)
+		return fmt.Errorf(`member name %.100q must not contain "," or "=", on which etcd splits --initial-cluster`, name)
 	}
 	return entry.CheckName("member name", name)
 }
@@ -98,6 +102,9 @@ func checkURLs(flag string, urls []string) error {
 		return fmt.Errorf("%s must not be empty", flag)
 	}
 	for _, raw := range urls {
+		if err := entry.CheckText("a URL", raw); err != nil {
+			return fmt.Errorf("%s: %w", flag, err)
+		}
 		if u, err := url.Parse(raw); err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Path != "" {
 			return fmt.Errorf("%s: %q must be http://host:port or https://host:port, with no path", flag, raw)
 		}

@@ -1,19 +1,14 @@
 package membership
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/google/renameio/v2"
-	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // A stage is how far the join that made a data directory has come.
@@ -64,66 +59,14 @@ func readData(dir string) (d data, err error) {
 		return d, refuse("%s is damaged or from a newer release", path)
 	}
 
-	logDir := filepath.Join(dir, "member", "wal")
-	files, err := os.ReadDir(logDir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	segments, err := memberFiles(dir, "wal")
+	if len(segments) == 0 {
 		return d, err
 	}
-	if i := slices.IndexFunc(files, func(f fs.DirEntry) bool { return strings.HasSuffix(f.Name(), ".wal") }); i >= 0 {
-		path := filepath.Join(logDir, files[i].Name())
-		if d.cluster, d.member, err = readIdentity(path); err != nil {
-			return d, refuse("cannot tell whose log %s is: %v", path, err)
-		}
+	if d.cluster, d.member, err = readIdentity(segments[0]); err != nil {
+		return d, refuse("cannot tell whose log %s is: %v", segments[0], err)
 	}
 	return d, nil
-}
-
-// readIdentity reads the second record of a log segment, which has named its
-// member and cluster since etcd 2. etcd's own reader would link the server.
-func readIdentity(path string) (cluster, member ID, err error) {
-	file, err := os.Open(path) //nolint:gosec // The user's own folder.
-	if err != nil {
-		return 0, 0, err
-	}
-	defer file.Close()
-	var record []byte
-	for range 2 {
-		// The low 56 bits are the length, and bits 56 to 58 that of the padding.
-		var frame uint64
-		if err := binary.Read(file, binary.LittleEndian, &frame); err != nil {
-			return 0, 0, err
-		}
-		length := frame & (1<<56 - 1)
-		if length > 1<<10 {
-			return 0, 0, errors.New("it does not start as a log does")
-		}
-		record = make([]byte, length+frame>>56&7)
-		if _, err := io.ReadFull(file, record); err != nil {
-			return 0, 0, err
-		}
-		record = record[:length]
-	}
-	metadata, _ := protowire.ConsumeBytes(field(record, 3))
-	memberID, _ := protowire.ConsumeVarint(field(metadata, 1))
-	clusterID, _ := protowire.ConsumeVarint(field(metadata, 2))
-	if memberID == 0 {
-		return 0, 0, errors.New("it names no member")
-	}
-	return ID(clusterID), ID(memberID), nil
-}
-
-// field returns a protobuf message from the value of the wanted field onwards.
-func field(message []byte, wanted protowire.Number) []byte {
-	for {
-		number, _, n := protowire.ConsumeField(message)
-		if n < 0 {
-			return nil
-		}
-		if number == wanted {
-			return message[protowire.SizeTag(number):]
-		}
-		message = message[n:]
-	}
 }
 
 // writeNote replaces the note, durably and in one step.

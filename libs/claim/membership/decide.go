@@ -15,7 +15,13 @@ type intent struct {
 	// Member is zero until the add is known to have worked. The join starts no
 	// etcd before it is set, though a supervisor with earlier settings may.
 	Member ID `json:"member"`
+
+	live bool // its joiner held the name when the intent was read
 }
+
+// unconfirmed reports whether m is the intent's learner, and is listed as a voter. A join
+// deletes its intent once it knows that the member votes.
+func (in intent) unconfirmed(m Member) bool { return !m.Learner && m.ID == in.Member }
 
 func (in intent) covers(m Member) bool {
 	if in.Member != 0 {
@@ -87,12 +93,15 @@ func decideWithData(cfg Config, w world) (action, error) {
 	d := w.data
 	self, listed := byID(w.members, d.member)
 	made := d.unfinished() && d.note.Member == d.member
+	moveErr := checkMove(cfg, self, w.members)
 	switch {
 	case d.cluster != w.cluster:
 		return action{}, refuse("%s belongs to cluster %v, and %s is cluster %v: name the right cluster, or use another --data-dir",
 			cfg.DataDir, d.cluster, strings.Join(cfg.Cluster.Endpoints, ","), w.cluster)
 	case listed && self.Name != "" && self.Name != cfg.Name && !overlap(self.PeerURLs, cfg.PeerURLs):
 		return action{}, refuse("%s belongs to %v, which has another name and other peer URLs: use another --data-dir", cfg.DataDir, self)
+	case listed && moveErr != nil:
+		return action{}, moveErr
 	case listed && self.Learner && (made || slices.ContainsFunc(w.intents, func(in intent) bool { return in.Name == cfg.Name && in.covers(self) })):
 		return action{verb: promote, member: self}, nil
 	case listed:
@@ -103,6 +112,23 @@ func decideWithData(cfg Config, w world) (action, error) {
 		return action{}, refuse("%s belongs to member %v, which was removed from the cluster: to join as a new member, move that folder away or use another --data-dir",
 			cfg.DataDir, d.member)
 	}
+}
+
+// checkMove refuses peer URLs that differ from the member's, unless they can be applied.
+func checkMove(cfg Config, self Member, members []Member) error {
+	if len(cfg.PeerURLs) == 0 || self.HasPeerURLs(cfg.PeerURLs) {
+		return nil
+	}
+	if self.Learner {
+		// In older versions of etcd, an update would list it as a voter for good without making it one.
+		return refuse("%v is a learner at %s, and a learner cannot move: start it there, or run \"tenure leave %v\" and join again",
+			self, strings.Join(self.PeerURLs, ","), self.ID)
+	}
+	others := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.ID == self.ID })
+	if owner, ok := find(others, func(m Member) bool { return overlap(m.PeerURLs, cfg.PeerURLs) }); ok {
+		return refuse("%v cannot move from %s: a peer URL in %s belongs to %v", self, strings.Join(self.PeerURLs, ","), strings.Join(cfg.PeerURLs, ","), owner)
+	}
+	return checkReach(Config{PeerURLs: cfg.PeerURLs}, others)
 }
 
 func taken(what string, by Member) error {

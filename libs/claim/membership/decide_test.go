@@ -1,8 +1,10 @@
 package membership
 
 import (
+	"context"
 	"errors"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -42,6 +44,11 @@ func TestJoinerDecides(t *testing.T) {
 		"a promotion whose reply was lost":   {world{members: at(mine, "me", false), data: made(promoting)}, finish, ""},
 		"booted by a supervisor, unnoted":    {world{members: at(mine, "me", true), intents: by("me", mine, 0), data: data{cluster, 2, note{noteVersion, 9, learner}}}, promote, ""},
 		"another member's data":              {world{members: at(theirs, "other", false), data: made(voter)}, 0, "belongs to member other"},
+		"a voter that has moved":             {world{members: at(theirs, "me", false), data: made(voter)}, finish, ""},
+		"a learner that has moved":           {world{members: at(theirs, "me", true), data: made(learner)}, 0, "a learner cannot move"},
+		"a learner with another scheme":      {world{members: at([]string{"https://me:2380"}, "me", true), data: made(learner)}, 0, "a learner cannot move"},
+		"a learner, spelled otherwise":       {world{members: at([]string{"http://ME:2380"}, "me", true), data: made(learner)}, promote, ""},
+		"moved onto another member":          {world{members: append(at(theirs, "me", false), Member{ID: 3, Name: "third", PeerURLs: mine}), data: made(voter)}, 0, "belongs to member third"},
 		"removed as a learner":               {world{members: alone, data: made(learner)}, restart, ""},
 		"dropped while being promoted":       {world{members: alone, data: made(promoting), dropped: true}, restart, ""},
 		"removed, and perhaps promoted":      {world{members: alone, data: made(promoting)}, 0, "was removed"},
@@ -80,6 +87,81 @@ func TestLoopbackURLIsRefusedOnlyInARemoteCluster(t *testing.T) {
 			if err := checkReach(cfg, []Member{{PeerURLs: []string{"http://127.0.0.1:2381"}}}); err != nil {
 				t.Error(err)
 			}
+		}
+	}
+}
+
+// A restart that forgets the peer flags gets the loopback default.
+func TestMemberOfARemoteClusterCannotMoveToLoopback(t *testing.T) {
+	self := Member{ID: 1, Name: "me", PeerURLs: []string{"http://me:2380"}}
+	cfg := Config{PeerURLs: []string{"http://127.0.0.1:2380"}}
+	if err := checkMove(cfg, self, []Member{self, {ID: 2, PeerURLs: []string{"http://other:2380"}}}); !errors.Is(err, ErrRefused) {
+		t.Errorf("got error %v", err)
+	}
+	if err := checkMove(cfg, self, []Member{self}); err != nil {
+		t.Errorf("alone, it got %v", err)
+	}
+}
+
+func TestOnlyAJoinsPromotionThatTheLogShowsIsTrusted(t *testing.T) {
+	added, updated, promoted := change{1, addLearner}, change{2, updateMember}, change{3, addVoter}
+	const trusted, stopped, keptRunning = "trusted", "stopped", "kept running"
+	for name, tc := range map[string]struct {
+		stage    stage
+		snapshot role
+		log      []change
+		want     string
+	}{
+		"the reply was lost":              {promoting, roleUnknown, []change{added, promoted}, trusted},
+		"added inside a snapshot":         {promoting, roleLearner, []change{promoted}, trusted},
+		"promoted inside a snapshot":      {promoting, roleVoter, []change{added, updated}, trusted},
+		"moved once it was a voter":       {promoting, roleUnknown, []change{added, promoted, updated}, trusted},
+		"updated as the join was killed":  {promoting, roleUnknown, []change{added, updated}, stopped},
+		"updated inside a snapshot":       {learner, roleLearner, nil, stopped},
+		"updated, and then promoted late": {promoting, roleUnknown, []change{added, updated, promoted}, keptRunning},
+		"promoted by hand":                {learner, roleUnknown, []change{added, promoted}, keptRunning},
+		"a log that says nothing":         {promoting, roleUnknown, nil, keptRunning},
+	} {
+		err, got := judgePromotion(Member{ID: 2}, note{noteVersion, 2, tc.stage}, roleAfter(tc.snapshot, tc.log)), trusted
+		if errors.Is(err, ErrUnconfirmed) {
+			got = keptRunning
+		} else if err != nil {
+			got = stopped
+		}
+		if got != tc.want || (err != nil && !errors.Is(err, ErrRefused)) {
+			t.Errorf("%s: it is %s, with error %v", name, got, err)
+		}
+	}
+}
+
+func TestVoterWithoutALeaderIsBlamedOnlyIfTheOthersHaveOne(t *testing.T) {
+	cutOff := Health{Member: Member{ID: 1, Name: "a"}, Complaints: []string{"etcdserver: no leader"}}
+	leader := Health{Member: Member{ID: 2, Name: "b"}, Leader: true}
+	if got := describeAbsent([]Health{cutOff, leader}); got != "; member a (1) is cut off from the leader" {
+		t.Errorf("got %q", got)
+	}
+	if got := describeAbsent([]Health{cutOff}); got != "" {
+		t.Errorf("without a leader, got %q", got)
+	}
+}
+
+func TestPeerURLIsBlamedOnlyIfThisMachineCouldReachIt(t *testing.T) {
+	silent, closed := context.DeadlineExceeded, syscall.ECONNREFUSED
+	for name, tc := range map[string]struct {
+		peerHost   string
+		own, other error
+		blamed     bool
+	}{
+		"another's answers":           {"elsewhere", silent, nil, true},
+		"a firewall drops them all":   {"host", silent, silent, false},
+		"its own machine says closed": {"host", closed, silent, true},
+		"another network says closed": {"elsewhere", closed, closed, false},
+		"another cluster answers":     {"elsewhere", errStranger, silent, true},
+		"it was not asked":            {"host", errNoURL, nil, false},
+	} {
+		all := []Health{{Member: Member{PeerURLs: []string{"http://" + tc.peerHost + ":2380"}, ClientURLs: []string{"http://host:2379"}}}, {}}
+		if judgePeerURLs(all, []error{tc.own, tc.other}); (all[0].PeerErr != nil) != tc.blamed || all[0].PeerChecked != tc.blamed {
+			t.Errorf("%s: got %+v", name, all[0])
 		}
 	}
 }

@@ -1,11 +1,12 @@
-// Package membership adds members to an etcd cluster and removes them, so that
+// Package membership adds, moves and removes the members of an etcd cluster, so that
 // any number of joins can start at once, be killed at any step and be run again.
 //
 // # Guarantees
 //
 //  1. A joiner is known by its member id and peer URLs, never by being nameless.
 //  2. It joins as a learner, and is promoted only once it runs and has caught up.
-//     Joiners take turns, and wait out etcd's passing refusals.
+//     Joiners take turns, and wait out etcd's temporary errors, naming the
+//     voters that are absent.
 //  3. It holds claims on its name and peer URLs. One that belongs to another live
 //     joiner or to a member is refused, naming the holder.
 //  4. It records its intent, without a lease, before it adds. A learner with an
@@ -17,6 +18,10 @@
 //  7. Data is never deleted or overwritten. That of a learner which is known to
 //     have been removed before its promotion is renamed; any other that does not
 //     fit is explained.
+//  8. A join succeeds only if a join promoted the member. The member list is no
+//     proof of that: only etcd's reply is, or the member's own Raft log.
+//  9. Peer URLs that differ from those in the member list are applied by [Move], or
+//     refused.
 //
 // # Limits
 //
@@ -31,5 +36,8 @@
 // intent names only peer URLs. A learner that someone then adds by hand with
 // exactly those URLs is taken for the joiner's.
 //
-// With etcd's authentication on, changing membership needs the root role.
+// [Move] needs a quorum, and cannot tell a member from a copy of its data.
+//
+// With etcd's authentication on, changing membership needs the root role. An etcd
+// grpc-proxy that hides the member list is refused with [ErrProxy].
 package membership

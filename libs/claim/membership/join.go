@@ -19,8 +19,12 @@ import (
 // running, even after an error.
 //
 // If the data directory is that of a member whose join is over, or that no join
-// made, Join only starts it and makes no request: call [Verify] next.
+// made, Join only starts it and makes no request: call [Verify] next, and [Move]
+// if the member has other peer URLs than cfg.
 func Join(ctx context.Context, cfg Config, etcd Etcd) (err error) {
+	if etcd == nil {
+		return errors.New("the etcd to join is nil")
+	}
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
@@ -43,7 +47,7 @@ func Join(ctx context.Context, cfg Config, etcd Etcd) (err error) {
 		j.doubtful = d.note.Stage == promoting
 	}
 
-	if err = j.run(ctx, d.present()); err != nil && j.doubtful && !errors.Is(err, ErrRefused) {
+	if err = j.run(ctx, d.present()); err != nil && j.doubtful && (!errors.Is(err, ErrRefused) || errors.Is(err, ErrProxy)) {
 		return fmt.Errorf("%w: %w", err, ErrUnconfirmed)
 	}
 	return err
@@ -63,12 +67,14 @@ type joiner struct {
 	rendered  string // what etcd was last started with
 	bootErr   error  // why that failed
 	failures  int    // of first boots with that
+	absent    string // the voters that did not answer at the last boot
 	viaLeader bool   // the next request to promote goes to the leader
 	doubtful  bool   // a promotion has landed, or may yet
+	promoted  ID     // the member that a join is known to have promoted
 }
 
 func (j *joiner) run(ctx context.Context, hasData bool) error {
-	client, err := dial(ctx, j.cfg, hasData)
+	client, err := dial(ctx, j.cfg.Cluster, hasData, j.log)
 	if err != nil {
 		return err
 	}
@@ -80,7 +86,7 @@ func (j *joiner) run(ctx context.Context, hasData bool) error {
 	defer j.holder.Close() // If that fails, the claims expire.
 
 	s := store.New(client)
-	if err = persist(ctx, s, j.log, j.fairly(j.step)); err != nil && j.holdsClaims() {
+	if err = persist(ctx, s, j.log, j.namingAbsent(j.fairly(j.step))); err != nil && j.holdsClaims() {
 		undoCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTime)
 		defer cancel()
 		if err := persist(undoCtx, s, j.log, j.undo); err != nil {
@@ -126,6 +132,9 @@ func (j *joiner) step(ctx context.Context) error {
 	case restart:
 		return j.restart(ctx, d)
 	default:
+		if err := j.confirmPromotion(ctx, d, next.member); err != nil {
+			return err
+		}
 		return j.finish(ctx, d, next.member)
 	}
 }

@@ -51,7 +51,7 @@ func (j journal) await(t *testing.T, text string) {
 }
 
 // config advertises ports of this process's own, behind which there is nothing.
-func config(t *testing.T, name string, endpoints ...string) (membership.Config, journal) {
+func config(t *testing.T, name string, cluster etcdflags.Config) (membership.Config, journal) {
 	t.Helper()
 	url := func() []string {
 		proxy, err := claimtest.NewProxy("")
@@ -60,10 +60,16 @@ func config(t *testing.T, name string, endpoints ...string) (membership.Config, 
 		return []string{"http://" + proxy.Addr()}
 	}
 	log := make(journal, 1000)
+	cluster.DialTimeout, cluster.Prefix = time.Minute, "/test"
 	return membership.Config{
-		Cluster: etcdflags.Config{Endpoints: endpoints, DialTimeout: time.Minute, Prefix: "/test"},
-		Name:    name, DataDir: t.TempDir(), PeerURLs: url(), ClientURLs: url(), Logger: slog.New(slog.NewTextHandler(log, nil)),
+		Cluster: cluster, Name: name, DataDir: t.TempDir(), PeerURLs: url(), ClientURLs: url(), Logger: slog.New(slog.NewTextHandler(log, nil)),
 	}, log
+}
+
+func through(link *claimtest.Link, etcd *claimtest.Cluster) etcdflags.Config {
+	cfg := etcd.ClientConfig()
+	cfg.Endpoints = []string{link.Endpoint()}
+	return cfg
 }
 
 func members(t *testing.T, etcd *claimtest.Cluster) []membership.Member {
@@ -85,7 +91,7 @@ func TestInterruptedJoinUndoesItsAddEvenAfterALostReply(t *testing.T) {
 	etcd := claimtest.Start(t, claimtest.Config{})
 	link, _ := etcd.Link(t)
 	lost := link.LoseReply(func(r claimtest.Request) bool { return strings.HasSuffix(r.Method, "/MemberAdd") })
-	cfg, _ := config(t, "a", link.Endpoint())
+	cfg, _ := config(t, "a", through(link, etcd))
 	ctx, interrupt := context.WithCancel(Context(t))
 	e := newIdle()
 	result := Go(t, func() error { return membership.Join(ctx, cfg, e) })
@@ -102,7 +108,7 @@ func TestInterruptedJoinUndoesItsAddEvenAfterALostReply(t *testing.T) {
 func TestEtcdThatCannotStartFailsTheJoin(t *testing.T) {
 	t.Parallel()
 	etcd := claimtest.Start(t, claimtest.Config{})
-	cfg, _ := config(t, "a", etcd.Endpoints()...)
+	cfg, _ := config(t, "a", etcd.ClientConfig())
 	e := newIdle()
 	e.err = errors.New("address already in use")
 	wantText(t, membership.Join(Context(t), cfg, e), "etcd did not start: address already in use")
@@ -114,18 +120,18 @@ func TestEtcdThatCannotStartFailsTheJoin(t *testing.T) {
 func TestLiveJoinerKeepsItsNameURLAndLearner(t *testing.T) {
 	t.Parallel()
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{})
-	first, _ := config(t, "a", etcd.Endpoints()...)
+	first, _ := config(t, "a", etcd.ClientConfig())
 	e := newIdle()
 	Go(t, func() error { return membership.Join(ctx, first, e) })
 	Next(t, e.starts)
 	before := members(t, etcd)
 
-	next, log := config(t, "next", etcd.Endpoints()...)
+	next, log := config(t, "next", etcd.ClientConfig())
 	Go(t, func() error { return membership.Join(ctx, next, newIdle()) })
 	log.await(t, "waiting for a to finish joining")
 
-	namesake, _ := config(t, "a", etcd.Endpoints()...)
-	squatter, _ := config(t, "b", etcd.Endpoints()...)
+	namesake, _ := config(t, "a", etcd.ClientConfig())
+	squatter, _ := config(t, "b", etcd.ClientConfig())
 	squatter.PeerURLs = first.PeerURLs
 	for _, cfg := range []membership.Config{namesake, squatter} {
 		var held *claim.HeldError
@@ -141,13 +147,13 @@ func TestLiveJoinerKeepsItsNameURLAndLearner(t *testing.T) {
 func TestLearnerAddedByHandIsWaitedForUntilItLeaves(t *testing.T) {
 	t.Parallel()
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{})
-	other, _ := config(t, "other", etcd.Endpoints()...)
+	other, _ := config(t, "other", etcd.ClientConfig())
 	added, err := etcd.Client().MemberAddAsLearner(ctx, other.PeerURLs)
 	OK(t, err)
 	id := membership.ID(added.Member.ID).String()
 	wantText(t, membership.Join(ctx, other, newIdle()), "belongs to unstarted member "+id)
 
-	cfg, log := config(t, "a", etcd.Endpoints()...)
+	cfg, log := config(t, "a", etcd.ClientConfig())
 	e := newIdle()
 	Go(t, func() error { return membership.Join(ctx, cfg, e) })
 	log.await(t, "waiting for unstarted member "+id)
@@ -159,7 +165,7 @@ func TestLearnerAddedByHandIsWaitedForUntilItLeaves(t *testing.T) {
 func TestSettingsAreRenderedAgainWhenTheListChanges(t *testing.T) {
 	t.Parallel()
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{Members: 3})
-	cfg, _ := config(t, "a", etcd.Endpoints()[0])
+	cfg, _ := config(t, "a", etcd.ClientConfig(0))
 	e := newIdle()
 	Go(t, func() error { return membership.Join(ctx, cfg, e) })
 	if got := Next(t, e.starts); !strings.Contains(got, "etcd-2=") {
@@ -176,7 +182,7 @@ func TestWaitingJoinerLetsTheDeadMemberItReplacesLeave(t *testing.T) {
 	t.Parallel()
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{Members: 3})
 	etcd.Stop(2)
-	cfg, log := config(t, "replacement", etcd.Endpoints()[0])
+	cfg, log := config(t, "replacement", etcd.ClientConfig(0))
 	cfg.Cluster.DialTimeout = 3 * time.Second
 	e := newIdle()
 	Go(t, func() error { return membership.Join(ctx, cfg, e) })
@@ -192,7 +198,7 @@ func TestDataIsStartedBeforeAnyRequestAndExplainedIfForeign(t *testing.T) {
 	foreign, err := claimtest.NewCluster(ctx, dir, claimtest.Config{})
 	OK(t, err)
 	founder := members(t, foreign)[0]
-	cfg, _ := config(t, "a", foreign.Endpoints()...)
+	cfg, _ := config(t, "a", foreign.ClientConfig())
 	cfg.Name, cfg.DataDir = "etcd-0", filepath.Join(dir, "etcd-0")
 	self, err := membership.Verify(ctx, cfg)
 	foreign.Close()
@@ -222,7 +228,7 @@ func TestDataIsStartedBeforeAnyRequestAndExplainedIfForeign(t *testing.T) {
 func TestPlanChangesNothing(t *testing.T) {
 	t.Parallel()
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{Private: true})
-	cfg, _ := config(t, "a", etcd.Endpoints()...)
+	cfg, _ := config(t, "a", etcd.ClientConfig())
 	before := Put(t, etcd.Client(), "/mark", "")
 	got, err := membership.Plan(ctx, cfg)
 	OK(t, err)
@@ -241,11 +247,11 @@ func TestPlanChangesNothing(t *testing.T) {
 func TestPlanLeavesOutALearnerOnlyIfItIsAbandoned(t *testing.T) {
 	t.Parallel()
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{})
-	dead, _ := config(t, "dead", etcd.Endpoints()...)
+	dead, _ := config(t, "dead", etcd.ClientConfig())
 	Put(t, etcd.Client(), "/test/membership/intents/dead", `{"v":1,"name":"dead","peer_urls":["`+dead.PeerURLs[0]+`"],"member":"0"}`)
 	_, err := etcd.Client().MemberAddAsLearner(ctx, dead.PeerURLs)
 	OK(t, err)
-	cfg, _ := config(t, "a", etcd.Endpoints()...)
+	cfg, _ := config(t, "a", etcd.ClientConfig())
 	if got, err := membership.Plan(ctx, cfg); err != nil || strings.Contains(got, dead.PeerURLs[0]) {
 		t.Errorf("planned %q, %v", got, err)
 	}
@@ -268,7 +274,7 @@ func TestBadConfigIsRefused(t *testing.T) {
 			c.PeerURLs, c.PeerTLS = []string{"https://elsewhere.example:2380"}, transport.TLSInfo{CertFile: certs.Cert, KeyFile: certs.Key}
 		},
 	} {
-		cfg, _ := config(t, "a")
+		cfg, _ := config(t, "a", etcdflags.Config{})
 		change(&cfg)
 		wantText(t, cfg.Validate(), want)
 	}
@@ -277,7 +283,7 @@ func TestBadConfigIsRefused(t *testing.T) {
 func TestLeaveKeepsAQuorumAndMovesLeadershipFirst(t *testing.T) {
 	t.Parallel()
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{Members: 3})
-	cfg, log := config(t, "-", etcd.Endpoints()...)
+	cfg, log := config(t, "-", etcd.ClientConfig())
 	cfg.Cluster.DialTimeout = 3 * time.Second
 	leader, err := etcd.Leader(ctx)
 	OK(t, err)

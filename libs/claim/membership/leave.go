@@ -3,13 +3,17 @@ package membership
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/grpc"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/etcdflags"
@@ -23,55 +27,54 @@ import (
 func Leave(ctx context.Context, cluster etcdflags.Config, nameOrID string, log *slog.Logger) (removed Member, err error) {
 	ctx, span := tracer.Start(ctx, "membership.leave", trace.WithAttributes(attribute.String("member", nameOrID)))
 	defer func() { endSpan(span, err) }()
-	client, err := cluster.Dial(ctx)
+	log = cmp.Or(log, slog.Default())
+	client, err := dial(ctx, cluster, false, log)
 	if err != nil {
 		return Member{}, err
 	}
 	defer client.Close()
-	l := &leaver{ledger: newLedger(client, cluster), cluster: cluster, wanted: nameOrID, log: cmp.Or(log, slog.Default())}
+	l := &leaver{ledger: newLedger(client, cluster), wanted: nameOrID, log: log}
 	if l.holder, err = claim.NewHolder(client, claim.Config{Name: "a removal", Logger: l.log}); err != nil {
 		return Member{}, err
 	}
 	defer l.holder.Close() // If that fails, the turn expires.
-	err = persist(ctx, store.New(client), l.log, l.fairly(l.step))
+	err = persist(ctx, store.New(client), l.log, l.namingAbsent(l.fairly(l.step)))
 	return l.target, err
 }
 
 type leaver struct {
 	ledger
 	turns
-	cluster etcdflags.Config
-	wanted  string
-	log     *slog.Logger
-	target  Member // fixed at the first look: a namesake may join meanwhile
+	wanted     string
+	log        *slog.Logger
+	target     Member // fixed at the first look: a namesake may join meanwhile
+	redirected bool   // the client's endpoints no longer include the target
 }
 
 func (l *leaver) step(ctx context.Context) error {
-	requestCtx, cancel := request(ctx)
-	defer cancel()
-	_, members, err := l.listMembers(requestCtx)
+	w, err := l.observe(ctx, data{})
 	if err != nil {
 		return err
 	}
 	if l.target.ID == 0 {
-		if l.target, err = pick(members, l.wanted); err != nil {
+		if l.target, err = pick(w.members, l.wanted); err != nil {
 			return err
 		}
 	}
-	target, listed := byID(members, l.target.ID)
+	target, listed := byID(w.members, l.target.ID)
 	if !listed {
 		l.log.InfoContext(ctx, "removed", "member", l.target.ID)
 		return nil
 	}
 
 	if !target.Learner {
-		if err := l.prepare(ctx, members, target); err != nil {
+		if err := l.prepare(ctx, w, target); err != nil {
 			return err
 		}
 	} else if err := l.takeTurn(ctx, l.turnKey()); err != nil {
 		return err
 	}
-	requestCtx, cancel = request(ctx)
+	requestCtx, cancel := request(ctx)
 	defer cancel()
 	_, err = l.client.MemberRemove(requestCtx, uint64(target.ID))
 	return cmp.Or(err, errAgain)
@@ -83,7 +86,7 @@ func pick(members []Member, wanted string) (Member, error) {
 	})
 	switch len(matches) {
 	case 0:
-		return Member{}, refuse("no member has the name or id %q", wanted)
+		return Member{}, refuse("no member has the name or id %.100q", wanted)
 	case 1:
 		return matches[0], nil
 	default:
@@ -92,53 +95,76 @@ func pick(members []Member, wanted string) (Member, error) {
 }
 
 // prepare returns nil once the voter can be removed without harm.
-func (l *leaver) prepare(ctx context.Context, members []Member, target Member) error {
-	others := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Learner || m.ID == target.ID })
+func (l *leaver) prepare(ctx context.Context, w world, target Member) error {
+	others := slices.DeleteFunc(slices.Clone(w.members), func(m Member) bool { return m.Learner || m.ID == target.ID })
 	if len(others) == 0 {
 		return refuse("%v is the last voting member", target)
 	}
-	problems := make([]error, len(others))
-	var probes sync.WaitGroup
-	for i, m := range others {
-		probes.Go(func() { problems[i] = probe(ctx, l.cluster, m.ID, m.ClientURLs) })
-	}
-	probes.Wait()
-	var (
-		healthy   []Member
-		endpoints []string
-		problem   error
-	)
-	for i, m := range others {
-		if problems[i] == nil {
-			healthy, endpoints = append(healthy, m), append(endpoints, m.ClientURLs...)
-		} else {
-			problem = fmt.Errorf("%v is not: %w", m, problems[i])
-		}
+	healthy, endpoints, problems := l.findQuorum(ctx, w, others)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	if len(healthy) <= len(others)/2 {
-		return refuse("without %v, %d of %d voters would be healthy, which is no quorum; %v", target, len(healthy), len(others), problem)
+		for _, in := range w.intents {
+			if in.live && slices.ContainsFunc(others, in.unconfirmed) {
+				return waiting("waiting for " + in.Name + " to finish joining")
+			}
+		}
+		return refuse("without %v, %d of %d voters would be healthy, which is no quorum; %s", target, len(healthy), len(others), strings.Join(problems, "; "))
 	}
-	// A member that removes itself stops before it answers.
-	l.client.SetEndpoints(endpoints...)
+	if !l.redirected {
+		// A member that removes itself stops before it answers.
+		l.client.SetEndpoints(endpoints...)
+		l.redirected = true
+	}
 	if err := l.takeTurn(ctx, l.turnKey()); err != nil {
 		return err
 	}
 	return l.moveLeadership(ctx, target, healthy[0])
 }
 
+// findQuorum probes the voters until a majority has answered, so that it waits for a
+// silent one only if the answer depends on it.
+func (l *leaver) findQuorum(ctx context.Context, w world, voters []Member) (healthy []Member, urls, problems []string) {
+	var (
+		probes sync.WaitGroup
+		mu     sync.Mutex
+	)
+	ctx, enough := context.WithCancel(ctx)
+	defer enough()
+	for _, m := range voters {
+		probes.Go(func() {
+			url, err := "", errors.New("no join has confirmed its promotion, so it may not vote: run its join again")
+			if !slices.ContainsFunc(w.intents, func(in intent) bool { return in.unconfirmed(m) }) {
+				url, err = l.probe(ctx, m.ID, m.ClientURLs)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if err != nil {
+				problems = append(problems, fmt.Sprintf("%v is not: %v", m, err))
+			} else if healthy, urls = append(healthy, m), append(urls, url); len(healthy) > len(voters)/2 {
+				enough()
+			}
+		})
+	}
+	probes.Wait()
+	return healthy, urls, problems
+}
+
 func (l *leaver) moveLeadership(ctx context.Context, from, to Member) error {
-	ctx, cancel := request(ctx)
-	defer cancel()
-	if id, err := leaderID(ctx, l.client); err != nil || id != from.ID {
+	if id, err := l.leaderID(ctx); err != nil || id != from.ID {
 		return err
 	}
 	l.log.InfoContext(ctx, "moving leadership", "to", to.Name)
 	// Only the leader takes this request.
-	leader, err := dialLeader(ctx, l.client, l.cluster, []Member{from})
+	url, err := l.leaderURL(ctx, []Member{from})
 	if err != nil {
 		return err
 	}
-	defer leader.Close()
-	_, err = leader.MoveLeader(ctx, uint64(to.ID))
-	return cmp.Or(err, errAgain)
+	ctx, cancel := request(ctx)
+	defer cancel()
+	return cmp.Or(l.direct(ctx, url, func(conn *grpc.ClientConn) error {
+		_, err := pb.NewMaintenanceClient(conn).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: uint64(to.ID)})
+		return err
+	}), errAgain)
 }

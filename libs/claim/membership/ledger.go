@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"slices"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -23,12 +25,14 @@ func request(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // A ledger is the keys with which joins and leaves agree.
 type ledger struct {
-	client *clientv3.Client
-	root   string
+	client  *clientv3.Client
+	cluster etcdflags.Config // what the client was dialled with
+	root    string
 }
 
 func newLedger(client *clientv3.Client, cluster etcdflags.Config) ledger {
-	return ledger{client, cluster.Under("membership/")}
+	cluster = cluster.WithDefaults()
+	return ledger{client, cluster, cluster.Under("membership/")}
 }
 
 // turnKey is claimed around membership changes. Raft drops one that is proposed
@@ -44,25 +48,35 @@ func (l ledger) droppedKey(id ID) string { return l.root + "dropped/" + id.Strin
 // observe reads the intents after the members, since each is written before its
 // learner is added.
 func (l ledger) observe(ctx context.Context, d data) (w world, err error) {
-	ctx, cancel := request(ctx)
-	defer cancel()
 	w.data = d
 	if w.cluster, w.members, err = l.listMembers(ctx); err != nil {
 		return w, err
 	}
-	resp, err := l.client.Txn(ctx).Then(
-		clientv3.OpGet(l.intentKey(""), clientv3.WithPrefix()), clientv3.OpGet(l.droppedKey(d.member))).Commit()
+	resp, err := read(ctx, l, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return l.client.Txn(ctx).Then(
+			clientv3.OpGet(l.intentKey(""), clientv3.WithPrefix()),
+			clientv3.OpGet(l.nameKey(""), clientv3.WithPrefix(), clientv3.WithKeysOnly()),
+			clientv3.OpGet(l.droppedKey(d.member))).Commit()
+	})
 	if err != nil {
 		return w, err
 	}
-	for _, kv := range resp.Responses[0].GetResponseRange().Kvs {
+	kvs := func(i int) []*mvccpb.KeyValue { return resp.Responses[i].GetResponseRange().GetKvs() }
+	w.intents, w.dropped = parseIntents(kvs(0)), len(kvs(2)) > 0
+	for i, in := range w.intents {
+		w.intents[i].live = slices.ContainsFunc(kvs(1), func(name *mvccpb.KeyValue) bool { return string(name.Key) == l.nameKey(in.Name) })
+	}
+	return w, nil
+}
+
+func parseIntents(kvs []*mvccpb.KeyValue) (intents []intent) {
+	for _, kv := range kvs {
 		// An intent that cannot be read gives no right to remove anything.
 		if in := (intent{}); json.Unmarshal(kv.Value, &in) == nil && in.Version == intentVersion {
-			w.intents = append(w.intents, in)
+			intents = append(intents, in)
 		}
 	}
-	w.dropped = len(resp.Responses[1].GetResponseRange().Kvs) > 0
-	return w, nil
+	return intents
 }
 
 func commit(ctx context.Context, under *claim.Claim, ops ...clientv3.Op) error {

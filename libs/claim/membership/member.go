@@ -44,6 +44,14 @@ func (m Member) String() string {
 	return fmt.Sprintf("member %s (%v)", m.Name, m.ID)
 }
 
+// HasPeerURLs reports whether urls are the member's peer URLs, in any order and spelling.
+func (m Member) HasPeerURLs(urls []string) bool {
+	secure := func(urls []string) []string {
+		return addresses(slices.DeleteFunc(slices.Clone(urls), func(url string) bool { return !strings.HasPrefix(strings.ToLower(url), "https:") }))
+	}
+	return slices.Equal(addresses(m.PeerURLs), addresses(urls)) && slices.Equal(secure(m.PeerURLs), secure(urls))
+}
+
 // Members converts etcd's member list, and orders it by name and id.
 func Members(list *clientv3.MemberListResponse) []Member {
 	members := make([]Member, len(list.Members))

@@ -3,19 +3,15 @@ package membership
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/version"
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 )
 
@@ -109,36 +105,4 @@ func preflight(ctx context.Context, cfg Config, members []Member) error {
 		return err
 	}
 	return checkSkew(cfg.Version, versions.Cluster)
-}
-
-// askPeer calls the first of urls that answers, as the member itself would.
-func askPeer(ctx context.Context, files transport.TLSInfo, urls []string) (versions version.Versions, err error) {
-	tlsConfig, err := files.ClientConfig()
-	if err != nil {
-		return versions, fmt.Errorf("--peer-* files: %w", err)
-	}
-	client := http.Client{Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true}, Timeout: 2 * time.Second}
-	for _, url := range urls {
-		if err = getJSON(ctx, &client, url+"/version", &versions); err == nil {
-			return versions, nil
-		}
-		var alert *net.OpError
-		if errors.As(err, new(*tls.CertificateVerificationError)) || (errors.As(err, &alert) && alert.Op == "remote error") {
-			return versions, refuse("TLS with the peer at %s fails, so check the --peer-* files: %v", url, errors.Unwrap(err))
-		}
-	}
-	return versions, waiting("waiting for an answer from the peer URL " + strings.Join(urls, " or "))
-}
-
-func getJSON(ctx context.Context, client *http.Client, url string, into *version.Versions) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	resp, err := client.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	return json.NewDecoder(io.LimitReader(resp.Body, 4<<10)).Decode(into)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/claimtest"
@@ -65,7 +64,6 @@ func TestNewVoterClearsTheMarkOfARemovalThatNeverCame(t *testing.T) {
 	OK(t, err)
 	self := members[0]
 	j.etcd, j.cfg.DataDir, j.cfg.ClientURLs = running{}, t.TempDir(), j.client.Endpoints()
-	j.cfg.Cluster = etcdflags.Config{DialTimeout: time.Minute, Prefix: "/test"}
 	Put(t, j.client, j.droppedKey(self.ID), `{"v":1}`)
 	OK(t, persist(ctx, store.New(j.client), j.log, func(ctx context.Context) error { return j.finish(ctx, data{}, self) }))
 	if Value(t, j.client, j.droppedKey(self.ID)) != "" {

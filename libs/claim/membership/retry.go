@@ -44,7 +44,12 @@ func refusal(err error) (waiting, bool) {
 // refused reports whether err shows that a membership change had no effect.
 func refused(err error) bool {
 	_, passes := refusal(err)
-	return passes || errors.Is(err, rpctypes.ErrPermissionDenied)
+	return passes || errors.Is(err, rpctypes.ErrPermissionDenied) || proxyCannotPromote(err)
+}
+
+// proxyCannotPromote recognises etcd grpc-proxy's answer to a promotion, which has no code of its own.
+func proxyCannotPromote(err error) bool {
+	return err != nil && rpctypes.ErrorDesc(err) == "not implemented"
 }
 
 // outdated are etcd's answers to a change that a fresh look would not have made. An

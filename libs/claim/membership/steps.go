@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
 
 	"github.com/tenure/tenure/libs/claim"
 )
@@ -87,7 +89,7 @@ func (j *joiner) boot(ctx context.Context, w world, a action) error {
 	if rendered != j.rendered {
 		j.failures = 0
 	} else if j.bootErr = cmp.Or(j.bootErr, j.etcd.Exited()); j.bootErr == nil {
-		return waiting("waiting for etcd to start")
+		return waiting("waiting for etcd to start" + j.absent)
 	} else if j.failures++; j.failures == maxBoots {
 		return fmt.Errorf("etcd did not start: %s", j.bootErr.Error())
 	}
@@ -97,6 +99,10 @@ func (j *joiner) boot(ctx context.Context, w world, a action) error {
 		}
 	}
 	j.etcd.Stop()
+	// etcd may accept an add while a voter is frozen. The new member then waits for that voter as it boots.
+	if j.absent = j.findAbsent(ctx); j.absent != "" {
+		j.log.WarnContext(ctx, "etcd may be slow to start"+j.absent)
+	}
 	j.log.InfoContext(ctx, "starting etcd", "initial_cluster", rendered)
 	if j.rendered, j.bootErr = rendered, j.etcd.Start(ctx, rendered); j.bootErr != nil {
 		return waiting("trying again after: " + j.bootErr.Error())
@@ -125,16 +131,16 @@ func (j *joiner) promote(ctx context.Context, w world, self Member) error {
 		}
 		j.log.InfoContext(ctx, "promoting")
 	}
-	client := j.client
 	// A follower forwards a promotion without the caller's credentials, or some of
 	// them, depending on its version. With authentication on, that only times out.
+	// etcd's proxy does not forward one at all.
+	var leader string
 	if j.viaLeader {
-		leader, err := dialLeader(ctx, j.client, j.cfg.Cluster, w.members)
+		var err error
+		leader, err = j.leaderURL(ctx, w.members)
 		if j.viaLeader = false; err != nil {
 			return err
 		}
-		defer leader.Close()
-		client = leader
 	}
 	// The promotion cannot carry the guard, so this transaction just before it does.
 	if err := commit(ctx, j.claims[0]); err != nil {
@@ -142,10 +148,30 @@ func (j *joiner) promote(ctx context.Context, w world, self Member) error {
 	}
 	requestCtx, cancel := request(ctx)
 	defer cancel()
-	_, err := client.MemberPromote(requestCtx, uint64(self.ID))
-	j.viaLeader = requestCtx.Err() != nil || (client != j.client && refused(err))
+	err := j.sendPromotion(requestCtx, self.ID, leader)
+	j.viaLeader = requestCtx.Err() != nil || proxyCannotPromote(err) || (leader != "" && refused(err))
 	j.doubtful = j.doubtful || !refused(err)
-	return cmp.Or(err, errAgain)
+	switch {
+	case err == nil:
+		j.promoted = self.ID
+		return errAgain
+	case proxyCannotPromote(err):
+		return waiting("etcd grpc-proxy cannot promote, so asking the leader at its own client URL")
+	default:
+		return err
+	}
+}
+
+// sendPromotion sends one request: to url, or if that is empty to any endpoint.
+func (j *joiner) sendPromotion(ctx context.Context, id ID, url string) error {
+	if url == "" {
+		_, err := j.client.MemberPromote(ctx, uint64(id))
+		return err
+	}
+	return j.direct(ctx, url, func(conn *grpc.ClientConn) error {
+		_, err := pb.NewClusterClient(conn).MemberPromote(ctx, &pb.MemberPromoteRequest{ID: uint64(id)})
+		return err
+	})
 }
 
 func (j *joiner) finish(ctx context.Context, d data, self Member) error {
@@ -153,7 +179,7 @@ func (j *joiner) finish(ctx context.Context, d data, self Member) error {
 		return refuse("%s belongs to %v, a learner that this join did not add: promote or remove it by hand", j.cfg.DataDir, self)
 	}
 	j.doubtful = true
-	if d.note.Stage != promoting { // Someone else promoted it.
+	if d.note.Stage != promoting { // The note is of an earlier learner in this folder.
 		if err := writeNote(j.cfg.DataDir, self.ID, promoting); err != nil {
 			return err
 		}
@@ -168,7 +194,7 @@ func (j *joiner) finish(ctx context.Context, d data, self Member) error {
 	if err := j.etcd.Exited(); err != nil {
 		return fmt.Errorf("etcd stopped after it was promoted: %s", err.Error())
 	}
-	if err := probe(ctx, j.cfg.Cluster, self.ID, j.cfg.ClientURLs); err != nil {
+	if _, err := j.probe(ctx, self.ID, j.cfg.ClientURLs); err != nil {
 		return waiting("waiting for the promoted member to serve: " + err.Error())
 	}
 	// Last of all: a join that finds this note makes no request.
@@ -210,6 +236,8 @@ func (j *joiner) undo(ctx context.Context) error {
 		}
 		j.log.InfoContext(ctx, "undoing the add", "member", self.ID)
 		return j.drop(ctx, j.claims[0], j.cfg.Name, self.ID)
+	case slices.ContainsFunc(w.members, w.intents[i].unconfirmed):
+		return nil // The intent marks a voter that may not vote.
 	case j.adding:
 		return nil // The intent must be there if the add lands.
 	default:

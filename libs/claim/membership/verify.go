@@ -1,33 +1,15 @@
 package membership
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 
 	"github.com/tenure/tenure/libs/claim"
-	"github.com/tenure/tenure/libs/claim/etcdflags"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
-
-// probe makes a linearizable read through the one member at urls.
-func probe(ctx context.Context, cluster etcdflags.Config, id ID, urls []string) error {
-	cluster.Endpoints = urls
-	client, err := cluster.Dial(ctx)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	ctx, cancel := request(ctx)
-	defer cancel()
-	resp, err := client.Get(ctx, newLedger(client, cluster).turnKey())
-	if err == nil && ID(resp.Header.MemberId) != id {
-		return fmt.Errorf("%s is answered by member %v, not %v", strings.Join(urls, ","), ID(resp.Header.MemberId), id)
-	}
-	return err
-}
 
 // look connects, observes and decides until check is content. It writes nothing.
 func look(ctx context.Context, cfg Config, patient bool, check func(context.Context, ledger, world, action) error) error {
@@ -35,13 +17,14 @@ func look(ctx context.Context, cfg Config, patient bool, check func(context.Cont
 	if err != nil {
 		return err
 	}
-	client, err := dial(ctx, cfg, patient)
+	quiet := slog.New(slog.DiscardHandler)
+	client, err := dial(ctx, cfg.Cluster, patient, quiet)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	l := newLedger(client, cfg.Cluster)
-	return persist(ctx, store.New(client), slog.New(slog.DiscardHandler), func(ctx context.Context) error {
+	return persist(ctx, store.New(client), quiet, l.namingAbsent(func(ctx context.Context) error {
 		w, err := l.observe(ctx, d)
 		if err != nil {
 			return err
@@ -51,20 +34,24 @@ func look(ctx context.Context, cfg Config, patient bool, check func(context.Cont
 			return err
 		}
 		return check(ctx, l, w, next)
-	})
+	}))
 }
 
 // Verify waits for the cluster to answer, and returns the member that the data
-// directory belongs to. If that is another cluster's or a removed member's, the
-// error wraps [ErrRefused] and says what to do.
+// directory belongs to. The error wraps [ErrRefused] and says what to do if that is
+// another cluster's, a removed member's, or a voter's that does not vote, or if the
+// member cannot move to cfg's peer URLs. If it can, Verify warns: call [Move].
 func Verify(ctx context.Context, cfg Config) (self Member, err error) {
-	err = look(ctx, cfg, true, func(_ context.Context, _ ledger, w world, _ action) error {
+	err = look(ctx, cfg, true, func(ctx context.Context, l ledger, w world, _ action) error {
 		var listed bool
 		if self, listed = byID(w.members, w.data.member); !listed {
 			return fmt.Errorf("the join in %s is not finished: run it again", cfg.DataDir)
 		}
-		return nil
+		return l.checkVotes(ctx, cfg, self)
 	})
+	if err == nil && len(cfg.PeerURLs) > 0 && !self.HasPeerURLs(cfg.PeerURLs) {
+		cmp.Or(cfg.Logger, slog.Default()).WarnContext(ctx, "the cluster has other peer URLs for this member", "stored", self.PeerURLs, "given", cfg.PeerURLs)
+	}
 	return self, err
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,18 +31,27 @@ func (a *app) check() *cobra.Command {
 		Long: `Check that an etcd-compatible store is safe for claims, through each of --endpoints.
 
 It makes a few hundred small writes under a scratch prefix, which it removes. The
-store can be in use. A fault during the check, such as a leader change, fails it.`,
+store can be in use. A fault during the check, such as a leader change, fails it.
+
+It also warns, without failing, of each member that is older than the oldest safe
+patch of its etcd line.`,
 		Example: "  tenure check --cluster\n  tenure check --private --endpoints 127.0.0.1:2379",
 		Args:    cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&cluster, "cluster", false, "check through every voting member in the member list")
 	cmd.Flags().BoolVar(&cfg.Private, "private", false, "nothing else writes: also check that reads do not advance the revision")
 	cmd.Flags().DurationVar(&cfg.Timeout, "timeout", 20*time.Second, "how long each check may take")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, endpoints := cmd.Context(), a.etcd.Endpoints
+		client, err := a.etcd.Dial(ctx)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		members, listErr := a.inspect(ctx, client)
 		if cluster {
-			if endpoints, err = a.voters(ctx); err != nil {
-				return err
+			if endpoints, err = a.voterURLs(members); cmp.Or(listErr, err) != nil {
+				return cmp.Or(listErr, err)
 			}
 		}
 		for _, endpoint := range endpoints {
@@ -54,6 +64,7 @@ store can be in use. A fault during the check, such as a leader change, fails it
 			defer client.Close()
 			cfg.Members = append(cfg.Members, client)
 		}
+		a.warnOfVersions(ctx, members, listErr, cfg.Members)
 		cfg.Prefix = a.etcd.Prefix
 		return a.runChecks(ctx, cfg)
 	}
@@ -76,22 +87,18 @@ func (a *app) runChecks(ctx context.Context, cfg revision.CheckConfig) error {
 	return errors.Join(show(a.output, rows, g), err)
 }
 
-func (a *app) voters(ctx context.Context) (urls []string, err error) {
-	client, err := a.etcd.Dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, 3*a.etcd.DialTimeout)
-	defer cancel()
-	list, err := client.MemberList(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("list the members: %w", err)
-	}
-	for _, m := range membership.Members(list) {
-		if !m.Learner && len(m.ClientURLs) > 0 {
-			urls = append(urls, m.ClientURLs[0])
+// voterURLs returns one client URL of each voter that has started.
+func (a *app) voterURLs(members []membership.Health) (urls []string, err error) {
+	for _, m := range members {
+		if m.Learner || len(m.ClientURLs) == 0 {
+			continue
 		}
+		// Dialling one that did not answer gives the reason, and the exit status that goes with it.
+		url := cmp.Or(append([]string{m.URL}, a.etcd.Choose(m.ClientURLs)...)...)
+		if url == "" {
+			return nil, fmt.Errorf("%v: %w", m.Member, m.Err)
+		}
+		urls = append(urls, url)
 	}
 	return urls, nil
 }

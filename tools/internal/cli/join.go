@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"github.com/tenure/tenure/libs/claim/membership"
 	"github.com/tenure/tenure/tools/internal/member"
@@ -37,7 +36,8 @@ etcd with them, and promotes it. If the member list changes first, it writes the
 again. Given a command, it runs that with the settings as flags, and stays until
 it stops. Run it on the member's machine, as a user who can write to --data-dir.
 
-Any number of joins can run at once. One that was killed can be run again.`,
+Any number of joins can run at once. One that was killed can be run again. Given a
+voter's data and other peer URLs, it changes them in the member list.`,
 		Example: `  member='--name b --data-dir /var/lib/etcd --advertise-client-urls http://10.0.0.2:2379
     --initial-advertise-peer-urls http://10.0.0.2:2380 --endpoints 10.0.0.1:2379'
 
@@ -125,16 +125,19 @@ func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (er
 		if err := member.Join(ctx, deadline, cfg, process); err != nil {
 			return err
 		}
-		return member.Supervise(ctx, cfg, process)
+		return member.Supervise(ctx, cfg, process, *o.timeout)
 	default:
 		if err := membership.Join(joinCtx, cfg, &o.written); err != nil {
 			return err
 		}
 		self, err := membership.Verify(joinCtx, cfg)
-		if err == nil && self.Learner {
+		if err != nil {
+			return err
+		}
+		if self.Learner {
 			return fmt.Errorf("%w: %v is a learner that no join added: promote or remove it by hand", membership.ErrRefused, self)
 		}
-		return err
+		return member.Move(joinCtx, cfg, self)
 	}
 }
 
@@ -146,7 +149,7 @@ func (a *app) defaultImage(ctx context.Context, version string) (string, error) 
 			return "", fmt.Errorf("without --image or --etcd-version, the version comes from the cluster: %w", err)
 		}
 		defer client.Close()
-		status, err := pb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+		status, err := a.statusOf(ctx, client)
 		if err != nil {
 			return "", err
 		}

@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim/membership"
@@ -16,69 +19,73 @@ import (
 type memberRow struct {
 	ID   membership.ID `json:"id"`
 	Name string        `json:"name"`
-	// Role is leader, follower or learner; or voter, for one that does not answer.
+	// Role is leader, follower or learner; voter, for one that does not answer; or proxy.
 	Role string `json:"role"`
-	// State is ok, unstarted, unreachable, or the member's own complaints.
+	// State is ok, unstarted, unreachable, or what is wrong with a member that answers.
 	State      string   `json:"state"`
 	Version    string   `json:"version,omitempty"`
 	PeerURLs   []string `json:"peer_urls"`
 	ClientURLs []string `json:"client_urls"`
+	// PeerChecked is false if State does not cover the peer URLs.
+	PeerChecked bool `json:"peer_checked"`
 }
 
-// readMembers needs no quorum.
-func (a *app) readMembers(ctx context.Context, client *clientv3.Client) ([]memberRow, error) {
-	list, err := fromAnyMember(ctx, a, client, func(ctx context.Context) (*clientv3.MemberListResponse, error) {
-		return client.MemberList(ctx, clientv3.WithSerializable())
-	})
+// inspect needs no quorum.
+func (a *app) inspect(ctx context.Context, client *clientv3.Client) ([]membership.Health, error) {
+	members, err := membership.Inspect(ctx, client, a.etcd, a.detours.dial)
 	if err != nil {
 		return nil, fmt.Errorf("list the members: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, a.etcd.DialTimeout)
-	defer cancel()
-	members := membership.Members(list)
+	return members, nil
+}
+
+// readMembers is for a command that can do without the members: it shows a proxy in their place.
+func (a *app) readMembers(ctx context.Context, client *clientv3.Client) ([]memberRow, error) {
+	members, err := a.inspect(ctx, client)
+	if errors.Is(err, membership.ErrProxy) {
+		return []memberRow{{Name: "etcd grpc-proxy", Role: "proxy", State: "hides the members", ClientURLs: client.Endpoints()}}, nil
+	}
+	return memberRows(members), err
+}
+
+func memberRows(members []membership.Health) []memberRow {
 	rows := make([]memberRow, len(members))
-	var probes sync.WaitGroup
 	for i, m := range members {
-		probes.Go(func() { rows[i] = describeMember(ctx, client, m) })
+		rows[i] = memberRow{m.ID, m.Name, memberRole(m), memberState(m), m.Version, m.PeerURLs, m.ClientURLs, m.PeerChecked}
 	}
-	probes.Wait()
-	return rows, nil
+	return rows
 }
 
-// fromAnyMember tries a read once for each endpoint, since some may be silent.
-func fromAnyMember[T any](ctx context.Context, a *app, client *clientv3.Client, read func(context.Context) (T, error)) (result T, err error) {
-	for range client.Endpoints() {
-		tryCtx, cancel := context.WithTimeout(ctx, a.etcd.DialTimeout)
-		result, err = read(tryCtx)
-		if cancel(); err == nil {
-			break
-		}
+func memberRole(m membership.Health) string {
+	switch {
+	case m.Leader:
+		return "leader"
+	case m.Learner:
+		return "learner"
+	case m.URL != "":
+		return "follower"
+	default:
+		return "voter"
 	}
-	return result, err
 }
 
-func describeMember(ctx context.Context, client *clientv3.Client, m membership.Member) memberRow {
-	row := memberRow{ID: m.ID, Name: m.Name, Role: "voter", State: "unstarted", PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs}
-	if m.Learner {
-		row.Role = "learner"
+func memberState(m membership.Health) string {
+	switch {
+	case errors.Is(m.Err, rpctypes.ErrPermissionDenied):
+		return "unknown: only root may ask"
+	case m.Err != nil:
+		return "unreachable"
+	case m.URL == "":
+		return "unstarted"
 	}
-	for _, url := range m.ClientURLs {
-		row.State = "unreachable"
-		status, err := client.Status(ctx, url)
-		if err != nil || membership.ID(status.Header.MemberId) != m.ID {
-			continue
-		}
-		if row.State, row.Version = "ok", status.Version; len(status.Errors) > 0 {
-			row.State = strings.Join(status.Errors, "; ")
-		}
-		if membership.ID(status.Leader) == m.ID {
-			row.Role = "leader"
-		} else if !m.Learner {
-			row.Role = "follower"
-		}
-		break
+	problems := slices.Clone(m.Complaints)
+	if m.PeerErr != nil {
+		problems = append(problems, "not at its peer URL "+strings.Join(m.PeerURLs, ","))
 	}
-	return row
+	if m.Unconfirmed {
+		problems = append(problems, "no join has confirmed its promotion")
+	}
+	return cmp.Or(strings.Join(problems, "; "), "ok")
 }
 
 func memberGrid(rows []memberRow) grid {
@@ -93,10 +100,14 @@ func (a *app) members() *cobra.Command {
 	return a.withEtcd(&cobra.Command{
 		Use: "members", Short: "List etcd's members, with their roles and health", Example: "  tenure members -o json", Args: cobra.NoArgs,
 	}, func(ctx context.Context, client *clientv3.Client, _ []string) error {
-		rows, err := a.readMembers(ctx, client)
+		members, err := a.inspect(ctx, client)
 		if err != nil {
 			return err
 		}
+		if slices.ContainsFunc(members, func(m membership.Health) bool { return m.URL != "" && !m.PeerChecked }) {
+			a.log.InfoContext(ctx, "the state does not cover peer URLs that this machine has no route to")
+		}
+		rows := memberRows(members)
 		return show(a.output, rows, memberGrid(rows))
 	})
 }

@@ -27,7 +27,8 @@ func (a *app) node() *cobra.Command {
 		Short: "Run an embedded etcd member: found a cluster, join one, or restart",
 		Long: `Run an embedded etcd member until it is stopped.
 
-With data, it restarts from that. Without data or --join, it founds a cluster.
+With data, it restarts from that; if its peer URLs have changed, it changes them in
+the member list. Without data or --join, it founds a cluster.
 With --join, it waits for a cluster at those client URLs and joins it.
 
 Every node can be given the same --join list, which then names them all. The first
@@ -53,9 +54,10 @@ it has no data. So a first node that has lost its data never founds a second one
 	settings.AddFlags(cmd.Flags())
 	cmd.Flags().StringSliceVar(&join, "join", nil, "client URLs of the cluster to join")
 	cmd.Flags().DurationVar(&etcd.Retention, "auto-compaction-retention", 10*time.Minute, "how much history to keep")
+	cmd.Flags().Int64Var(&etcd.QuotaBytes, "quota-backend-bytes", 0, "size of the database at which etcd refuses writes; 0 means etcd's default of 2 GiB, and a negative size no limit")
 	cmd.Flags().StringSliceVar(&metrics, "listen-metrics-urls", nil, "URLs that also serve /metrics, /livez and /readyz, for probes that have no certificate")
 	cmd.Flags().TextVar(&etcd.LogLevel, "etcd-log-level", zapcore.ErrorLevel, "lowest `level` of etcd's own log: debug, info, warn or error")
-	timeout := timeoutFlag(cmd, 5*time.Minute, "waiting for the cluster and joining it")
+	timeout := timeoutFlag(cmd, 5*time.Minute, "waiting for the cluster and joining it, or changing the peer URLs,")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := settings.Complete(); err != nil {
@@ -87,7 +89,7 @@ it has no data. So a first node that has lost its data never founds a second one
 		if err := startNode(cmd.Context(), cfg, &etcd, join, *timeout); err != nil {
 			return err
 		}
-		return member.Supervise(cmd.Context(), cfg, &etcd)
+		return member.Supervise(cmd.Context(), cfg, &etcd, *timeout)
 	}
 	return cmd
 }

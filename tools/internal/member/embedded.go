@@ -11,6 +11,7 @@ import (
 
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
@@ -22,6 +23,8 @@ type Embedded struct {
 	Settings *Settings
 	// Retention is how much history automatic compaction keeps.
 	Retention time.Duration
+	// QuotaBytes is etcd's --quota-backend-bytes.
+	QuotaBytes int64
 	// Metrics are more URLs for metrics and probes.
 	Metrics  types.URLs
 	LogLevel zapcore.Level
@@ -91,6 +94,7 @@ func (e *Embedded) start(ctx context.Context, adjust func(*embed.Config)) error 
 	cfg.ListenPeerUrls, cfg.AdvertisePeerUrls = types.MustNewURLs(s.Peer.Listen), types.MustNewURLs(s.Peer.Advertise)
 	cfg.ClientTLSInfo, cfg.PeerTLSInfo, cfg.ListenMetricsUrls = s.Client.TLS, s.Peer.TLS, e.Metrics
 	cfg.AutoCompactionMode, cfg.AutoCompactionRetention = embed.CompactorModePeriodic, e.Retention.String()
+	cfg.QuotaBackendBytes = e.QuotaBytes
 	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
 	e.level = zap.NewAtomicLevelAt(e.LogLevel)
 	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(zapcore.NewCore(encoder, os.Stderr, e.level)).Named("etcd"))
@@ -101,6 +105,11 @@ func (e *Embedded) start(ctx context.Context, adjust func(*embed.Config)) error 
 		return fmt.Errorf("start etcd: %w", err)
 	}
 	e.etcd = etcd
+	// If every member has moved there will be no quorum, and this is the only sign of why.
+	if self, ok := stored(etcd.Server); ok && !self.HasPeerURLs(s.Peer.Advertise) {
+		e.Logger.WarnContext(ctx, "the data has other peer URLs for this member; they can be changed only once the cluster has a quorum",
+			"stored", self.PeerURLs, "given", s.Peer.Advertise)
+	}
 	go func() {
 		select {
 		case <-etcd.Server.ReadyNotify():
@@ -152,4 +161,22 @@ func (e *Embedded) Peers() (urls []string) {
 		}
 	}
 	return urls
+}
+
+// Self waits until etcd serves, and so has caught up, and returns its own entry in the member list.
+func (e *Embedded) Self(ctx context.Context) (self membership.Member, known bool) {
+	select {
+	case <-e.etcd.Server.ReadyNotify():
+		return stored(e.etcd.Server)
+	case <-ctx.Done():
+		return self, false
+	}
+}
+
+func stored(server *etcdserver.EtcdServer) (self membership.Member, known bool) {
+	m := server.Cluster().Member(server.MemberID())
+	if m == nil {
+		return self, false
+	}
+	return membership.Member{ID: membership.ID(m.ID), Name: m.Name, PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs, Learner: m.IsLearner}, true
 }

@@ -75,7 +75,7 @@ func (s *Settings) Gather(ctx context.Context, cfg membership.Config, join []str
 		case !etcdflags.Unreachable(err):
 			return false, err
 		case last == nil:
-			cfg.Logger.InfoContext(ctx, "waiting for the cluster", "at", cfg.Cluster.Endpoints)
+			cfg.Logger.InfoContext(ctx, "waiting for the cluster", "at", cfg.Cluster.Endpoints, "error", err)
 			fallthrough
 		default:
 			last = err

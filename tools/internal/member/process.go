@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/tenure/tenure/libs/claim/membership"
 	"github.com/tenure/tenure/tools/internal/child"
 )
 
@@ -75,3 +76,6 @@ func (p *Process) Stop() {
 
 // Peers returns nothing: a child's member list is not known.
 func (*Process) Peers() []string { return nil }
+
+// Self returns nothing, for the same reason.
+func (*Process) Self(context.Context) (self membership.Member, known bool) { return self, false }

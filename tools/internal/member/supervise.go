@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +17,7 @@ type Running interface {
 	membership.Etcd
 	Done() <-chan struct{}
 	Peers() []string
+	Self(context.Context) (self membership.Member, known bool)
 }
 
 // Join is membership.Join until a deadline. A member that may be a voter by then
@@ -27,30 +30,80 @@ func Join(ctx context.Context, deadline time.Time, cfg membership.Config, etcd R
 		cfg.Logger.WarnContext(ctx, "the last join was not confirmed; start it with --join again to finish that")
 		return nil
 	}
-	for errors.Is(err, membership.ErrUnconfirmed) && etcd.Exited() == nil && ctx.Err() == nil {
+	// Each try logs in, and what ended the last one is seldom mended in a second.
+	for pause := time.Second; errors.Is(err, membership.ErrUnconfirmed) && etcd.Exited() == nil && ctx.Err() == nil; pause = min(2*pause, time.Minute) {
+		if errors.Is(err, membership.ErrRefused) {
+			cfg.Logger.ErrorContext(ctx, "the join cannot be confirmed", "error", err)
+			return nil
+		}
 		cfg.Logger.WarnContext(ctx, "the join is not confirmed yet", "error", err)
-		time.Sleep(time.Second)
-		err = membership.Join(ctx, cfg, etcd)
+		select {
+		case <-time.After(pause):
+			err = membership.Join(ctx, cfg, etcd)
+		case <-ctx.Done():
+		}
 	}
 	return err
 }
 
-// Supervise returns nil when ctx ends, and an error if etcd stops by itself or
-// its data does not belong in the cluster at cfg's endpoints.
-func Supervise(ctx context.Context, cfg membership.Config, etcd Running) error {
+// Move is membership.Move, if self has other peer URLs than cfg. Its error gives the alternatives.
+func Move(ctx context.Context, cfg membership.Config, self membership.Member) error {
+	if self.HasPeerURLs(cfg.PeerURLs) {
+		return nil
+	}
+	err := membership.Move(ctx, cfg)
+	if err == nil || errors.Is(err, membership.ErrRefused) {
+		return err
+	}
+	return fmt.Errorf(`cannot change the peer URLs of %v: %w; start it at %s, or run "etcdctl member update %v --peer-urls=%s"`,
+		self, err, strings.Join(self.PeerURLs, ","), self.ID, strings.Join(cfg.PeerURLs, ","))
+}
+
+// unfit reports whether err says that the member must not run on its data.
+func unfit(err error) bool {
+	return errors.Is(err, membership.ErrRefused) && !errors.Is(err, membership.ErrProxy)
+}
+
+// reconcile checks the member against the member list, and applies its peer URLs within timeout.
+func reconcile(ctx context.Context, cfg membership.Config, etcd Running, timeout time.Duration) error {
+	var (
+		self  membership.Member
+		known bool
+		err   error
+	)
+	if len(cfg.Cluster.Endpoints) > 0 {
+		if self, err = membership.Verify(ctx, cfg); unfit(err) || ctx.Err() != nil {
+			return err
+		}
+		if known = err == nil; !known {
+			cfg.Logger.WarnContext(ctx, "cannot check that the data and the peer URLs are those in the member list", "error", err)
+		}
+	}
+	if !known {
+		if self, known = etcd.Self(ctx); !known {
+			return nil
+		}
+		if cfg.Cluster.Endpoints = cfg.Cluster.Choose(cfg.ClientURLs); self.Learner {
+			cfg.Cluster.Endpoints = cfg.Cluster.Choose(etcd.Peers()) // A learner takes no linearizable read.
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return Move(ctx, cfg, self)
+}
+
+// Supervise returns nil when ctx ends. It returns an error if etcd stops by itself, if its data
+// does not belong in the cluster at cfg's endpoints, or if new peer URLs cannot be applied in moveTime.
+func Supervise(ctx context.Context, cfg membership.Config, etcd Running, moveTime time.Duration) error {
 	var verifier sync.WaitGroup
 	defer verifier.Wait()
 	verifyCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if len(cfg.Cluster.Endpoints) > 0 {
-		verifier.Go(func() {
-			if _, err := membership.Verify(verifyCtx, cfg); errors.Is(err, membership.ErrRefused) {
-				stop(err)
-			} else if err != nil && verifyCtx.Err() == nil {
-				cfg.Logger.WarnContext(ctx, "cannot check that the data belongs to the cluster", "error", err)
-			}
-		})
-	}
+	verifier.Go(func() {
+		if err := reconcile(verifyCtx, cfg, etcd, moveTime); err != nil {
+			stop(err)
+		}
+	})
 	select {
 	case <-verifyCtx.Done():
 		if ctx.Err() != nil {
@@ -66,8 +119,8 @@ func Supervise(ctx context.Context, cfg membership.Config, etcd Running) error {
 func explain(ctx context.Context, cfg membership.Config, peers []string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*cfg.Cluster.DialTimeout)
 	defer cancel()
-	cfg.Cluster.Endpoints = append(peers, cfg.Cluster.Endpoints...)
-	if _, err := membership.Verify(ctx, cfg); errors.Is(err, membership.ErrRefused) {
+	cfg.Cluster.Endpoints = append(cfg.Cluster.Choose(peers), cfg.Cluster.Endpoints...)
+	if _, err := membership.Verify(ctx, cfg); unfit(err) {
 		return err
 	}
 	return nil

@@ -1,0 +1,92 @@
+package membership
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/internal/store"
+)
+
+// Move makes cfg.PeerURLs those of the voter that the data directory belongs to, trying
+// until ctx ends. etcd ignores --initial-advertise-peer-urls once it has data, so a member
+// that restarts elsewhere would run on at an address where its peers cannot dial it.
+//
+// Nothing changes until the member answers at each new URL. A learner is refused, and
+// so are URLs that a join would refuse. If the URLs are the same, Move writes nothing.
+func Move(ctx context.Context, cfg Config) (err error) {
+	if err := cfg.Validate(); err != nil {
+		return err
+	}
+	ctx, span := tracer.Start(ctx, "membership.move", trace.WithAttributes(attribute.String("holder", cfg.Name)))
+	defer func() { endSpan(span, err) }()
+	d, err := readData(cfg.DataDir)
+	if err != nil {
+		return err
+	}
+	log := cmp.Or(cfg.Logger, slog.Default())
+	client, err := dial(ctx, cfg.Cluster, true, log)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	m := &mover{ledger: newLedger(client, cfg.Cluster), cfg: cfg, data: d, log: log}
+	if m.holder, err = claim.NewHolder(client, claim.Config{Name: cfg.Name, Logger: m.log}); err != nil {
+		return err
+	}
+	defer m.holder.Close() // If that fails, the turn expires.
+	return persist(ctx, store.New(client), m.log, m.namingAbsent(m.fairly(m.step)))
+}
+
+type mover struct {
+	ledger
+	turns
+	cfg    Config
+	data   data
+	log    *slog.Logger
+	former []string // set once a change has been sent
+}
+
+func (m *mover) step(ctx context.Context) error {
+	w, err := m.observe(ctx, m.data)
+	if err != nil {
+		return err
+	}
+	if _, err := decide(m.cfg, w); err != nil {
+		return err
+	}
+	self, listed := byID(w.members, m.data.member)
+	if !listed {
+		return fmt.Errorf("%s holds no member's data", m.cfg.DataDir)
+	}
+	if self.HasPeerURLs(m.cfg.PeerURLs) {
+		if m.former != nil {
+			m.log.InfoContext(ctx, "changed the peer URLs", "from", m.former, "to", self.PeerURLs)
+		}
+		return nil
+	}
+
+	if err := checkCertificate("--peer-", m.cfg.PeerTLS, m.cfg.PeerURLs); err != nil {
+		return refuse("%v", err)
+	}
+	for _, url := range m.cfg.PeerURLs {
+		if _, err := callAsMember(ctx, m.cfg.PeerTLS, []string{url}, func(ctx context.Context, caller peerCaller, url string) (string, error) {
+			return url, caller.belongs(ctx, url, w.cluster)
+		}); err != nil {
+			return err
+		}
+	}
+	if err := m.takeTurn(ctx, m.turnKey()); err != nil {
+		return err
+	}
+	ctx, cancel := request(ctx)
+	defer cancel()
+	m.former = self.PeerURLs
+	_, err = m.client.MemberUpdate(ctx, uint64(self.ID), m.cfg.PeerURLs)
+	return cmp.Or(err, errAgain)
+}

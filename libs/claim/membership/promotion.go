@@ -1,0 +1,83 @@
+package membership
+
+import (
+	"context"
+	"fmt"
+)
+
+// The member list is no proof of a promotion. In older versions of etcd, "member update"
+// drops a learner's flag and leaves it a learner in Raft, and nothing can promote it then.
+
+// confirmPromotion returns nil if this run promoted the member, or an earlier one did.
+func (j *joiner) confirmPromotion(ctx context.Context, d data, self Member) error {
+	if self.Learner || j.promoted == self.ID {
+		return nil
+	}
+	j.doubtful = true
+	if err := j.yieldTurn(ctx); err != nil {
+		return err
+	}
+	r, err := readRole(j.cfg.DataDir, self.ID)
+	if err == nil && r != roleVoter {
+		if err := j.etcd.Exited(); err != nil {
+			return fmt.Errorf("etcd stopped before its promotion was confirmed: %s", err.Error())
+		}
+		r, err = j.currentRole(ctx, j.cfg, self)
+	}
+	if err != nil {
+		return err
+	}
+	if r == roleLearner {
+		// So that once it has left, the next join sets the data aside.
+		if err := writeNote(j.cfg.DataDir, self.ID, learner); err != nil {
+			return err
+		}
+	}
+	if err := judgePromotion(self, d.note, r); err != nil {
+		return err
+	}
+	j.promoted = self.ID
+	return nil
+}
+
+// judgePromotion decides about a member that is listed as a voter, when no reply says who made it one.
+func judgePromotion(self Member, n note, r role) error {
+	const remedy = `run "tenure leave %[1]v", and join again`
+	switch {
+	case r == roleLearner:
+		return refuse(`%[2]v is listed as a voter but does not vote, as happens after "etcdctl member update" on a learner: `+remedy, self.ID, self)
+	case n == note{noteVersion, self.ID, learner}:
+		return fmt.Errorf("%w (%w)", refuse("%[2]v is listed as a voter, but no join promoted it: "+remedy, self.ID, self), ErrUnconfirmed)
+	case r == roleUnknown:
+		return fmt.Errorf("%w (%w)", refuse("%[2]v is listed as a voter, but its log does not show that it votes: "+remedy, self.ID, self), ErrUnconfirmed)
+	default:
+		return nil
+	}
+}
+
+// currentRole reads the member's role once its data is up to date.
+func (l ledger) currentRole(ctx context.Context, cfg Config, self Member) (role, error) {
+	// After one linearizable read it has applied every committed entry. It may write an
+	// entry to its log only after applying it, but does so before it takes the next read.
+	for range 2 {
+		if _, err := l.probe(ctx, self.ID, cfg.ClientURLs); err != nil {
+			return roleUnknown, waiting("waiting for the promoted member to serve: " + err.Error())
+		}
+	}
+	return readRole(cfg.DataDir, self.ID)
+}
+
+// checkVotes refuses a member that is listed as a voter, if its own log shows that it is none.
+func (l ledger) checkVotes(ctx context.Context, cfg Config, self Member) error {
+	if self.Learner {
+		return nil
+	}
+	r, err := readRole(cfg.DataDir, self.ID)
+	if err == nil && r == roleLearner {
+		r, err = l.currentRole(ctx, cfg, self)
+	}
+	if err != nil || r != roleLearner {
+		return err
+	}
+	return judgePromotion(self, note{}, r)
+}
