@@ -2,12 +2,14 @@ package claim_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim"
@@ -215,5 +217,33 @@ func TestTwinThatLandsAfterTheReleaseIsRemoved(t *testing.T) {
 	OK(t, twin.Deliver(ctx))
 
 	_, err := newHolder(t, etcd.Client(), "next", longTTL).Acquire(ctx, key, nil)
+	OK(t, err)
+}
+
+func TestWritePrefersAQuietMemberToOneWithoutALeader(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{Members: 3})
+	client := Dial(t, etcd.ClientConfig())
+	ReachAll(t, client, 3)
+	leader, err := etcd.Leader(ctx)
+	OK(t, err)
+	isolated := (leader + 1) % 3
+	direct := Dial(t, etcd.ClientConfig(isolated))
+	defer etcd.Isolate(isolated)()
+	Eventually(t, "the member knows that it has no leader", func() bool {
+		_, err := direct.MemberList(clientv3.WithRequireLeader(ctx), clientv3.WithSerializable())
+		return errors.Is(err, rpctypes.ErrNoLeader)
+	})
+
+	// The others pause for long enough to count as quiet.
+	heal, healOther := etcd.Silence(leader), etcd.Silence((leader+2)%3)
+	time.AfterFunc(time.Second, func() {
+		heal()
+		healOther()
+	})
+	time.Sleep(300 * time.Millisecond) // what makes a client idle
+	short, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+	defer cancel()
+	_, _ = client.Put(short, dataKey, "finds that out")
+	_, err = client.Put(ctx, dataKey, "v")
 	OK(t, err)
 }

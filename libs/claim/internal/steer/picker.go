@@ -12,6 +12,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/balancer"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 )
 
@@ -43,11 +44,23 @@ func (p picker) Pick(info balancer.PickInfo) (balancer.PickResult, error) {
 			p.probe(m, now)
 		}
 	}
-	if needsFresh && (rank == rankUnverified || rank == rankQuiet) {
+	if needsFresh && p.mustWait(info.Ctx, rank) {
 		p.waiting = true
 		return balancer.PickResult{}, balancer.ErrNoSubConnAvailable
 	}
 	return balancer.PickResult{SubConn: best.subConn, Done: p.track(info.Ctx, best, local)}, nil
+}
+
+// mustWait reports whether a write waits for a probe's answer, given the best rank.
+func (s *steerer) mustWait(ctx context.Context, best rank) bool {
+	if best != rankRefusing {
+		return best != rankReady
+	}
+	// A member without a leader refuses at once only if the request asks for that. Otherwise
+	// it sits on the write, so a member that is merely quiet is the better hope.
+	md, _ := metadata.FromOutgoingContext(ctx)
+	return len(md.Get(rpctypes.MetadataRequireLeaderKey)) == 0 &&
+		slices.ContainsFunc(s.members, func(m *member) bool { return m.condition == quiet })
 }
 
 // choose returns the next in turn of the members with the best rank.
