@@ -11,9 +11,12 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/claimtest"
+	"github.com/tenure/tenure/libs/claim/etcdflags"
 	. "github.com/tenure/tenure/libs/claim/internal/testkit"
 )
 
@@ -143,4 +146,32 @@ func TestBurstWithAnExpiredTokenDoesNotLogInForEachRequest(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestLoginThatIsRefusedForItsExpiredTokenIsSentWithoutOne(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{TokenTTL: 2 * time.Second})
+	// As etcd 3.4.23 does. Only the client's first connection ever has a token.
+	var first atomic.Pointer[grpc.ClientConn]
+	var logins atomic.Int64
+	cfg := etcd.ClientConfig()
+	client, err := etcdflags.NewClient(clientv3.Config{
+		Endpoints: cfg.Endpoints, Username: cfg.User, Password: cfg.Password, Logger: zap.NewNop(),
+		DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(func(
+			ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption,
+		) error {
+			if _, ok := req.(*pb.AuthenticateRequest); ok {
+				if logins.Add(1); !first.CompareAndSwap(nil, conn) && first.Load() == conn {
+					return rpctypes.ErrGRPCInvalidAuthToken
+				}
+			}
+			return invoke(ctx, method, req, reply, conn, opts...)
+		})},
+	})
+	OK(t, err)
+	defer client.Close()
+	Eventually(t, "the token has expired", func() bool {
+		_, err := client.Get(ctx, key)
+		OK(t, err)
+		return logins.Load() > 1
+	})
 }

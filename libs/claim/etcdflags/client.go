@@ -1,8 +1,6 @@
 package etcdflags
 
 import (
-	"slices"
-
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 
@@ -18,8 +16,9 @@ import (
 //     after a quarter of a second without one first waits for a member to answer a probe.
 //   - When its token expires it logs in once, however many requests are under way.
 func NewClient(cfg clientv3.Config) (*clientv3.Client, error) {
-	logins := new(sharedLogin)
-	cfg.DialOptions = slices.Concat(steer.DialOptions(), []grpc.DialOption{grpc.WithChainUnaryInterceptor(logins.intercept)}, cfg.DialOptions)
+	cfg.DialOptions = append(steer.DialOptions(), cfg.DialOptions...)
+	logins := &sharedLogin{config: cfg}
+	cfg.DialOptions = append([]grpc.DialOption{grpc.WithChainUnaryInterceptor(logins.intercept)}, cfg.DialOptions...)
 	client, err := clientv3.New(cfg)
 	if err != nil {
 		return nil, err

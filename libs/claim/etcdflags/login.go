@@ -2,10 +2,13 @@ package etcdflags
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
@@ -26,6 +29,8 @@ const (
 // sharedLogin lets concurrent requests share one login. etcd's client logs in once for
 // each request that finds its token expired, and each login costs etcd a bcrypt comparison.
 type sharedLogin struct {
+	config clientv3.Config // the client's own
+
 	mu      sync.Mutex
 	pending *login
 }
@@ -55,7 +60,11 @@ func (s *sharedLogin) intercept(
 		md, _ := metadata.FromOutgoingContext(ctx)
 		detached := metadata.NewOutgoingContext(context.Background(), md)
 		go s.run(detached, l, func(ctx context.Context) error {
-			return invoke(ctx, method, request, &l.reply, conn, grpc.WaitForReady(true))
+			err := invoke(ctx, method, request, &l.reply, conn, grpc.WaitForReady(true))
+			if errors.Is(err, rpctypes.ErrGRPCInvalidAuthToken) {
+				return s.sendWithoutToken(ctx, method, l)
+			}
+			return err
 		})
 	}
 	select {
@@ -65,6 +74,19 @@ func (s *sharedLogin) intercept(
 	case <-ctx.Done():
 		return status.FromContextError(ctx.Err()).Err()
 	}
+}
+
+// sendWithoutToken logs in on a new connection. Older etcd 3.4 servers refuse even a login
+// that carries an expired token, and etcd's client would answer that with another, for ever.
+func (s *sharedLogin) sendWithoutToken(ctx context.Context, method string, l *login) error {
+	cfg := s.config
+	cfg.Username, cfg.Password, cfg.RejectOldCluster = "", "", false
+	anonymous, err := clientv3.New(cfg)
+	if err != nil {
+		return err
+	}
+	defer anonymous.Close()
+	return anonymous.ActiveConnection().Invoke(ctx, method, l.request, &l.reply, grpc.WaitForReady(true))
 }
 
 func (s *sharedLogin) join(request *pb.AuthenticateRequest) (l *login, isNew bool) {
