@@ -137,8 +137,13 @@ func TestGuardedWriteMayNotTouchTheClaimsKey(t *testing.T) {
 		t.Errorf("part of a refused transaction wrote %q", got)
 	}
 
+	_, err := claim.Retry(ctx, etcd.Client(), func(ctx context.Context) (*clientv3.TxnResponse, error) { return c.Txn(ctx).Then(put).Commit() })
+	if !errors.Is(err, claim.ErrOwnKey) || ctx.Err() != nil {
+		t.Fatalf("Retry gave %v, want the first try's error", err)
+	}
+
 	// The claim goes on, and its key's neighbours are free to use.
-	_, err := c.Txn(ctx).Then(
+	_, err = c.Txn(ctx).Then(
 		clientv3.OpGet("/test/", clientv3.WithPrefix()), clientv3.OpPut(key+"s", "v"),
 		clientv3.OpDelete("/test/", clientv3.WithRange(key)), clientv3.OpDelete(key+"/", clientv3.WithPrefix()),
 	).Commit()

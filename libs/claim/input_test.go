@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/client/v3/namespace"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
 	"go.uber.org/zap"
@@ -93,4 +94,15 @@ func TestClientOfAnEmbeddedEtcdCanClaim(t *testing.T) {
 	c := acquire(t, newHolder(t, client, "holder", longTTL), key)
 	Delete(t, client, key)
 	Is(t, ended(t, c), claim.ErrRevoked)
+}
+
+func TestClientMadeOfWrappersCanClaim(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{})
+	for name, client := range map[string]*clientv3.Client{"NewCtxClient": clientv3.NewCtxClient(ctx), "literal": {}} {
+		base := etcd.Client()
+		client.KV, client.Lease, client.Watcher = namespace.NewKV(base, name), namespace.NewLease(base, name), namespace.NewWatcher(base, name)
+		c := acquire(t, newHolder(t, client, "holder", longTTL), key)
+		Delete(t, base, name+key)
+		Is(t, ended(t, c), claim.ErrRevoked)
+	}
 }

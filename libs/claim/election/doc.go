@@ -28,7 +28,9 @@
 //
 // # When etcd is in trouble
 //
-// One frozen or partitioned follower neither ends a term nor delays a takeover.
+// One frozen or partitioned follower ends no term, though a standby that was
+// watching through it may hear of a release half a term late.
+//
 // A term survives an outage, or a spell without an etcd leader, of up to 60% of
 // its length, and never one longer than its length. The outage includes the
 // client's wait to reconnect, which package etcdflags keeps short. When etcd is

@@ -82,7 +82,7 @@ func (r *Reader) Get(ctx context.Context, key string, opts ...clientv3.OpOption)
 	s := store.New(r.client)
 	localCtx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	resp, err := store.Hedge(localCtx, s, func(ctx context.Context) (*clientv3.GetResponse, error) {
+	resp, err := store.HedgeGet(localCtx, s, clientv3.OpGet(key, opts...), func(ctx context.Context) (*clientv3.GetResponse, error) {
 		return r.client.Get(store.WithoutLeader(ctx), key, append(slices.Clip(opts), clientv3.WithSerializable())...)
 	})
 	if err == nil && resp.Header.Revision < floor {

@@ -16,7 +16,7 @@ import (
 // renew returns how long the lease is known to last, counted from the call.
 func (l *Lease) renew(ctx context.Context) (lasts time.Duration, err error) {
 	called := time.Now()
-	err = l.store.SendCopy(ctx, func(ctx context.Context) error {
+	err = l.store.SendRenewal(ctx, func(ctx context.Context) error {
 		sent := time.Now()
 		seconds, err := l.keepAlive(ctx)
 		if err == nil && l.proxied {

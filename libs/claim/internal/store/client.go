@@ -15,8 +15,10 @@ var ErrNoClient = errors.New("the etcd client is nil")
 // clientState is what all stores on one etcd client learn together.
 type clientState struct {
 	replyTime replyTime
-	logins    loginQueue
+	rangeTime atomic.Int64 // how long the last read of a range took, in nanoseconds
 	watches   watchStreams
+
+	logins, renewalLogins loginQueue
 
 	sharesLogins atomic.Bool
 	proxied      atomic.Pointer[bool] // nil until it is known
@@ -26,6 +28,9 @@ type clientState struct {
 var clients sync.Map
 
 func stateOf(client *clientv3.Client) *clientState {
+	if client.Ctx() == nil { // A struct literal, which is never closed, so nothing may keep it.
+		return new(clientState)
+	}
 	found, ok := clients.Load(client)
 	if !ok {
 		if found, ok = clients.LoadOrStore(client, new(clientState)); !ok {
@@ -41,10 +46,14 @@ func stateOf(client *clientv3.Client) *clientState {
 func (s *Store) HasPassword() bool { return s.Client.Username != "" }
 
 // Proxied reports whether the client talks to etcd's gRPC proxy. The proxy answers
-// MemberList by itself, and unlike a member it sends no header.
+// MemberList by itself, and unlike a member it sends no header. (With an empty
+// --advertise-client-url it asks a member, and cannot be told from one.)
 func (s *Store) Proxied(ctx context.Context) (bool, error) {
 	if s.state == nil {
 		return false, ErrNoClient
+	}
+	if s.Client.Cluster == nil { // A client that was put together from wrappers.
+		return false, nil
 	}
 	if known := s.state.proxied.Load(); known != nil {
 		return *known, nil
@@ -52,11 +61,14 @@ func (s *Store) Proxied(ctx context.Context) (bool, error) {
 	resp, err := Hedge(ctx, s, func(ctx context.Context) (*clientv3.MemberListResponse, error) {
 		return s.Client.MemberList(ctx, clientv3.WithSerializable())
 	})
-	if err != nil && ctx.Err() != nil {
+	if err != nil {
+		// The proxy never refuses the call, but another store with etcd's API may.
+		if ctx.Err() == nil {
+			err = nil
+		}
 		return false, err
 	}
-	// The proxy never refuses the call, but another store with etcd's API may.
-	proxied := err == nil && resp.Header == nil
+	proxied := resp.Header == nil
 	s.state.proxied.Store(&proxied)
 	return proxied, nil
 }

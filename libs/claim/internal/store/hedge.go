@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -15,15 +14,8 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/steer"
 )
 
-const (
-	// minResendDelay is how long a request goes unanswered before it is sent again,
-	// while etcd answers quickly.
-	minResendDelay = 80 * time.Millisecond
-	// maxResendDelay is what that grows to during a long outage.
-	maxResendDelay = 3 * time.Second
-	// maxTries is how many tries of one call run at once: the oldest and the newest three.
-	maxTries = 4
-)
+// maxTries is how many tries of one call run at once: the oldest and the newest three.
+const maxTries = 4
 
 // Hedge calls try until it succeeds, fails for good or ctx ends. It does not wait for a
 // try that gets no answer, which may be stuck on a silent member, but starts another
@@ -32,6 +24,28 @@ const (
 // A try that lost may still be applied, even after Hedge has returned. So try must be a
 // read, or a write that is harmless the second time.
 func Hedge[T any](ctx context.Context, s *Store, try func(context.Context) (T, error)) (T, error) {
+	return hedge(ctx, s, s.smallRequestDelay, try)
+}
+
+// HedgeGet is [Hedge] for a try that makes the read get. A read of a range may rightly take
+// long, and each copy costs etcd as much again, so it gets fewer.
+func HedgeGet(
+	ctx context.Context, s *Store, get clientv3.Op, try func(context.Context) (*clientv3.GetResponse, error),
+) (*clientv3.GetResponse, error) {
+	if len(get.RangeBytes()) == 0 {
+		return Hedge(ctx, s, try)
+	}
+	return hedge(ctx, s, s.rangeDelay, func(ctx context.Context) (*clientv3.GetResponse, error) {
+		sent := time.Now()
+		resp, err := try(ctx)
+		if err == nil {
+			s.state.rangeTime.Store(int64(time.Since(sent)))
+		}
+		return resp, err
+	})
+}
+
+func hedge[T any](ctx context.Context, s *Store, delay schedule, try func(context.Context) (T, error)) (T, error) {
 	type reply struct {
 		result T
 		err    error
@@ -50,12 +64,19 @@ func Hedge[T any](ctx context.Context, s *Store, try func(context.Context) (T, e
 		running []runningTry
 		pauses  = Pauses()
 		last    error
+		start   = time.Now()
+		sent    time.Time // when the newest try began; zero after a failure
 	)
 	resend := time.NewTimer(0)
 	defer resend.Stop()
-	for start := time.Now(); ; {
+	for {
 		select {
 		case <-resend.C:
+			// Meanwhile other calls may have shown that etcd is slow, as in a burst.
+			if wait := s.ResendDelay() - time.Since(sent); wait > 0 {
+				resend.Reset(wait)
+				continue
+			}
 			tryCtx, stop := context.WithCancel(ctx)
 			running = append(makeRoom(running), runningTry{tryCtx, stop})
 			tries.Go(func() {
@@ -72,12 +93,13 @@ func Hedge[T any](ctx context.Context, s *Store, try func(context.Context) (T, e
 					}
 				}
 			})
-			resend.Reset(max(s.ResendDelay(), min(time.Since(start)/12, maxResendDelay)))
+			sent = time.Now()
+			resend.Reset(delay(len(running), sent.Sub(start)))
 		case r := <-replies:
 			if r.err == nil || !s.Transient(r.err) {
 				return r.result, r.err
 			}
-			last = r.err
+			last, sent = r.err, time.Time{}
 			resend.Reset(pauses.NextBackOff())
 		case <-ctx.Done():
 			if last != nil {
@@ -106,9 +128,19 @@ func makeRoom(tries []runningTry) []runningTry {
 // SendCopy makes one request whose caller sends further copies if it gets no answer.
 // The request needs an etcd leader, so that a partitioned member refuses it.
 func (s *Store) SendCopy(ctx context.Context, request func(context.Context) error) error {
+	return s.sendCopy(ctx, &s.state.logins, request)
+}
+
+// SendRenewal is [Store.SendCopy] for a lease's renewal. That must not wait behind other
+// requests, and since older servers check no token for it, its answer proves nothing to them.
+func (s *Store) SendRenewal(ctx context.Context, request func(context.Context) error) error {
+	return s.sendCopy(ctx, &s.state.renewalLogins, request)
+}
+
+func (s *Store) sendCopy(ctx context.Context, logins *loginQueue, request func(context.Context) error) error {
 	queued := s.HasPassword() && !s.state.sharesLogins.Load() && !steer.IsResent(ctx)
 	if queued {
-		if err := s.state.logins.enter(ctx); err != nil {
+		if err := logins.enter(ctx); err != nil {
 			return err
 		}
 	}
@@ -118,7 +150,7 @@ func (s *Store) SendCopy(ctx context.Context, request func(context.Context) erro
 		s.state.replyTime.add(time.Since(sent))
 	}
 	if queued && (err == nil || !s.Transient(err)) {
-		s.state.logins.answered()
+		logins.answered()
 	}
 	return err
 }
@@ -128,20 +160,4 @@ func WithoutLeader(ctx context.Context) context.Context {
 	md, _ := metadata.FromOutgoingContext(ctx)
 	delete(md, rpctypes.MetadataRequireLeaderKey)
 	return metadata.NewOutgoingContext(ctx, md)
-}
-
-// ResendDelay is how long to wait for an answer before suspecting the member. It grows
-// when all answers are slow, because more requests would only make those slower.
-func (s *Store) ResendDelay() time.Duration {
-	return max(minResendDelay, 3*time.Duration(s.state.replyTime.nanos.Load()))
-}
-
-// replyTime estimates how long etcd takes to answer. It rises slowly and falls at once,
-// so that one reply which waited out an election does not count for much.
-type replyTime struct{ nanos atomic.Int64 }
-
-func (r *replyTime) add(took time.Duration) {
-	// A lost update only drops one sample.
-	old := r.nanos.Load()
-	r.nanos.Store(min(int64(took), old+(int64(min(took, time.Second))-old)/16))
 }

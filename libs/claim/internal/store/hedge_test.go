@@ -3,6 +3,7 @@ package store_test
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -100,6 +101,37 @@ func TestHedgeRetriesOnlyTransientErrors(t *testing.T) {
 		Is(h, err, rpctypes.ErrPermissionDenied)
 		if n := h.tries.Load(); n != 3 {
 			h.Errorf("made %d tries, want 3", n)
+		}
+	})
+}
+
+func TestBurstThatEtcdAnswersInOrderIsNotResent(t *testing.T) {
+	withHedger(t, func(h *hedger) {
+		const calls = 1000
+		var burst sync.WaitGroup
+		for range calls {
+			burst.Go(func() {
+				_, _ = store.Hedge(h.Context(), h.store, func(ctx context.Context) (struct{}, error) {
+					return struct{}{}, store.Sleep(ctx, time.Duration(h.tries.Add(1))*time.Millisecond)
+				})
+			})
+		}
+		burst.Wait()
+		if n := h.tries.Load(); n != calls {
+			h.Errorf("%d calls made %d tries", calls, n)
+		}
+	})
+}
+
+func TestSlowRangeIsNotResentToTheSameEndpoint(t *testing.T) {
+	withHedger(t, func(h *hedger) {
+		_, err := store.HedgeGet(h.Context(), h.store, clientv3.OpGet("/", clientv3.WithPrefix()), func(ctx context.Context) (*clientv3.GetResponse, error) {
+			h.tries.Add(1)
+			return nil, store.Sleep(ctx, 900*time.Millisecond)
+		})
+		OK(h, err)
+		if n := h.tries.Load(); n != 1 {
+			h.Errorf("made %d tries", n)
 		}
 	})
 }

@@ -19,7 +19,7 @@ import (
 // Transient reports whether a request that failed with err may succeed if it is
 // sent again. Such a request may also have been applied.
 func (s *Store) Transient(err error) bool {
-	if s.state == nil || s.Client.Ctx().Err() != nil || errors.Is(err, hold.ErrLost) {
+	if s.state == nil || (s.Client.Ctx() != nil && s.Client.Ctx().Err() != nil) || errors.Is(err, hold.ErrLost) || errors.Is(err, ErrOwnKey) {
 		return false
 	}
 	code := status.Code(err)

@@ -23,7 +23,7 @@ type Store struct {
 // New wraps client. If that is nil, [Hedge], [Retry] and what is built on them fail with [ErrNoClient].
 func New(client *clientv3.Client) *Store {
 	s := &Store{Client: client}
-	if client != nil && client.Ctx() != nil {
+	if client != nil && (client.KV != nil || client.Ctx() != nil) {
 		s.state = stateOf(client)
 	}
 	return s
@@ -31,7 +31,7 @@ func New(client *clientv3.Client) *Store {
 
 // Read makes a linearizable read, hedged.
 func (s *Store) Read(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
-	return Hedge(ctx, s, func(ctx context.Context) (*clientv3.GetResponse, error) {
+	return HedgeGet(ctx, s, clientv3.OpGet(key, opts...), func(ctx context.Context) (*clientv3.GetResponse, error) {
 		floor := s.newest.Load()
 		resp, err := s.Client.Get(ctx, key, opts...)
 		if err != nil {

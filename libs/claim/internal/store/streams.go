@@ -105,7 +105,7 @@ func (s *Store) openTime(w *watchStream) time.Duration {
 func (s *Store) keepOpen(w *watchStream, key string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.keptOpen || !s.HasPassword() {
+	if w.keptOpen || !s.HasPassword() || s.Client.Ctx() == nil {
 		return
 	}
 	w.keptOpen = true

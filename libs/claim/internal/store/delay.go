@@ -1,0 +1,49 @@
+package store
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// minResendDelay is how long a request goes unanswered before it is sent again,
+	// while etcd answers quickly.
+	minResendDelay = 80 * time.Millisecond
+	// maxResendDelay is what that grows to during a long outage.
+	maxResendDelay = 3 * time.Second
+)
+
+// A schedule says how long a call waits before it sends another copy of its request. It is
+// given how many copies are unanswered, and how long the call had run when it sent the last.
+type schedule func(copies int, elapsed time.Duration) time.Duration
+
+// smallRequestDelay stays short for as long as an etcd election takes. A write that was
+// forwarded to the former leader is lost, and only a copy sent afterwards is answered.
+func (s *Store) smallRequestDelay(_ int, elapsed time.Duration) time.Duration {
+	return max(s.ResendDelay(), min(elapsed/3, 2*minResendDelay), min(elapsed/12, maxResendDelay))
+}
+
+// rangeDelay tries each endpoint once. After that the read is more likely large than lost.
+func (s *Store) rangeDelay(copies int, elapsed time.Duration) time.Duration {
+	delay := max(s.ResendDelay(), 2*time.Duration(s.state.rangeTime.Load()))
+	if s.Client.ActiveConnection() != nil && copies < min(len(s.Client.Endpoints()), maxTries) {
+		return delay
+	}
+	return max(delay, time.Second, min(elapsed, 2*maxResendDelay))
+}
+
+// ResendDelay is how long to wait for an answer before suspecting the member. It grows
+// when all answers are slow, because more requests would only make those slower.
+func (s *Store) ResendDelay() time.Duration {
+	return max(minResendDelay, 3*time.Duration(s.state.replyTime.nanos.Load()))
+}
+
+// replyTime estimates how long etcd takes to answer. It rises slowly and falls at once,
+// so that one reply which waited out an election does not count for much.
+type replyTime struct{ nanos atomic.Int64 }
+
+func (r *replyTime) add(took time.Duration) {
+	// A lost update only drops one sample.
+	old := r.nanos.Load()
+	r.nanos.Store(min(int64(took), old+(int64(min(took, time.Second))-old)/16))
+}
