@@ -174,9 +174,10 @@ func readRole(dataDir string, id ID) (role, error) {
 		}
 	}
 	visit := func(kind uint64, body message) bool {
-		if kind == snapshotRecord {
+		switch kind {
+		case snapshotRecord:
 			seeConfState(body.inner(3))
-		} else if kind == entryRecord {
+		case entryRecord:
 			// An entry replaces those that an earlier leader had put at its index and beyond.
 			index := body.number(3)
 			changes = slices.DeleteFunc(changes, func(c change) bool { return c.index >= index })
