@@ -3,10 +3,12 @@ package claimtest
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
+
+	"go.etcd.io/etcd/server/v3/embed"
 )
 
 // tokenTTLVariable gives [Config.TokenTTL] its default.
@@ -20,7 +22,7 @@ const (
 
 // prepareTokens sets how the members sign tokens. Unlike etcd's simple tokens, signed
 // ones expire even while they are in use.
-func (c *Cluster) prepareTokens(dir string) error {
+func (c *Cluster) prepareTokens() error {
 	if text := os.Getenv(tokenTTLVariable); text != "" && c.cfg.TokenTTL == 0 {
 		var err error
 		if c.cfg.TokenTTL, err = time.ParseDuration(text); err != nil {
@@ -33,12 +35,22 @@ func (c *Cluster) prepareTokens(dir string) error {
 	case ttl < 2*time.Second:
 		return fmt.Errorf("a token's TTL of %v is below 2s, and etcd rounds its expiry down to the second", ttl)
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	// Not in the cluster's directory, which is named after a test: a comma would split etcd's options.
+	key, err := os.CreateTemp("", "claimtest-key")
+	if err != nil {
 		return err
 	}
-	keyFile := filepath.Join(dir, "token.key")
-	c.authToken = fmt.Sprintf("jwt,sign-method=HS256,priv-key=%s,ttl=%v", keyFile, c.cfg.TokenTTL)
-	return os.WriteFile(keyFile, []byte(rand.Text()), 0o600)
+	c.tokenKey = key.Name()
+	_, err = key.WriteString(rand.Text())
+	return errors.Join(err, key.Close())
+}
+
+// authToken returns etcd's --auth-token.
+func (c *Cluster) authToken() string {
+	if c.tokenKey == "" {
+		return embed.DefaultAuthToken
+	}
+	return fmt.Sprintf("jwt,sign-method=HS256,priv-key=%s,ttl=%v", c.tokenKey, c.cfg.TokenTTL)
 }
 
 // enableAuth adds the root user, whose password the cluster's client already has.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -40,10 +41,10 @@ type Config struct {
 // A Cluster is an etcd in this process, with etcd's default timing. Members are
 // numbered from zero. Its methods must not be called concurrently.
 type Cluster struct {
-	cfg       Config
-	authToken string // etcd's --auth-token; empty without authentication
-	members   []*member
-	client    *clientv3.Client
+	cfg      Config
+	tokenKey string // the file with the key that signs tokens; empty without authentication
+	members  []*member
+	client   *clientv3.Client
 
 	stopWriter context.CancelFunc
 	writer     sync.WaitGroup
@@ -82,7 +83,7 @@ func NewCluster(ctx context.Context, dir string, cfg Config) (*Cluster, error) {
 }
 
 func (c *Cluster) boot(ctx context.Context, dir string) (err error) {
-	if err := c.prepareTokens(dir); err != nil {
+	if err := c.prepareTokens(); err != nil {
 		return err
 	}
 	for i := range cmp.Or(c.cfg.Members, 1) {
@@ -103,7 +104,7 @@ func (c *Cluster) boot(ctx context.Context, dir string) (err error) {
 	if c.client, err = c.NewClient(ctx); err != nil {
 		return err
 	}
-	if c.authToken != "" {
+	if c.tokenKey != "" {
 		if err := c.enableAuth(ctx); err != nil {
 			return err
 		}
@@ -134,7 +135,7 @@ func (c *Cluster) start(m *member) error {
 	cfg.EnableGRPCGateway = false
 	cfg.QuotaBackendBytes = c.cfg.QuotaBytes
 	cfg.UnsafeNoFsync = !c.cfg.Durable
-	cfg.BcryptCost, cfg.AuthToken = 4, cmp.Or(c.authToken, cfg.AuthToken)
+	cfg.BcryptCost, cfg.AuthToken = 4, c.authToken()
 	cfg.AutoCompactionMode, cfg.AutoCompactionRetention = embed.CompactorModePeriodic, "10m"
 	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
 
@@ -213,6 +214,9 @@ func (c *Cluster) Close() {
 		m.clients.Close()
 		m.peers.Close()
 	}
+	if c.tokenKey != "" {
+		_ = os.Remove(c.tokenKey)
+	}
 }
 
 // Endpoints returns the client address of each member.
@@ -242,7 +246,7 @@ func (c *Cluster) ClientConfig(members ...int) etcdflags.Config {
 	if certs := c.cfg.Certs; certs != nil {
 		cfg.CACert, cfg.Cert, cfg.Key = certs.CA, certs.Cert, certs.Key
 	}
-	if c.authToken != "" {
+	if c.tokenKey != "" {
 		cfg.User, cfg.Password = rootUser, rootPassword
 	}
 	return cfg
