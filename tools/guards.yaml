@@ -82,6 +82,12 @@
   without: 'const confirmations = 0'
   test: TestOneStaleReadIsNotARewind
   package: libs/claim
+- name: 'claim: a write waits rather than go to a member without a leader'
+  file: libs/claim/internal/steer/picker.go
+  code: 'return m.condition == quiet })'
+  without: 'return false })'
+  test: TestWritePrefersAQuietMemberToOneWithoutALeader
+  package: libs/claim
 - name: 'claim: a fence refuses older tokens'
   file: libs/claim/fence.go
   code: 'token < f.newest'
@@ -355,3 +361,88 @@
   code: 'w.number%spareStreams'
   without: 'w.number'
   test: TestWatchesThatAreNeverAnsweredLeaveOnlyAFewStreams
+- name: 'host: a handover ends no later term'
+  file: services/host/grpc.go
+  code: 'term.Handover(ctx, successor)'
+  without: 's.in.currentTerm().Handover(ctx, successor)'
+  test: TestHandoverThatOutlastsItsTermLeavesTheNextAlone
+- name: 'host: a view in doubt names nobody'
+  file: services/host/view.go
+  code: ' || v.doubt(now) != nil'
+  without: ''
+  test: TestViewNamesOnlyWhomItCanVouchFor
+- name: 'host: a missing cluster id is confirmed'
+  file: services/host/identity.go
+  code: 'in.log.WarnContext(ctx, "the cluster id seems to be gone; reading it again", "key", key)'
+  without: 'return 0, errIdentity'
+  test: TestOneReadWithoutTheIdentityIsNotFatal
+- name: 'tso: an unusable bound is confirmed'
+  file: services/tso/bound.go
+  code: '!errors.Is(err, errUnusable)'
+  without: 'true'
+  test: TestStaleReadDoesNotMakeTheBoundUnusable
+- name: 'tso: an advance is measured from the clock'
+  file: services/tso/server.go
+  code: 'target > now+span(maxAdvance)'
+  without: 'target > current+span(maxAdvance)'
+  test: TestUnforcedAdvancesDoNotAddUp
+- name: 'tso: timestamps are used up no faster than time passes'
+  file: services/tso/oracle.go
+  code: 'o.alloc.overflows(now, count)'
+  without: 'false'
+  test: TestLargestBatchesUseUpTimeNoFasterThanItPasses
+- name: 'membership: a learner in Raft is no voter'
+  file: libs/claim/membership/promotion.go
+  code: 'case r == roleLearner:'
+  without: 'case false:'
+  test: TestOnlyAJoinsPromotionThatTheLogShowsIsTrusted
+- name: 'membership: only a join promotes'
+  file: libs/claim/membership/promotion.go
+  code: 'case n == note{noteVersion, self.ID, learner}:'
+  without: 'case false:'
+  test: TestOnlyAJoinsPromotionThatTheLogShowsIsTrusted
+- name: 'membership: an unconfirmed voter makes no quorum'
+  file: libs/claim/membership/leave.go
+  code: 'return in.unconfirmed(m)'
+  without: 'return false'
+  test: TestVoterWhoseJoinIsUnconfirmedCountsForNoQuorum
+- name: 'membership: a move that cannot work is refused'
+  file: libs/claim/membership/decide.go
+  code: 'case listed && moveErr != nil:'
+  without: 'case false:'
+  test: TestJoinerDecides
+- name: 'scheduling: only its own count removes a store'
+  file: services/scheduling/placement/store.go
+  code: 'c.drainWaitsFor(s) == ""'
+  without: 'c.mayHoldReplicas(s) == ""'
+  test: TestStoreIsRemovedOnlyOnItsOwnCountOfZero
+- name: 'scheduling: the count is newer than the drain'
+  file: services/scheduling/placement/inventory.go
+  code: 'v.forCount != 0 && v.answered >= v.forCount'
+  without: 'v.answered > 0'
+  test: TestOutdatedCountRemovesNoStore
+- name: 'scheduling: a store that reports is not gone'
+  file: services/scheduling/placement/drain.go
+  code: 'case c.live(s):'
+  without: 'case false:'
+  test: TestDeadStoreIsRemovedOnlyOnAnAdministratorsWord
+- name: 'scheduling: one report replaces few regions'
+  file: services/scheduling/placement/vet.go
+  code: 'case len(rivals) == maxReplaced:'
+  without: 'case false:'
+  test: TestImplausibleReportIsHeldWhileItsRivalsAreReported
+- name: 'scheduling: a region that is still reported stays'
+  file: services/scheduling/placement/inquiry.go
+  code: '!outvoted[r] && !c.abandoned(r, d)'
+  without: 'r == nil'
+  test: TestImplausibleReportIsHeldWhileItsRivalsAreReported
+- name: 'scheduling: a heartbeat is counted before it is decoded'
+  file: services/scheduling/decode.go
+  code: 'err := checkHeartbeat(encoded); err != nil'
+  without: 'err := checkHeartbeat(encoded); false'
+  test: TestOversizedHeartbeatIsRefusedBeforeItIsDecoded
+- name: 'scheduling: the keys of the map are limited'
+  file: services/scheduling/placement/region.go
+  code: 'r.keyBytes() > keyRoom'
+  without: 'false'
+  test: TestKeysPastTheLimitAreRefused
