@@ -29,6 +29,11 @@ var concurrentJoin = Race{
 		s.damageIf(unequal, "etcd refused to start: member count is unequal")
 		s.require(joined || unequal, "the join failed for another reason")
 
+		if joined {
+			m, _ := s.member(joiner)
+			s.require(m.Name == joiner.Name && !m.Learner, "the joiner reported success, but etcd does not list it as a voter")
+		}
+
 		m, _ := s.member(unstarted)
 		s.instead("joined, listing the unstarted member as %v", m.ID)
 		s.traced(inProgram+"membership.join", "membership.refused", facts{"holder": joiner.Name, "held_by": unstarted.PeerURL, "member": m.ID.String()})

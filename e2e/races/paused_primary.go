@@ -70,18 +70,28 @@ var pausedPrimary = Race{
 		s.must(save.Deliver(s.ctx))
 		s.staleWrite(s.storedReplicas() != 1, paused, "replaced the successor's settings")
 
-		// The store gets the old command first, and then the same from the successor.
+		// The store gets the old command first. If it refuses that, it gets the same from the successor.
 		s.must(paused.Resume())
 		command.released.Store(true)
-		s.until("the store obeys the successor", func() bool {
-			return s.setReplicas(successor, 2) == nil && stores[0].obeyed.Load() > old
+		s.until("the store obeys a command", func() bool {
+			return s.setReplicas(successor, 2) == nil && stores[0].testimony().obeyed != 0
 		})
 		s.require(command.delivered.Load(), "the old command never arrived")
-		s.damageIf(stores[0].stale.Load() != 0, "a store that had seen token %d obeyed token %d", stores[0].newest(), stores[0].stale.Load())
+		seen := stores[0].testimony()
+		s.damageIf(seen.stale != 0, "a store that had seen token %d obeyed token %d", seen.newest, seen.stale)
 		s.instead("the stale write was refused, and so was the stale command")
 		s.traced(inProgram+"election.campaign > election.term ~ scheduling.move > scheduling.obey", "command.refused",
-			facts{"token": fmt.Sprint(old), "newest_token": fmt.Sprint(stores[0].newest())})
+			facts{"token": fmt.Sprint(old), "newest_token": fmt.Sprint(seen.newest)})
 	},
+}
+
+// BrokenFence returns the Scheduling half of paused-primary, with a fence in the shipped client
+// that sees no token change. Its guarded run must show damage, which proves that it can.
+func BrokenFence() Race {
+	return Race{Name: pausedPrimary.Name, script: func(s *stage) {
+		s.service, s.brokenFence = "scheduling", true
+		pausedPrimary.scheduling(s)
+	}}
 }
 
 // staleWrite records what became of a write whose sender is frozen, and cannot hear of it.

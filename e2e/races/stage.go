@@ -23,6 +23,8 @@ type stage struct {
 	// A race on etcd has these,
 	members members
 	service string
+	// brokenFence is set only by [BrokenFence].
+	brokenFence bool
 	// and one on Kubernetes these.
 	kube      *kube.Cluster
 	namespace string

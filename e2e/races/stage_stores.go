@@ -35,22 +35,6 @@ func (s *stage) storedReplicas() uint32 {
 	return settings.Replicas
 }
 
-// A witness is a simulated store that notes whose commands it obeys.
-type witness struct {
-	simulator.Store
-	// newest returns the newest token that it has heard.
-	newest        func() int64
-	obeyed, stale atomic.Int64 // the token of the last command, and of the last from a former primary
-}
-
-func (w *witness) Obey(ctx context.Context, token int64, command *pb.Command) error {
-	if token < w.newest() {
-		w.stale.Store(token)
-	}
-	defer w.obeyed.Store(token)
-	return w.Store.Obey(ctx, token, command)
-}
-
 // A delay holds back the first command on its way to a store, and hands it over in
 // place of a later message. A store would see that if it turned back to a primary
 // whose clock had stopped with it.
@@ -60,29 +44,22 @@ type delay struct {
 	released, delivered atomic.Bool
 }
 
-type delayedStream struct {
-	grpc.ClientStream
-	*delay
-}
-
-func (d delayedStream) RecvMsg(m any) error {
-	err := d.ClientStream.RecvMsg(m)
-	switch resp, ok := m.(*pb.HeartbeatResponse); {
-	case err != nil || !ok || resp.GetCommand() == nil || d.delivered.Load():
+func (d *delay) intercept(resp *pb.HeartbeatResponse) {
+	switch {
+	case resp.GetCommand() == nil || d.delivered.Load():
 	case d.held.CompareAndSwap(nil, &pb.HeartbeatResponse{Token: resp.GetToken(), Command: resp.GetCommand()}), !d.released.Load():
 		resp.Command = nil
 	default:
 		resp.Token, resp.Command = d.held.Load().GetToken(), d.held.Load().GetCommand()
 		d.delivered.Store(true)
 	}
-	return err
 }
 
-func (d *delay) intercept(
-	ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, opts ...grpc.CallOption,
-) (grpc.ClientStream, error) {
-	stream, err := open(ctx, desc, conn, method, opts...)
-	return delayedStream{stream, d}, err
+// blindFence gives every response the same token, so that the client's fence refuses none.
+func (s *stage) blindFence(resp *pb.HeartbeatResponse) {
+	if s.brokenFence {
+		resp.Token = 1
+	}
 }
 
 // startStores runs two stores with this side's client. The first has the one replica
@@ -95,28 +72,24 @@ func (s *stage) startStores(d *delay, instances ...actor) (stores []*witness) {
 	s.lab.Defer(func() { stop(); running.Wait() })
 
 	for _, id := range world.Stores() {
-		w := &witness{Store: world.Store(id)}
+		w := newWitness(world.Store(id))
+		tap := onResponse(d.intercept, w.hear, s.blindFence)
 		stores = append(stores, w)
 		if s.guarded {
-			client, err := scheduling.New(scheduling.Config{
-				Endpoints: []string{instances[0].Address}, DialOptions: []grpc.DialOption{grpc.WithStreamInterceptor(d.intercept)},
-			})
+			client, err := scheduling.New(scheduling.Config{Endpoints: []string{instances[0].Address}, DialOptions: []grpc.DialOption{tap}})
 			s.must(err)
 			s.lab.Defer(client.Close)
 			reporter := client.NewReporter(w, scheduling.ReporterConfig{Logger: slog.New(slog.DiscardHandler)})
-			w.newest = reporter.Token
 			running.Go(func() { _ = reporter.Run(ctx) })
 			continue
 		}
-		var newest atomic.Int64
-		w.newest = newest.Load
 		for _, in := range instances {
-			conn, err := grpc.NewClient(in.Address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStreamInterceptor(d.intercept))
+			conn, err := grpc.NewClient(in.Address, grpc.WithTransportCredentials(insecure.NewCredentials()), tap)
 			s.must(err)
 			s.lab.Defer(func() { _ = conn.Close() })
 			running.Go(func() {
 				_ = lab.Until(ctx, "the end", func() bool {
-					_ = unguarded.Report(ctx, conn, w, func(token int64) { newest.Store(max(newest.Load(), token)) })
+					_ = unguarded.Report(ctx, conn, w)
 					return false
 				})
 			})
@@ -128,7 +101,7 @@ func (s *stage) startStores(d *delay, instances ...actor) (stores []*witness) {
 // awaitToken waits until every store has heard a token above after, and returns it.
 func (s *stage) awaitToken(stores []*witness, after int64) int64 {
 	for _, w := range stores {
-		s.until("a store hears the primary", func() bool { return w.newest() > after })
+		s.until("a store hears the primary", func() bool { return w.testimony().newest > after })
 	}
-	return stores[0].newest()
+	return stores[0].testimony().newest
 }

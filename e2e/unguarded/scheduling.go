@@ -90,9 +90,8 @@ func (s *scheduler) UpdateSettings(ctx context.Context, req *pb.UpdateSettingsRe
 }
 
 // Report opens a stream to one instance, and obeys what comes until it ends. A store
-// that does this with every instance needs no way to find the primary. heard gets
-// each token, which nothing compares.
-func Report(ctx context.Context, conn *grpc.ClientConn, store scheduling.Store, heard func(token int64)) error {
+// that does this with every instance needs no way to find the primary. It compares no tokens.
+func Report(ctx context.Context, conn *grpc.ClientConn, store scheduling.Store) error {
 	stream, err := pb.NewSchedulingServiceClient(conn).Heartbeat(ctx)
 	if err != nil {
 		return err
@@ -103,9 +102,7 @@ func Report(ctx context.Context, conn *grpc.ClientConn, store scheduling.Store, 
 	}
 	for err = stream.Send(hello); err == nil; {
 		var resp *pb.HeartbeatResponse
-		if resp, err = stream.Recv(); err == nil {
-			heard(resp.GetToken())
-		}
+		resp, err = stream.Recv()
 		if command := resp.GetCommand(); command != nil {
 			_ = store.Obey(ctx, resp.GetToken(), command)
 		}
