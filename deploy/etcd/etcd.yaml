@@ -19,9 +19,11 @@ metadata:
 spec:
   replicas: 3
   serviceName: etcd
+  # A member is ready only with a quorum, so none may wait for another before it starts.
   podManagementPolicy: Parallel
-  # A restarted pod has a new address. The next must wait until DNS caches have dropped the old one.
-  minReadySeconds: 30
+  # A rolling update ignores the disruption budget, and can take a member while another is down.
+  # Evict the pods instead, as docs/deploying.md shows. The null lets kubectl apply remove a rolling update.
+  updateStrategy: {type: OnDelete, rollingUpdate: null}
   selector:
     matchLabels:
       app.kubernetes.io/name: etcd
@@ -32,6 +34,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
         fsGroup: 65532
@@ -82,8 +85,12 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 3
-            # A rollout may replace all unready pods at once, so a short loss of quorum must not count.
-            failureThreshold: 15
+            # The disruption budget counts a member as healthy until this fails.
+            failureThreshold: 2
+          # The pod that was replaced before this one has a new address. Keep serving until DNS
+          # caches have dropped its old one.
+          lifecycle:
+            preStop: {sleep: {seconds: 30}}
           volumeMounts:
             - {name: data, mountPath: /data}
           envFrom:

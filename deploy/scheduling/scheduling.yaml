@@ -18,9 +18,8 @@ metadata:
 spec:
   replicas: 2
   serviceName: scheduling
+  # Set no minReadySeconds: a rollout may replace all pods at once that have been ready for less.
   podManagementPolicy: Parallel
-  # A restarted pod has a new address. The next must wait until DNS caches have dropped the old one.
-  minReadySeconds: 30
   selector:
     matchLabels:
       app.kubernetes.io/name: scheduling
@@ -31,6 +30,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
@@ -75,6 +75,10 @@ spec:
             timeoutSeconds: 3
             # A rollout may replace all unready pods at once, so a short loss of quorum must not count.
             failureThreshold: 15
+          # The pod that was replaced before this one has a new address. Keep serving until DNS
+          # caches have dropped its old one.
+          lifecycle:
+            preStop: {sleep: {seconds: 30}}
           envFrom:
             - configMapRef: {name: telemetry, optional: true}
           resources:
@@ -90,6 +94,8 @@ metadata:
   name: scheduling
 spec:
   maxUnavailable: 1
+  # Every instance is unready while etcd is down or full, which must not block the drain of a node.
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
       app.kubernetes.io/name: scheduling

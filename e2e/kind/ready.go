@@ -9,6 +9,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,7 +30,8 @@ func Until(ctx context.Context, what string, cond func() (bool, error)) error {
 var ErrNoImage = errors.New("its image cannot be pulled")
 
 // AwaitRollout waits until a Deployment, a StatefulSet or a DisaggregatedSet has just its
-// wanted replicas, updated and ready. It reads the object into workload.
+// wanted replicas, updated and ready. It reads the object into workload. It evicts the outdated
+// pods of a StatefulSet that does not replace them itself.
 func (c *Cluster) AwaitRollout(ctx context.Context, workload client.Object) error {
 	var stuck []string
 	err := Until(ctx, workload.GetName()+" is ready", func() (bool, error) {
@@ -38,6 +41,11 @@ func (c *Cluster) AwaitRollout(ctx context.Context, workload client.Object) erro
 		if rolledOut(workload) {
 			return true, nil
 		}
+		if set, ok := workload.(*appsv1.StatefulSet); ok && set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+			if err := c.evictOutdated(ctx, set); err != nil {
+				return false, err
+			}
+		}
 		var err error
 		stuck, err = c.waitingPods(ctx, workload)
 		return false, err
@@ -46,6 +54,31 @@ func (c *Cluster) AwaitRollout(ctx context.Context, workload client.Object) erro
 		return fmt.Errorf("%w (%s)", err, strings.Join(stuck, "; "))
 	}
 	return err
+}
+
+// evictOutdated evicts the pods of an earlier revision, as far as the disruption budget allows.
+func (c *Cluster) evictOutdated(ctx context.Context, set *appsv1.StatefulSet) error {
+	if set.Status.ObservedGeneration != set.Generation {
+		return nil // Its status does not name the new revision yet.
+	}
+	var pods corev1.PodList
+	if err := c.Client.List(ctx, &pods, client.InNamespace(set.Namespace), client.MatchingLabels(set.Spec.Selector.MatchLabels)); err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		if pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.UpdateRevision || pod.DeletionTimestamp != nil {
+			continue
+		}
+		err := c.Kube.CoreV1().Pods(pod.Namespace).EvictV1(ctx, &policyv1.Eviction{
+			ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+			DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
+		})
+		// The budget refuses with "too many requests". The other two mean that the pod is gone.
+		if err != nil && !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func rolledOut(workload client.Object) bool {

@@ -5,10 +5,12 @@ package onkind_test
 import (
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -94,7 +96,7 @@ func TestRollingRestartOfTSOFailsNoCallAndNeverStepsBack(t *testing.T) {
 
 	awaitService()
 	began := time.Now()
-	f.change(&appsv1.StatefulSet{ObjectMeta: named("tso")}, `[{"op":"add","path":"/spec/template/metadata/annotations/restart","value":"`+rand.Text()+`"}]`)
+	f.restart("tso")
 	awaitService()
 	f.ok(load.Delete(f.ctx))
 	<-followed
@@ -107,4 +109,44 @@ func TestRollingRestartOfTSOFailsNoCallAndNeverStepsBack(t *testing.T) {
 	f.awaitSpan("a term that links to one which a shutdown ended", func(all traces.Spans, s traces.Span) bool {
 		return s.Service == "tso" && s.Name == "election.term" && s.Start.After(began) && len(s.Links) == 1 && all.ByID(s.Links[0]).Facts["cause"] == "shutdown"
 	})
+}
+
+func TestEtcdIsUpdatedOneMemberAtATime(t *testing.T) {
+	f := newFixture(t)
+	before := f.awaitVoters(3)
+	changes, err := f.Watch(f.ctx, &corev1.PodList{}, client.InNamespace(kind.Namespace), client.MatchingLabels{"app.kubernetes.io/name": "etcd"})
+	f.ok(err)
+	replaced := map[string]bool{}
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		down := map[string]bool{} // from a pod's deletion until its successor is ready
+		for change := range changes.ResultChan() {
+			switch pod, ok := change.Object.(*corev1.Pod); {
+			case !ok:
+			case pod.DeletionTimestamp != nil:
+				if down[pod.Name], replaced[pod.Name] = true, true; len(down) > 1 {
+					t.Errorf("these members were down at once: %v", down)
+				}
+			case slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+			}):
+				delete(down, pod.Name)
+			}
+		}
+	})
+	stop := func() { changes.Stop(); watching.Wait() }
+	defer stop()
+
+	f.restart("etcd")
+	after := f.awaitVoters(3)
+	if stop(); len(replaced) != 3 || !maps.Equal(after, before) {
+		t.Errorf("the pods %v were replaced; the members were %v, and are %v", replaced, before, after)
+	}
+	f.tenure("ts", "get")
+}
+
+// restart changes a StatefulSet's template, and waits until every pod is replaced.
+func (f *fixture) restart(name string) {
+	f.Helper()
+	f.change(&appsv1.StatefulSet{ObjectMeta: named(name)}, `[{"op":"add","path":"/spec/template/metadata/annotations/restart","value":"`+rand.Text()+`"}]`)
 }

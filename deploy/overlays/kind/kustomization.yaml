@@ -28,7 +28,7 @@ patches:
   # kubeadm's CoreDNS does not cache the cluster's own names.
   - target: {kind: StatefulSet}
     patch: |
-      - {op: replace, path: /spec/minReadySeconds, value: 3}
+      - {op: replace, path: /spec/template/spec/containers/0/lifecycle/preStop/sleep/seconds, value: 3}
   # A removed member's data cannot join again. Anywhere else, this would let a scale to zero delete everything.
   - target: {kind: StatefulSet, name: etcd}
     patch: |
