@@ -29,7 +29,7 @@ type Config struct {
 }
 
 // Parts are the names that Config.Only takes.
-var Parts = []string{"throughput", "failover", "claim", "registry", "join", "balance", "heartbeats", "scale", "operator", "elections"}
+var Parts = []string{"throughput", "failover", "frozen", "claim", "registry", "join", "balance", "heartbeats", "scale", "operator", "elections"}
 
 // Run prints each measure as a row of a Markdown table, and fails if a target
 // was missed.
@@ -44,7 +44,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) error {
 	}
 	r := &report{out: out}
 	fmt.Fprint(out, "| Measure | Result | Baseline | Ratio | Target | Met |\n| --- | --- | --- | --- | --- | --- |\n")
-	for i, part := range []func(context.Context, Config, *report) error{throughput, failover, claims, registries, joining, balance, heartbeats, scale, operators, elections} {
+	for i, part := range []func(context.Context, Config, *report) error{throughput, failover, frozenMembers, claims, registries, joining, balance, heartbeats, scale, operators, elections} {
 		if len(cfg.Only) == 0 || slices.Contains(cfg.Only, Parts[i]) {
 			if err := part(ctx, cfg, r); err != nil {
 				return fmt.Errorf("%s: %w", Parts[i], err)

@@ -131,3 +131,21 @@ func (l *Lab) Leader(ctx context.Context, nodes []*Node) (leader *Node, err erro
 	})
 	return leader, err
 }
+
+// FreezeMember stops one node for a while: etcd's leader if offset is 0, and otherwise the
+// follower that many places after it.
+func (l *Lab) FreezeMember(ctx context.Context, nodes []*Node, offset int, length time.Duration) error {
+	leader, err := l.Leader(ctx, nodes)
+	if err != nil {
+		return err
+	}
+	node := nodes[(slices.Index(nodes, leader)+offset)%len(nodes)]
+	if err := node.Freeze(); err != nil {
+		return err
+	}
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+	return node.Resume()
+}

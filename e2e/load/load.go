@@ -17,6 +17,9 @@ import (
 // callTimeout is the patience of one call.
 const callTimeout = 30 * time.Second
 
+// slowCall is how long a call may take without being recorded for [Load.Slow].
+const slowCall = 100 * time.Millisecond
+
 // A Source is one client's way to get a timestamp.
 type Source func(context.Context) (tso.Timestamp, error)
 
@@ -33,6 +36,7 @@ type Load struct {
 type caller struct {
 	answered atomic.Int64
 	got      []tso.Timestamp
+	slow     []Interval
 	report   Report
 }
 
@@ -113,14 +117,21 @@ func (l *Load) call(ctx context.Context, c *caller, source Source) {
 	floor, start := tso.Timestamp(l.newest.Load()), time.Now()
 	ts, err := source(callCtx)
 	if err != nil {
-		if ctx.Err() == nil {
+		// The client's own check must not turn a step back into a mere failure.
+		if errors.Is(err, tso.ErrWentBack) {
+			c.report.OutOfOrder++
+		} else if ctx.Err() == nil {
 			if c.report.Failed++; c.report.FirstError == nil {
 				c.report.FirstError = err
 			}
 		}
 		return
 	}
-	raise(&l.longest, int64(time.Since(start)))
+	end := time.Now()
+	if end.Sub(start) > slowCall {
+		c.slow = append(c.slow, Interval{start, end})
+	}
+	raise(&l.longest, int64(end.Sub(start)))
 	raise(&l.newest, uint64(ts))
 	if ts <= floor {
 		c.report.OutOfOrder++
@@ -157,6 +168,14 @@ func (l *Load) Calls() (n int64) {
 		n += c.answered.Load()
 	}
 	return n
+}
+
+// Slow returns the calls that were answered after more than 100 ms. Call it after Stop.
+func (l *Load) Slow() (calls []Interval) {
+	for _, c := range l.callers {
+		calls = append(calls, c.slow...)
+	}
+	return calls
 }
 
 // Stop ends the callers. It may be called again.

@@ -30,3 +30,19 @@ func TestEveryKindOfWrongAnswerIsCounted(t *testing.T) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestStepBackThatTheClientCatchesIsAViolation(t *testing.T) {
+	calls, caught := 0, make(chan struct{})
+	l := load.Start(t.Context(), 1, func(ctx context.Context) (tso.Timestamp, error) {
+		if calls++; calls == 1 {
+			return 0, tso.ErrWentBack
+		}
+		close(caught)
+		<-ctx.Done()
+		return 0, ctx.Err()
+	})
+	<-caught
+	if got := l.Stop(); got.Violation() == nil {
+		t.Errorf("no violation in %v", got)
+	}
+}

@@ -18,8 +18,10 @@ func main() {
 	root := &cobra.Command{
 		Use: "tenure-bench", Short: "Measure Tenure beside its baselines, and fail on a missed target", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if cfg.Programs, err = lab.Beside(); err != nil {
-				return err
+			if cfg.Programs == "" {
+				if cfg.Programs, err = lab.Beside(); err != nil {
+					return err
+				}
 			}
 			return bench.Run(cmd.Context(), cfg, os.Stdout)
 		},
@@ -27,6 +29,7 @@ func main() {
 	root.Flags().IntVar(&cfg.Rounds, "rounds", 21, "interleaved runs of each contender")
 	root.Flags().DurationVar(&cfg.Duration, "duration", 300*time.Millisecond, "length of one timed run")
 	root.Flags().StringVar(&cfg.PDURL, "pd-url", "", "URL of a PD-compatible server to measure as well")
+	root.Flags().StringVar((*string)(&cfg.Programs), "programs", "", "folder of the programs to measure, such as an earlier release's (default: this program's)")
 	root.Flags().StringSliceVar(&cfg.Only, "only", nil, "parts to run: "+strings.Join(bench.Parts, ", "))
 	root.AddCommand(&cobra.Command{
 		Use: "null-server", Short: "Serve the do-nothing baseline", Args: cobra.NoArgs,
