@@ -19,16 +19,16 @@ const outage = 7 * time.Second
 
 func (t *troupe) lane() lane {
 	faults := []fault{
-		{"kill", t.kill}, {"freeze", t.freeze}, {"partition", t.partition}, {"delayed replies", t.delay},
+		{"kill", t.kill}, {"freeze", t.freeze}, {"partition", t.partition}, {delayedReplies, t.delay},
 		{"lost reply", t.loseReply}, {"key deleted", t.deleteKey},
 	}
 	switch t.service {
 	case "":
 		faults = append(faults, t.lateWrite(termKey, lastKey(termKey)), t.lateWrite(claimKey, lastKey(claimKey)))
 	case "tso":
-		faults = append(faults, t.lateWrite(t.seat(), lab.Key("tso", "bound")), fault{"duplicate", t.duplicate}, fault{"clock step", t.stepClock})
+		faults = append(faults, t.lateWrite(t.seat(), lab.Key("tso", "bound")), fault{duplicate, t.duplicate}, fault{clockStep, t.stepClock})
 	default:
-		faults = append(faults, t.lateWrite(t.seat(), t.seat()), fault{"duplicate", t.duplicate})
+		faults = append(faults, t.lateWrite(t.seat(), t.seat()), fault{duplicate, t.duplicate})
 	}
 	return lane{name: cmp.Or(t.service, "workers"), faults: faults, calm: 3 * time.Second, mend: t.revive}
 }

@@ -14,6 +14,10 @@ import (
 	"github.com/tenure/tenure/libs/claim/etcdflags"
 )
 
+// longestFreeze is several times as long as a saved timestamp bound lasts, so that a save which
+// waits for a frozen member shows as a gap.
+const longestFreeze = 12 * time.Second
+
 type members struct {
 	lab   *lab.Lab
 	nodes []*lab.Node
@@ -21,9 +25,11 @@ type members struct {
 
 func (m members) etcdLane() lane {
 	return lane{name: "etcd", calm: 10 * time.Second, mend: m.check, faults: []fault{
-		{"etcd member killed", func(ctx context.Context, d dice) error { return m.restart(ctx, d, m.nodes[d.IntN(len(m.nodes))]) }},
-		{"all of etcd killed", func(ctx context.Context, d dice) error { return m.restart(ctx, d, m.nodes...) }},
-		{"etcd member frozen", m.freeze}, {"etcd leader moved", m.moveLeader}, {"compaction", m.compact}, {"compaction", m.compact},
+		{memberKilled, func(ctx context.Context, d dice) error { return m.restart(ctx, d, m.nodes[d.IntN(len(m.nodes))]) }},
+		{allMembersKilled, func(ctx context.Context, d dice) error { return m.restart(ctx, d, m.nodes...) }},
+		{followerFrozen, func(ctx context.Context, d dice) error { return m.freeze(ctx, 1+d.IntN(2), d.upTo(longestFreeze)) }},
+		{leaderFrozen, func(ctx context.Context, d dice) error { return m.freeze(ctx, 0, d.upTo(longestFreeze)) }},
+		{"etcd leader moved", m.moveLeader}, {"compaction", m.compact}, {"compaction", m.compact},
 	}}
 }
 
@@ -45,11 +51,13 @@ func (members) restart(ctx context.Context, d dice, nodes ...*lab.Node) (err err
 	return err
 }
 
-func (m members) freeze(ctx context.Context, d dice) error {
-	n := m.nodes[d.IntN(len(m.nodes))]
-	err := n.Freeze()
-	d.wait(ctx, outage)
-	return errors.Join(err, n.Resume())
+// freeze stops the leader if offset is 0, and one of its followers if it is 1 or 2.
+func (m members) freeze(ctx context.Context, offset int, length time.Duration) error {
+	err := m.lab.FreezeMember(ctx, m.nodes, offset, length)
+	if err != nil && ctx.Err() != nil {
+		return errMissed
+	}
+	return err
 }
 
 func (m members) moveLeader(ctx context.Context, d dice) error {

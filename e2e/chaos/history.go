@@ -10,21 +10,31 @@ import (
 )
 
 // A history is what etcd stored, and what the workers say that they did. Tokens order
-// the holders of a name, so each check is exact and needs no search.
+// the holders of a name, so each check is exact and needs no search. The tokens are under
+// test too: two acquisitions with one token would pass for one, so each is counted.
 type history struct {
 	landed          map[string]bool      // entries
 	newest          map[string]int64     // the last entry's token, by name
 	kept            map[string]time.Time // since when, for those that must still be there
 	stale, vanished []string
 
+	acquired     map[acquisition]int
 	acknowledged []string
 	terms        map[int64]served // by token
+}
+
+type acquisition struct {
+	name  string
+	token int64
 }
 
 type served struct{ first, last int64 }
 
 func newHistory() *history {
-	return &history{landed: map[string]bool{}, kept: map[string]time.Time{}, newest: map[string]int64{}, terms: map[int64]served{}}
+	return &history{
+		landed: map[string]bool{}, kept: map[string]time.Time{}, newest: map[string]int64{},
+		acquired: map[acquisition]int{}, terms: map[int64]served{},
+	}
 }
 
 // see takes all stored entries in the order of their revisions, and returns those to delete.
@@ -67,11 +77,13 @@ func (h *history) land(entry string) {
 func (h *history) hear(output string) {
 	for line := range strings.Lines(output) {
 		var (
-			entry     string
-			token, at int64
+			entry, name string
+			token, at   int64
 		)
 		if _, err := fmt.Sscanf(line, ackFormat, &entry); err == nil {
 			h.acknowledged = append(h.acknowledged, entry)
+		} else if _, err := fmt.Sscanf(line, beganFormat, &name, &token); err == nil {
+			h.acquired[acquisition{name, token}]++
 		} else if _, err := fmt.Sscanf(line, servedFormat, &token, &at); err == nil {
 			term, known := h.terms[token]
 			if !known {
@@ -87,6 +99,11 @@ func (h *history) check() error {
 	for _, entry := range h.acknowledged {
 		if !h.landed[entry] {
 			problems = append(problems, "an acknowledged write was lost: "+entry)
+		}
+	}
+	for a, times := range h.acquired {
+		if times > 1 {
+			problems = append(problems, fmt.Sprintf("%s was acquired %d times with token %d", a.name, times, a.token))
 		}
 	}
 	var before int64

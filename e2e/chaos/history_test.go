@@ -13,7 +13,8 @@ import (
 func TestEveryKindOfWrongHistoryIsFound(t *testing.T) {
 	entry := func(token, serial int) string { return fmt.Sprintf(entryFormat, termKey, token, serial) }
 	served := func(token, at int) string { return fmt.Sprintf(servedFormat, token, at) }
-	good := served(5, 10) + served(5, 20) + served(9, 21) + fmt.Sprintf(ackFormat, entry(5, 0))
+	good := fmt.Sprintf(beganFormat, termKey, 5) + fmt.Sprintf(beganFormat, claimKey, 5) +
+		served(5, 10) + served(5, 20) + served(9, 21) + fmt.Sprintf(ackFormat, entry(5, 0))
 	for want, tc := range map[string]struct {
 		landed []string
 		output string
@@ -22,6 +23,7 @@ func TestEveryKindOfWrongHistoryIsFound(t *testing.T) {
 		"token 5 after one of token 9":   {[]string{entry(5, 0), entry(9, 0), entry(5, 1)}, good},
 		"an acknowledged write was lost": {[]string{entry(9, 0)}, good},
 		"term 5 still served 9ns after":  {[]string{entry(5, 0)}, good + served(5, 30)},
+		"acquired 2 times with token 5":  {[]string{entry(5, 0)}, good + fmt.Sprintf(beganFormat, termKey, 5)},
 		"did nothing":                    {nil, ""},
 	} {
 		h := newHistory()

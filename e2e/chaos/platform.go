@@ -22,6 +22,7 @@ type platform struct {
 	workers, tso, scheduling *troupe
 
 	callers   *load.Load
+	probe     *load.EtcdProbe
 	scheduler *scheduling.Client
 	fleet     *simulator.Fleet
 }
@@ -41,6 +42,9 @@ func (p *platform) start(ctx context.Context) (err error) {
 		return err
 	}
 	if err := p.startStores(ctx); err != nil {
+		return err
+	}
+	if p.probe, err = load.ProbeEtcd(ctx, p.lab); err != nil {
 		return err
 	}
 	p.callers, err = load.Against(ctx, p.lab, p.tso.addresses(), 2, 2*time.Millisecond)

@@ -23,6 +23,7 @@ const (
 	ledgerPrefix = "/soak/ledger"
 	entryFormat  = ledgerPrefix + "%s %d %d" // the name, the token and a serial number
 	// A worker prints these, as its part of the history.
+	beganFormat  = "began %s %d\n"  // the name and the token, once for each acquisition
 	ackFormat    = "ack %q\n"       // an entry that etcd has acknowledged
 	servedFormat = "served %d %d\n" // a term's token, and a time at which that term was valid
 )
@@ -76,6 +77,7 @@ func Work(ctx context.Context, client *clientv3.Client, name string, history io.
 }
 
 func appendEntries(ctx context.Context, name string, under holding, history io.Writer) {
+	fmt.Fprintf(history, beganFormat, name, under.Token())
 	for serial := 0; ctx.Err() == nil; serial++ {
 		entry := fmt.Sprintf(entryFormat, name, under.Token(), serial)
 		writeCtx, cancel := context.WithTimeout(ctx, time.Second)

@@ -8,5 +8,6 @@ import (
 )
 
 func TestGuaranteesHoldThroughAShortSoak(t *testing.T) {
-	ok(t, chaos.Run(t.Context(), programs, 1, 40*time.Second, t.Output()))
+	// The slack is wide because tests share their machine. "make soak" and "make bench" judge speed.
+	ok(t, chaos.Run(t.Context(), programs, chaos.Config{Seed: 1, Duration: 40 * time.Second, Slack: 5 * time.Second}, t.Output()))
 }

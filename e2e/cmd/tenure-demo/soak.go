@@ -21,17 +21,20 @@ import (
 
 func soakCommand() *cobra.Command {
 	var (
-		growth   joins.Config
-		duration time.Duration
+		faults chaos.Config
+		growth joins.Config
 	)
 	cmd := &cobra.Command{
 		Use: "soak", Short: "Check the guarantees under random faults, and then grow clusters while killing joiners", Args: cobra.NoArgs,
 		RunE: withPrograms(func(ctx context.Context, programs lab.Programs) (err error) {
-			if (duration != 0 && duration < 20*time.Second) || growth.Runs < 0 || growth.Parallel < 1 || (duration == 0 && growth.Runs == 0) {
+			if d := faults.Duration; (d != 0 && d < 20*time.Second) || growth.Runs < 0 || growth.Parallel < 1 || (d == 0 && growth.Runs == 0) {
 				return errors.New("--duration must be 0 or at least 20s, --runs must not be negative, not both may be 0, and --parallel must be positive")
 			}
-			if duration > 0 {
-				err = chaos.Run(ctx, programs, growth.Seed, duration, os.Stdout)
+			if faults.Slack <= 0 {
+				return errors.New("--slack must be positive")
+			}
+			if faults.Seed = growth.Seed; faults.Duration > 0 {
+				err = chaos.Run(ctx, programs, faults, os.Stdout)
 			}
 			if err == nil && growth.Runs > 0 {
 				err = joins.Run(ctx, programs, growth, os.Stdout)
@@ -39,7 +42,8 @@ func soakCommand() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().DurationVar(&duration, "duration", 5*time.Minute, "how long to apply faults for; 0 for none")
+	cmd.Flags().DurationVar(&faults.Duration, "duration", 5*time.Minute, "how long to apply faults for; 0 for none")
+	cmd.Flags().DurationVar(&faults.Slack, "slack", 500*time.Millisecond, "how long a call may take beyond what the faults in force explain; raise it on a busy machine")
 	cmd.Flags().IntVar(&growth.Runs, "runs", 30, "how many clusters to grow from 1 to 5 afterwards")
 	cmd.Flags().IntVar(&growth.Parallel, "parallel", 2, "how many of those at once")
 	cmd.Flags().Uint64Var(&growth.Seed, "seed", rand.Uint64N(1e9), "seed of the faults and of the first growth; each further one adds 1") //nolint:gosec // It is not a secret.
