@@ -77,7 +77,7 @@ func TestNodeRestartedWithOtherPeerURLsMovesOrIsRefused(t *testing.T) {
 	ok(t, n.Start(join))
 	s.await(n.Process, lab.Joined)
 
-	for _, flags := range [][]string{{join}, nil} {
+	for _, flags := range [][]string{{join}, nil, {"--join=" + s.node("gone").ClientURL}} {
 		n.Kill()
 		n.PeerURL = s.node("elsewhere").PeerURL
 		ok(t, n.Start(flags...))

@@ -134,7 +134,8 @@ func (l *leaver) findQuorum(ctx context.Context, w world, voters []Member) (heal
 	defer enough()
 	for _, m := range voters {
 		probes.Go(func() {
-			url, err := "", errors.New("no join has confirmed its promotion, so it may not vote: run its join again")
+			url, err := "", errors.New("no join has confirmed its promotion, so it may not vote: " +
+				`run its join again, or if you know that it votes, use "etcdctl member remove"`)
 			if !slices.ContainsFunc(w.intents, func(in intent) bool { return in.unconfirmed(m) }) {
 				url, err = l.probe(ctx, m.ID, m.ClientURLs)
 			}

@@ -66,26 +66,57 @@ func unfit(err error) bool {
 
 // reconcile checks the member against the member list, and applies its peer URLs within timeout.
 func reconcile(ctx context.Context, cfg membership.Config, etcd Running, timeout time.Duration) error {
+	if len(cfg.Cluster.Endpoints) == 0 {
+		return moveUnaided(ctx, cfg, etcd, timeout)
+	}
+	// The endpoints may have moved or left since the member joined. They are still waited
+	// for, because only they can tell that the data is another cluster's.
+	waitCtx, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
 	var (
-		self  membership.Member
-		known bool
-		err   error
+		meanwhile sync.WaitGroup
+		moveErr   error
 	)
-	if len(cfg.Cluster.Endpoints) > 0 {
-		if self, err = membership.Verify(ctx, cfg); unfit(err) || ctx.Err() != nil {
-			return err
+	meanwhile.Go(func() {
+		select {
+		case <-time.After(2 * cfg.Cluster.DialTimeout):
+		case <-waitCtx.Done():
+			return
 		}
-		if known = err == nil; !known {
-			cfg.Logger.WarnContext(ctx, "cannot check that the data and the peer URLs are those in the member list", "error", err)
+		if err := moveUnaided(waitCtx, cfg, etcd, timeout); err != nil && waitCtx.Err() == nil {
+			moveErr = err
+			stopWaiting()
+		}
+	})
+	self, err := membership.Verify(waitCtx, cfg)
+	stopWaiting()
+	meanwhile.Wait()
+	switch {
+	case moveErr != nil:
+		return moveErr
+	case unfit(err) || ctx.Err() != nil:
+		return err
+	case err != nil:
+		cfg.Logger.WarnContext(ctx, "cannot check that the data and the peer URLs are those in the member list", "error", err)
+		return moveUnaided(ctx, cfg, etcd, timeout)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return Move(ctx, cfg, self)
+}
+
+// moveUnaided applies the member's peer URLs through the member itself, once that serves.
+func moveUnaided(ctx context.Context, cfg membership.Config, etcd Running, timeout time.Duration) error {
+	cfg.Cluster.Endpoints = cfg.Cluster.Choose(cfg.ClientURLs)
+	self, known := etcd.Self(ctx)
+	if !known { // It is another process, which has to be asked.
+		var err error
+		if self, err = membership.Verify(ctx, cfg); err != nil {
+			return nil //nolint:nilerr // Nothing shows that it has moved.
 		}
 	}
-	if !known {
-		if self, known = etcd.Self(ctx); !known {
-			return nil
-		}
-		if cfg.Cluster.Endpoints = cfg.Cluster.Choose(cfg.ClientURLs); self.Learner {
-			cfg.Cluster.Endpoints = cfg.Cluster.Choose(etcd.Peers()) // A learner takes no linearizable read.
-		}
+	if self.Learner {
+		cfg.Cluster.Endpoints = cfg.Cluster.Choose(etcd.Peers()) // A learner takes no linearizable read.
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
