@@ -139,10 +139,11 @@ func (a *app) readStatus(ctx context.Context, client *clientv3.Client) (report s
 		})
 	}
 	keys, err := list()
-	if err == nil {
-		report.Full, err = a.etcdIsFull(ctx, client)
-	}
-	if report.Quorum = err == nil; !report.Quorum {
+	if report.Quorum = err == nil; report.Quorum {
+		if report.Full, err = a.etcdIsFull(ctx, client); err != nil {
+			a.log.WarnContext(ctx, "cannot tell whether etcd is full", "error", err)
+		}
+	} else {
 		defer func(kv clientv3.KV) { client.KV = kv }(client.KV)
 		client.KV = localReads{client.KV}
 		if keys, err = list(); err != nil {
@@ -185,7 +186,15 @@ func hedged[T any](ctx context.Context, a *app, client *clientv3.Client, read fu
 func (a *app) etcdIsFull(ctx context.Context, client *clientv3.Client) (bool, error) {
 	resp, err := hedged(ctx, a, client, client.AlarmList)
 	if errors.Is(err, rpctypes.ErrPermissionDenied) {
-		return false, nil // A refusal is no sign that the quorum is lost.
+		// Some versions show alarms only to root. A full etcd also refuses a put that can never run.
+		key := a.etcd.Under("status")
+		_, err = hedged(ctx, a, client, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+			return client.Txn(ctx).If(clientv3.Compare(clientv3.Version(key), "<", 0)).Then(clientv3.OpPut(key, "")).Commit()
+		})
+		if errors.Is(err, rpctypes.ErrNoSpace) {
+			return true, nil
+		}
+		return false, err
 	}
 	if err != nil {
 		return false, err
