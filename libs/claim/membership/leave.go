@@ -123,6 +123,9 @@ func (l *leaver) prepare(ctx context.Context, w world, target Member) error {
 	return l.moveLeadership(ctx, target, healthy[0])
 }
 
+var errUnconfirmedVoter = errors.New("no join has confirmed its promotion, so it may not vote: " +
+	`run its join again, or if you know that it votes, use "etcdctl member remove"`)
+
 // findQuorum probes the voters until a majority has answered, so that it waits for a
 // silent one only if the answer depends on it.
 func (l *leaver) findQuorum(ctx context.Context, w world, voters []Member) (healthy []Member, urls, problems []string) {
@@ -134,8 +137,7 @@ func (l *leaver) findQuorum(ctx context.Context, w world, voters []Member) (heal
 	defer enough()
 	for _, m := range voters {
 		probes.Go(func() {
-			url, err := "", errors.New("no join has confirmed its promotion, so it may not vote: " +
-				`run its join again, or if you know that it votes, use "etcdctl member remove"`)
+			url, err := "", errUnconfirmedVoter
 			if !slices.ContainsFunc(w.intents, func(in intent) bool { return in.unconfirmed(m) }) {
 				url, err = l.probe(ctx, m.ID, m.ClientURLs)
 			}

@@ -112,7 +112,7 @@ func moveUnaided(ctx context.Context, cfg membership.Config, etcd Running, timeo
 	if !known { // It is another process, which has to be asked.
 		var err error
 		if self, err = membership.Verify(ctx, cfg); err != nil {
-			return nil //nolint:nilerr // Nothing shows that it has moved.
+			return nil // Nothing shows that it has moved.
 		}
 	}
 	if self.Learner {
