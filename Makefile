@@ -47,7 +47,7 @@ TEST    := CGO_ENABLED=1 go test -race $(TESTING)
 
 .PHONY: help build kube demo up races picture images install dist release rename docker demo-kind delete-kind e2e \
 	test test-oldest test-auth test-etcd test-adopt soak fuzz unguard bench lint generate tidy verify \
-	verify-vet verify-generated verify-modules verify-compat clean
+	vet verify-macos verify-generated verify-modules verify-compat clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -154,10 +154,12 @@ generate: $(GENERATORS) ## Regenerate the protobuf code, CRDs, RBAC and deep cop
 tidy: ## Tidy every go.mod
 	@set -e; for m in $(MODULES) $(PINNED); do GOWORK=off go -C $$m mod tidy; done
 
-verify: lint verify-vet verify-generated verify-modules verify-compat ## Lint, vet, and check generated files, modules and APIs
+verify: lint vet verify-macos verify-generated verify-modules verify-compat ## Lint, vet, and check generated files, modules and APIs
 
-verify-vet:
+vet:
 	go vet -tags kind,adopt $(PACKAGES)
+
+verify-macos:
 	GOOS=darwin GOARCH=arm64 go vet -tags kind,adopt $(PACKAGES)
 
 verify-generated: $(GENERATORS)
