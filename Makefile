@@ -68,7 +68,7 @@ races: build kube ## Run every race with and without the guards; RACE=name for o
 	@bin/tenure-demo race --local --report bin/report.html $(RACE)
 
 picture: build ## Draw the README's picture again
-	@bin/tenure-demo race --local --report bin/report.html --picture docs/paused-primary.svg paused-primary
+	@bin/tenure-demo race --local --report bin/report.html --picture docs/design/paused-primary.svg paused-primary
 
 images: $(LWS) ## Build images into bin/images; ARCHS=amd64 for one; IMAGEFLAGS=--help for how to push
 	@set -e; for arch in $(ARCHS); do \

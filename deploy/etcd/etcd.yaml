@@ -22,7 +22,7 @@ spec:
   # A member is ready only with a quorum, so none may wait for another before it starts.
   podManagementPolicy: Parallel
   # A rolling update ignores the disruption budget, and can take a member while another is down.
-  # Evict the pods instead, as docs/deploying.md shows. The null lets kubectl apply remove a rolling update.
+  # Evict the pods instead, as docs/guides/deploying.md shows. The null lets kubectl apply remove a rolling update.
   updateStrategy: {type: OnDelete, rollingUpdate: null}
   selector:
     matchLabels:

@@ -1,4 +1,4 @@
-# docs/observability.md says what to do about each. They take "job" to tell one service from another.
+# docs/reference/observability.md says what to do about each. They take "job" to tell one service from another.
 groups:
   - name: tenure
     rules:

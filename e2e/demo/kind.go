@@ -98,7 +98,7 @@ func KindUp(ctx context.Context, c *kind.Cluster) error {
 		env, _ = filepath.Rel(here, env)
 	}
 	fmt.Printf(`
-Try, in any shell (docs/walkthrough.md has more):
+Try, in any shell (docs/start/walkthrough.md has more):
 
   . %q
   tenure status

@@ -1,5 +1,5 @@
 // Package example is a third service on the host, small enough to copy: it hands out
-// growing numbers. docs/template.md goes through it.
+// growing numbers. docs/start/template.md goes through it.
 package example
 
 import (

@@ -18,7 +18,7 @@ import (
 const boundVersion = 1
 
 // errUnusable stops the process: no retry can mend such a bound.
-var errUnusable = errors.New(`serving could repeat timestamps, so see "Restoring" in docs/operations.md`)
+var errUnusable = errors.New(`serving could repeat timestamps, so see "Restoring" in docs/guides/operations.md`)
 
 // boundRecord is the stored form of the bound.
 type boundRecord struct {

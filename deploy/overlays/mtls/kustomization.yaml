@@ -1,5 +1,5 @@
 # etcd and both services, with mutual TLS on every connection but probes and metrics. Each takes
-# ca.crt, tls.crt and tls.key from the Secret NAME-tls. docs/deploying.md says what they must hold.
+# ca.crt, tls.crt and tls.key from the Secret NAME-tls. docs/guides/deploying.md says what they must hold.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: tenure-mtls

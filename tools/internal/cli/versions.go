@@ -14,7 +14,7 @@ import (
 )
 
 // safePatches has the oldest patch of each etcd line whose source is known to have both
-// fixes that docs/operations.md lists under "etcd versions". None of 3.4 is.
+// fixes that docs/guides/operations.md lists under "etcd versions". None of 3.4 is.
 var safePatches = map[string]string{"v3.5": "v3.5.30", "v3.6": "v3.6.9", "v3.7": "v3.7.0"}
 
 // versionProblem says what is wrong with a version of etcd, or returns "".

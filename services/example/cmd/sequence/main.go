@@ -1,4 +1,4 @@
-// Command sequence is the service of docs/template.md.
+// Command sequence is the service of docs/start/template.md.
 package main
 
 import (
