@@ -10,7 +10,7 @@ TOOLS     := $(CURDIR)/bin/tools
 BUF       := PATH="$(TOOLS):$$PATH" buf
 GENERATORS := bin/tools/buf bin/tools/protoc-gen-go bin/tools/controller-gen
 
-# Everything is built as the images are, so that one build cache serves all.
+# Everything is built with the same settings as the images, so that all targets share one build cache.
 export CGO_ENABLED := 0
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
@@ -20,7 +20,7 @@ SYSTEMS   := linux darwin
 VERSION   ?= v0.0.0-dev
 STAMP     := -ldflags '-s -w -X github.com/tenure/tenure/libs/telemetry.version=$(VERSION)'
 FUZZTIME  := 15s
-# The commit whose Go and protobuf APIs are promised.
+# The last release. Its Go and protobuf APIs must keep working.
 BASELINE  := 8eab2ca5dda4
 LWS       := deploy/leaderworkerset/upstream
 
@@ -29,8 +29,17 @@ ifndef KUBEBUILDER_ASSETS
 export KUBEBUILDER_ASSETS := $(TOOLS)
 API_SERVER := bin/tools/kube-apiserver bin/tools/etcd
 endif
-# Their tests run afterwards: a busy API server would starve those with short terms.
-ON_KUBE := /(libs/candidate|libs/ownership|e2e/coordinated|e2e/operator)$$
+# The packages whose tests start an API server.
+ON_KUBE := %/libs/candidate %/libs/ownership %/e2e/tests/election %/e2e/tests/operator %/e2e/tests/tutorials
+
+# $(call selected,PATTERNS) lists the packages that match PATTERNS and, if it is set, PKG.
+# $(call narrowed,PATTERNS) is the same, but stops Make if there are none.
+list     = $(shell go list $(1))
+selected = $(if $(PKG),$(filter $(call list,$(addprefix ./,$(PKG:./%=%))),$(call list,$(1))),$(call list,$(1)))
+required = $(or $(strip $(1)),$(error PKG=$(PKG) matches no package that "make $@" tests))
+narrowed = $(call required,$(call selected,$(1)))
+without_kube = $(filter-out $(ON_KUBE),$(call narrowed,$(PACKAGES)))
+with_kube    = $(filter $(ON_KUBE),$(call narrowed,$(PACKAGES)))
 
 # $(call controller-gen,DIR) writes what is generated from Go types under DIR.
 controller-gen = \
@@ -45,30 +54,19 @@ controller-gen = \
 TESTING := -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
 TEST    := CGO_ENABLED=1 go test -race $(TESTING)
 
-.PHONY: help build kube demo up races picture images install dist release rename docker demo-kind delete-kind e2e \
-	test test-oldest test-auth test-etcd test-adopt soak fuzz unguard bench lint generate tidy verify \
+.PHONY: help build kube images install dist release rename add-service \
+	test test-fast test-oldest test-auth fuzz unguard lint generate tidy verify \
 	vet verify-macos verify-generated verify-modules verify-compat clean
 
 help: ## Show this list
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@echo "PKG narrows any test target, as in: make test PKG=./libs/claim/... TESTFLAGS='-run Release'"
 
 build: ## Build the programs into bin/
 	@test -x bin/tso || echo "The first build takes a few minutes."
 	go build -o bin/ $(PROGRAMS)
 
 kube: $(API_SERVER) bin/tools/lws-crds ## Build the API server for tests and races
-
-demo: build ## Break the platform under load, then run the races on etcd
-	@bin/tenure-demo --report bin/report.html
-
-up: build ## Run the platform until Ctrl-C
-	@bin/tenure-demo up
-
-races: build kube ## Run every race with and without the guards; RACE=name for one
-	@bin/tenure-demo race --local --report bin/report.html $(RACE)
-
-picture: build ## Draw the README's picture again
-	@bin/tenure-demo race --local --report bin/report.html --picture docs/design/paused-primary.svg paused-primary
 
 images: $(LWS) ## Build images into bin/images; ARCHS=amd64 for one; IMAGEFLAGS=--help for how to push
 	@set -e; for arch in $(ARCHS); do \
@@ -96,52 +94,37 @@ rename: $(GENERATORS) ## Make this copy your own: MODULE=github.com/acme/plane G
 	@go run ./tools/cmd/rename
 	@$(MAKE) -s generate tidy
 
-docker:
-	@docker info >/dev/null 2>&1 || { echo "kind needs Docker, which is not installed or not running."; exit 1; }
+add-service: $(GENERATORS) ## Add an elected gRPC service, with its test and manifests: NAME=billing
+	@go run ./tools/cmd/add-service
+	@cd services && $(BUF) generate
 
-demo-kind: docker build ## Deploy the platform to a kind cluster of its own (needs Docker)
-	@$(MAKE) -s images ARCHS=$(HOST_ARCH) >/dev/null
-	@bin/tenure-demo kind up
+# The tests with an API server run last: a busy one would starve the tests that have short terms.
+test: ## Run every test, with the race detector (needs a C compiler)
+	@$(if $(without_kube),$(TEST) $(without_kube))
+	@$(if $(with_kube),$(MAKE) -s kube)
+	@$(if $(with_kube),$(TEST) $(with_kube))
 
-delete-kind: docker build ## Delete that cluster
-	@bin/tenure-demo kind down
-
-e2e: docker build ## Run every race and the platform's tests on a new kind cluster (needs Docker)
-	@$(MAKE) -s images ARCHS=$(HOST_ARCH) >/dev/null
-	go test -tags kind -v -count=1 -timeout 40m ./e2e/onkind $(TESTFLAGS)
-
-test: kube ## Run every test, with the race detector (needs a C compiler)
-	$(TEST) $$(go list $(PACKAGES) | grep -Ev '$(ON_KUBE)')
-	$(TEST) $$(go list $(PACKAGES) | grep -E '$(ON_KUBE)')
+test-fast: ## Run the tests that need no API server, without the race detector
+	@go test $(TESTING) $(call required,$(without_kube))
 
 test-oldest: $(API_SERVER) ## Test each library alone, on the oldest dependencies it supports
-	@set -e; for m in $(LIBRARIES); do echo "== $$m"; (cd $$m && GOWORK=off go test $(TESTING) ./...); done
+	@set -e; for m in $(LIBRARIES); do \
+		packages=$$(printf '%s\n' $(call narrowed,$(LIBRARIES:%=./%/...)) | grep -E "/$$m(/|$$)") || continue; \
+		echo "== $$m"; GOWORK=off go -C $$m test $(TESTING) $$packages; \
+	done
 
 test-auth: ## Test claims, elections and the services with etcd's authentication on
-	CLAIMTEST_TOKEN_TTL=2s go test $(TESTING) ./libs/claim ./libs/claim/election ./libs/claim/registry ./services/...
-
-test-etcd: ## Test join, check and the services against ETCD=/path/to/etcd
-	@test -x "$(ETCD)" || { echo "Name an etcd program, as in: make test-etcd ETCD=/usr/bin/etcd"; exit 1; }
-	TENURE_ETCD="$(abspath $(ETCD))" $(TEST) -run TestStockEtcd ./e2e/local
-
-test-adopt: $(GENERATORS) bin/tools/apidiff ## Test go get, release, dist and rename from outside the checkout
-	go test -tags adopt -count=1 -timeout 30m ./e2e/adopt $(TESTFLAGS)
+	@CLAIMTEST_TOKEN_TTL=2s go test $(TESTING) $(call narrowed,./libs/claim ./libs/claim/election ./libs/claim/registry ./services/...)
 
 fuzz: $(API_SERVER) ## Fuzz each parser for FUZZTIME
-	@set -e; grep -r '^func Fuzz' --include='*_test.go' $(MODULES) | sed 's/:func / /; s/(.*//' | while read file name; do \
-		echo "== $$name"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 50x ./$${file%/*}; \
+	@set -e; for dir in $(call list,-f '{{.Dir}}' $(call narrowed,$(PACKAGES))); do \
+		for name in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\).*/\1/p' "$$dir"/*.go); do \
+			echo "== $$name"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 50x "$$dir"; \
+		done; \
 	done
 
 unguard: kube ## Take out each guard in turn, and see a test fail; GUARD=word for some
 	@go run ./tools/cmd/unguard "$(GUARD)"
-
-soak: build ## Check the guarantees under random faults; SOAKFLAGS=--help for options
-	@bin/tenure-demo soak $(SOAKFLAGS)
-
-bench: build kube ## Measure against the baselines; BENCHFLAGS=--help for options
-	go build -o bin/ ./e2e/cmd/tenure-bench
-	go test -run UseTheHeap -bench Allocate -benchmem ./services/tso
-	@bin/tenure-bench $(BENCHFLAGS)
 
 lint: bin/tools/golangci-lint bin/tools/actionlint ## Lint all code, tests and workflows
 	$(TOOLS)/golangci-lint run $(PACKAGES)
@@ -179,7 +162,8 @@ verify-modules:
 	@set -e; linked=$$(GOWORK=off go -C libs/claim list -deps . ./registry ./election ./membership ./revision); \
 	! echo "$$linked" | grep -E '^(go.etcd.io/etcd/server|k8s.io|sigs.k8s.io)/' || { echo "libs/claim must not link these"; exit 1; }
 
-# A copy of the template has a history of its own, without the commit that is named above.
+# A copy of the template has its own Git history, which lacks the BASELINE commit. That fails only
+# if BASELINE was given on the command line.
 verify-compat: bin/tools/apidiff bin/tools/buf
 	@set -e; if ! git cat-file -e "$(BASELINE)^{commit}" 2>/dev/null; then \
 		echo "The baseline '$(BASELINE)' is not in this repository, so no API was compared. Name one as BASELINE."; \
@@ -196,6 +180,8 @@ verify-compat: bin/tools/apidiff bin/tools/buf
 clean: ## Remove what was built
 	rm -rf bin $(LWS)
 
+include e2e/e2e.mk
+
 # Each third-party program is built from a module of its own, outside go.work.
 bin/tools/%: tools/pinned/%/go.mod tools/pinned/%/go.sum
 	@echo "Building $* (once; it can take a few minutes)."
@@ -203,7 +189,7 @@ bin/tools/%: tools/pinned/%/go.mod tools/pinned/%/go.sum
 	@touch $@
 
 bin/tools/kube-apiserver: tools/pinned/kube-apiserver/go.mod tools/pinned/kube-apiserver/go.sum
-	@echo "Building kube-apiserver (once; about eight minutes on two cores). KUBEBUILDER_ASSETS can name one instead."
+	@echo "Building kube-apiserver (once; several minutes on two cores). KUBEBUILDER_ASSETS can name one instead."
 	@set -e; export GOWORK=off; cd tools/pinned/kube-apiserver; \
 	go build -ldflags "-X k8s.io/component-base/version.gitVersion=$$(go list -m -f '{{.Version}}' k8s.io/kubernetes)" -o "$(TOOLS)/" tool
 	@touch $@

@@ -1,5 +1,5 @@
-// Package example is a third service on the host, small enough to copy: it hands out
-// growing numbers. docs/start/template.md goes through it.
+// Package example is an elected gRPC service that hands out growing numbers.
+// docs/start/template.md explains its parts.
 package example
 
 import (
@@ -36,7 +36,7 @@ func (s *service) Register(server grpc.ServiceRegistrar) {
 	sequencepb.RegisterSequenceServiceServer(server, s)
 }
 
-// Lead is where a service loads its state, and drops it again.
+// Lead runs for one term as primary. Load any state from etcd here, and drop it on return.
 func (s *service) Lead(ctx context.Context, term *election.Term) error {
 	s.term.Store(term)
 	defer s.term.Store(nil)
@@ -49,7 +49,8 @@ func (s *service) Next(ctx context.Context, _ *sequencepb.NextRequest) (*sequenc
 	if term == nil {
 		return nil, s.in.NotLeader()
 	}
-	// etcd counts the writes to a key, and refuses this one if the term is over.
+	// The number is the key's version, which etcd raises with each write. etcd refuses the
+	// write if the term is over.
 	key := s.in.Key("counter")
 	// A write that is repeated only skips a number, so one that is stuck on a
 	// silent etcd member can be given up and sent to another.

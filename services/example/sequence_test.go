@@ -1,10 +1,9 @@
-package example_test
+package example
 
 import (
 	"testing"
 
 	"github.com/tenure/tenure/libs/claim/claimtest"
-	"github.com/tenure/tenure/services/example"
 	"github.com/tenure/tenure/services/example/sequencepb"
 	"github.com/tenure/tenure/services/internal/hosttest"
 )
@@ -22,9 +21,9 @@ func next(f *hosttest.Fixture, h *hosttest.Host) (number int64) {
 
 func TestNumbersGrowThroughAHandover(t *testing.T) {
 	f := hosttest.New(t, claimtest.Config{})
-	primary := f.Start(example.Spec(), "a")
+	primary := f.Start(Spec(), "a")
 	first := next(f, primary)
-	standby := f.Start(example.Spec(), "b")
+	standby := f.Start(Spec(), "b")
 	_, err := sequencepb.NewSequenceServiceClient(standby.Dial()).Next(f.Ctx, &sequencepb.NextRequest{})
 	f.Fails(err, "not leader")
 
@@ -37,7 +36,7 @@ func TestNumbersGrowThroughAHandover(t *testing.T) {
 func TestWriteThatGetsNoAnswerIsSentAgain(t *testing.T) {
 	f := hosttest.New(t, claimtest.Config{})
 	link, viaLink := f.Link()
-	h := f.Start(example.Spec(), "a", viaLink)
+	h := f.Start(Spec(), "a", viaLink)
 	stuck := link.Hold(claimtest.Writes("/tenure/sequence/counter"))
 	first := next(f, h)
 	f.OK(stuck.Deliver(f.Ctx))

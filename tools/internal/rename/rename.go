@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Names are what a copy changes. Images are named after the group.
+// Names are a project's Go module path and Kubernetes API group. Images are named after the group.
 type Names struct{ Module, Group string }
 
 func (n Names) check() (errs error) {
@@ -36,7 +36,8 @@ func (n Names) check() (errs error) {
 	return errs
 }
 
-func current(tree fs.FS) (Names, error) {
+// Current returns the names that a checkout has now.
+func Current(tree fs.FS) (Names, error) {
 	tools, err := fs.ReadFile(tree, "tools/go.mod")
 	definitions, _ := fs.Glob(tree, "deploy/crds/*_*.yaml") // The pattern is valid.
 	if err != nil || len(definitions) == 0 {
@@ -57,7 +58,7 @@ func Apply(dir string, to Names) (changed int, err error) {
 		return 0, err
 	}
 	defer root.Close()
-	from, err := current(root.FS())
+	from, err := Current(root.FS())
 	if err != nil {
 		return 0, err
 	}
@@ -72,7 +73,8 @@ func Apply(dir string, to Names) (changed int, err error) {
 	return len(edits), err
 }
 
-// The old names' baseline says nothing about the new ones.
+// baseline matches the Makefile's BASELINE. It is cleared, since APIs cannot be compared across a
+// change of module path.
 var baseline = regexp.MustCompile(`(?m)^(BASELINE +:=).*$`)
 
 func plan(tree fs.FS, replacer *strings.Replacer) (map[string][]byte, error) {
@@ -93,7 +95,7 @@ func plan(tree fs.FS, replacer *strings.Replacer) (map[string][]byte, error) {
 		case name == "Makefile":
 			after = baseline.ReplaceAll(after, []byte("$1"))
 		case path.Ext(name) == ".go" && !bytes.Equal(before, after):
-			// Imports now sort otherwise, and columns have moved.
+			// The imports may now sort differently, and aligned columns have moved.
 			if after, err = format.Source(after); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}

@@ -1,4 +1,4 @@
-// Command sequence is the service of docs/start/template.md.
+// Command sequence runs one instance of the service of that name.
 package main
 
 import (

@@ -1,0 +1,49 @@
+# The targets that need the sample services. The top Makefile includes this file, so paths are
+# relative to the top.
+
+.PHONY: demo up races picture docker demo-kind delete-kind e2e test-etcd test-adopt soak bench remove-samples
+
+demo: build ## Break the platform under load, then run the races on etcd
+	@bin/tenure-demo --report bin/report.html
+
+up: build ## Run the platform until Ctrl-C
+	@bin/tenure-demo up
+
+races: build kube ## Run every race with and without the guards; RACE=name for one
+	@bin/tenure-demo race --local --report bin/report.html $(RACE)
+
+picture: build ## Draw the README's picture again
+	@bin/tenure-demo race --local --report bin/report.html --picture docs/design/paused-primary.svg paused-primary
+
+docker:
+	@docker info >/dev/null 2>&1 || { echo "kind needs Docker, which is not installed or not running."; exit 1; }
+
+demo-kind: docker build ## Deploy the platform to a kind cluster of its own (needs Docker)
+	@$(MAKE) -s images ARCHS=$(HOST_ARCH) >/dev/null
+	@bin/tenure-demo kind up
+
+delete-kind: docker build ## Delete that cluster
+	@bin/tenure-demo kind down
+
+e2e: docker build ## Run every race and the platform's tests on a new kind cluster (needs Docker)
+	@$(MAKE) -s images ARCHS=$(HOST_ARCH) >/dev/null
+	go test -tags kind -v -count=1 -timeout 40m $(call narrowed,./e2e/tests/kind) $(TESTFLAGS)
+
+test-etcd: ## Test join, check and the services against ETCD=/path/to/etcd
+	@test -x "$(ETCD)" || { echo "Name an etcd program, as in: make test-etcd ETCD=/usr/bin/etcd"; exit 1; }
+	TENURE_ETCD="$(abspath $(ETCD))" $(TEST) -run TestStockEtcd $(call narrowed,./e2e/tests/services)
+
+test-adopt: $(GENERATORS) bin/tools/apidiff ## Test go get, release, dist and the template's commands from outside the checkout
+	go test -tags adopt -count=1 -timeout 30m $(call narrowed,./e2e/tests/adopt) $(TESTFLAGS)
+
+soak: build ## Check the guarantees under random faults; SOAKFLAGS=--help for options
+	@bin/tenure-demo soak $(SOAKFLAGS)
+
+bench: build kube ## Measure against the baselines; BENCHFLAGS=--help for options
+	go build -o bin/ ./e2e/cmd/tenure-bench
+	go test -run UseTheHeap -bench Allocate -benchmem ./services/tso
+	@bin/tenure-bench $(BENCHFLAGS)
+
+remove-samples: ## Delete the sample services, their demos and e2e from this copy
+	@go run ./tools/cmd/remove-samples
+	@$(MAKE) -s tidy

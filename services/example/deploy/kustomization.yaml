@@ -1,0 +1,6 @@
+# It expects etcd's base in its namespace. For another etcd, patch ETCDCTL_ENDPOINTS.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: tenure
+resources:
+  - sequence.yaml

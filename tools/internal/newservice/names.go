@@ -1,0 +1,46 @@
+package newservice
+
+import (
+	"fmt"
+	"go/token"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// names are the spellings of one service's name.
+type names struct {
+	service   string // rate-limiter: the program, its image, its etcd keys and its Kubernetes objects
+	goPackage string // ratelimiter: also the protobuf package
+	goType    string // RateLimiter
+}
+
+// maxNameLength leaves room for what a StatefulSet adds to its name in its pods' labels.
+const maxNameLength = 40
+
+var validName = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z][a-z0-9]*)*$`)
+
+// reserved names mean something to the go command, or are folders of Tenure's own in etcd.
+var reserved = []string{"documentation", "init", "main", "testdata", "vendor", "cmd", "membership", "run"}
+
+// namesFor checks that a name is valid and that nothing in the checkout has it.
+func namesFor(tree fs.FS, name string) (names, error) {
+	if !validName.MatchString(name) || len(name) > maxNameLength {
+		return names{}, fmt.Errorf("NAME %q must be lower-case words joined by hyphens, such as rate-limiter, of at most %d characters", name, maxNameLength)
+	}
+	n := names{service: name}
+	for word := range strings.SplitSeq(name, "-") {
+		n.goPackage += word
+		n.goType += strings.ToUpper(word[:1]) + word[1:]
+	}
+	if token.IsKeyword(n.goPackage) || slices.Contains(reserved, n.goPackage) {
+		return names{}, fmt.Errorf("NAME %q is reserved", name)
+	}
+	for _, pattern := range []string{"services/" + n.goPackage, "deploy/" + name, "*/cmd/" + name} {
+		if taken, _ := fs.Glob(tree, pattern); len(taken) > 0 { // The pattern is valid.
+			return names{}, fmt.Errorf("NAME %q is taken: %s exists", name, taken[0])
+		}
+	}
+	return n, nil
+}

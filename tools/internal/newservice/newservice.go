@@ -1,0 +1,126 @@
+// Package newservice adds a service to a checkout by copying services/example under another name.
+package newservice
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"go/format"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tenure/tenure/tools/internal/rename"
+)
+
+const (
+	exampleDir  = "services/example"
+	examplePort = "3579"
+	kindOverlay = "deploy/overlays/kind/kustomization.yaml"
+)
+
+// Add writes the service's package, program and manifests into the checkout at dir, and lists the
+// manifests in the kind overlay. It returns the files that it wrote, and writes none if it refuses
+// the name. Protobuf code is left for "make generate".
+func Add(dir, name string) (written []string, err error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	n, err := namesFor(root.FS(), name)
+	if err != nil {
+		return nil, err
+	}
+	files, err := plan(root.FS(), n)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		if err := root.MkdirAll(path.Dir(f.path), 0o755); err != nil {
+			return written, err
+		}
+		if err := root.WriteFile(f.path, f.text, 0o644); err != nil {
+			return written, err
+		}
+		written = append(written, f.path)
+	}
+	return written, nil
+}
+
+type file struct {
+	path string
+	text []byte
+}
+
+// plan returns every file to write.
+func plan(tree fs.FS, n names) (files []file, err error) {
+	port, err := freePort(tree)
+	if err != nil {
+		return nil, err
+	}
+	project, err := rename.Current(tree)
+	if err != nil {
+		return nil, err
+	}
+	// At each position, the first pattern that matches wins.
+	inText := strings.NewReplacer(
+		project.Module, project.Module, project.Group, project.Group, // These stay, even if they contain a word below.
+		"example", n.goPackage, "sequencepb", n.goPackage+"pb", "sequence", n.service, "Sequence", n.goType,
+		examplePort, strconv.Itoa(port),
+	)
+	inPath := strings.NewReplacer(
+		exampleDir+"/cmd/sequence", "services/cmd/"+n.service,
+		exampleDir+"/deploy", "deploy/"+n.service,
+		exampleDir, "services/"+n.goPackage,
+		"sequence.yaml", n.service+".yaml", "sequence", n.goPackage,
+	)
+	err = fs.WalkDir(tree, exampleDir, func(source string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.HasSuffix(source, ".pb.go") {
+			return err
+		}
+		text, err := fs.ReadFile(tree, source)
+		if text = []byte(inText.Replace(string(text))); err == nil && path.Ext(source) == ".go" {
+			text, err = format.Source(text) // The imports may now sort differently.
+		}
+		files = append(files, file{inPath.Replace(source), text})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	overlay, err := fs.ReadFile(tree, kindOverlay)
+	if errors.Is(err, fs.ErrNotExist) { // It went with the samples.
+		return files, nil
+	} else if err != nil {
+		return nil, err
+	}
+	const etcd = "  - ../../etcd\n"
+	if !bytes.Contains(overlay, []byte(etcd)) {
+		return nil, fmt.Errorf("%s does not list ../../etcd, which the service needs", kindOverlay)
+	}
+	return append(files, file{kindOverlay, bytes.Replace(overlay, []byte(etcd), []byte(etcd+"  - ../../"+n.service+"\n"), 1)}), nil
+}
+
+var defaultPort = regexp.MustCompile(`DefaultPort: +(\d{1,5})\b`)
+
+// freePort returns a port 100 above the highest that a service has as its default.
+func freePort(tree fs.FS) (int, error) {
+	sources, _ := fs.Glob(tree, "services/*/*.go") // The pattern is valid.
+	highest := 0
+	for _, source := range sources {
+		text, err := fs.ReadFile(tree, source)
+		if err != nil {
+			return 0, err
+		}
+		if match := defaultPort.FindSubmatch(text); match != nil {
+			port, _ := strconv.Atoi(string(match[1])) // It is a few digits.
+			highest = max(highest, port)
+		}
+	}
+	return highest + 100, nil
+}
