@@ -1,136 +1,285 @@
 package membership
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"slices"
-	"strings"
 )
 
-const intentVersion = 1
+// maxBoots is how often the first start of etcd is tried with one member list. A retry helps if
+// a peer had not yet applied the add, but not if, say, a port is in use.
+const maxBoots = 3
 
-// An intent says that a joiner is about to add, or has added, a learner.
-type intent struct {
-	Version  int      `json:"v"`
-	Name     string   `json:"name"`
-	PeerURLs []string `json:"peer_urls"`
-	// Member is zero until the add is known to have worked. The join starts no
-	// etcd before it is set, though a supervisor with earlier settings may.
-	Member ID `json:"member"`
-
-	live bool // its joiner held the name when the intent was read
-}
-
-// unconfirmed reports whether m is the intent's learner, and is listed as a voter. A join
-// deletes its intent once it knows that the member votes.
-func (in intent) unconfirmed(m Member) bool { return !m.Learner && m.ID == in.Member }
-
-func (in intent) covers(m Member) bool {
-	if in.Member != 0 {
-		return m.Learner && m.ID == in.Member
-	}
-	return m.Learner && (m.Name == "" || m.Name == in.Name) && slices.Equal(addresses(m.PeerURLs), addresses(in.PeerURLs))
-}
-
-// A world is what a joiner has just observed.
-type world struct {
-	cluster ID
-	members []Member
-	intents []intent
-	// dropped means that the member in data was removed as a learner.
-	dropped bool
-	data    data
-}
-
-type verb int
-
-const (
-	add     verb = iota // record the intent and add a learner
-	reap                // remove the intent's learner, unless its joiner lives
-	boot                // start the joiner's learner for the first time
-	promote             // promote it when it is ready
-	finish              // it is a voter
-	restart             // set the data aside, and begin again
-)
-
-type action struct {
-	verb   verb
-	member Member
-	intent intent
-}
-
-// decide returns the joiner's next step. It has no clock and makes no request.
-func decide(cfg Config, w world) (action, error) {
-	if w.data.present() {
-		return decideWithData(cfg, w)
-	}
-	var pending []action // learners that joins have added
-	for _, m := range w.members {
-		i := slices.IndexFunc(w.intents, func(in intent) bool { return in.covers(m) })
-		switch {
-		case i >= 0:
-			pending = append(pending, action{reap, m, w.intents[i]})
-		case m.Name == cfg.Name:
-			return action{}, taken("the name "+cfg.Name, m)
-		case overlap(m.PeerURLs, cfg.PeerURLs):
-			return action{}, taken("a peer URL in "+strings.Join(cfg.PeerURLs, ","), m)
-		}
-	}
-	for _, a := range pending {
-		// A learner that has ever run must not run again on empty data: the leader
-		// remembers what it acknowledged. The note shows that this is the same disk.
-		unused := a.member.Name == "" && (a.intent.Member == 0 || w.data.note == note{noteVersion, a.member.ID, learner})
-		if a.intent.Name == cfg.Name && unused && slices.Equal(addresses(a.member.PeerURLs), addresses(cfg.PeerURLs)) {
-			a.verb = boot
-			return a, nil
-		}
-	}
-	if len(pending) > 0 {
-		return pending[0], nil
-	}
-	return action{verb: add}, nil
-}
-
-func decideWithData(cfg Config, w world) (action, error) {
-	d := w.data
-	self, listed := byID(w.members, d.member)
-	made := d.unfinished() && d.note.Member == d.member
-	moveErr := checkMove(cfg, self, w.members)
+// decide returns the joiner's next action. The caller performs it, and passes the result to
+// [state.after].
+//
+// Each step below is a checklist, in order: the first case that applies is the next action.
+func decide(s state) action {
+	var next action
 	switch {
-	case d.cluster != w.cluster:
-		return action{}, refuse("%s belongs to cluster %v, and %s is cluster %v: name the right cluster, or use another --data-dir",
-			cfg.DataDir, d.cluster, strings.Join(cfg.Cluster.Endpoints, ","), w.cluster)
-	case listed && self.Name != "" && self.Name != cfg.Name && !overlap(self.PeerURLs, cfg.PeerURLs):
-		return action{}, refuse("%s belongs to %v, which has another name and other peer URLs: use another --data-dir", cfg.DataDir, self)
-	case listed && moveErr != nil:
-		return action{}, moveErr
-	case listed && self.Learner && (made || slices.ContainsFunc(w.intents, func(in intent) bool { return in.Name == cfg.Name && in.covers(self) })):
-		return action{verb: promote, member: self}, nil
-	case listed:
-		return action{verb: finish, member: self}, nil
-	case made && (d.note.Stage == learner || w.dropped):
-		return action{verb: restart}, nil
+	case s.round.err != nil:
+		next = endRound(s.round.err)
+	case s.undoing:
+		next = s.undo()
 	default:
-		return action{}, refuse("%s belongs to member %v, which was removed from the cluster: to join as a new member, move that folder away or use another --data-dir",
-			cfg.DataDir, d.member)
+		next = s.join()
+	}
+
+	switch {
+	case next.op != opEndRound:
+		return next
+	case s.did(opClaimOtherName) && !s.did(opReleaseOtherName):
+		return action{op: opReleaseOtherName}
+	case !s.undoing && !errors.Is(next.err, errAgain) && !s.did(opReleaseTurnAtEnd):
+		// Never wait while holding the turn: the wait may be for someone else's change.
+		return action{op: opReleaseTurnAtEnd}
+	default:
+		return next
 	}
 }
 
-// checkMove refuses peer URLs that differ from the member's, unless they can be applied.
-func checkMove(cfg Config, self Member, members []Member) error {
-	if len(cfg.PeerURLs) == 0 || self.HasPeerURLs(cfg.PeerURLs) {
-		return nil
+func (s state) join() action {
+	switch {
+	case !s.did(opReadDisk):
+		return action{op: opReadDisk}
+	case !s.did(opListMembers):
+		return action{op: opListMembers}
+	case !s.did(opReadIntents): // After the members: an intent is written before its learner is added.
+		return action{op: opReadIntents}
+	case !s.did(opCheckClaims):
+		return action{op: opCheckClaims}
+	case s.did(opAcquireClaims):
+		return endRound(errAgain)
+	case s.round.refusal != nil && (s.claimsHeld || s.round.world.data.present()):
+		// Without the claims, another joiner with this name may remove its learner between the
+		// two reads, and so cause a false refusal. A refusal of the data on disk is final even
+		// then, and must write nothing to the cluster.
+		return endRound(s.round.refusal)
+	case !s.claimsHeld:
+		return action{op: opAcquireClaims}
 	}
-	if self.Learner {
-		// In older versions of etcd, an update would list it as a voter for good without making it one.
-		return refuse("%v is a learner at %s, and a learner cannot move: start it there, or run \"tenure leave %v\" and join again",
-			self, strings.Join(self.PeerURLs, ","), self.ID)
+
+	switch next := s.round.step; next.kind {
+	case stepAdd:
+		return s.add()
+	case stepRemove:
+		if next.intent.Name != s.cfg.Name && !s.did(opClaimOtherName) {
+			return action{op: opClaimOtherName, intent: next.intent}
+		}
+		return s.removeLearner(next.member, next.intent, errAgain)
+	case stepBoot:
+		return s.firstBoot(next.member, next.intent)
+	case stepPromote:
+		return s.promote(next.member)
+	case stepStartOver:
+		return s.startOver()
+	default:
+		return s.finish(next.member)
 	}
-	others := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.ID == self.ID })
-	if owner, ok := find(others, func(m Member) bool { return overlap(m.PeerURLs, cfg.PeerURLs) }); ok {
-		return refuse("%v cannot move from %s: a peer URL in %s belongs to %v", self, strings.Join(self.PeerURLs, ","), strings.Join(cfg.PeerURLs, ","), owner)
-	}
-	return checkReach(Config{PeerURLs: cfg.PeerURLs}, others)
 }
 
-func taken(what string, by Member) error {
-	return refuse("%s belongs to %v: if that member has lost its data or will never start, remove it with \"tenure leave %v\"", what, by, by.ID)
+func (s state) add() action {
+	own := intent{Name: s.cfg.Name, PeerURLs: s.cfg.PeerURLs}
+	switch {
+	case !s.intentRecorded && !s.did(opPreflight):
+		return action{op: opPreflight}
+	case !s.did(opTakeTurn):
+		return action{op: opTakeTurn}
+	case !s.intentRecorded:
+		return action{op: opRecordIntent, intent: own}
+	case !s.did(opAddLearner):
+		return action{op: opAddLearner, intent: own}
+	default:
+		return endRound(errAgain)
+	}
+}
+
+// removeLearner removes the learner that in covers, unless it has become a voter, and then ends
+// the round with outcome. The joiner must hold the claim on in's name.
+func (s state) removeLearner(m Member, in intent, outcome error) action {
+	do := func(o op) action {
+		return action{op: o, member: m, intent: in, underOtherName: s.did(opClaimOtherName)}
+	}
+	switch now, listed := byID(s.round.membersNow, m.ID); {
+	case !s.did(opTakeTurn):
+		return action{op: opTakeTurn}
+	case !s.did(opListMembersAgain):
+		return do(opListMembersAgain)
+	case listed && !now.Learner:
+		return endRound(outcome)
+	case listed && !s.did(opMarkDropped):
+		// A removal cannot carry the claim's guard, so this write just before it does.
+		return do(opMarkDropped)
+	case listed && !s.did(opRemoveMember):
+		return do(opRemoveMember)
+	case !s.did(opDeleteIntent):
+		return do(opDeleteIntent)
+	default:
+		return endRound(outcome)
+	}
+}
+
+// firstBoot is the step until etcd has written its log, which shows that it has accepted its
+// --initial-cluster.
+func (s state) firstBoot(self Member, in intent) action {
+	if in.Member == 0 {
+		in.Member = self.ID
+		switch {
+		case !s.did(opNoteLearner):
+			// The note comes first: with the id recorded and no note, a second run could not
+			// tell that this learner has never run.
+			return action{op: opNoteLearner, member: self}
+		case !s.did(opRecordMemberID):
+			return action{op: opRecordMemberID, intent: in}
+		default:
+			return endRound(errAgain)
+		}
+	}
+
+	initialCluster, err := InitialCluster(s.round.world.members, self.ID, s.cfg.Name)
+	switch tried := initialCluster == s.boot.initialCluster; {
+	case err != nil:
+		return endRound(err)
+	case s.did(opStartEtcd):
+		return endRound(errAgain)
+	case tried && !s.did(opCheckBoot):
+		return action{op: opCheckBoot}
+	case tried && s.boot.err == nil:
+		return endRound(waiting("waiting for etcd to start" + s.boot.absent))
+	case tried && s.boot.failures == maxBoots:
+		return endRound(fmt.Errorf("etcd did not start: %s", s.boot.err.Error()))
+	case !s.did(opStopEtcd):
+		return action{op: opStopEtcd}
+	case !s.did(opFindAbsentVoters):
+		// etcd may accept an add while a voter is frozen. The new member then waits for that
+		// voter as it starts, so the log should name it.
+		return action{op: opFindAbsentVoters}
+	default:
+		return action{op: opStartEtcd, member: self, initialCluster: initialCluster}
+	}
+}
+
+func (s state) promote(self Member) action {
+	switch stopped := cmp.Or(s.boot.err, s.round.exited); {
+	case s.did(opPromote):
+		return endRound(errAgain)
+	case !s.did(opCheckRunning):
+		return action{op: opCheckRunning}
+	case stopped != nil:
+		// firstBoot does not retry a start that failed after etcd had written its log.
+		return endRound(fmt.Errorf("etcd stopped before it was promoted: %s", stopped.Error()))
+	case self.Name == "":
+		return endRound(waiting("waiting for etcd to start"))
+	case !s.did(opAskOwnPeerURL):
+		// etcd would promote a learner that caught up and has died since.
+		return action{op: opAskOwnPeerURL}
+	case !s.did(opTakeTurn):
+		return action{op: opTakeTurn}
+	case s.round.world.data.note != note{noteVersion, self.ID, promoting} && !s.did(opNotePromoting):
+		return action{op: opNotePromoting, member: self}
+	case s.promoteAtLeader:
+		return action{op: opFindLeader}
+	case !s.did(opCheckClaimInEtcd):
+		// A promotion cannot carry the claim's guard, so this transaction just before it does.
+		return action{op: opCheckClaimInEtcd}
+	default:
+		return action{op: opPromote, member: self, leaderURL: s.round.leaderURL}
+	}
+}
+
+// confirmPromotion reads the Raft log of a member that is listed as a voter, although this run
+// has had no reply that says so. If the log shows a join's promotion, [state.after] sets
+// s.promoted, and finish goes on.
+func (s state) confirmPromotion(self Member) action {
+	switch r := s.round.role; {
+	case !s.did(opReleaseTurn):
+		return action{op: opReleaseTurn}
+	case !s.did(opReadRole):
+		return action{op: opReadRole, member: self}
+	case r != roleVoter && !s.did(opCheckRunning):
+		return action{op: opCheckRunning}
+	case s.round.exited != nil:
+		return endRound(fmt.Errorf("etcd stopped before its promotion was confirmed: %s", s.round.exited.Error()))
+	case r != roleVoter && !s.did(opReadCurrentRole):
+		return action{op: opReadCurrentRole, member: self}
+	case r == roleLearner && !s.did(opNoteLearner):
+		// With this note, the next join renames the data once the member has been removed.
+		return action{op: opNoteLearner, member: self}
+	default:
+		return endRound(judgePromotion(self, s.round.world.data.note, r))
+	}
+}
+
+func (s state) finish(self Member) action {
+	switch {
+	case self.Learner:
+		return endRound(refuse("%s belongs to %v, a learner that this join did not add: promote or remove it by hand", s.cfg.DataDir, self))
+	case s.promoted != self.ID:
+		return s.confirmPromotion(self)
+	case s.round.world.data.note.Stage != promoting && !s.did(opNotePromoting):
+		// The note on disk is from an earlier learner in this directory.
+		return action{op: opNotePromoting, member: self}
+	case !s.did(opDeleteIntentAndMark):
+		// A removal that marked this member as dropped, and then was never applied, must not make
+		// a voter's data look abandoned.
+		return action{op: opDeleteIntentAndMark, member: self}
+	case !s.did(opReleaseTurn):
+		return action{op: opReleaseTurn}
+	case !s.did(opCheckVoterRuns):
+		return action{op: opCheckVoterRuns}
+	case s.round.exited != nil:
+		return endRound(fmt.Errorf("etcd stopped after it was promoted: %s", s.round.exited.Error()))
+	case !s.did(opReadThroughMember):
+		return action{op: opReadThroughMember, member: self}
+	case !s.did(opNoteVoter):
+		// This comes last, because a join that finds this note makes no request.
+		return action{op: opNoteVoter, member: self}
+	default:
+		return endRound(nil)
+	}
+}
+
+func (s state) startOver() action {
+	removed := Member{ID: s.round.world.data.member}
+	switch {
+	case !s.did(opStopEtcd):
+		return action{op: opStopEtcd}
+	case !s.did(opSetDataAside):
+		return action{op: opSetDataAside, member: removed}
+	case !s.did(opDeleteMark):
+		return action{op: opDeleteMark, member: removed}
+	default:
+		return endRound(errAgain)
+	}
+}
+
+// undo removes the learner and the intent of a join that has failed, as far as that is safe.
+func (s state) undo() action {
+	w := s.round.world
+	i := slices.IndexFunc(w.intents, func(in intent) bool { return in.Name == s.cfg.Name })
+	switch {
+	case !s.claimsHeld, s.mayBeVoter:
+		return endRound(nil)
+	case !s.did(opListMembers):
+		return action{op: opListMembers}
+	case !s.did(opReadIntents):
+		return action{op: opReadIntents}
+	case i < 0:
+		return endRound(nil)
+	}
+
+	own := w.intents[i]
+	switch self, added := find(w.members, own.covers); {
+	case added:
+		return s.removeLearner(self, own, nil)
+	case slices.ContainsFunc(w.members, own.unconfirmed):
+		return endRound(nil) // Keep the intent: it shows that this listed voter may not really vote.
+	case s.addMayLand:
+		return endRound(nil) // Keep the intent: if the add lands, the next join removes the learner.
+	case !s.did(opDeleteIntent):
+		return action{op: opDeleteIntent, intent: own}
+	default:
+		return endRound(nil)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
@@ -30,29 +31,29 @@ func Join(ctx context.Context, cfg Config, etcd Etcd) (err error) {
 	}
 	ctx, span := tracer.Start(ctx, "membership.join", trace.WithAttributes(attribute.String("holder", cfg.Name)))
 	defer func() { endSpan(span, err) }()
-	j := &joiner{cfg: cfg, etcd: etcd, log: cmp.Or(cfg.Logger, slog.Default())}
+	log := cmp.Or(cfg.Logger, slog.Default())
 
 	d, err := readData(cfg.DataDir)
 	if err != nil {
 		return err
 	}
 	if d.present() {
-		j.log.InfoContext(ctx, "starting from the data on disk", "member", d.member)
+		log.InfoContext(ctx, "starting from the data on disk", "member", d.member)
 		if err := cfg.checkCertificates(); err != nil {
-			j.log.WarnContext(ctx, "peers or clients will refuse this member", "error", err)
+			log.WarnContext(ctx, "peers or clients will refuse this member", "error", err)
 		}
 		if err := etcd.Start(ctx, cfg.alone()); err != nil || !d.unfinished() {
 			return err
 		}
-		j.doubtful = d.note.Stage == promoting
 	}
 
-	if err = j.run(ctx, d.present()); err != nil && j.doubtful && (!errors.Is(err, ErrRefused) || errors.Is(err, ErrProxy)) {
-		return fmt.Errorf("%w: %w", err, ErrUnconfirmed)
-	}
-	return err
+	j := &joiner{cfg: cfg, etcd: etcd, log: log, state: newState(cfg, d)}
+	err = j.run(ctx, d.present())
+	return j.state.outcome(err)
 }
 
+// A joiner makes the requests that [decide] asks for, and feeds their results back into the
+// state. It decides nothing itself.
 type joiner struct {
 	cfg  Config
 	etcd Etcd
@@ -60,17 +61,11 @@ type joiner struct {
 	ledger
 	turns
 
-	claims []*claim.Claim // the name first, then the peer URLs
+	state state
 
-	announced bool   // the intent to add is recorded
-	adding    bool   // an add may yet land
-	rendered  string // what etcd was last started with
-	bootErr   error  // why that failed
-	failures  int    // of first boots with that
-	absent    string // the voters that did not answer at the last boot
-	viaLeader bool   // the next request to promote goes to the leader
-	doubtful  bool   // a promotion has landed, or may yet
-	promoted  ID     // the member that a join is known to have promoted
+	claims    []*claim.Claim // on its own name, then on its peer addresses
+	otherName *claim.Claim   // on the name of the dead joiner whose learner is being removed
+	removeBy  time.Time      // the deadline of a removal, counted from the check before it
 }
 
 func (j *joiner) run(ctx context.Context, hasData bool) error {
@@ -86,56 +81,25 @@ func (j *joiner) run(ctx context.Context, hasData bool) error {
 	defer j.holder.Close() // If that fails, the claims expire.
 
 	s := store.New(client)
-	if err = persist(ctx, s, j.log, j.namingAbsent(j.fairly(j.step))); err != nil && j.holdsClaims() {
+	if err = persist(ctx, s, j.log, j.namingAbsent(j.runRound)); err != nil {
+		j.state = j.state.failed(j.holdsClaims())
 		undoCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTime)
 		defer cancel()
-		if err := persist(undoCtx, s, j.log, j.undo); err != nil {
+		if err := persist(undoCtx, s, j.log, j.runRound); err != nil {
 			j.log.WarnContext(ctx, "the add was not undone; the next join will do that", "error", err)
 		}
 	}
 	return err
 }
 
-// step looks at the world afresh and takes one step.
-func (j *joiner) step(ctx context.Context) error {
-	d, err := readData(j.cfg.DataDir)
-	if err != nil {
-		return err
-	}
-	w, err := j.observe(ctx, d)
-	if err != nil {
-		return err
-	}
-	// The etcd that this run started may have come up since the disk was read.
-	if m, _ := byID(w.members, d.note.Member); !d.present() && j.rendered != "" && m.Name != "" {
-		d.cluster, d.member = w.cluster, m.ID
-		w.data = d
-	}
-	next, err := decide(j.cfg, w)
-	// Without the claims, a namesake's learner may be gone between two reads, so
-	// only a refusal of the data is final. That one must write nothing.
-	if !j.holdsClaims() && (err == nil || !d.present()) {
-		return cmp.Or(j.acquireClaims(ctx), errAgain)
-	}
-	if err != nil {
-		return err
-	}
-	switch next.verb {
-	case add:
-		return j.add(ctx, w)
-	case reap:
-		return j.reap(ctx, next)
-	case boot:
-		return j.boot(ctx, w, next)
-	case promote:
-		return j.promote(ctx, w, next.member)
-	case restart:
-		return j.restart(ctx, d)
-	default:
-		if err := j.confirmPromotion(ctx, d, next.member); err != nil {
-			return err
+// runRound makes the requests of one round, and returns the round's outcome.
+func (j *joiner) runRound(ctx context.Context) error {
+	for {
+		next := decide(j.state)
+		j.state = j.state.after(next, j.perform(ctx, next))
+		if next.op == opEndRound {
+			return next.err
 		}
-		return j.finish(ctx, d, next.member)
 	}
 }
 
@@ -149,7 +113,7 @@ func (j *joiner) acquireClaims(ctx context.Context) error {
 			return err
 		}
 	}
-	j.claims, j.announced = nil, false
+	j.claims = nil
 	var claims []*claim.Claim
 	acquire := func(what, key string) error {
 		c, err := j.holder.AcquireUnlessLive(ctx, key, nil)

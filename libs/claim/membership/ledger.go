@@ -3,13 +3,11 @@ package membership
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/url"
 	"slices"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim"
@@ -52,11 +50,16 @@ func (l ledger) observe(ctx context.Context, d data) (w world, err error) {
 	if w.cluster, w.members, err = l.listMembers(ctx); err != nil {
 		return w, err
 	}
+	return l.readIntents(ctx, w)
+}
+
+// readIntents fills in w's intents, and whether the member in its data was dropped.
+func (l ledger) readIntents(ctx context.Context, w world) (world, error) {
 	resp, err := read(ctx, l, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return l.client.Txn(ctx).Then(
 			clientv3.OpGet(l.intentKey(""), clientv3.WithPrefix()),
 			clientv3.OpGet(l.nameKey(""), clientv3.WithPrefix(), clientv3.WithKeysOnly()),
-			clientv3.OpGet(l.droppedKey(d.member))).Commit()
+			clientv3.OpGet(l.droppedKey(w.data.member))).Commit()
 	})
 	if err != nil {
 		return w, err
@@ -93,25 +96,4 @@ func (l ledger) record(ctx context.Context, name *claim.Claim, in intent) error 
 		return err
 	}
 	return commit(ctx, name, clientv3.OpPut(l.intentKey(in.Name), string(value)))
-}
-
-// drop removes a learner under its joiner's name claim, unless it is one no more.
-func (l ledger) drop(ctx context.Context, name *claim.Claim, joiner string, id ID) error {
-	requestCtx, cancel := request(ctx)
-	defer cancel()
-	_, members, err := l.listMembers(requestCtx)
-	m, listed := byID(members, id)
-	if err != nil || (listed && !m.Learner) {
-		return err
-	}
-	if listed {
-		// The removal cannot carry the guard, so this write just before it does.
-		if err := commit(ctx, name, clientv3.OpPut(l.droppedKey(id), `{"v":1}`)); err != nil {
-			return err
-		}
-		if _, err := l.client.MemberRemove(requestCtx, uint64(id)); err != nil && !errors.Is(err, rpctypes.ErrMemberNotFound) {
-			return err
-		}
-	}
-	return commit(ctx, name, clientv3.OpDelete(l.intentKey(joiner)))
 }

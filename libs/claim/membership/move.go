@@ -57,7 +57,7 @@ func (m *mover) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := decide(m.cfg, w); err != nil {
+	if _, err := chooseStep(m.cfg, w); err != nil {
 		return err
 	}
 	self, listed := byID(w.members, m.data.member)

@@ -8,38 +8,6 @@ import (
 // The member list is no proof of a promotion. In older versions of etcd, "member update"
 // drops a learner's flag and leaves it a learner in Raft, and nothing can promote it then.
 
-// confirmPromotion returns nil if this run promoted the member, or an earlier one did.
-func (j *joiner) confirmPromotion(ctx context.Context, d data, self Member) error {
-	if self.Learner || j.promoted == self.ID {
-		return nil
-	}
-	j.doubtful = true
-	if err := j.yieldTurn(ctx); err != nil {
-		return err
-	}
-	r, err := readRole(j.cfg.DataDir, self.ID)
-	if err == nil && r != roleVoter {
-		if err := j.etcd.Exited(); err != nil {
-			return fmt.Errorf("etcd stopped before its promotion was confirmed: %s", err.Error())
-		}
-		r, err = j.currentRole(ctx, j.cfg, self)
-	}
-	if err != nil {
-		return err
-	}
-	if r == roleLearner {
-		// So that once it has left, the next join sets the data aside.
-		if err := writeNote(j.cfg.DataDir, self.ID, learner); err != nil {
-			return err
-		}
-	}
-	if err := judgePromotion(self, d.note, r); err != nil {
-		return err
-	}
-	j.promoted = self.ID
-	return nil
-}
-
 // judgePromotion decides about a member that is listed as a voter, when no reply says who made it one.
 func judgePromotion(self Member, n note, r role) error {
 	const remedy = `run "tenure leave %[1]v", and join again`

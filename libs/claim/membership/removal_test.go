@@ -25,6 +25,7 @@ func claimedJoiner(t *testing.T) *joiner {
 	OK(t, err)
 	t.Cleanup(func() { OK(t, j.holder.Close()) })
 	OK(t, j.acquireClaims(Context(t)))
+	j.state = newState(j.cfg, data{})
 	return j
 }
 
@@ -33,7 +34,13 @@ func TestMemberThatIsAVoterByNowIsNotDropped(t *testing.T) {
 	_, members, err := j.listMembers(ctx)
 	OK(t, err)
 	voter := members[0].ID
-	OK(t, j.drop(ctx, j.claims[0], "a", voter))
+	OK(t, j.acquireTurn(ctx, j.turnKey()))
+	// The joiner's first read still showed the member as a learner.
+	j.state = afterReading(j.state, world{
+		members: []Member{{ID: voter, Name: "a", Learner: true}},
+		intents: []intent{{Name: "a", Member: voter}},
+	})
+	Is(t, j.runRound(ctx), errAgain)
 	if Value(t, j.client, j.droppedKey(voter)) != "" {
 		t.Fatal("the voter was marked as a dropped learner")
 	}
@@ -44,12 +51,13 @@ func TestAddIsNotUndoneWhileAPromotionMayLand(t *testing.T) {
 	OK(t, j.record(ctx, j.claims[0], intent{Name: "a", PeerURLs: j.cfg.PeerURLs}))
 	added, err := j.client.MemberAddAsLearner(ctx, j.cfg.PeerURLs)
 	OK(t, err)
-	for _, j.doubtful = range []bool{true, false} {
-		OK(t, persist(ctx, store.New(j.client), j.log, j.undo))
+	j.state = j.state.failed(true)
+	for _, j.state.mayBeVoter = range []bool{true, false} {
+		OK(t, persist(ctx, store.New(j.client), j.log, j.runRound))
 		_, members, err := j.listMembers(ctx)
 		OK(t, err)
-		if _, kept := byID(members, ID(added.Member.ID)); kept != j.doubtful {
-			t.Fatalf("with a promotion in doubt: %v, the learner was kept: %v", j.doubtful, kept)
+		if _, kept := byID(members, ID(added.Member.ID)); kept != j.state.mayBeVoter {
+			t.Fatalf("with a promotion in doubt: %v, the learner was kept: %v", j.state.mayBeVoter, kept)
 		}
 	}
 }
@@ -65,7 +73,11 @@ func TestNewVoterClearsTheMarkOfARemovalThatNeverCame(t *testing.T) {
 	self := members[0]
 	j.etcd, j.cfg.DataDir, j.cfg.ClientURLs = running{}, t.TempDir(), j.client.Endpoints()
 	Put(t, j.client, j.droppedKey(self.ID), `{"v":1}`)
-	OK(t, persist(ctx, store.New(j.client), j.log, func(ctx context.Context) error { return j.finish(ctx, data{}, self) }))
+	j.state.cfg.PeerURLs, j.state.promoted = self.PeerURLs, self.ID
+	OK(t, persist(ctx, store.New(j.client), j.log, func(ctx context.Context) error {
+		j.state = afterReading(j.state, world{members: members, data: data{member: self.ID}})
+		return j.runRound(ctx)
+	}))
 	if Value(t, j.client, j.droppedKey(self.ID)) != "" {
 		t.Error("its data would pass for an abandoned learner's")
 	}
@@ -74,10 +86,8 @@ func TestNewVoterClearsTheMarkOfARemovalThatNeverCame(t *testing.T) {
 // Validate spares a member that has data, which may yet be set aside for a new add.
 func TestNoAddIsMadeWithoutFitCertificates(t *testing.T) {
 	j, ctx := claimedJoiner(t), Context(t)
-	w, err := j.observe(ctx, data{})
-	OK(t, err)
-	j.cfg.ClientURLs = []string{"https://localhost:2379"}
-	if err := j.add(ctx, w); err == nil || !strings.Contains(err.Error(), "needs --cert-file") {
+	j.cfg.DataDir, j.cfg.ClientURLs = t.TempDir(), []string{"https://localhost:2379"}
+	if err := j.runRound(ctx); err == nil || !strings.Contains(err.Error(), "needs --cert-file") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -16,15 +16,21 @@ type turns struct {
 
 // takeTurn returns nil only if the turn was held already, so that the caller has
 // observed the world under it.
-func (t *turns) takeTurn(ctx context.Context, key string) (err error) {
-	if t.turn != nil && t.turn.Check() == nil {
+func (t *turns) takeTurn(ctx context.Context, key string) error {
+	if t.holdsTurn() {
 		return nil
 	}
+	return cmp.Or(t.acquireTurn(ctx, key), errAgain)
+}
+
+func (t *turns) holdsTurn() bool { return t.turn != nil && t.turn.Check() == nil }
+
+func (t *turns) acquireTurn(ctx context.Context, key string) (err error) {
 	t.turn, err = t.holder.TryAcquire(ctx, key, nil)
 	if held := new(claim.HeldError); errors.As(err, &held) {
 		return waiting("waiting for " + held.Entry.Holder + ", whose turn it is")
 	}
-	return cmp.Or(err, errAgain)
+	return err
 }
 
 // fairly gives the turn up whenever step has to wait: what it waits for may be

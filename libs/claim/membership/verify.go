@@ -12,7 +12,7 @@ import (
 )
 
 // look connects, observes and decides until check is content. It writes nothing.
-func look(ctx context.Context, cfg Config, patient bool, check func(context.Context, ledger, world, action) error) error {
+func look(ctx context.Context, cfg Config, patient bool, check func(context.Context, ledger, world, step) error) error {
 	d, err := readData(cfg.DataDir)
 	if err != nil {
 		return err
@@ -29,7 +29,7 @@ func look(ctx context.Context, cfg Config, patient bool, check func(context.Cont
 		if err != nil {
 			return err
 		}
-		next, err := decide(cfg, w)
+		next, err := chooseStep(cfg, w)
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func look(ctx context.Context, cfg Config, patient bool, check func(context.Cont
 // another cluster's, a removed member's, or a voter's that does not vote, or if the
 // member cannot move to cfg's peer URLs. If it can, Verify warns: call [Move].
 func Verify(ctx context.Context, cfg Config) (self Member, err error) {
-	err = look(ctx, cfg, true, func(ctx context.Context, l ledger, w world, _ action) error {
+	err = look(ctx, cfg, true, func(ctx context.Context, l ledger, w world, _ step) error {
 		var listed bool
 		if self, listed = byID(w.members, w.data.member); !listed {
 			return fmt.Errorf("the join in %s is not finished: run it again", cfg.DataDir)
@@ -61,14 +61,14 @@ func Plan(ctx context.Context, cfg Config) (initialCluster string, err error) {
 	if err := cfg.Validate(); err != nil {
 		return "", err
 	}
-	err = look(ctx, cfg, false, func(ctx context.Context, l ledger, w world, next action) (err error) {
+	err = look(ctx, cfg, false, func(ctx context.Context, l ledger, w world, next step) (err error) {
 		members, self := w.members, next.member.ID
-		if next.verb == add || next.verb == reap || next.verb == restart {
+		if next.kind == stepAdd || next.kind == stepRemove || next.kind == stepStartOver {
 			if err := preflight(ctx, cfg, members); err != nil {
 				return err
 			}
 			abandoned := false
-			if next.verb == reap {
+			if next.kind == stepRemove {
 				joiner, err := claim.Current(ctx, l.client, l.nameKey(next.intent.Name))
 				if err != nil {
 					return err
