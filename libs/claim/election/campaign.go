@@ -82,20 +82,17 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 			case <-ctx.Done():
 			}
 		case markVacant:
-			if _, _, err := c.replace(ctx, 0, pulse{State: vacant, TermMillis: next.length.Milliseconds()}); err != nil {
+			if _, _, err := c.replace(ctx, seen.swapFor(next, "")); err != nil {
 				return nil, err
 			}
 		case take:
-			p := pulse{
-				State: held, TermMillis: c.cfg.Term.Milliseconds(), Token: int64(next.token),
-				Holder: c.cfg.Name, Address: c.cfg.Address, Incarnation: c.incarnation, Trace: traceparent(ctx),
-			}
-			won, sent, err := c.replace(ctx, next.rev, p)
+			takeover := seen.swapFor(next, traceparent(ctx))
+			won, sent, err := c.replace(ctx, takeover)
 			if err != nil {
 				return nil, err
 			}
 			if won {
-				term := c.newTerm(p, sent, place)
+				term := c.newTerm(incumbent{takeover.pulse}, sent, place)
 				term.campaign, term.predecessor = trace.SpanContextFromContext(ctx), seen.pulse
 				return term, term.Check()
 			}
@@ -104,14 +101,13 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 	return nil, context.Cause(ctx)
 }
 
-// replace writes p if the pulse is still at rev, and observes the result. If it won, it
-// also returns when the write was sent.
+// replace sends w, and tells the seat what is then at the key. If the write won, replace also
+// returns when it was sent.
 //
-// A copy of the write that finds its twin's pulse has not won, since it cannot tell when
-// that was sent. The seat then takes the candidate's own pulse again at once.
-func (c *Candidate) replace(ctx context.Context, rev int64, p pulse) (won bool, sent time.Time, err error) {
-	// A later reply would leave too little of the term to renew it in.
-	writeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.cfg.Term/2)
+// The write may be sent more than once. A copy that finds another copy's pulse has not won, since
+// it cannot tell when that one was sent. The seat then takes the candidate's own pulse at once.
+func (c *Candidate) replace(ctx context.Context, w swap) (won bool, sent time.Time, err error) {
+	writeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.timeout)
 	defer cancel()
 	// A candidate that is leaving must learn whether it won, to release the term.
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
@@ -121,11 +117,11 @@ func (c *Candidate) replace(ctx context.Context, rev int64, p pulse) (won bool, 
 		kv   *mvccpb.KeyValue
 		sent time.Time
 	}
-	value := p.encode()
+	value := w.pulse.encode()
 	r, err := store.Hedge(writeCtx, c.store, func(ctx context.Context) (r reply, err error) {
 		// Read the clock first: a slow reply must not lengthen the term.
 		r.sent = time.Now()
-		r.TxnResponse, r.kv, err = c.store.Swap(ctx, c.key, rev, value)
+		r.TxnResponse, r.kv, err = c.store.PutIf(ctx, w.when.cmps(c.key), c.key, value)
 		return r, err
 	})
 	if err != nil {
@@ -138,15 +134,17 @@ func (c *Candidate) replace(ctx context.Context, rev int64, p pulse) (won bool, 
 	return r.Succeeded, r.sent, nil
 }
 
-func (c *Candidate) newTerm(p pulse, sent time.Time, place *legacyPlace) *Term {
-	value := p.encode()
-	cmps := []clientv3.Cmp{clientv3.Compare(clientv3.Value(c.key), "=", value)}
+func (c *Candidate) newTerm(i incumbent, sent time.Time, place *legacyPlace) *Term {
+	cmps := i.guard().cmps(c.key)
 	var parent *hold.Hold
 	if place != nil {
 		parent, cmps = place.Hold, append(cmps, place.guard)
 	}
 	return &Term{
-		candidate: c, pulse: p, value: value, place: place, over: make(chan struct{}), handovers: make(chan string),
-		guard: store.Guard{Store: c.store, Hold: hold.New(parent, sent, c.cfg.Term), Key: c.key, Holder: p.Holder, Token: p.Token, Cmps: cmps},
+		candidate: c, incumbent: i, value: i.pulse.encode(), place: place, over: make(chan struct{}), handovers: make(chan string),
+		guard: store.Guard{
+			Store: c.store, Hold: hold.Start(parent, sent, i.schedule()),
+			Key: c.key, Holder: i.pulse.Holder, Token: i.pulse.Token, Cmps: cmps,
+		},
 	}
 }

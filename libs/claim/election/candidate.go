@@ -55,10 +55,9 @@ func (cfg Config) check(key string) error {
 
 // A Candidate is one incarnation's part in an election.
 type Candidate struct {
-	cfg         Config
-	key         string
-	incarnation string
-	store       *store.Store
+	cfg   Config
+	key   string
+	store *store.Store
 
 	running atomic.Bool
 	term    atomic.Pointer[Term] // nil while a standby
@@ -76,11 +75,10 @@ func New(client *clientv3.Client, key string, cfg Config) (*Candidate, error) {
 		return nil, fmt.Errorf("election: %w", err)
 	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default()).With("election", key)
-	incarnation := rand.Text()
 	return &Candidate{
-		cfg: cfg, key: key, incarnation: incarnation, store: store.New(client),
+		cfg: cfg, key: key, store: store.New(client),
 		news: make(chan struct{}, 1),
-		seat: seat{name: cfg.Name, incarnation: incarnation, longest: cfg.Term},
+		seat: newSeat(cfg, rand.Text()),
 	}, nil
 }
 

@@ -8,10 +8,12 @@ import (
 	"github.com/tenure/tenure/libs/claim"
 )
 
-// A seat is what one candidate knows of the election, and decides what it may
-// do next. It has no clock and makes no request.
+// A seat is what one candidate knows of the election, and decides what it may do next. It is the
+// standby's side of the election's pure core, and [incumbent] is the primary's. It has no clock
+// and makes no request.
 type seat struct {
-	name, incarnation string
+	name, address, incarnation string
+	length                     time.Duration // of the candidate's own terms
 
 	asOf    int64 // the store's revision at the last observation; zero before the first
 	rev     int64 // the pulse's mod revision; zero if the key is absent
@@ -21,8 +23,12 @@ type seat struct {
 	longest time.Duration // the longest term length seen, the candidate's own included
 }
 
-// observe records the key's state as of a revision. now must have been read
-// after the news arrived. Watches and replies race, so older news is dropped.
+func newSeat(cfg Config, incarnation string) seat {
+	return seat{name: cfg.Name, address: cfg.Address, incarnation: incarnation, length: cfg.Term, longest: cfg.Term}
+}
+
+// observe records the key's state as of a revision. now must have been read after that state
+// arrived. Watch events and replies race, so a state older than the last one is ignored.
 func (s *seat) observe(kv *mvccpb.KeyValue, asOf int64, now time.Time) {
 	if asOf <= s.asOf {
 		return
@@ -41,7 +47,7 @@ func (s *seat) observe(kv *mvccpb.KeyValue, asOf int64, now time.Time) {
 type verb int
 
 const (
-	wait       verb = iota // for news, or until the delay is over
+	wait       verb = iota // for the key to change, or until the delay is over
 	markVacant             // create a vacant pulse of the given length
 	take                   // replace the pulse at the given revision
 )
@@ -57,7 +63,7 @@ type action struct {
 // decide must be called only while the candidate runs no work.
 func (s *seat) decide(now time.Time) action {
 	switch {
-	case s.asOf == 0, s.claimed != "": // A claim stands still while it lives, and ends with its lease.
+	case s.asOf == 0, s.claimed != "": // A claim never changes its key, so wait until it is gone.
 		return action{verb: wait, delay: s.longest}
 	case s.rev == 0:
 		return action{verb: markVacant, length: s.longest}
@@ -65,20 +71,45 @@ func (s *seat) decide(now time.Time) action {
 	if delay := s.since.Add(s.patience()).Sub(now); delay > 0 {
 		return action{verb: wait, delay: delay}
 	}
-	// The write that takes the seat gets a revision above asOf, and the next term
-	// must have seen that write. Unlike the pulse's own revision, asOf also jumps
-	// when a restore bumps the store's.
+	// Tokens grow: the write that takes the seat gets a revision above asOf, and the next primary
+	// must have seen that write. Unlike the pulse's own revision, asOf also jumps when a restore
+	// bumps the store's revision.
 	return action{verb: take, rev: s.rev, token: claim.Token(s.asOf)}
 }
 
-// patience is how long the pulse must stand still before it may be replaced.
+// A swap is a write of the election's key by a candidate that has no term.
+type swap struct {
+	when  condition
+	pulse pulse
+	// timeout limits the wait for the reply. A later one would leave too little of the term to
+	// renew it in.
+	timeout time.Duration
+}
+
+// swapFor returns the write that carries out a, which is markVacant or take. If a take is applied,
+// the candidate becomes the [incumbent] of its pulse.
+func (s *seat) swapFor(a action, trace string) swap {
+	// Compare the revision, not the value: a live primary writes the same value again and again.
+	w := swap{when: modRevisionIs(a.rev), timeout: s.length / 2}
+	if a.verb == markVacant {
+		w.pulse = pulse{State: vacant, TermMillis: a.length.Milliseconds()}
+		return w
+	}
+	w.pulse = pulse{
+		State: held, TermMillis: s.length.Milliseconds(), Token: int64(a.token),
+		Holder: s.name, Address: s.address, Incarnation: s.incarnation, Trace: trace,
+	}
+	return w
+}
+
+// patience is how long the pulse must stay unchanged before it may be replaced.
 func (s *seat) patience() time.Duration {
 	p := s.pulse
 	own := p.Incarnation == s.incarnation
 	switch p.State {
 	case held:
 		if own {
-			// A missed deadline or a lost reply, and nobody has taken over since.
+			// This candidate missed its deadline or lost a reply, and nobody has taken over since.
 			return 0
 		}
 		return p.length()

@@ -9,6 +9,22 @@ import (
 	"github.com/tenure/tenure/libs/claim"
 )
 
+func TestSwapComparesTheRevisionThatWasWaitedOn(t *testing.T) {
+	s := newSeat(Config{Name: "me", Address: "here:1", Term: 2 * time.Second}, "mine")
+	for a, want := range map[action]swap{
+		{verb: markVacant, length: 3 * time.Second}: {modRevisionIs(0), pulse{State: vacant, TermMillis: 3000}, time.Second},
+		{verb: take, rev: 5, token: 8}: {
+			modRevisionIs(5),
+			pulse{State: held, TermMillis: 2000, Holder: "me", Address: "here:1", Incarnation: "mine", Token: 8, Trace: "trace"},
+			time.Second,
+		},
+	} {
+		if got := s.swapFor(a, "trace"); got != want {
+			t.Errorf("%+v gave %+v, want %+v", a, got, want)
+		}
+	}
+}
+
 func TestSeatDecides(t *testing.T) {
 	const second = time.Second
 	by := func(s state, incarnation, successor string, ms int64) string {

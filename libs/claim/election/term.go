@@ -19,7 +19,7 @@ import (
 // A Term is one candidate's time as primary. It is safe for concurrent use.
 type Term struct {
 	candidate *Candidate
-	pulse     pulse
+	incumbent incumbent
 	value     string // the pulse, encoded
 	guard     store.Guard
 	place     *legacyPlace // nil without Config.Legacy
@@ -36,7 +36,7 @@ type Term struct {
 }
 
 // Token returns the term's token.
-func (t *Term) Token() claim.Token { return claim.Token(t.pulse.Token) }
+func (t *Term) Token() claim.Token { return claim.Token(t.incumbent.pulse.Token) }
 
 // Check returns nil if no successor can have started yet, and otherwise an error
 // wrapping [claim.ErrLost]. It reads the clock, makes no request, and does not
@@ -83,10 +83,8 @@ func (t *Term) serve(ctx context.Context, work Work) (done bool, err error) {
 	t.guard.Hold.End(claim.ErrReleased)
 	pulses.Wait()
 
-	// A term that only expired stays in etcd, so that its candidate can resume
-	// at once. One that is leaving makes way whether it expired or not.
 	t.releaseErr = lost
-	if lost == nil || (ctx.Err() != nil && errors.Is(lost, claim.ErrExpired)) {
+	if t.incumbent.shouldRelease(lost, ctx.Err() != nil) {
 		t.releaseErr = t.release(ctx, end.successor)
 		if t.releaseErr != nil {
 			c.cfg.Logger.WarnContext(ctx, "term not released; a successor waits for it to expire", "error", t.releaseErr)
@@ -143,11 +141,10 @@ func (t *Term) beat(ctx context.Context) error { return t.guard.Renew(ctx, t.val
 
 func (t *Term) release(ctx context.Context, successor string) error {
 	// After one term length the successor has no more need of it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(t.pulse.length(), 5*time.Second))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(t.incumbent.pulse.length(), 5*time.Second))
 	defer cancel()
 
-	p := t.pulse
-	p.State, p.Successor, p.Trace = released, successor, traceparent(ctx)
+	p := t.incumbent.released(successor, traceparent(ctx))
 	t.mu.Lock()
 	ops := append([]clientv3.Op{clientv3.OpPut(t.guard.Key, p.encode())}, t.parting...)
 	t.mu.Unlock()
@@ -164,8 +161,8 @@ func (t *Term) release(ctx context.Context, successor string) error {
 	if err != nil || resp.Succeeded {
 		return err
 	}
-	// Another copy may have gone through, and a successor may have replaced even that.
-	if now := decodePulse(store.First(resp.Responses[0].GetResponseRange().Kvs)); copies.Load() == 1 || now.Token < p.Token || (now.Token == p.Token && now.State == held) {
+	found := decodePulse(store.First(resp.Responses[0].GetResponseRange().Kvs))
+	if !t.incumbent.releasedByOtherCopy(int(copies.Load()), found) {
 		return claim.ErrRevoked
 	}
 	return nil

@@ -19,10 +19,6 @@ var (
 	ErrRewound  = fmt.Errorf("%w: etcd's revision went back, as after a restore from a snapshot", ErrLost)
 )
 
-// DriftDivisor sets the part of each length that a holder gives up, so that its
-// deadline still comes first when another clock runs up to 5% faster.
-const DriftDivisor = 20
-
 // A Hold is valid until its deadline passes, its parent ends or End is called.
 // Once ended it stays ended.
 type Hold struct {
@@ -30,16 +26,22 @@ type Hold struct {
 	cancel context.CancelCauseFunc
 	parent *Hold
 
-	length  time.Duration // zero when only the parent has a deadline
-	epoch   time.Time
-	renewed atomic.Int64          // send time of the newest acknowledged renewal, since epoch
-	failure atomic.Pointer[error] // why the newest renewal failed, if it did
+	length   time.Duration            // zero when only the parent has a deadline
+	epoch    time.Time                // the schedule's times count from here
+	schedule atomic.Pointer[Schedule] // as of the newest acknowledged renewal
+	failure  atomic.Pointer[error]    // why the newest renewal failed, if it did
 }
 
 // New returns a hold that lasts for length from sent, the time read just before
 // the request that won it was sent. The parent may be nil.
 func New(parent *Hold, sent time.Time, length time.Duration) *Hold {
-	h := &Hold{parent: parent, epoch: sent, length: length}
+	return Start(parent, sent, NewSchedule(length))
+}
+
+// Start is [New] for a caller that has made the schedule.
+func Start(parent *Hold, sent time.Time, schedule Schedule) *Hold {
+	h := &Hold{parent: parent, epoch: sent, length: schedule.length}
+	h.schedule.Store(&schedule)
 	base := context.Background()
 	if parent != nil {
 		base = parent.ctx
@@ -69,7 +71,7 @@ func (h *Hold) Fail(err error) {
 // the clock, because after a pause the caller may run before any timer does.
 func (h *Hold) Check() error {
 	for p := h; p != nil && h.ctx.Err() == nil; p = p.parent {
-		if p.length > 0 && p.remaining() <= 0 {
+		if p.length > 0 && p.schedule.Load().Expired(p.now()) {
 			cause := p.expiry()
 			p.End(cause)
 			// Another goroutine may be part of the way through ending p.
@@ -85,7 +87,7 @@ func (h *Hold) Check() error {
 // Deadline returns when the hold expires unless it is renewed. An ended hold
 // keeps its last one.
 func (h *Hold) Deadline() time.Time {
-	deadline := time.Now().Add(h.remaining())
+	deadline := time.Now().Add(h.schedule.Load().Deadline() - h.now())
 	if h.parent != nil {
 		if outer := h.parent.Deadline(); h.length == 0 || outer.Before(deadline) {
 			return outer
@@ -94,9 +96,8 @@ func (h *Hold) Deadline() time.Time {
 	return deadline
 }
 
-func (h *Hold) remaining() time.Duration {
-	return time.Duration(h.renewed.Load()) + h.length - h.length/DriftDivisor - time.Since(h.epoch)
-}
+// now reads the clock, as a time of the schedule.
+func (h *Hold) now() time.Duration { return time.Since(h.epoch) }
 
 func (h *Hold) expiry() error {
 	if err := h.failure.Load(); err != nil {

@@ -7,37 +7,35 @@ import (
 	"time"
 )
 
-// Keep renews the hold four times per length until it ends, and returns once
-// every call of renew has. An error from renew that wraps ErrLost ends the hold.
+// Keep renews the hold on its [Schedule] until it ends, and returns once every call of renew has
+// returned. An error from renew that wraps ErrLost ends the hold.
 //
-// A slow renewal is not waited for: it may be stuck on a partitioned member, so
-// another is sent beside it. Calls of renew therefore overlap.
+// Keep does not wait for a slow renewal, which may be stuck on a partitioned member, but sends
+// another. Calls of renew therefore overlap.
 func (h *Hold) Keep(renew func(context.Context) error) {
 	h.KeepFor(func(ctx context.Context) (time.Duration, error) { return h.length, renew(ctx) })
 }
 
-// KeepFor is Keep for renewals that may grant less than the hold's length. Each returns
-// for how long the hold is good, counted from when renew was called.
+// KeepFor is Keep for renewals that may grant less than the hold's length. Each call of renew
+// returns for how long the hold is good, counted from the start of that call.
 func (h *Hold) KeepFor(renew func(context.Context) (time.Duration, error)) {
 	type reply struct {
 		sent, granted time.Duration
 		err           error
 	}
 	var (
-		interval = h.length / 4
-		resend   = h.length / 12
+		schedule = *h.schedule.Load()
 		replies  = make(chan reply)
-		next     = interval    // when to send again, since epoch
-		newest   time.Duration // when the newest acknowledged renewal was sent
 		calls    sync.WaitGroup
 	)
 	defer calls.Wait()
 
 	for h.Check() == nil {
 		// Read the clock first: a slow reply must not lengthen the hold.
-		now := time.Since(h.epoch)
-		if now >= next {
-			next = now + resend
+		now := h.now()
+		next := schedule.Decide(now)
+		if next.Renew {
+			schedule = schedule.Sent(now)
 			calls.Go(func() {
 				ctx, cancel := context.WithTimeout(h.ctx, h.length)
 				defer cancel()
@@ -54,18 +52,17 @@ func (h *Hold) KeepFor(renew func(context.Context) (time.Duration, error)) {
 			switch {
 			case errors.Is(r.err, ErrLost):
 				h.End(r.err)
-			case r.sent < newest:
-				// Overtaken by a later renewal.
+			case schedule.Superseded(r.sent):
+				// Neither its success nor its failure matters any more.
 			case r.err != nil:
 				h.failure.Store(&r.err)
 			case h.Check() == nil:
-				// A shorter grant counts as a whole one that was sent that much earlier.
-				since := r.sent - max(h.length-r.granted, 0)
-				newest, next = r.sent, max(since+interval, r.sent+resend)
-				h.renewed.Store(max(int64(since), h.renewed.Load()))
+				renewed := schedule.Acknowledged(r.sent, r.granted, h.now())
+				schedule = renewed
+				h.schedule.Store(&renewed)
 				h.failure.Store(nil)
 			}
-		case <-time.After(min(next-now, h.remaining())):
+		case <-time.After(next.Wait):
 		case <-h.ctx.Done():
 		}
 	}

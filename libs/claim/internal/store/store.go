@@ -58,9 +58,12 @@ func (s *Store) Txn(ctx context.Context, cmps []clientv3.Cmp, then []clientv3.Op
 // Swap puts value at key if the key's mod revision is still rev, where zero
 // means absent. If it is not, Swap returns what is there now, or nil.
 func (s *Store) Swap(ctx context.Context, key string, rev int64, value string, opts ...clientv3.OpOption) (*clientv3.TxnResponse, *mvccpb.KeyValue, error) {
-	resp, err := s.Txn(ctx,
-		[]clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(key), "=", rev)},
-		[]clientv3.Op{clientv3.OpPut(key, value, opts...)}, clientv3.OpGet(key))
+	return s.PutIf(ctx, []clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(key), "=", rev)}, key, value, opts...)
+}
+
+// PutIf is [Store.Swap] with the caller's own comparisons.
+func (s *Store) PutIf(ctx context.Context, cmps []clientv3.Cmp, key, value string, opts ...clientv3.OpOption) (*clientv3.TxnResponse, *mvccpb.KeyValue, error) {
+	resp, err := s.Txn(ctx, cmps, []clientv3.Op{clientv3.OpPut(key, value, opts...)}, clientv3.OpGet(key))
 	if err != nil || resp.Succeeded {
 		return resp, nil, err
 	}

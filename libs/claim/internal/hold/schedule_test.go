@@ -1,0 +1,52 @@
+package hold
+
+import (
+	"testing"
+	"time"
+)
+
+func TestScheduleDecides(t *testing.T) {
+	// With this length, renewals are 300 ms apart, a resend follows after 100 ms, and the margin
+	// is 60 ms. All numbers below are milliseconds.
+	const full, ms = 1200, time.Millisecond
+	type event func(Schedule) Schedule
+	sent := func(at time.Duration) event { return func(s Schedule) Schedule { return s.Sent(at * ms) } }
+	acked := func(sent, granted, at time.Duration) event {
+		return func(s Schedule) Schedule { return s.Acknowledged(sent*ms, granted*ms, at*ms) }
+	}
+	wait := func(d time.Duration) Action { return Action{Wait: d * ms} }
+	renew := func(d time.Duration) Action { return Action{Renew: true, Wait: d * ms} }
+
+	for name, tc := range map[string]struct {
+		events        []event
+		now, deadline time.Duration
+		want          Action
+	}{
+		"a new hold gives up the margin":         {nil, 0, 1140, wait(300)},
+		"it renews after a quarter":              {nil, 300, 1140, renew(100)},
+		"sending alone extends nothing":          {[]event{sent(300)}, 350, 1140, wait(50)},
+		"an unanswered renewal is sent again":    {[]event{sent(300)}, 400, 1140, renew(100)},
+		"a reply counts from the send time":      {[]event{sent(300), acked(300, full, 390)}, 390, 1440, wait(210)},
+		"a reply to an older renewal is ignored": {[]event{acked(400, full, 410), acked(300, full, 420)}, 420, 1540, wait(280)},
+		"a short grant extends less":             {[]event{acked(300, 1100, 310)}, 310, 1340, wait(190)},
+		"a short grant takes nothing back":       {[]event{acked(300, full, 310), acked(600, 100, 610)}, 610, 1440, wait(90)},
+		"a long grant counts as a full one":      {[]event{acked(300, 9000, 310)}, 310, 1440, wait(290)},
+		"no wait goes past the deadline":         {[]event{sent(1100)}, 1139, 1140, wait(1)},
+		"nor does the wait after a renewal":      {nil, 1100, 1140, renew(40)},
+		"nothing is sent at the deadline":        {nil, 1140, 1140, Action{}},
+		"a reply at the deadline is too late":    {[]event{acked(1100, full, 1140)}, 1140, 1140, Action{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := NewSchedule(full * ms)
+			for _, apply := range tc.events {
+				s = apply(s)
+			}
+			if got := s.Decide(tc.now * ms); got != tc.want {
+				t.Errorf("decided %+v, want %+v", got, tc.want)
+			}
+			if s.Deadline() != tc.deadline*ms || s.Expired(tc.now*ms) != (tc.now >= tc.deadline) {
+				t.Errorf("the deadline is %v (expired: %v), want %v", s.Deadline(), s.Expired(tc.now*ms), tc.deadline*ms)
+			}
+		})
+	}
+}
