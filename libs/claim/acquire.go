@@ -24,15 +24,15 @@ const (
 // TryAcquire claims key, or returns a [*HeldError] without waiting for its
 // holder. Observers see data in the [Entry].
 //
-// As with the other ways to acquire, ctx limits the call and not the claim, and
-// passing failures of etcd are retried until ctx ends.
+// As with the other ways to acquire, ctx limits the call and not the claim, and etcd's temporary
+// errors are retried until ctx ends.
 func (h *Holder) TryAcquire(ctx context.Context, key string, data []byte) (*Claim, error) {
 	return h.acquire(ctx, key, data, func(_ context.Context, held *HeldError) error { return held })
 }
 
-// Acquire claims key, waiting for as long as it is held. Waiters are not
-// served in order. If ctx ends first, the error is also a [*HeldError]. So it is, at
-// once, for the key of an election, which never becomes free.
+// Acquire claims key, waiting for as long as it is held. Waiters are not served in order. If ctx
+// ends first, the error also wraps a [*HeldError]. The key of an election never becomes free, so
+// for such a key Acquire returns a [*HeldError] at once.
 func (h *Holder) Acquire(ctx context.Context, key string, data []byte) (*Claim, error) {
 	return h.acquire(ctx, key, data, h.awaitChange)
 }
@@ -44,7 +44,7 @@ func (h *Holder) AcquireUnlessLive(ctx context.Context, key string, data []byte)
 	return h.acquire(ctx, key, data, h.awaitExpiry)
 }
 
-// A waiter returns nil when it is worth trying again.
+// A waiter is called when the key is held. It returns nil when it is worth trying again.
 type waiter func(context.Context, *HeldError) error
 
 func (h *Holder) acquire(ctx context.Context, key string, data []byte, wait waiter) (c *Claim, err error) {
@@ -69,7 +69,8 @@ func (h *Holder) acquire(ctx context.Context, key string, data []byte, wait wait
 		if errors.As(err, &held) {
 			span.AddEvent("claim.refused", trace.WithAttributes(attribute.String("holder", h.cfg.Name),
 				attribute.String("held_by", held.Entry.Holder), attribute.Int64("held_token", int64(held.Entry.Token))))
-			// Any other failure must not read as "held", which tells the caller to wait.
+			// Report "held" only if the caller's context ended the wait. After any other failure,
+			// that would wrongly tell the caller to go on waiting.
 			if err = wait(ctx, held); err != nil && caller.Err() != nil && !errors.As(err, new(*HeldError)) {
 				err = fmt.Errorf("%w: %w", held, err)
 			}
@@ -108,8 +109,8 @@ func (h *Holder) attempt(ctx context.Context, key string, data []byte) (c *Claim
 	return nil, nil
 }
 
-// write makes one compare-and-swap, and returns the claim or the entry in its way.
-// It returns nothing at all if the lease is lost first.
+// write makes one compare-and-swap, and returns the new claim or the entry that holds the key. If
+// the lease is lost first, it returns no claim, no entry and no error.
 func (h *Holder) write(caller context.Context, l *sharedLease, key string, data []byte, rev int64) (*Claim, Entry, error) {
 	attempt, held := h.begin(l)
 	ctx, cancel := context.WithCancel(caller)
@@ -126,9 +127,10 @@ func (h *Holder) write(caller context.Context, l *sharedLease, key string, data 
 		}
 		return decodeEntry(key, kv), err
 	})
-	if copies.Load() > 1 || (err != nil && h.store.Passing(err)) {
-		// A write without an answer may have landed, or may yet. Even the one that fills
-		// etcd is applied before it is reported as failed.
+	if copies.Load() > 1 || (err != nil && h.store.TransientOrFull(err)) {
+		// A write that got no answer may have been applied, or may yet be. So may one that failed
+		// for lack of space: etcd applies the write that exceeds its quota, and then reports an
+		// error.
 		h.sweep(l, key)
 	}
 	// It may have been another copy of the write that put the entry there.

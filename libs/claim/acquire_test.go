@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { Main(m) }
 
 const key = "/test/name"
 
-// Most tests use a TTL that no scheduling delay can run out.
+// Most tests use a TTL so long that no scheduling delay can make a claim expire.
 const (
 	longTTL  = time.Minute
 	shortTTL = 3 * time.Second
@@ -255,7 +255,7 @@ func TestStaleEntryIsWaitedOutThroughLeaderChanges(t *testing.T) {
 	link.Cut()
 	defer link.Heal()
 
-	// Its own TTL is shorter than the wait, and must not bound it.
+	// The new holder's own TTL is shorter than the wait, and must not limit it.
 	h := newHolder(t, etcd.Client(), "restarted", shortTTL)
 	var token claim.Token
 	result := Go(t, func() error {

@@ -46,7 +46,8 @@ func TestRenewalsAndWatchesDoNotLogIn(t *testing.T) {
 			watches := countWatches(client)
 			h := newHolder(t, client, "holder", 4*time.Second)
 
-			// Each claim lasts long enough to be watched, and the last watch of a stream closes it.
+			// Each claim lasts long enough to be watched. Its end would close the stream, since
+			// etcd's client closes a stream with its last watch.
 			const claims = 20
 			for range claims {
 				before := watches.Load()
@@ -150,7 +151,8 @@ func TestBurstWithAnExpiredTokenDoesNotLogInForEachRequest(t *testing.T) {
 
 func TestLoginThatIsRefusedForItsExpiredTokenIsSentWithoutOne(t *testing.T) {
 	ctx, etcd := start(t, claimtest.Config{TokenTTL: 2 * time.Second})
-	// As etcd 3.4.23 does. Only the client's first connection ever has a token.
+	// Refuse a login that carries a token, as etcd 3.4.23 does. Only the client's first connection
+	// ever has a token.
 	var first atomic.Pointer[grpc.ClientConn]
 	var logins atomic.Int64
 	cfg := etcd.ClientConfig()

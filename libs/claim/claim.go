@@ -18,8 +18,8 @@ import (
 // nothing about the tokens of other names.
 type Token int64
 
-// watchDelay spares a claim that is released at once the cost of a watch. The
-// watch starts with a read, so it misses nothing.
+// watchDelay is how long a claim waits before it watches its key, so that a claim which is released
+// at once costs no watch. The watch starts with a read, so it misses nothing.
 const watchDelay = 50 * time.Millisecond
 
 // A Claim is one acquisition of one key. It is safe for concurrent use.
@@ -29,8 +29,8 @@ type Claim struct {
 	guard  store.Guard
 }
 
-// guardOf matches one acquisition. The lease keeps it unique even where a
-// restored etcd uses a revision again.
+// guardOf returns the comparisons that match one acquisition only. Comparing the lease keeps them
+// unique even if a restored etcd uses a revision again.
 func guardOf(key string, rev int64, lease clientv3.LeaseID) []clientv3.Cmp {
 	return []clientv3.Cmp{
 		clientv3.Compare(clientv3.ModRevision(key), "=", rev),
@@ -89,7 +89,8 @@ func (c *Claim) Release(ctx context.Context) error {
 	return nil
 }
 
-// watch ends the claim when its entry changes: the lease renews regardless.
+// watch ends the claim when its entry is deleted or overwritten. Renewals of the lease would not
+// show that.
 func (c *Claim) watch() {
 	h, ctx := c.holder, c.Context()
 	if store.Sleep(ctx, watchDelay) == nil {

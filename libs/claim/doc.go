@@ -1,5 +1,5 @@
-// Package claim holds names in etcd exclusively, and makes etcd check the hold
-// in the same step as each write.
+// Package claim gives one process at a time an exclusive claim on an etcd key, and has etcd check
+// that claim in the same transaction as each write.
 //
 // A [Holder] is one incarnation of one process. It acquires [Claim]s on keys,
 // all on one lease. Each claim has a [Token], larger than that of any earlier
@@ -10,28 +10,29 @@
 //
 //  1. Acquiring is one create-if-absent transaction. A refusal is a [*HeldError]
 //     that names the holder. A lease granted for a failed attempt is revoked.
-//  2. A holder knows its own entry by incarnation, never by name or data. After
-//     a missed deadline or a lost reply it takes that entry over with a guarded
-//     transaction. An entry without a lease is never its own.
-//  3. A stale entry is waited out for as long as its lease really lasts, which
-//     an etcd leader change extends. [Holder.AcquireUnlessLive] fails once the
-//     lease's expiry has moved twice within one Raft term.
+//  2. A holder recognises its own entry (the value at the key) by incarnation,
+//     never by name or data. After a missed deadline or a lost reply it takes that
+//     entry over with a guarded transaction. An entry without a lease is never its own.
+//  3. A crashed holder's entry is waited out for as long as its lease really lasts,
+//     which an etcd leader change extends. [Holder.AcquireUnlessLive] concludes that
+//     the holder is alive once the lease's expiry has moved twice within one Raft term.
 //  4. The local deadline counts from before a renewal is sent, on the monotonic
-//     clock, and gives up 5% for drift.
+//     clock, and comes 5% early to allow for clock drift.
 //  5. Losing a claim cancels its context, with the cause. The holder watches its
 //     key, so a deletion is noticed while the lease still renews. A release
 //     deletes only the entry of that one acquisition.
 //  6. [Claim.Txn] commits only while that one acquisition is in etcd. A late
 //     write fails even if the same holder has acquired the key again. It is
 //     never resent, and may not write the claim's own key ([ErrOwnKey]).
-//  7. Watches survive compaction and a silent member, and never move to an
-//     older revision.
+//  7. Watches survive compaction and a member that stops answering, and never
+//     move to an older revision.
 //
 // # When etcd is in trouble
 //
-// The package's own requests do not wait for one frozen or partitioned member: they
-// are sent again beside the first. To keep yours away from it too, make the client
-// with package etcdflags. With a password, nothing logs in until the token expires.
+// The package's own requests do not wait for one frozen or partitioned member: if no answer comes
+// soon, a second copy is sent while the first is still pending. To keep your own requests away from
+// such a member too, make the client with package etcdflags. With a password, the client does not
+// log in again until its auth token expires.
 //
 // Without an etcd leader, or without etcd, acquiring waits for as long as its
 // context allows. Claims survive an outage that ends before their deadline (at
@@ -46,9 +47,9 @@
 // monotonic clock keeps running, which it does not while a machine is
 // suspended. Guards and tokens assume neither.
 //
-// They also assume that etcd keeps a lease for as long as it says, which before
-// 3.5.13 a deposed or thawed leader does not. Through etcd's grpc-proxy, a claim
-// survives an outage that is one second shorter, and a password is refused.
+// They also assume that etcd keeps a lease for as long as it says. Before 3.5.13, a leader that has
+// been replaced, or that resumes after a freeze, may not. Through etcd's grpc-proxy, the longest
+// outage that a claim survives is one second shorter, and a client with a password is refused.
 //
 // If a claim's key or lease is removed from outside, a successor can start
 // before the holder hears of it. The former holder's writes fail, but both may

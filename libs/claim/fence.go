@@ -5,9 +5,9 @@ import (
 	"sync"
 )
 
-// A Fence protects a resource outside etcd from former holders of one name. The
-// zero value is ready to use. It lives in memory: a receiver that restarts
-// stores the token with each effect, and starts from [NewFence].
+// A Fence protects a resource outside etcd from former holders of one name. The zero value is ready
+// to use. A Fence keeps its state only in memory, so a receiver that can restart must store the
+// token with each effect, and pass the newest to [NewFence] when it starts.
 type Fence struct {
 	mu     sync.Mutex
 	newest Token
@@ -16,9 +16,9 @@ type Fence struct {
 // NewFence returns a fence that refuses tokens older than newest.
 func NewFence(newest Token) *Fence { return &Fence{newest: newest} }
 
-// Do runs effect and returns its error, unless a newer token has been seen: then
-// it returns a [*StaleError]. Effects run one at a time, so that an admitted one
-// cannot finish after a successor's has begun.
+// Do runs effect and returns its error, unless a newer token has been seen: then it returns a
+// [*StaleError]. Effects run one at a time, so that a former holder's effect cannot finish after
+// its successor's has begun.
 func (f *Fence) Do(token Token, effect func() error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()

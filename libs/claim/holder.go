@@ -48,12 +48,12 @@ type Holder struct {
 	active   map[uint64]*hold.Hold // attempts in flight and claims, by attempt
 }
 
-// A sharedLease is a lease with the holder's accounts of it, under Holder.mu.
+// A sharedLease is the lease of a holder's claims. Holder.mu guards the other fields.
 type sharedLease struct {
 	*lease.Lease
 	users    int                    // acquisitions in progress
-	won      bool                   // it has carried a claim
-	sweepers map[string]*time.Timer // what ends the sweeper of a key
+	won      bool                   // at least one claim has been acquired on it
+	sweepers map[string]*time.Timer // by key, the timer that stops its sweep
 }
 
 var errClosed = fmt.Errorf("%w: the holder is closed", ErrReleased)
@@ -117,7 +117,7 @@ func (h *Holder) borrowLease(ctx context.Context) (*sharedLease, error) {
 	}
 	h.mu.Unlock()
 
-	// A lapsed lease is left to expire. Revoking it would let successors start
+	// A lease whose deadline has passed is left to expire. Revoking it would let successors start
 	// while the work under its claims is still stopping.
 	granted, err := lease.Grant(ctx, h.store, h.cfg.TTL)
 	if err != nil {
@@ -130,7 +130,7 @@ func (h *Holder) borrowLease(ctx context.Context) (*sharedLease, error) {
 	return l, nil
 }
 
-// returnLease revokes a lease that has served nothing but failed attempts.
+// returnLease ends one acquisition's use of l, and revokes l if every attempt on it has failed.
 func (h *Holder) returnLease(ctx context.Context, l *sharedLease, won bool) {
 	h.mu.Lock()
 	l.users--
@@ -157,7 +157,8 @@ func (h *Holder) spawn(task func()) {
 	}
 }
 
-// begin numbers an attempt. Its entry is in use until the returned hold ends.
+// begin gives an attempt to acquire its number. The attempt's entry counts as in use until the
+// returned hold ends.
 func (h *Holder) begin(l *sharedLease) (uint64, *hold.Hold) {
 	held := l.Child()
 	h.mu.Lock()
@@ -178,12 +179,12 @@ func (h *Holder) abandoned(e Entry) bool {
 	if e.Incarnation != h.incarnation || e.Lease == clientv3.NoLease {
 		return false
 	}
-	held := h.user(e)
+	held := h.holdOf(e)
 	return held == nil || held.Check() != nil
 }
 
-// user returns the hold of the attempt that wrote e, or nil once that is over.
-func (h *Holder) user(e Entry) *hold.Hold {
+// holdOf returns the hold of the attempt that wrote e, or nil once that hold has ended.
+func (h *Holder) holdOf(e Entry) *hold.Hold {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.active[e.attempt]

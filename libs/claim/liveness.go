@@ -14,10 +14,10 @@ type ttlSample struct {
 
 // liveness decides from samples whether somebody renews a lease.
 //
-// It compares expiries and not TTLs: a lease that is renewed more often than
-// once a second shows the same rounded TTL for ever. A new etcd leader also
-// moves the expiry, and a member can report the old Raft term with the new
-// expiry, so it takes two rises within one term.
+// It compares expiry times and not TTLs, because a lease that is renewed more often than once a
+// second always shows the same rounded TTL. A new etcd leader also extends the lease, and a member
+// can report the new expiry with the old Raft term. So the expiry must rise twice within one Raft
+// term to prove a renewal.
 type liveness struct {
 	raftTerm uint64
 	latest   time.Time // unless it was renewed, the lease expires before this
@@ -27,8 +27,8 @@ type liveness struct {
 const (
 	// noExpiry is the TTL reported by an etcd before 3.5 that has lost leadership.
 	noExpiry = int64(math.MaxInt64 / time.Second)
-	// sampleSlack covers the drift between etcd's clock and ours over the
-	// second or so for which one bound is the tightest.
+	// sampleSlack allows for drift between etcd's clock and ours. It need cover only about a
+	// second, after which a newer sample gives a tighter bound on the expiry.
 	sampleSlack = 100 * time.Millisecond
 )
 

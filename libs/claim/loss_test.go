@@ -128,7 +128,7 @@ func TestObserveFollowsTheHolders(t *testing.T) {
 
 func TestOneStaleReadIsNotARewind(t *testing.T) {
 	ctx, etcd := start(t, claimtest.Config{})
-	// As from a member that was paused: the key is not there yet.
+	// Imitate a member that was paused, and does not have the key yet.
 	var reads atomic.Int64
 	client := Dial(t, etcd.ClientConfig(), Intercept(func(_ context.Context, _ *pb.RangeRequest, resp *pb.RangeResponse, send func() error) error {
 		err := send()

@@ -11,9 +11,9 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// An Entry is what etcd has at a key. At the key of an election it describes the
-// primary, and is not held while there is none. If something else wrote the
-// key, Holder and Incarnation are empty and Data is the whole value.
+// An Entry is what etcd has at a key. At the key of an election it describes the primary, and Held
+// is false while there is no primary. If something other than a claim or an election wrote the key,
+// Holder and Incarnation are empty and Data is the whole value.
 type Entry struct {
 	Key         string
 	Holder      string
@@ -47,7 +47,7 @@ func decodeEntry(key string, kv *mvccpb.KeyValue) Entry {
 	case entry.Released, entry.Vacant:
 		e = Entry{Key: key, election: true}
 	case entry.Unreadable:
-		e.election = p.TermMillis != 0 // A later format, which may well have a primary.
+		e.election = p.TermMillis != 0 // A pulse in a newer format: there may be a primary.
 	}
 	return e
 }
@@ -69,16 +69,16 @@ func current(ctx context.Context, s *store.Store, key string) (Entry, error) {
 	return decodeEntry(key, store.First(resp.Kvs)), nil
 }
 
-// Observe calls fn with the entry at key, and again when it changes, until ctx
-// ends or etcd refuses for good. It may skip a state, but never goes back to an
-// older one. It always returns an error.
+// Observe calls fn with the entry at key, and again when it changes, until ctx ends or etcd returns
+// a permanent error. It may skip a state, but never goes back to an older one. It always returns an
+// error.
 func Observe(ctx context.Context, client *clientv3.Client, key string, fn func(Entry)) error {
 	if err := entry.CheckKey(key); err != nil {
 		return fmt.Errorf("observe a claim: %w", err)
 	}
 	var last Entry
 	err := store.New(client).FollowKey(ctx, key, quiet, func(kv *mvccpb.KeyValue, _ int64) error {
-		// An election rewrites its key all the time.
+		// An election rewrites its key with every pulse, so report only a change of token.
 		if e := decodeEntry(key, kv); !e.election || !last.election || e.Token != last.Token {
 			last = e
 			fn(e)

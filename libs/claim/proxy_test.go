@@ -57,7 +57,7 @@ func TestClaimIsKeptThroughTheProxy(t *testing.T) {
 	Is(t, ended(t, c), claim.ErrRevoked)
 }
 
-// unrenewed is a proxy's view of leases when its own renewals do not reach etcd.
+// unrenewed is the lease client of a proxy whose own renewals do not reach etcd.
 type unrenewed struct {
 	clientv3.Lease
 	staleReply bool

@@ -8,11 +8,11 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// Retry calls try, which makes a request through client, until it succeeds, etcd
-// refuses it for good, the claim or term under it is lost, or ctx ends. Tries never
-// overlap. Each gets a time limit, from 1s up to 8s, and needs an etcd leader, so that a
-// partitioned member is left for another. With a client from package etcdflags, the
-// first try is also cancelled as soon as its member is found to be silent.
+// Retry calls try, which makes a request through client, until it succeeds, etcd returns a
+// permanent error, the claim or term that guards the request is lost, or ctx ends. Tries never
+// overlap. Each has a time limit, which grows from 1s to 8s, and requires an etcd leader, so that a
+// partitioned member fails the try and the next can go to another. With a client from package
+// etcdflags, the first try is also cancelled as soon as its member is found not to answer.
 //
 // A try that failed may still have been applied, even after the next one. So try
 // must be safe to repeat, and should return only the request's own error.
@@ -20,9 +20,9 @@ func Retry[T any](ctx context.Context, client *clientv3.Client, try func(context
 	return store.Retry(ctx, store.New(client), try)
 }
 
-// Hedge is [Retry] for a request that must not wait for a silent member. When a try has
-// had no answer for about 80 ms (longer if etcd is slow), it starts another beside it.
-// The first answer wins; Hedge cancels the other tries and waits for them.
+// Hedge is [Retry] for a request that must not wait for a frozen or partitioned member. When a try
+// has had no answer for about 80 ms (longer if etcd is slow), Hedge starts another and leaves the
+// first running. The first answer wins; Hedge cancels the other tries and waits for them.
 //
 // So try runs concurrently with itself, and a try that lost may still be applied, even
 // after Hedge has returned. Use it only for a read, or for a compare-and-swap that can

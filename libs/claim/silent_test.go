@@ -82,7 +82,7 @@ func TestCommitsAvoidASilentMemberUntilItAnswers(t *testing.T) {
 	}
 
 	thaw := freezeFollower(t, etcd, client)
-	// A read that is stuck on the member is how a busy client finds out.
+	// A busy client notices the frozen member when one of its reads gets stuck there.
 	for range 3 {
 		current(t, client)
 	}
@@ -112,7 +112,7 @@ func TestWriteOfAnIdleClientAvoidsASilentMember(t *testing.T) {
 	}
 	thaw := freezeFollower(t, etcd, etcd.Client())
 	defer thaw()
-	time.Sleep(300 * time.Millisecond) // what makes a client idle
+	time.Sleep(300 * time.Millisecond) // long enough for the client to count as idle
 
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
@@ -131,7 +131,7 @@ func TestWriteWaitsOutTheElectionAfterAFrozenLeader(t *testing.T) {
 	leader, err := etcd.Leader(ctx)
 	OK(t, err)
 	defer etcd.Freeze(leader)()
-	time.Sleep(300 * time.Millisecond) // what makes a client idle
+	time.Sleep(300 * time.Millisecond) // long enough for the client to count as idle
 
 	// A follower would forward it to the frozen leader, and report a time-out after 7s.
 	_, err = client.Put(ctx, dataKey, "v")
@@ -180,7 +180,7 @@ func TestCommitIsNeverResent(t *testing.T) {
 	}
 }
 
-func TestAcquisitionRecognisesItsTwin(t *testing.T) {
+func TestAcquisitionRecognisesItsOwnResentWrite(t *testing.T) {
 	ctx, etcd := start(t, claimtest.Config{})
 	// The first copy of the grant and of the write are applied, and never answered.
 	var grants, writes atomic.Int64
@@ -209,12 +209,12 @@ func TestAcquisitionRecognisesItsTwin(t *testing.T) {
 	}
 }
 
-func TestTwinThatLandsAfterTheReleaseIsRemoved(t *testing.T) {
+func TestResentWriteThatLandsAfterTheReleaseIsRemoved(t *testing.T) {
 	ctx, etcd := start(t, claimtest.Config{})
 	link, client := etcd.Link(t)
-	twin := link.Hold(claimtest.Writes(key))
+	firstCopy := link.Hold(claimtest.Writes(key))
 	OK(t, acquire(t, newHolder(t, client, "holder", time.Hour), key).Release(ctx))
-	OK(t, twin.Deliver(ctx))
+	OK(t, firstCopy.Deliver(ctx))
 
 	_, err := newHolder(t, etcd.Client(), "next", longTTL).Acquire(ctx, key, nil)
 	OK(t, err)
@@ -240,7 +240,7 @@ func TestWritePrefersAQuietMemberToOneWithoutALeader(t *testing.T) {
 		heal()
 		healOther()
 	})
-	time.Sleep(300 * time.Millisecond) // what makes a client idle
+	time.Sleep(300 * time.Millisecond) // long enough for the client to count as idle
 	short, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
 	defer cancel()
 	_, _ = client.Put(short, dataKey, "finds that out")

@@ -11,13 +11,13 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// sweepTTLs is how long a write with an unknown outcome is watched for. It is
-// beyond both etcd's own request time-out and any partition that the lease survives.
+// sweepTTLs is for how many TTLs a key is watched after a write with an unknown outcome. That is
+// longer than etcd's own request time-out, and than any partition that the lease survives.
 const sweepTTLs = 10
 
-// sweep deletes abandoned entries at key for a while. After a write with an
-// unknown outcome, an entry that no claim uses may appear, and the holder's other
-// claims would keep its lease alive for ever.
+// sweep watches key for a while, and deletes any entry that this holder wrote and does not use.
+// Such an entry can appear after a write with an unknown outcome, and the holder's other claims
+// would keep its lease alive for ever.
 func (h *Holder) sweep(l *sharedLease, key string) {
 	h.mu.Lock()
 	if timer := l.sweepers[key]; timer != nil && timer.Reset(sweepTTLs*h.cfg.TTL) {
@@ -51,7 +51,7 @@ func (h *Holder) sweepEntry(ctx context.Context, l *sharedLease, e Entry) error 
 	}
 	// An entry that is in use now may be abandoned later with no new event: its
 	// reply may yet be lost, or its release may fail.
-	if held := h.user(e); held != nil {
+	if held := h.holdOf(e); held != nil {
 		select {
 		case <-held.Context().Done():
 		case <-ctx.Done():

@@ -38,7 +38,8 @@ func (h *Holder) awaitChange(ctx context.Context, held *HeldError) error {
 	return err
 }
 
-// awaitExpiry is awaitChange, but gives up on an entry that is going to stay.
+// awaitExpiry is awaitChange, but returns a *HeldError if the entry will not expire: it has no
+// lease, or its lease is being renewed.
 func (h *Holder) awaitExpiry(ctx context.Context, held *HeldError) error {
 	e := held.Entry
 	if e.Lease == clientv3.NoLease {
@@ -68,7 +69,7 @@ func (h *Holder) pollLease(ctx context.Context, e Entry) error {
 			return err
 		}
 		if seen.observe(ttlSample{sent: sent, received: time.Now(), raftTerm: resp.RaftTerm, seconds: resp.TTL}) {
-			// A lease can outlive this entry, and the watch can lag.
+			// Read the key again: the lease may have outlived this entry, and the watch may lag.
 			now, err := current(ctx, h.store, e.Key)
 			if err != nil {
 				return err

@@ -11,7 +11,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 )
 
-// tokenTTLVariable gives [Config.TokenTTL] its default.
+// tokenTTLVariable is the environment variable that gives [Config.TokenTTL] its default.
 const tokenTTLVariable = "CLAIMTEST_TOKEN_TTL"
 
 // The user of the cluster's clients, when authentication is on.
@@ -35,7 +35,8 @@ func (c *Cluster) prepareTokens() error {
 	case ttl < 2*time.Second:
 		return fmt.Errorf("a token's TTL of %v is below 2s, and etcd rounds its expiry down to the second", ttl)
 	}
-	// Not in the cluster's directory, which is named after a test: a comma would split etcd's options.
+	// Keep the key out of the cluster's directory. That is named after a test, and a comma in its
+	// path would split etcd's --auth-token options.
 	key, err := os.CreateTemp("", "claimtest-key")
 	if err != nil {
 		return err

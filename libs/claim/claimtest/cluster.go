@@ -50,8 +50,8 @@ type Cluster struct {
 	writer     sync.WaitGroup
 }
 
-// A member listens on ports of the kernel's choosing, behind proxies that keep
-// its addresses while it is stopped. So no other process can take them.
+// A member listens on ports that the kernel chooses, behind proxies. The proxies keep its
+// advertised ports open while it is stopped, so that no other process can take them.
 type member struct {
 	name, dir      string
 	clients, peers *Proxy

@@ -55,21 +55,21 @@ func (c *Cluster) MoveLeader(ctx context.Context) error {
 // function is called. Clients still reach it.
 func (c *Cluster) Isolate(member int) (heal func()) {
 	isolated := c.members[member].etcd.Server
-	var mends []func()
+	var heals []func()
 	for i, m := range c.members {
 		if i != member && m.etcd != nil {
 			peer := m.etcd.Server
 			isolated.CutPeer(peer.MemberID())
 			peer.CutPeer(isolated.MemberID())
-			mends = append(mends, func() {
+			heals = append(heals, func() {
 				isolated.MendPeer(peer.MemberID())
 				peer.MendPeer(isolated.MemberID())
 			})
 		}
 	}
 	return func() {
-		for _, mend := range mends {
-			mend()
+		for _, undo := range heals {
+			undo()
 		}
 	}
 }
@@ -85,9 +85,9 @@ func (c *Cluster) Silence(member int) (heal func()) {
 // Freeze silences and isolates a running member until the returned function is called.
 // To everyone else it looks like a process that got SIGSTOP.
 func (c *Cluster) Freeze(member int) (thaw func()) {
-	heal, mend := c.Silence(member), c.Isolate(member)
+	heal, reconnect := c.Silence(member), c.Isolate(member)
 	return func() {
-		mend()
+		reconnect()
 		heal()
 	}
 }

@@ -28,8 +28,8 @@ type Link struct {
 	traps []*Trap
 }
 
-// NewLink returns a link that forwards through client. It listens on an address of this
-// machine, such as 127.0.0.1, and lends the client's rights to whoever reaches it.
+// NewLink returns a link that forwards through client. It listens on host, an address of this
+// machine such as 127.0.0.1. Whoever connects to it has client's permissions in etcd.
 func NewLink(host string, client *clientv3.Client) (*Link, error) {
 	listener, err := listen(loopback)
 	if err != nil {
@@ -99,7 +99,7 @@ func (l *Link) forward(_ any, in grpc.ServerStream) error {
 	if err := in.RecvMsg(first); err != nil {
 		return err
 	}
-	if trap := l.spring(Request{Method: method, message: first}); trap != nil {
+	if trap := l.takeTrap(Request{Method: method, message: first}); trap != nil {
 		return trap.catch(ctx, func(ctx context.Context) error {
 			return l.upstream.Invoke(metadata.NewOutgoingContext(ctx, md), method, first, new(frame), grpc.WaitForReady(true))
 		})
@@ -109,7 +109,7 @@ func (l *Link) forward(_ any, in grpc.ServerStream) error {
 	if err != nil {
 		return err
 	}
-	// This ends when the handler returns, which fails its RecvMsg.
+	// This goroutine ends when the handler returns, because RecvMsg then fails.
 	go func() {
 		for msg := first; out.SendMsg(msg) == nil; {
 			if msg = new(frame); in.RecvMsg(msg) != nil {
@@ -131,8 +131,8 @@ func (l *Link) forward(_ any, in grpc.ServerStream) error {
 	}
 }
 
-// spring removes and returns the first trap that matches.
-func (l *Link) spring(r Request) *Trap {
+// takeTrap removes and returns the first trap that matches.
+func (l *Link) takeTrap(r Request) *Trap {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i, trap := range l.traps {

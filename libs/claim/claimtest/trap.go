@@ -78,7 +78,7 @@ func (l *Link) set(match func(Request) bool, lose bool) *Trap {
 	return t
 }
 
-// catch returns what the request's caller is told.
+// catch traps a request, and returns the error that the request's caller gets.
 func (t *Trap) catch(ctx context.Context, send func(context.Context) error) error {
 	t.send = send
 	if t.lose {

@@ -15,7 +15,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// campaign waits for a term. It fails only if ctx ends or etcd refuses for good.
+// campaign waits for a term. It fails only if ctx ends or etcd returns a permanent error.
 func (c *Candidate) campaign(ctx context.Context) (*Term, error) {
 	ctx, span := tracer.Start(ctx, "election.campaign", c.spanAttributes())
 	defer span.End()
@@ -23,19 +23,19 @@ func (c *Candidate) campaign(ctx context.Context) (*Term, error) {
 
 	var reported time.Time
 	for pauses := store.Pauses(); ; {
-		term, err := c.contend(ctx)
+		term, err := c.tryToWin(ctx)
 		if err == nil {
 			span.SetAttributes(attribute.String("outcome", "won"), attribute.Int64("token", int64(term.Token())))
 			return term, nil
 		}
 		lapsed := errors.Is(err, claim.ErrExpired) || errors.Is(err, claim.ErrRevoked)
-		if ctx.Err() != nil || (!lapsed && !c.store.Passing(err)) {
+		if ctx.Err() != nil || (!lapsed && !c.store.TransientOrFull(err)) {
 			span.SetAttributes(attribute.String("outcome", "withdrew"))
 			return nil, err
 		}
 		if time.Since(reported) > 10*time.Second {
 			reported = time.Now()
-			c.cfg.Logger.WarnContext(ctx, "campaign held up, still trying", "error", err)
+			c.cfg.Logger.WarnContext(ctx, "the campaign has hit a temporary error; still trying", "error", err)
 		}
 		if err := store.Sleep(ctx, pauses.NextBackOff()); err != nil {
 			return nil, err
@@ -43,8 +43,8 @@ func (c *Candidate) campaign(ctx context.Context) (*Term, error) {
 	}
 }
 
-// contend wins the legacy election, if there is one, and then the pulse.
-func (c *Candidate) contend(ctx context.Context) (*Term, error) {
+// tryToWin wins the legacy election, if there is one, and then the pulse.
+func (c *Candidate) tryToWin(ctx context.Context) (*Term, error) {
 	if c.cfg.Legacy == nil {
 		return c.takeSeat(ctx, nil)
 	}
@@ -77,7 +77,7 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 			}
 			claimed = seen.claimed
 			select {
-			case <-c.news:
+			case <-c.changed:
 			case <-time.After(next.delay):
 			case <-ctx.Done():
 			}
@@ -109,7 +109,8 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 func (c *Candidate) replace(ctx context.Context, w swap) (won bool, sent time.Time, err error) {
 	writeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.timeout)
 	defer cancel()
-	// A candidate that is leaving must learn whether it won, to release the term.
+	// A candidate that is shutting down waits up to a second more, because if it has won it must
+	// release the term.
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
 
 	type reply struct {

@@ -32,9 +32,9 @@ type Config struct {
 	Name string
 	// Address is shown to observers. Like Name it has at most 512 bytes.
 	Address string
-	// Term is the term length: what a crash costs, and the longest etcd outage
-	// that a term can survive. It is whole milliseconds from [MinTerm] to
-	// [MaxTerm], and should be the same for all candidates.
+	// Term is the term length: how long there is no primary after a crash, and the longest etcd
+	// outage that a term can survive. It is whole milliseconds from [MinTerm] to [MaxTerm], and
+	// should be the same for all candidates.
 	Term time.Duration
 	// Legacy, if set, makes each term also hold a concurrency.Election.
 	Legacy *Legacy
@@ -53,7 +53,7 @@ func (cfg Config) check(key string) error {
 	return errors.Join(errs...)
 }
 
-// A Candidate is one incarnation's part in an election.
+// A Candidate takes part in an election. Each Candidate is a new incarnation.
 type Candidate struct {
 	cfg   Config
 	key   string
@@ -61,7 +61,7 @@ type Candidate struct {
 
 	running atomic.Bool
 	term    atomic.Pointer[Term] // nil while a standby
-	news    chan struct{}        // the seat changed
+	changed chan struct{}        // the seat changed
 
 	mu   sync.Mutex
 	seat seat
@@ -77,8 +77,8 @@ func New(client *clientv3.Client, key string, cfg Config) (*Candidate, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default()).With("election", key)
 	return &Candidate{
 		cfg: cfg, key: key, store: store.New(client),
-		news: make(chan struct{}, 1),
-		seat: newSeat(cfg, rand.Text()),
+		changed: make(chan struct{}, 1),
+		seat:    newSeat(cfg, rand.Text()),
 	}, nil
 }
 
@@ -89,11 +89,10 @@ type Work func(ctx context.Context, term *Term) error
 
 // Run campaigns, calls work once in each term, and campaigns again.
 //
-// When ctx ends, Run stops the work, waits for it, releases the term and returns
-// nil. If work returns before it was asked to, Run releases the term and returns
-// work's error; an error from work that was asked to stop is only logged. Run
-// also fails if etcd refuses for good, as for a missing permission, or with
-// [claim.ErrRewound].
+// When ctx ends, Run stops the work, waits for it, releases the term and returns nil. If work
+// returns before it was asked to, Run releases the term and returns work's error; an error from
+// work that was asked to stop is only logged. Run also fails on a permanent error from etcd, such
+// as a missing permission, or with [claim.ErrRewound].
 func (c *Candidate) Run(ctx context.Context, work Work) error {
 	if !c.running.CompareAndSwap(false, true) {
 		return fmt.Errorf("election %s: the candidate is already running", c.key)
@@ -101,11 +100,11 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 	defer c.running.Store(false)
 	termsHeld.Add(ctx, 0) // So that an alert has a series when nobody has led yet.
 
-	var follower sync.WaitGroup
-	defer follower.Wait()
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
 	runCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	follower.Go(func() {
+	watcher.Go(func() {
 		err := c.store.FollowKey(runCtx, c.key, c.cfg.Term/2, func(kv *mvccpb.KeyValue, rev int64) error {
 			c.observe(kv, rev)
 			return nil
@@ -151,12 +150,12 @@ func (c *Candidate) observe(kv *mvccpb.KeyValue, rev int64) {
 	c.seat.observe(kv, rev, time.Now())
 	c.mu.Unlock()
 	select {
-	case c.news <- struct{}{}:
+	case c.changed <- struct{}{}:
 	default:
 	}
 }
 
-// decide also returns the seat that it decided on.
+// decide returns the seat's next action, and a copy of the seat as it was then.
 func (c *Candidate) decide() (action, seat) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

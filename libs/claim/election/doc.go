@@ -1,8 +1,8 @@
 // Package election chooses one primary among candidates, and guards its writes.
 //
-// An etcd lease cannot be shorter than 2s, stretches when etcd changes leader,
-// and can be deleted while its holder still trusts it. So a term rests on no
-// lease. The whole election is one key, the pulse.
+// An etcd lease cannot be shorter than 2s, is extended when etcd changes leader, and can be deleted
+// while its holder still trusts it. So a term uses no lease. The whole election is one key, which
+// the primary keeps rewriting: the pulse.
 //
 // # Guarantees
 //
@@ -12,8 +12,8 @@
 //  2. A standby takes over only after it has seen one revision of the pulse for
 //     the primary's whole term length, on its own clock, and its transaction
 //     compares that revision. Any change restarts the wait. A candidate that
-//     finds no pulse writes a vacant one and waits on that, for the longest term
-//     length it has seen. So does the very first candidate.
+//     finds no pulse, even the very first candidate, writes one that says "vacant"
+//     and then waits for the longest term length that it has seen.
 //  3. A clean release stops the work, waits for it, and writes "released". The
 //     successor then starts at once.
 //  4. [Term.Handover] may name the successor. If that one is dead or slow,
@@ -22,27 +22,26 @@
 //     has a new, larger token, and [Term.Txn] commits only in its own term.
 //
 // So two primaries never serve at once, even if the key is deleted (given equal
-// term lengths), and a crash costs one term length while etcd has a leader.
-// Each term's end is logged, and counted in tenure.election.terms.ended, with
-// its cause.
+// term lengths), and a crashed primary is replaced after one term length if etcd
+// has a leader. Each term's end is logged, and counted in
+// tenure.election.terms.ended, with its cause.
 //
 // # When etcd is in trouble
 //
 // One frozen or partitioned follower ends no term, though a standby that was
 // watching through it may hear of a release half a term late.
 //
-// A term survives an outage, or a spell without an etcd leader, of up to 60% of
-// its length, and never one longer than its length. The outage includes the
-// client's wait to reconnect, which package etcdflags keeps short. When etcd is
-// out of space no pulse can be written, so the term ends (cause "no_space"). In
-// each case there is no primary until etcd takes writes again; candidates keep
-// running, and then elect one.
+// A term survives an outage, or a time without an etcd leader, of up to 60% of its length, and
+// never one longer than its length. The outage includes the client's wait to reconnect, which
+// package etcdflags keeps short. When etcd is out of space no pulse can be written, so the term
+// ends (cause "no_space"). In each case there is no primary until etcd takes writes again;
+// candidates keep running, and then elect one.
 //
 // # Assumptions and limits
 //
-// An election writes four times per term length for ever, so etcd must compact
-// automatically. Deadlines assume what those of package claim do; guards and
-// tokens assume nothing about clocks.
+// An election writes four times per term length for ever, so etcd must compact automatically.
+// Deadlines make the same assumptions about clocks as those of package claim; guards and tokens
+// make none.
 //
 // Work must start from stored state in each term, never from memory. To answer
 // from memory, compute the answer first and call [Term.Check] last. Effects

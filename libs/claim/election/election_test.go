@@ -51,7 +51,7 @@ func TestShutdownStopsTheWorkThenReleasesWithItsOps(t *testing.T) {
 	pulse, err := f.etcd.Client().Get(f.ctx, key, clientv3.WithRev(rev))
 	OK(t, err)
 	if kv := pulse.Kvs[0]; kv.ModRevision != rev || !strings.Contains(string(kv.Value), "released") {
-		t.Errorf("the parting write is at revision %d, where the pulse is %v", rev, kv)
+		t.Errorf("the OnRelease write is at revision %d, where the pulse is %v", rev, kv)
 	}
 	f.awaitLog(a, "cause=shutdown")
 }
@@ -137,7 +137,7 @@ func TestCutOffStandbyDoesNotUnseatThePrimary(t *testing.T) {
 	first := f.next(f.run(f.etcd.Client(), election.Config{Name: "a", Term: shortTerm}))
 	link, client := f.etcd.Link(t)
 	takeover := link.Hold(claimtest.Writes(key))
-	// With neither events nor reads after its first, the pulse seems to stand still.
+	// The standby gets no events, and no reads after its first, so to it the pulse never changes.
 	client.Watcher, client.KV = deafWatcher{client.Watcher}, &readOnce{KV: client.KV}
 	f.run(client, election.Config{Name: "b", Term: shortTerm})
 

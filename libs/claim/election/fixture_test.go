@@ -34,14 +34,14 @@ type fixture struct {
 	*testing.T
 	ctx   context.Context
 	etcd  *claimtest.Cluster
-	began chan reign
+	began chan wonTerm
 
 	mu   sync.Mutex
 	last *election.Term
 }
 
-// A reign is a term with its work's context and its candidate.
-type reign struct {
+// A wonTerm is a term with its work's context and its candidate.
+type wonTerm struct {
 	*election.Term
 	ctx context.Context
 	by  *runner
@@ -50,8 +50,8 @@ type reign struct {
 func newFixture(t *testing.T, cfg claimtest.Config) *fixture {
 	t.Helper()
 	t.Parallel()
-	f := &fixture{T: t, ctx: Context(t), etcd: claimtest.Start(t, cfg), began: make(chan reign, 100)}
-	// Spare the first candidate its wait on a vacant pulse.
+	f := &fixture{T: t, ctx: Context(t), etcd: claimtest.Start(t, cfg), began: make(chan wonTerm, 100)}
+	// Start with a released pulse, so that the first candidate need not wait out a vacant one.
 	Put(t, f.etcd.Client(), key, `{"v":1,"state":"released","term_ms":100}`)
 	return f
 }
@@ -92,7 +92,7 @@ func (f *fixture) run(client *clientv3.Client, cfg election.Config, finish ...fu
 	r.result = Go(f, func() error {
 		return candidate.Run(ctx, func(ctx context.Context, term *election.Term) error {
 			f.record(term)
-			f.began <- reign{term, ctx, r}
+			f.began <- wonTerm{term, ctx, r}
 			<-ctx.Done()
 			for _, fn := range finish {
 				fn(term)
@@ -116,7 +116,7 @@ func (f *fixture) record(term *election.Term) {
 }
 
 // next waits for a term, which must be r's.
-func (f *fixture) next(r *runner) reign {
+func (f *fixture) next(r *runner) wonTerm {
 	f.Helper()
 	got := Next(f, f.began)
 	if got.by != r {

@@ -25,9 +25,9 @@ import (
 // Roll out with Legacy set, and remove it in a later rollout, once no old
 // instance is left. Each of the two steps can be rolled back.
 //
-// While it is set, the old election's terms apply as well: a crash costs the
-// TTL, its queue decides the successor of a handover, and an old instance does
-// not wait when the leader's key is deleted from outside.
+// While it is set, the old election's limits apply as well: after a crash there is no primary for
+// the TTL, its queue decides the successor of a handover, and an old instance takes over without
+// waiting if someone deletes the leader's key.
 type Legacy struct {
 	// Prefix is what the old code passes to concurrency.NewElection.
 	Prefix string
@@ -58,8 +58,8 @@ func (l *Legacy) check(key string) error {
 // A legacyPlace is a place in the old election's queue.
 type legacyPlace struct {
 	*lease.Lease
-	guard    clientv3.Cmp
-	follower sync.WaitGroup
+	guard   clientv3.Cmp
+	watcher sync.WaitGroup
 }
 
 // win joins the queue and waits to be first in it. Unlike Campaign, it fails if
@@ -98,8 +98,8 @@ func (p *legacyPlace) await(ctx context.Context, s *store.Store, l *Legacy) erro
 
 	first := make(chan struct{})
 	announce := sync.OnceFunc(func() { close(first) })
-	ahead := map[string]bool{} // keys not younger than ours, which is among them
-	p.follower.Go(func() {
+	ahead := map[string]bool{} // our key, and the keys that were created before it
+	p.watcher.Go(func() {
 		err := s.FollowPrefix(p.Context(), l.queue(), time.Second, func(events []store.Event, _ int64) error {
 			for _, ev := range events {
 				if ev.KV != nil && ev.KV.CreateRevision <= created {
@@ -129,6 +129,6 @@ func (p *legacyPlace) await(ctx context.Context, s *store.Store, l *Legacy) erro
 }
 
 func (p *legacyPlace) resign(ctx context.Context) error {
-	defer p.follower.Wait()
+	defer p.watcher.Wait()
 	return p.Revoke(ctx)
 }

@@ -20,7 +20,7 @@ func bridged(ttl time.Duration) election.Config {
 	return election.Config{Name: "a", Term: longTerm, Legacy: &election.Legacy{Prefix: legacyPrefix, Value: "a", TTL: ttl}}
 }
 
-// campaignOld runs an instance that has not been moved over.
+// campaignOld runs an instance that still uses concurrency.Election.
 func (f *fixture) campaignOld() (*concurrency.Election, <-chan error) {
 	session, err := concurrency.NewSession(f.etcd.Client())
 	OK(f, err)

@@ -45,9 +45,9 @@ func Current(ctx context.Context, client *clientv3.Client, key string) (Primary,
 	return primaryOf(store.First(resp.Kvs)), nil
 }
 
-// Observe calls fn with the primary of the election at key, and again when that
-// changes, until ctx ends or etcd refuses for good. It may skip a term, but never
-// goes back to an older one. It always returns an error.
+// Observe calls fn with the primary of the election at key, and again when that changes, until ctx
+// ends or etcd returns a permanent error. It may skip a term, but never goes back to an older one.
+// It always returns an error.
 func Observe(ctx context.Context, client *clientv3.Client, key string, fn func(Primary)) error {
 	if err := entry.CheckKey(key); err != nil {
 		return fmt.Errorf("observe an election: %w", err)

@@ -84,7 +84,8 @@ func TestHandoversGoOnPastASilentMember(t *testing.T) {
 	for name, dial := range Dialers {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, claimtest.Config{Members: 3})
-			// With this length no probe reads the pulse, and no write times out.
+			// With this term length, no probe reads the pulse during the test, and no write times
+			// out.
 			cfg := election.Config{Name: "a", Term: longTerm}
 			client := dial(t, f.etcd.ClientConfig())
 			ReachAll(t, client, 3)

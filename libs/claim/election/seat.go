@@ -68,7 +68,7 @@ func (s *seat) decide(now time.Time) action {
 	case s.rev == 0:
 		return action{verb: markVacant, length: s.longest}
 	}
-	if delay := s.since.Add(s.patience()).Sub(now); delay > 0 {
+	if delay := s.since.Add(s.requiredWait()).Sub(now); delay > 0 {
 		return action{verb: wait, delay: delay}
 	}
 	// Tokens grow: the write that takes the seat gets a revision above asOf, and the next primary
@@ -102,8 +102,8 @@ func (s *seat) swapFor(a action, trace string) swap {
 	return w
 }
 
-// patience is how long the pulse must stay unchanged before it may be replaced.
-func (s *seat) patience() time.Duration {
+// requiredWait is how long the pulse must stay unchanged before it may be replaced.
+func (s *seat) requiredWait() time.Duration {
 	p := s.pulse
 	own := p.Incarnation == s.incarnation
 	switch p.State {

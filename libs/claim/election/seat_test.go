@@ -31,8 +31,8 @@ func TestSeatDecides(t *testing.T) {
 		return pulse{State: s, Incarnation: incarnation, Successor: successor, TermMillis: ms}.encode()
 	}
 	other := by(held, "other", "", 3000)
-	// A sight is the key's value at a revision and a time. No value means absent.
-	type sight struct {
+	// An observation is the key's value at a revision and a time. No value means absent.
+	type observation struct {
 		at        time.Duration
 		rev, asOf int64
 		value     string
@@ -41,37 +41,37 @@ func TestSeatDecides(t *testing.T) {
 	takeAt := func(rev int64) action { return action{verb: take, rev: rev, token: claim.Token(rev)} }
 
 	for name, tc := range map[string]struct {
-		sights []sight
-		now    time.Duration
-		want   action
+		observations []observation
+		now          time.Duration
+		want         action
 	}{
 		"nothing before the first read":         {nil, time.Hour, waitFor(2 * second)},
-		"no pulse is marked vacant":             {[]sight{{0, 0, 9, ""}}, time.Hour, action{verb: markVacant, length: 2 * second}},
-		"vacant for the longest length seen":    {[]sight{{0, 5, 5, other}, {0, 0, 9, ""}}, 0, action{verb: markVacant, length: 3 * second}},
-		"vacant is waited on":                   {[]sight{{0, 5, 5, other}, {second, 9, 9, by(vacant, "", "", 500)}}, second, waitFor(3 * second)},
-		"the primary's length counts":           {[]sight{{0, 5, 5, other}}, 2 * second, waitFor(second)},
-		"a still pulse is taken":                {[]sight{{0, 5, 5, other}, {second, 5, 8, other}}, 3 * second, action{verb: take, rev: 5, token: 8}},
-		"a new revision restarts the wait":      {[]sight{{0, 5, 5, other}, {second, 6, 6, other}}, 3 * second, waitFor(second)},
-		"older news is dropped":                 {[]sight{{0, 7, 7, other}, {0, 5, 5, by(released, "other", "", 3000)}}, 0, waitFor(3 * second)},
-		"its own pulse is taken at once":        {[]sight{{0, 5, 5, by(held, "mine", "", 2000)}}, 0, takeAt(5)},
-		"a release is taken at once":            {[]sight{{0, 5, 5, by(released, "other", "", 3000)}}, 0, takeAt(5)},
-		"a release to it is taken at once":      {[]sight{{0, 5, 5, by(released, "other", "me", 3000)}}, 0, takeAt(5)},
-		"a release to another is waited on":     {[]sight{{0, 5, 5, by(released, "other", "you", 3000)}}, 0, waitFor(3 * second)},
-		"its own release is left to others":     {[]sight{{0, 5, 5, by(released, "mine", "", 2000)}}, 0, waitFor(2 * second)},
-		"garbage is waited on":                  {[]sight{{0, 5, 5, other}, {0, 6, 6, "garbage"}}, 0, waitFor(3 * second)},
-		"a later format's length is obeyed":     {[]sight{{0, 5, 5, `{"v":2,"state":"released","term_ms":7000}`}}, 0, waitFor(7 * second)},
-		"even if its other fields have changed": {[]sight{{0, 5, 5, `{"v":2,"token":"12","term_ms":7000}`}}, 0, waitFor(7 * second)},
-		"an impossible length is not trusted":   {[]sight{{0, 5, 5, by(held, "other", "", 0)}}, 0, waitFor(2 * second)},
+		"no pulse is marked vacant":             {[]observation{{0, 0, 9, ""}}, time.Hour, action{verb: markVacant, length: 2 * second}},
+		"vacant for the longest length seen":    {[]observation{{0, 5, 5, other}, {0, 0, 9, ""}}, 0, action{verb: markVacant, length: 3 * second}},
+		"vacant is waited on":                   {[]observation{{0, 5, 5, other}, {second, 9, 9, by(vacant, "", "", 500)}}, second, waitFor(3 * second)},
+		"the primary's length counts":           {[]observation{{0, 5, 5, other}}, 2 * second, waitFor(second)},
+		"an unchanged pulse is taken":           {[]observation{{0, 5, 5, other}, {second, 5, 8, other}}, 3 * second, action{verb: take, rev: 5, token: 8}},
+		"a new revision restarts the wait":      {[]observation{{0, 5, 5, other}, {second, 6, 6, other}}, 3 * second, waitFor(second)},
+		"an older state is ignored":             {[]observation{{0, 7, 7, other}, {0, 5, 5, by(released, "other", "", 3000)}}, 0, waitFor(3 * second)},
+		"its own pulse is taken at once":        {[]observation{{0, 5, 5, by(held, "mine", "", 2000)}}, 0, takeAt(5)},
+		"a release is taken at once":            {[]observation{{0, 5, 5, by(released, "other", "", 3000)}}, 0, takeAt(5)},
+		"a release to it is taken at once":      {[]observation{{0, 5, 5, by(released, "other", "me", 3000)}}, 0, takeAt(5)},
+		"a release to another is waited on":     {[]observation{{0, 5, 5, by(released, "other", "you", 3000)}}, 0, waitFor(3 * second)},
+		"its own release is left to others":     {[]observation{{0, 5, 5, by(released, "mine", "", 2000)}}, 0, waitFor(2 * second)},
+		"garbage is waited on":                  {[]observation{{0, 5, 5, other}, {0, 6, 6, "garbage"}}, 0, waitFor(3 * second)},
+		"a later format's length is obeyed":     {[]observation{{0, 5, 5, `{"v":2,"state":"released","term_ms":7000}`}}, 0, waitFor(7 * second)},
+		"even if its other fields have changed": {[]observation{{0, 5, 5, `{"v":2,"token":"12","term_ms":7000}`}}, 0, waitFor(7 * second)},
+		"an impossible length is not trusted":   {[]observation{{0, 5, 5, by(held, "other", "", 0)}}, 0, waitFor(2 * second)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			start := time.Unix(1, 0)
 			s := seat{name: "me", incarnation: "mine", longest: 2 * second}
-			for _, sight := range tc.sights {
+			for _, o := range tc.observations {
 				var kv *mvccpb.KeyValue
-				if sight.value != "" {
-					kv = &mvccpb.KeyValue{Value: []byte(sight.value), ModRevision: sight.rev}
+				if o.value != "" {
+					kv = &mvccpb.KeyValue{Value: []byte(o.value), ModRevision: o.rev}
 				}
-				s.observe(kv, sight.asOf, start.Add(sight.at))
+				s.observe(kv, o.asOf, start.Add(o.at))
 			}
 			if got := s.decide(start.Add(tc.now)); got != tc.want {
 				t.Errorf("decided %+v, want %+v", got, tc.want)

@@ -28,7 +28,7 @@ var (
 		metric.WithDescription("Terms that ended, by cause."))
 )
 
-// A cause labels the end of a term. Those of a loss come from hold.Cause.
+// A cause labels the end of a term. The labels for a lost term come from hold.Cause.
 type cause string
 
 const (
@@ -50,7 +50,8 @@ func (c *Candidate) spanAttributes() trace.SpanStartEventOption {
 	return trace.WithAttributes(attribute.String("key", c.key), attribute.String("holder", c.cfg.Name))
 }
 
-// A pulse has the W3C form, whichever propagator the program has chosen.
+// traceparent returns ctx's span for a pulse. It always uses the W3C format, whichever propagator
+// the program has chosen.
 func traceparent(ctx context.Context) string {
 	fields := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(ctx, fields)
@@ -61,7 +62,8 @@ func spanOf(p pulse) trace.SpanContext {
 	return trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{"traceparent": p.Trace}))
 }
 
-// recordRefusal notes whom the candidate waits for, if that is news. It returns the next last.
+// recordRefusal traces and logs whom the candidate is waiting for, if that differs from last. It
+// returns the value to pass as last in the next call.
 func (c *Candidate) recordRefusal(ctx context.Context, last, seen pulse) pulse {
 	if seen.Holder == "" { // The key was deleted, and its last holder may still serve.
 		seen.Holder, seen.Token = last.Holder, last.Token
@@ -74,7 +76,7 @@ func (c *Candidate) recordRefusal(ctx context.Context, last, seen pulse) pulse {
 	return seen
 }
 
-// recordStart reports the start of the term, and returns what reports its end.
+// recordStart reports the start of the term, and returns a function that reports its end.
 func (t *Term) recordStart(ctx context.Context) (context.Context, func(ending, error)) {
 	c, began := t.candidate, time.Now()
 	ctx, span := tracer.Start(trace.ContextWithSpanContext(ctx, t.campaign), "election.term", c.spanAttributes(),
@@ -108,7 +110,8 @@ func (t *Term) recordStart(ctx context.Context) (context.Context, func(ending, e
 			attrs = append(attrs, slog.String("work_error", workErr.Error()))
 		}
 		log.LogAttrs(ctx, level, "term ended", attrs...)
-		// After a pause the term was over long before its process could notice.
+		// End the span no later than the deadline: a paused process notices the end of its term
+		// late.
 		span.End(trace.WithTimestamp(slices.MinFunc([]time.Time{time.Now(), t.Deadline()}, time.Time.Compare)))
 	}
 }

@@ -24,15 +24,15 @@ type Term struct {
 	guard     store.Guard
 	place     *legacyPlace // nil without Config.Legacy
 
-	campaign    trace.SpanContext // that won it
-	predecessor pulse             // that it replaced
+	campaign    trace.SpanContext // the span of the campaign that won this term
+	predecessor pulse             // the pulse that this term replaced
 
 	handovers  chan string   // the successor of a requested handover
 	over       chan struct{} // closed once releaseErr is set
 	releaseErr error
 
-	mu      sync.Mutex
-	parting []clientv3.Op
+	mu         sync.Mutex
+	releaseOps []clientv3.Op
 }
 
 // Token returns the term's token.
@@ -57,7 +57,7 @@ func (t *Term) Txn(ctx context.Context) clientv3.Txn { return t.guard.Txn(ctx) }
 func (t *Term) OnRelease(ops ...clientv3.Op) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.parting = append(t.parting, ops...)
+	t.releaseOps = append(t.releaseOps, ops...)
 }
 
 // An ending says why work was stopped, or stopped by itself.
@@ -67,18 +67,19 @@ type ending struct {
 	err       error // for the log
 }
 
-// serve runs work for the length of the term. If done, Run is to return err.
+// serve runs work for the length of the term. If done is true, Run must return err instead of
+// campaigning again.
 func (t *Term) serve(ctx context.Context, work Work) (done bool, err error) {
 	c := t.candidate
 	ctx, recordEnd := t.recordStart(ctx)
 
 	var pulses sync.WaitGroup
-	pulses.Go(func() { t.guard.Hold.Keep(t.beat) })
+	pulses.Go(func() { t.guard.Hold.Keep(t.writePulse) })
 	c.term.Store(t)
 	end, workErr := t.runWork(ctx, work)
 	c.term.Store(nil)
 
-	// End the term here before etcd hears of it: a successor starts at once.
+	// End the term locally before releasing it in etcd, because a successor then starts at once.
 	lost := t.Check()
 	t.guard.Hold.End(claim.ErrReleased)
 	pulses.Wait()
@@ -92,7 +93,7 @@ func (t *Term) serve(ctx context.Context, work Work) (done bool, err error) {
 	}
 	if t.place != nil {
 		if err := t.place.resign(ctx); err != nil {
-			c.cfg.Logger.WarnContext(ctx, "legacy election not resigned", "error", err)
+			c.cfg.Logger.WarnContext(ctx, "could not resign from the legacy election", "error", err)
 		}
 	}
 	if lost != nil {
@@ -107,8 +108,8 @@ func (t *Term) serve(ctx context.Context, work Work) (done bool, err error) {
 	return lost == nil && (end.cause == causeFinished || end.cause == causeFailed), workErr
 }
 
-// runWork returns once work has. Pulses go on meanwhile, so that work which is
-// slow to stop does not overlap with a successor's.
+// runWork returns once work has returned. Pulses go on meanwhile, so that work which is slow to
+// stop does not overlap with a successor's.
 func (t *Term) runWork(ctx context.Context, work Work) (ending, error) {
 	workCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -136,17 +137,17 @@ func (t *Term) runWork(ctx context.Context, work Work) (ending, error) {
 	}
 }
 
-// beat writes one pulse.
-func (t *Term) beat(ctx context.Context) error { return t.guard.Renew(ctx, t.value) }
+// writePulse writes one pulse.
+func (t *Term) writePulse(ctx context.Context) error { return t.guard.Renew(ctx, t.value) }
 
 func (t *Term) release(ctx context.Context, successor string) error {
-	// After one term length the successor has no more need of it.
+	// After one term length a successor takes over anyway, so a later release is of no use.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(t.incumbent.pulse.length(), 5*time.Second))
 	defer cancel()
 
 	p := t.incumbent.released(successor, traceparent(ctx))
 	t.mu.Lock()
-	ops := append([]clientv3.Op{clientv3.OpPut(t.guard.Key, p.encode())}, t.parting...)
+	ops := append([]clientv3.Op{clientv3.OpPut(t.guard.Key, p.encode())}, t.releaseOps...)
 	t.mu.Unlock()
 	if err := t.guard.CheckOps(ops[1:]); err != nil {
 		return fmt.Errorf("OnRelease: %w", err)

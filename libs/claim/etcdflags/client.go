@@ -8,13 +8,13 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// NewClient is clientv3.New for a program that has its own settings and no use for the
-// flags. Like that of [Config.Dial], the client differs from etcd's in two ways:
+// NewClient is clientv3.New for a program that has its own settings and does not use the flags. The
+// client, like the one from [Config.Dial], differs from etcd's in two ways:
 //
-//   - It keeps requests away from a member that has gone quiet, such as a frozen or
-//     partitioned one, until that member answers again. It never resends a write. A write
-//     after a quarter of a second without one first waits for a member to answer a probe.
-//   - When its token expires it logs in once, however many requests are under way.
+//   - It keeps requests away from a member that has stopped answering, such as a frozen or
+//     partitioned one, until that member answers again. It never resends a write. If there
+//     has been no write for 250 ms, the next one first waits for a member to answer a probe.
+//   - When its auth token expires it logs in once, however many requests are under way.
 func NewClient(cfg clientv3.Config) (*clientv3.Client, error) {
 	cfg.DialOptions = append(steer.DialOptions(), cfg.DialOptions...)
 	logins := &sharedLogin{config: cfg}

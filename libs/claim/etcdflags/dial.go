@@ -17,10 +17,10 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// Dial returns a client once a member has answered, or an error that names the
-// cause within the dial timeout. The client is that of [NewClient]. It also logs
-// nothing, drops a silent connection, reconnects within a quarter of a second of
-// etcd's return, and sends each call's trace context.
+// Dial returns a client once a member has answered, or, within the dial timeout, an error that
+// names the cause. The client behaves like one from [NewClient]. It also logs nothing, drops a
+// connection that stops answering, reconnects within a quarter of a second of etcd's return, and
+// sends each call's trace context.
 func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 	c = c.WithDefaults()
 	if err := c.Validate(); err != nil {
@@ -29,7 +29,7 @@ func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 	cfg, err := clientv3.NewClientConfig(&clientv3.ConfigSpec{
 		Endpoints:   c.Endpoints,
 		DialTimeout: c.DialTimeout,
-		// gRPC allows no shorter time, and etcd none below 5s.
+		// This is gRPC's minimum. etcd's own is 5s.
 		KeepAliveTime:    10 * time.Second,
 		KeepAliveTimeout: 3 * time.Second,
 		Secure:           &clientv3.SecureConfig{Cacert: c.CACert, Cert: c.Cert, Key: c.Key, InsecureTransport: true},
@@ -46,7 +46,8 @@ func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 	// Reach etcd before logging in: the client reports a failed login on a dead
 	// connection as a bare time-out.
 	client, err := c.reach(ctx, *cfg)
-	// With TLS, that client's credentials are only for finding out why a handshake fails.
+	// With TLS, dial again even without a user: the first client's credentials only serve to report
+	// why a handshake fails.
 	if user, password := c.credentials(); err == nil && (user != "" || c.usesTLS()) {
 		_ = client.Close() // It only reports that its context is now cancelled.
 		cfg.Username, cfg.Password = user, password
@@ -58,8 +59,8 @@ func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 	return client, nil
 }
 
-// logIn is NewClient, but tries again within the dial timeout: etcd's client gives up
-// a login that meets an election or a silent member.
+// logIn is NewClient, retried within the dial timeout. etcd's client does not retry a login that
+// fails because of a leader election or a member that does not answer.
 func logIn(ctx context.Context, cfg clientv3.Config) (*clientv3.Client, error) {
 	const pause = 100 * time.Millisecond
 	for deadline := time.Now().Add(cfg.DialTimeout); ; {

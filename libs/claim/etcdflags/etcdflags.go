@@ -40,14 +40,14 @@ type Config struct {
 	// DialOptions have no flag, and come after the defaults.
 	DialOptions []grpc.DialOption
 
-	// hasFlags means that the defaults were set already, so a zero is the user's own.
+	// hasFlags means that AddFlags has set the defaults, so a zero value came from the user.
 	hasFlags bool
 }
 
-// WithDefaults returns c with its endpoints trimmed, and with the flags' defaults for a
-// nil Endpoints, a zero DialTimeout and an empty Prefix. The other methods
-// apply them by themselves. After [Config.AddFlags] it fills nothing in, so that
-// --endpoints="$UNSET" is refused and does not reach some other etcd.
+// WithDefaults returns c with its endpoints trimmed, and with the flags' defaults for a nil
+// Endpoints, a zero DialTimeout and an empty Prefix. The other methods call it themselves. After
+// [Config.AddFlags] it fills nothing in, so that --endpoints="$UNSET" is refused and does not reach
+// some other etcd.
 func (c Config) WithDefaults() Config {
 	if !c.hasFlags {
 		if c.Endpoints == nil {
@@ -160,7 +160,7 @@ func (c Config) checkEndpoint(endpoint string) error {
 	case err != nil || portErr != nil || number == 0 || strings.ContainsAny(host, "/?#@ \t\r\n"):
 		return errors.New("must be host:port, or an http or https URL with a port")
 	case scheme == "http" && c.CACert+c.Cert != "":
-		// etcd's client would drop the certificates without a word.
+		// etcd's client would silently ignore the certificates.
 		return errors.New("is plain http, but --cacert or --cert asks for TLS")
 	default:
 		return nil
@@ -172,15 +172,15 @@ func needsTLS(endpoint string) bool {
 	return scheme == "https" || scheme == "unixs"
 }
 
-// usesTLS reports whether the client does. Its first endpoint decides for all of them.
+// usesTLS reports whether the client uses TLS. Its first endpoint decides that for all of them.
 func (c Config) usesTLS() bool {
 	endpoints := trim(c.Endpoints)
 	return c.CACert+c.Cert != "" || (len(endpoints) > 0 && needsTLS(endpoints[0]))
 }
 
-// Choose returns those of one member's advertised client URLs that suit these settings: the
-// https ones if the settings use TLS, and the others if not. If none suits, it returns them
-// all, unless that would send a login in plain text although the settings use TLS.
+// Choose returns those of one member's advertised client URLs that suit these settings: the https
+// ones if the settings use TLS, and the others if not. If none suits, it returns all of them,
+// except with TLS and a user: then it returns none, so that the password is not sent in plain text.
 func (c Config) Choose(urls []string) []string {
 	suited := slices.DeleteFunc(slices.Clone(urls), func(url string) bool { return needsTLS(url) != c.usesTLS() })
 	if len(suited) > 0 || (c.usesTLS() && c.User != "") {

@@ -106,7 +106,7 @@ func TestDialNamesWhyItCannotConnect(t *testing.T) {
 }
 
 func TestDialLogsIn(t *testing.T) {
-	t.Setenv("CLAIMTEST_TOKEN_TTL", "") // It turns authentication on by itself.
+	t.Setenv("CLAIMTEST_TOKEN_TTL", "") // This test turns authentication on itself.
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{})
 	_, err := etcd.Client().UserAdd(ctx, "root", "se:cret")
 	OK(t, err)
@@ -191,7 +191,7 @@ func TestOnlyARefusedHandshakeIsNotWorthWaitingFor(t *testing.T) {
 	certs := claimtest.NewCerts(t)
 	secure := claimtest.Start(t, claimtest.Config{Certs: certs}).Endpoints()[0]
 	down, stranger := "unixs://"+filepath.Join(t.TempDir(), "certificates"), claimtest.NewCerts(t)
-	// This is how a node answers until its etcd has started.
+	// This is how "tenure node" answers until its etcd has started.
 	blank := httptest.NewUnstartedServer(nil)
 	blank.Config.ErrorLog = log.New(io.Discard, "", 0)
 	blank.StartTLS()

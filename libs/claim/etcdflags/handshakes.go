@@ -35,7 +35,8 @@ func newHandshakes(cfg *tls.Config, endpoints []string, allRefused func()) *hand
 	return h
 }
 
-// Clone implements credentials.TransportCredentials. Nothing changes the settings.
+// Clone implements credentials.TransportCredentials. The settings never change, so no copy is
+// needed.
 func (h *handshakes) Clone() credentials.TransportCredentials { return h }
 
 // ClientHandshake implements credentials.TransportCredentials.

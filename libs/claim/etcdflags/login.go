@@ -21,8 +21,9 @@ const (
 	// loginLimit ends a login that all its callers have given up on. It is etcd's own
 	// time-out for a request, with its default timing.
 	loginLimit = 7 * time.Second
-	// shareTime is how long a login is joined. An older one may be lost with a dead
-	// leader, so another is started, which is joined for twice as long.
+	// shareTime is for how long new requests wait on a pending login. After that it may have been
+	// lost with a dead leader, so the next request starts another, which is shared for twice as
+	// long.
 	shareTime = time.Second
 )
 
@@ -55,8 +56,8 @@ func (s *sharedLogin) intercept(
 
 	l, isNew := s.join(request)
 	if isNew {
-		// It outlives a caller that gives up, whose next try would only start it again.
-		// So it cannot use opts, which point into that caller's variables.
+		// The login goes on even if this caller gives up, because the caller's next try would only
+		// start it again. So it cannot use opts, which point into the caller's variables.
 		md, _ := metadata.FromOutgoingContext(ctx)
 		detached := metadata.NewOutgoingContext(context.Background(), md)
 		go s.run(detached, l, func(ctx context.Context) error {
@@ -76,8 +77,8 @@ func (s *sharedLogin) intercept(
 	}
 }
 
-// sendWithoutToken logs in on a new connection. Older etcd 3.4 servers refuse even a login
-// that carries an expired token, and etcd's client would answer that with another, for ever.
+// sendWithoutToken logs in on a new connection. Older etcd 3.4 servers refuse even a login if it
+// carries an expired token, and etcd's client would then repeat that login for ever.
 func (s *sharedLogin) sendWithoutToken(ctx context.Context, method string, l *login) error {
 	cfg := s.config
 	cfg.Username, cfg.Password, cfg.RejectOldCluster = "", "", false
@@ -109,7 +110,7 @@ func (s *sharedLogin) run(ctx context.Context, l *login, send func(context.Conte
 	for abandoned := true; abandoned; {
 		tryCtx, stop := steer.Abandonable(ctx)
 		l.err = send(tryCtx)
-		// Its member went quiet. A login changes nothing, so another member may take it.
+		// The member stopped answering. A login changes nothing, so it is safe to send to another.
 		abandoned = l.err != nil && tryCtx.Err() != nil && ctx.Err() == nil
 		stop()
 	}

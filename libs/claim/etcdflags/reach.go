@@ -32,7 +32,7 @@ func (c Config) reach(ctx context.Context, cfg clientv3.Config) (*clientv3.Clien
 	err = ping(waitCtx, client)
 	// gRPC can see the deadline pass just before the context does.
 	if err == nil || (waitCtx.Err() == nil && status.Code(err) != codes.DeadlineExceeded) {
-		return client, nil // A refusal is an answer too.
+		return client, nil // Even an error from etcd shows that it is reachable.
 	}
 	_ = client.Close()
 	switch everywhere, refusal := handshakes.refusal(); {
@@ -47,8 +47,8 @@ func (c Config) reach(ctx context.Context, cfg clientv3.Config) (*clientv3.Clien
 	}
 }
 
-// ping waits for any member's answer. gRPC's error says why it could not connect, where
-// the etcd client's would not.
+// ping waits for any member's answer. It calls gRPC directly, because gRPC's error says why it
+// could not connect and the etcd client's does not.
 func ping(ctx context.Context, client *clientv3.Client) error {
 	for {
 		tryCtx, cancel := steer.Abandonable(ctx)
@@ -61,13 +61,13 @@ func ping(ctx context.Context, client *clientv3.Client) error {
 	}
 }
 
-// A dialError says why no endpoint answered, though one yet may. gRPC gives only text.
+// A dialError says why no endpoint has answered so far. gRPC gives the reason only as text.
 type dialError string
 
 func (e dialError) Error() string { return string(e) }
 
-// Unreachable reports whether [Config.Dial] failed in a way that waiting may mend,
-// unlike a wrong setting or password, or a certificate that fails at every endpoint.
+// Unreachable reports whether [Config.Dial] failed for a reason that may be temporary. It is false
+// for a wrong setting or password, and for a certificate that fails at every endpoint.
 func Unreachable(err error) bool {
 	var refusal rpctypes.EtcdError // of the login, which needs a quorum
 	return errors.As(err, new(dialError)) || errors.Is(err, context.DeadlineExceeded) || status.Code(err) == codes.FailedPrecondition ||

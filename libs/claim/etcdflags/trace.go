@@ -9,9 +9,9 @@ import (
 	"google.golang.org/grpc/metadata"
 )
 
-// sendTraceContext lets an etcd that traces put its spans under the caller's. It makes no
-// span of its own, as pulses would flood a trace. Streams are left out: the client shares
-// each among callers.
+// sendTraceContext passes the caller's trace context to etcd, so that an etcd with tracing on can
+// put its spans under the caller's. It makes no span of its own, because pulses would flood a
+// trace. Streams are left out, because the client shares each stream among callers.
 func sendTraceContext(
 	ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption,
 ) error {

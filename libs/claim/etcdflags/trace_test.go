@@ -22,7 +22,7 @@ func TestCallCarriesItsSpan(t *testing.T) {
 	otel.SetTextMapPropagator(propagation.TraceContext{})
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	OK(t, err)
-	// It refuses every call, with the header as the reason.
+	// The server fails every call, with the trace header that it received as the message.
 	server := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
 		return status.Error(codes.InvalidArgument, strings.Join(metadata.ValueFromIncomingContext(stream.Context(), "traceparent"), ","))
 	}))

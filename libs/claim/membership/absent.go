@@ -13,11 +13,12 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// blameTime is how long the result of a search for absent voters is used again.
-const blameTime = 5 * time.Second
+// absentCacheTime is for how long the result of a search for absent voters is reused.
+const absentCacheTime = 5 * time.Second
 
-// namingAbsent adds the voters that are absent to etcd's reasons for waiting, which name
-// nobody. A search can wait for a silent member, so step must have given up its turn.
+// namingAbsent wraps step. When step fails with a temporary error from etcd, which names no member,
+// it adds the voters that do not answer. The search can be slow, so step must have released the
+// turn by then.
 func (l ledger) namingAbsent(step func(context.Context) error) func(context.Context) error {
 	var (
 		absent   string
@@ -25,11 +26,11 @@ func (l ledger) namingAbsent(step func(context.Context) error) func(context.Cont
 	)
 	return func(ctx context.Context) error {
 		err := step(ctx)
-		reason, passes := passing(store.New(l.client), err)
-		if !passes || ctx.Err() != nil || errors.As(err, new(waiting)) || errors.Is(err, rpctypes.ErrMemberLearnerNotReady) {
+		reason, temporary := reasonToWait(store.New(l.client), err)
+		if !temporary || ctx.Err() != nil || errors.As(err, new(waiting)) || errors.Is(err, rpctypes.ErrMemberLearnerNotReady) {
 			return err
 		}
-		if time.Since(searched) > blameTime {
+		if time.Since(searched) > absentCacheTime {
 			absent = l.findAbsent(ctx)
 			searched = time.Now()
 		}
@@ -47,13 +48,14 @@ func (l ledger) findAbsent(ctx context.Context) string {
 	return describeAbsent(voters)
 }
 
-// describeAbsent goes by the peer URLs where it can, since those are what etcd needs.
+// describeAbsent judges each voter by its peer URLs where those were checked, since they are what
+// Raft uses, and otherwise by its client URLs.
 func describeAbsent(voters []Health) (text string) {
 	hasLeader := slices.ContainsFunc(voters, func(h Health) bool { return h.Leader })
 	for _, h := range voters {
 		switch {
 		case h.Name == "":
-			text += fmt.Sprintf("; %v counts as a voter", h.Member)
+			text += fmt.Sprintf("; %v counts as a voter although it has never run", h.Member)
 		case h.PeerErr != nil:
 			text += fmt.Sprintf("; %v does not answer at %s", h.Member, strings.Join(h.PeerURLs, ","))
 		case h.Err != nil && !h.PeerChecked:

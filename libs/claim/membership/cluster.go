@@ -14,14 +14,15 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// read makes a read within the limit of one request, and sends it again if a member is silent.
+// read calls try within requestTime, and sends a second copy if a member does not answer.
 func read[T any](ctx context.Context, l ledger, try func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := request(ctx)
 	defer cancel()
 	return store.Hedge(ctx, store.New(l.client), try)
 }
 
-// unpack refuses the member list of etcd's proxy, which has no header and names only proxies.
+// unpack converts a member list. It refuses that of etcd's proxy, which has no header and names
+// only proxies.
 func unpack(list *clientv3.MemberListResponse, err error) (cluster ID, members []Member, _ error) {
 	switch {
 	case err != nil:
@@ -41,7 +42,8 @@ func (l ledger) listMembers(ctx context.Context) (cluster ID, members []Member, 
 		if err != nil {
 			return nil, err
 		}
-		// The client takes the members in turn, and so does a proxy.
+		// The client, like a proxy, uses the members round-robin, so repeat until the same one
+		// answers.
 		for tries := 1; ; tries++ {
 			list, err := l.client.MemberList(ctx)
 			if err != nil || list.Header == nil || list.Header.MemberId == current.Header.GetMemberId() {
@@ -68,17 +70,18 @@ func (l ledger) leaderID(ctx context.Context) (ID, error) {
 	})
 }
 
-// dial connects to the cluster. With data on disk, the cluster may be waiting for this very
-// member, so a patient caller waits for it to answer. Every caller waits for a quorum.
-func dial(ctx context.Context, cluster etcdflags.Config, patient bool, log *slog.Logger) (*clientv3.Client, error) {
+// dial connects to the cluster. With waitForCluster it retries while no endpoint answers: a cluster
+// may be down until the caller's own member, which has data, is back. It always retries a login
+// that times out for lack of a quorum.
+func dial(ctx context.Context, cluster etcdflags.Config, waitForCluster bool, log *slog.Logger) (*clientv3.Client, error) {
 	if len(cluster.Endpoints) == 0 {
 		// The default endpoint may be some other cluster, or the joiner itself.
 		return nil, errors.New("--endpoints must not be empty")
 	}
 	for logged := false; ; {
 		client, err := cluster.Dial(ctx)
-		atLogin := errors.Is(err, context.DeadlineExceeded) // If no member answers, the error is only text.
-		if !etcdflags.Unreachable(err) || (!patient && !atLogin) {
+		atLogin := errors.Is(err, context.DeadlineExceeded) // If no member answers at all, the error does not wrap this one.
+		if !etcdflags.Unreachable(err) || (!waitForCluster && !atLogin) {
 			return client, err
 		}
 		if cause := store.Sleep(ctx, 100*time.Millisecond); cause != nil {

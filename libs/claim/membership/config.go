@@ -17,9 +17,9 @@ import (
 
 // Config describes a joiner.
 type Config struct {
-	// Cluster says how to reach the cluster, and where the claims are kept. All
-	// joiners must use one prefix, which defaults to the flag's. The endpoints have no
-	// default here. Its credentials also serve for the health check.
+	// Cluster says how to reach the cluster, and under which prefix the claims are kept. All
+	// joiners must use the same prefix, which defaults to that of the --prefix flag. The endpoints
+	// have no default here. The credentials are also used to check members' health.
 	Cluster etcdflags.Config
 	// Name is etcd's --name. It may not contain "," or "=".
 	Name string
@@ -30,7 +30,8 @@ type Config struct {
 	// PeerTLS and ClientTLS hold the files that the member shows to its peers and
 	// to its clients.
 	PeerTLS, ClientTLS transport.TLSInfo
-	// Version is that of the joining etcd, such as 3.6.4. If empty, skew is not checked.
+	// Version is that of the joining etcd, such as 3.6.4. If it is empty, it is not checked against
+	// the cluster's.
 	Version string
 	// Logger gets the progress, and defaults to slog.Default().
 	Logger *slog.Logger
@@ -49,15 +50,16 @@ type Etcd interface {
 }
 
 var (
-	// ErrRefused is wrapped by errors that trying again will not mend: a name or
-	// URL that is taken, data that does not fit, a removal that would break quorum.
-	// A name held by a live joiner gives a [*claim.HeldError] instead.
+	// ErrRefused is wrapped by errors that a retry will not fix: a name or URL that is taken, a
+	// data directory that does not match the cluster, a removal that would break quorum. A name
+	// held by a live joiner gives a [*claim.HeldError] instead.
 	ErrRefused = errors.New("refused")
 	// ErrUnconfirmed means that a join failed when the member was, or may have
 	// been, promoted. The cluster may need it for quorum: keep it running.
 	ErrUnconfirmed = errors.New("the member may be a voter, so keep it running")
-	// ErrProxy means that the endpoint is an etcd grpc-proxy that lists itself in place
-	// of the members. It wraps ErrRefused, but says nothing against the member's data.
+	// ErrProxy means that the endpoint is an etcd grpc-proxy that lists itself in place of the
+	// members. It wraps ErrRefused, but does not mean that anything is wrong with the member's
+	// data.
 	ErrProxy = refuse("the endpoint is an etcd grpc-proxy, which hides the member list: give the members' own client URLs")
 )
 
@@ -86,7 +88,8 @@ func (c Config) Validate() error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	// The cluster may need this member's vote, and etcd would start with unfit certificates.
+	// Do not keep a possible voter from starting: the cluster may need its vote, and etcd starts
+	// even with certificates that its peers or clients will reject.
 	if d, _ := readData(c.DataDir); d.present() && d.note.Stage != learner {
 		return nil
 	}
@@ -118,7 +121,8 @@ func checkURLs(flag string, urls []string) error {
 	return nil
 }
 
-// alone is an --initial-cluster for a member that has data, and so ignores it.
-func (c Config) alone() string {
+// selfOnlyCluster returns an --initial-cluster that lists only this member. It is for a member that
+// has data, since etcd then ignores the flag.
+func (c Config) selfOnlyCluster() string {
 	return c.Name + "=" + strings.Join(c.PeerURLs, ","+c.Name+"=")
 }

@@ -40,7 +40,7 @@ type data struct {
 
 func (d data) present() bool { return d.member != 0 }
 
-// unfinished reports whether the last join in this folder was not seen through.
+// unfinished reports whether a join began in this directory and did not complete.
 func (d data) unfinished() bool { return d.note.Member != 0 && d.note.Stage != voter }
 
 // HasData reports whether etcd would restart from dir.

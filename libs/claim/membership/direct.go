@@ -22,8 +22,8 @@ func (l ledger) direct(ctx context.Context, url string, use func(*grpc.ClientCon
 	return clientv3.ContextError(ctx, use(conn))
 }
 
-// firstAnswer asks at all the URLs at once, so that a silent one delays nothing. If
-// none answers, it returns one of the errors, and prefers a refusal.
+// firstAnswer asks at all the URLs at once, so that one which hangs delays nothing. If none
+// answers, it returns one of the errors, preferring one that wraps ErrRefused.
 func firstAnswer[T any](ctx context.Context, urls []string, ask func(ctx context.Context, url string) (T, error)) (none T, err error) {
 	type answer struct {
 		value T

@@ -3,21 +3,23 @@
 //
 // # Guarantees
 //
-//  1. A joiner is known by its member id and peer URLs, never by being nameless.
+//  1. A joiner finds its own member by member id and peer URLs. It never assumes
+//     that a member without a name, which has not started yet, is its own.
 //  2. It joins as a learner, and is promoted only once it runs and has caught up.
 //     Joiners take turns, and wait out etcd's temporary errors, naming the
 //     voters that are absent.
-//  3. It holds claims on its name and peer URLs. One that belongs to another live
-//     joiner or to a member is refused, naming the holder.
-//  4. It records its intent, without a lease, before it adds. A learner with an
-//     intent and no claim is abandoned, and the next joiner removes it. No other
-//     member is ever removed, except by [Leave].
+//  3. It holds claims on its name and peer URLs. If one of those belongs to another
+//     live joiner or to a member, the join is refused, and the error names the holder.
+//  4. Before it adds its learner it records that intent, in a key without a lease.
+//     A learner that has an intent, but whose joiner's claim is gone, is abandoned,
+//     and the next joiner removes it. No other member is ever removed, except by [Leave].
 //  5. A join that is run again resumes. With data on disk it starts the member
 //     before any request, since the cluster may need it for quorum.
-//  6. A failed join undoes its own add, but only while it is surely a learner.
-//  7. Data is never deleted or overwritten. That of a learner which is known to
-//     have been removed before its promotion is renamed; any other that does not
-//     fit is explained.
+//  6. A failed join removes the member that it added, but only if that member is
+//     certainly still a learner.
+//  7. Data is never deleted or overwritten. If it belongs to a learner that is known
+//     to have been removed before its promotion, it is renamed. Any other data that
+//     does not match the cluster is left alone, and the error says why.
 //  8. A join succeeds only if a join promoted the member. The member list is no
 //     proof of that: only etcd's reply is, or the member's own Raft log.
 //  9. Peer URLs that differ from those in the member list are applied by [Move], or
@@ -26,11 +28,11 @@
 // # Limits
 //
 // etcd cannot make a membership change conditional. Before a removal the remover
-// takes the learner's claim and reads the member list again, but a promotion
-// that lands between that read and the removal makes it remove a voter. That
-// takes a joiner or remover that was paused for longer than its claim's TTL, or a
-// promotion by hand. etcd still refuses a removal that would break quorum, and
-// the removed member keeps its data.
+// claims the learner's name and reads the member list again, but a promotion
+// that lands between that read and the removal makes it remove a voter. That can
+// happen only if a joiner or remover was paused for longer than its claim's TTL, or
+// after a promotion by hand. etcd still refuses a removal that would break quorum,
+// and the removed member keeps its data.
 //
 // If a joiner dies between recording its intent and learning its member id, the
 // intent names only peer URLs. A learner that someone then adds by hand with

@@ -35,7 +35,7 @@ func count(cfg *etcdflags.Config, method string) *atomic.Int64 {
 
 func TestJoinThatADeadMemberBlocksNamesIt(t *testing.T) {
 	t.Parallel()
-	// Of two, the dead one also takes the quorum with it.
+	// With two members, the dead one also costs the quorum.
 	for _, size := range []int{2, 3} {
 		t.Run(fmt.Sprint(size, " members"), func(t *testing.T) {
 			t.Parallel()
@@ -74,12 +74,12 @@ func TestWaitingLeaveDoesNotLogInAgain(t *testing.T) {
 	t.Parallel()
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{Members: 3, TokenTTL: time.Hour})
 	cfg, log := config(t, "-", etcd.ClientConfig())
-	logins, looks := count(&cfg.Cluster, "Authenticate"), count(&cfg.Cluster, "MemberList")
+	logins, lists := count(&cfg.Cluster, "Authenticate"), count(&cfg.Cluster, "MemberList")
 	Put(t, etcd.Client(), "/test/membership/turn", "somebody else's")
 	result := Go(t, func() error { _, err := membership.Leave(ctx, cfg.Cluster, "etcd-2", cfg.Logger); return err })
 	log.await(t, "whose turn it is")
-	before, first := logins.Load(), looks.Load()
-	Eventually(t, "it has looked many times", func() bool { return looks.Load() > first+60 })
+	before, first := logins.Load(), lists.Load()
+	Eventually(t, "it has looked many times", func() bool { return lists.Load() > first+60 })
 	// A lease's stream may be opened late, or again after a slow answer.
 	if more := logins.Load() - before; more > 3 {
 		t.Errorf("it logged in %d more times", more)
@@ -94,7 +94,7 @@ func TestLeaveDoesNotWaitForASilentMemberThatItDoesNotNeed(t *testing.T) {
 	leader, err := etcd.Leader(ctx)
 	OK(t, err)
 	cfg, _ := config(t, "-", etcd.ClientConfig())
-	// Any wait for it outlasts the test.
+	// If Leave waited for the silent member at all, the test would time out.
 	cfg.Cluster.DialTimeout = time.Hour
 	cfg.Cluster.DialOptions = []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: time.Hour})}
 	defer etcd.Silence((leader + 1) % 5)()

@@ -20,7 +20,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/handshake"
 )
 
-// Health is what one look at a member found.
+// Health is the result of checking one member.
 type Health struct {
 	Member
 	// Err says why none of its client URLs answered, if it has started. The next five
@@ -30,7 +30,8 @@ type Health struct {
 	URL     string
 	Version string
 	Leader  bool
-	// Complaints are the member's own, such as an alarm or the lack of a leader.
+	// Complaints are the errors that the member itself reports, such as an alarm or the lack of a
+	// leader.
 	Complaints []string
 	// Unconfirmed means that a join added it as a learner, and that it is listed as a voter
 	// although that join has not confirmed a promotion. It may not vote.
@@ -114,7 +115,8 @@ func askPeerURLs(ctx context.Context, caller peerCaller, cluster ID, m Member) e
 		return !strings.HasPrefix(url, "http") || (isLoopback(url) && !local)
 	})
 	_, err := firstAnswer(ctx, urls, func(ctx context.Context, url string) (string, error) {
-		// A client's certificate need not be good for peers. The refusal shows that a server is there.
+		// A client certificate may be refused at a peer URL. Even that shows that a server is
+		// there.
 		if err := caller.belongs(ctx, url, cluster); err != nil && !handshake.Refused(err) {
 			return "", err
 		}
@@ -123,17 +125,17 @@ func askPeerURLs(ctx context.Context, caller peerCaller, cluster ID, m Member) e
 	return err
 }
 
-// judgePeerURLs decides which failures are the member's, and not those of this machine's
-// route to the peer URLs. errs has the result of asking at each member's.
+// judgePeerURLs sets PeerErr where a failure is the member's fault, and not just a sign that this
+// machine cannot reach peer URLs. errs[i] is the result of calling the peer URLs of all[i].
 func judgePeerURLs(all []Health, errs []error) {
 	routed := slices.Contains(errs, nil)
 	for i, err := range errs {
 		h := &all[i]
-		// Its machine answers clients, and says that nothing listens at the peer port.
+		// The member's host answers clients, and refuses connections at the peer port.
 		closed := h.Err == nil && errors.Is(err, syscall.ECONNREFUSED) && slices.ContainsFunc(h.PeerURLs, func(peer string) bool {
 			return slices.ContainsFunc(h.ClientURLs, func(client string) bool { return hostOf(client) == hostOf(peer) })
 		})
-		if !errors.Is(err, errNoURL) && (routed || closed || errors.Is(err, errStranger)) {
+		if !errors.Is(err, errNoURL) && (routed || closed || errors.Is(err, errOtherCluster)) {
 			h.PeerChecked, h.PeerErr = true, err
 		}
 	}

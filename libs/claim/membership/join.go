@@ -19,9 +19,9 @@ import (
 // Join makes etcd a healthy voting member, trying until ctx ends. It leaves etcd
 // running, even after an error.
 //
-// If the data directory is that of a member whose join is over, or that no join
-// made, Join only starts it and makes no request: call [Verify] next, and [Move]
-// if the member has other peer URLs than cfg.
+// If the data directory belongs to a member whose join is complete, or that was not created by a
+// join, Join only starts etcd and makes no request. Call [Verify] next, and [Move] if the member's
+// peer URLs differ from cfg's.
 func Join(ctx context.Context, cfg Config, etcd Etcd) (err error) {
 	if etcd == nil {
 		return errors.New("the etcd to join is nil")
@@ -42,7 +42,7 @@ func Join(ctx context.Context, cfg Config, etcd Etcd) (err error) {
 		if err := cfg.checkCertificates(); err != nil {
 			log.WarnContext(ctx, "peers or clients will refuse this member", "error", err)
 		}
-		if err := etcd.Start(ctx, cfg.alone()); err != nil || !d.unfinished() {
+		if err := etcd.Start(ctx, cfg.selfOnlyCluster()); err != nil || !d.unfinished() {
 			return err
 		}
 	}
@@ -81,11 +81,11 @@ func (j *joiner) run(ctx context.Context, hasData bool) error {
 	defer j.holder.Close() // If that fails, the claims expire.
 
 	s := store.New(client)
-	if err = persist(ctx, s, j.log, j.namingAbsent(j.runRound)); err != nil {
+	if err = repeat(ctx, s, j.log, j.namingAbsent(j.runRound)); err != nil {
 		j.state = j.state.failed(j.holdsClaims())
 		undoCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTime)
 		defer cancel()
-		if err := persist(undoCtx, s, j.log, j.runRound); err != nil {
+		if err := repeat(undoCtx, s, j.log, j.runRound); err != nil {
 			j.log.WarnContext(ctx, "the add was not undone; the next join will do that", "error", err)
 		}
 	}
@@ -126,7 +126,7 @@ func (j *joiner) acquireClaims(ctx context.Context) error {
 	if err := acquire("the name "+j.cfg.Name, j.nameKey(j.cfg.Name)); err != nil {
 		return err
 	}
-	// In one order, so that two joiners cannot each hold what the other needs.
+	// Claim them in sorted order, so that two joiners cannot each hold what the other needs.
 	for _, address := range addresses(j.cfg.PeerURLs) {
 		if err := acquire("the peer address "+address, j.peerKey(address)); err != nil {
 			return err

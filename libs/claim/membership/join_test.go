@@ -36,22 +36,23 @@ func (e *idle) Start(_ context.Context, initialCluster string) error {
 func (*idle) Exited() error { return nil }
 func (*idle) Stop()         {}
 
-// A journal is a log that a test can wait on.
-type journal chan string
+// A logLines is a log that a test can wait on.
+type logLines chan string
 
-func (j journal) Write(line []byte) (int, error) {
+func (j logLines) Write(line []byte) (int, error) {
 	j <- string(line)
 	return len(line), nil
 }
 
-func (j journal) await(t *testing.T, text string) {
+func (j logLines) await(t *testing.T, text string) {
 	t.Helper()
 	for !strings.Contains(Next(t, j), text) { //nolint:revive // Next does the work.
 	}
 }
 
-// config advertises ports of this process's own, behind which there is nothing.
-func config(t *testing.T, name string, cluster etcdflags.Config) (membership.Config, journal) {
+// config returns a joiner's settings and its log. The URLs are ports that this process holds, with
+// no etcd behind them.
+func config(t *testing.T, name string, cluster etcdflags.Config) (membership.Config, logLines) {
 	t.Helper()
 	url := func() []string {
 		proxy, err := claimtest.NewProxy("")
@@ -59,7 +60,7 @@ func config(t *testing.T, name string, cluster etcdflags.Config) (membership.Con
 		t.Cleanup(proxy.Close)
 		return []string{"http://" + proxy.Addr()}
 	}
-	log := make(journal, 1000)
+	log := make(logLines, 1000)
 	cluster.DialTimeout, cluster.Prefix = time.Minute, "/test"
 	return membership.Config{
 		Cluster: cluster, Name: name, DataDir: t.TempDir(), PeerURLs: url(), ClientURLs: url(), Logger: slog.New(slog.NewTextHandler(log, nil)),

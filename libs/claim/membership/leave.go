@@ -20,10 +20,10 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// Leave removes the member with the given name or hexadecimal id, trying until
-// ctx ends. It refuses to remove the last voter, or one without which the healthy
-// voters would be no quorum, and first moves leadership away from it. It needs to
-// reach the members at their advertised client URLs. log may be nil.
+// Leave removes the member with the given name or hexadecimal id, trying until ctx ends. It refuses
+// to remove the last voter, or a voter without which too few healthy voters would be left for a
+// quorum. If the member is the leader, Leave first moves leadership to another. It needs to reach
+// the members at their advertised client URLs. log may be nil.
 func Leave(ctx context.Context, cluster etcdflags.Config, nameOrID string, log *slog.Logger) (removed Member, err error) {
 	ctx, span := tracer.Start(ctx, "membership.leave", trace.WithAttributes(attribute.String("member", nameOrID)))
 	defer func() { endSpan(span, err) }()
@@ -38,7 +38,7 @@ func Leave(ctx context.Context, cluster etcdflags.Config, nameOrID string, log *
 		return Member{}, err
 	}
 	defer l.holder.Close() // If that fails, the turn expires.
-	err = persist(ctx, store.New(client), l.log, l.namingAbsent(l.fairly(l.step)))
+	err = repeat(ctx, store.New(client), l.log, l.namingAbsent(l.releasingTurn(l.step)))
 	return l.target, err
 }
 
@@ -47,7 +47,7 @@ type leaver struct {
 	turns
 	wanted     string
 	log        *slog.Logger
-	target     Member // fixed at the first look: a namesake may join meanwhile
+	target     Member // chosen once: another member with the same name may join meanwhile
 	redirected bool   // the client's endpoints no longer include the target
 }
 
@@ -110,7 +110,7 @@ func (l *leaver) prepare(ctx context.Context, w world, target Member) error {
 				return waiting("waiting for " + in.Name + " to finish joining")
 			}
 		}
-		return refuse("without %v, %d of %d voters would be healthy, which is no quorum; %s", target, len(healthy), len(others), strings.Join(problems, "; "))
+		return refuse("without %v, %d of %d voters would be healthy, which is not a quorum; %s", target, len(healthy), len(others), strings.Join(problems, "; "))
 	}
 	if !l.redirected {
 		// A member that removes itself stops before it answers.
@@ -126,8 +126,8 @@ func (l *leaver) prepare(ctx context.Context, w world, target Member) error {
 var errUnconfirmedVoter = errors.New("no join has confirmed its promotion, so it may not vote: " +
 	`run its join again, or if you know that it votes, use "etcdctl member remove"`)
 
-// findQuorum probes the voters until a majority has answered, so that it waits for a
-// silent one only if the answer depends on it.
+// findQuorum probes the voters until a majority has answered, so it waits for a voter that hangs
+// only if there is no majority without it.
 func (l *leaver) findQuorum(ctx context.Context, w world, voters []Member) (healthy []Member, urls, problems []string) {
 	var (
 		probes sync.WaitGroup
@@ -144,7 +144,7 @@ func (l *leaver) findQuorum(ctx context.Context, w world, voters []Member) (heal
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {
-				problems = append(problems, fmt.Sprintf("%v is not: %v", m, err))
+				problems = append(problems, fmt.Sprintf("%v does not count as healthy: %v", m, err))
 			} else if healthy, urls = append(healthy, m), append(urls, url); len(healthy) > len(voters)/2 {
 				enough()
 			}

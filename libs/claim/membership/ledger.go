@@ -14,14 +14,15 @@ import (
 	"github.com/tenure/tenure/libs/claim/etcdflags"
 )
 
-// requestTime limits one request. One that runs out is followed by a fresh look.
+// requestTime limits one request. After a time-out, the caller reads the cluster again.
 const requestTime = 3 * time.Second
 
 func request(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(clientv3.WithRequireLeader(ctx), requestTime)
 }
 
-// A ledger is the keys with which joins and leaves agree.
+// A ledger reads and writes what joins, moves and leaves coordinate through: etcd's member list,
+// and the keys under PREFIX/membership/.
 type ledger struct {
 	client  *clientv3.Client
 	cluster etcdflags.Config // what the client was dialled with
@@ -40,11 +41,12 @@ func (l ledger) nameKey(name string) string   { return l.root + "names/" + url.P
 func (l ledger) peerKey(addr string) string   { return l.root + "peers/" + addr }
 func (l ledger) intentKey(name string) string { return l.root + "intents/" + url.PathEscape(name) }
 
-// droppedKey tells a joiner that died while being promoted that it never was.
+// droppedKey marks a member that a join removed as a learner. From it, a joiner that died after
+// asking for its promotion learns that it was never promoted.
 func (l ledger) droppedKey(id ID) string { return l.root + "dropped/" + id.String() }
 
-// observe reads the intents after the members, since each is written before its
-// learner is added.
+// observe reads the members and then the intents. An intent is written before its learner is added,
+// so in this order no listed learner's intent is missed.
 func (l ledger) observe(ctx context.Context, d data) (w world, err error) {
 	w.data = d
 	if w.cluster, w.members, err = l.listMembers(ctx); err != nil {

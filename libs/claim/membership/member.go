@@ -44,7 +44,8 @@ func (m Member) String() string {
 	return fmt.Sprintf("member %s (%v)", m.Name, m.ID)
 }
 
-// HasPeerURLs reports whether urls are the member's peer URLs, in any order and spelling.
+// HasPeerURLs reports whether urls are the member's peer URLs, ignoring order and differences of
+// spelling such as the host name's case.
 func (m Member) HasPeerURLs(urls []string) bool {
 	secure := func(urls []string) []string {
 		return addresses(slices.DeleteFunc(slices.Clone(urls), func(url string) bool { return !strings.HasPrefix(strings.ToLower(url), "https:") }))
@@ -73,7 +74,7 @@ func byID(members []Member, id ID) (Member, bool) {
 	return find(members, func(m Member) bool { return m.ID == id })
 }
 
-// addresses returns what the URLs point at, in one spelling and order.
+// addresses returns the canonical host:port of each URL, sorted and without duplicates.
 func addresses(urls []string) []string {
 	all := make([]string, len(urls))
 	for i, url := range urls {
@@ -93,9 +94,9 @@ func overlap(a, b []string) bool {
 // be called name. It lists every peer URL of every member. A started member keeps
 // its name, and a nameless one gets its hexadecimal id.
 //
-// etcd merges entries of one name and splits on "," and "=". So a member whose
-// name is taken, or has one of those, gets its id too; etcd matches the others by
-// URL and ignores their names.
+// etcd merges entries that have the same name, and splits on "," and "=". So a member whose name is
+// a duplicate, or contains one of those characters, is listed by its id too. That is harmless: etcd
+// matches the other members by URL, and ignores their names.
 func InitialCluster(members []Member, self ID, name string) (string, error) {
 	if err := checkName(name); err != nil {
 		return "", err

@@ -13,7 +13,7 @@ import (
 )
 
 func TestInitialClusterIsParsedBackIntoTheSameMembers(t *testing.T) {
-	// Few and awkward, so that they collide with each other and with ids.
+	// There are few names, and awkward ones, so that they collide with each other and with ids.
 	names := rapid.SampledFrom([]string{"", "", "", "a", "b", "1", "2", "2-", "x=y", "x,y", "a b", "$(x)", "é"})
 	rapid.Check(t, func(t *rapid.T) {
 		var members []membership.Member

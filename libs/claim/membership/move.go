@@ -13,9 +13,9 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// Move makes cfg.PeerURLs those of the voter that the data directory belongs to, trying
-// until ctx ends. etcd ignores --initial-advertise-peer-urls once it has data, so a member
-// that restarts elsewhere would run on at an address where its peers cannot dial it.
+// Move sets the peer URLs of the data directory's voter to cfg.PeerURLs, trying until ctx ends.
+// etcd ignores --initial-advertise-peer-urls once it has data, so without Move the peers of a
+// member that restarts at a new address would keep dialling the old one.
 //
 // Nothing changes until the member answers at each new URL. A learner is refused, and
 // so are URLs that a join would refuse. If the URLs are the same, Move writes nothing.
@@ -40,7 +40,7 @@ func Move(ctx context.Context, cfg Config) (err error) {
 		return err
 	}
 	defer m.holder.Close() // If that fails, the turn expires.
-	return persist(ctx, store.New(client), m.log, m.namingAbsent(m.fairly(m.step)))
+	return repeat(ctx, store.New(client), m.log, m.namingAbsent(m.releasingTurn(m.step)))
 }
 
 type mover struct {
@@ -49,7 +49,7 @@ type mover struct {
 	cfg    Config
 	data   data
 	log    *slog.Logger
-	former []string // set once a change has been sent
+	former []string // the old peer URLs, once a change has been sent
 }
 
 func (m *mover) step(ctx context.Context) error {

@@ -36,7 +36,7 @@ func (p peerCaller) get(ctx context.Context, url string) (*http.Response, error)
 	return p.transport.RoundTrip(req)
 }
 
-var errStranger = errors.New("what answers is no member of this cluster")
+var errOtherCluster = errors.New("the server that answers is not a member of this cluster")
 
 // belongs returns nil if a member of the cluster answers at url. etcd does not say which.
 func (p peerCaller) belongs(ctx context.Context, url string, cluster ID) error {
@@ -46,12 +46,13 @@ func (p peerCaller) belongs(ctx context.Context, url string, cluster ID) error {
 	}
 	defer resp.Body.Close()
 	if resp.Header.Get("X-Etcd-Cluster-ID") != cluster.String() {
-		return errStranger
+		return errOtherCluster
 	}
 	return nil
 }
 
-// callAsMember asks at peer URLs as the member itself would, and returns the first answer.
+// callAsMember calls ask for each peer URL, with the member's own peer certificate, and returns the
+// first answer.
 func callAsMember[T any](ctx context.Context, files transport.TLSInfo, urls []string, ask func(context.Context, peerCaller, string) (T, error)) (answer T, err error) {
 	caller, err := newPeerCaller(files, nil)
 	if err != nil {

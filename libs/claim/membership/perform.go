@@ -32,7 +32,7 @@ func (j *joiner) perform(ctx context.Context, a action) (r result) {
 			r.err = j.acquireTurn(ctx, j.turnKey())
 		}
 	case opReleaseTurn, opReleaseTurnAtEnd:
-		r.err = j.yieldTurn(ctx)
+		r.err = j.releaseTurn(ctx)
 
 	case opPreflight:
 		r.err = preflight(ctx, j.cfg, w.members)
@@ -104,7 +104,7 @@ func (j *joiner) perform(ctx context.Context, a action) (r result) {
 	case opSetDataAside:
 		var aside string
 		if aside, r.err = setAside(dir, id); r.err == nil {
-			j.log.InfoContext(ctx, "the learner was removed before its promotion; joining afresh", "old_data", aside)
+			j.log.InfoContext(ctx, "the learner was removed before its promotion; joining again as a new member", "old_data", aside)
 		}
 	case opDeleteMark:
 		r.err = j.write(ctx, a, clientv3.OpDelete(j.droppedKey(id)))

@@ -15,7 +15,8 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 )
 
-// checkCertificate makes sure that those who call urls could accept the certificate.
+// checkCertificate checks that the certificate is valid now for the host of each https URL. flags
+// is the prefix of the flags that its errors name.
 func checkCertificate(flags string, files transport.TLSInfo, urls []string) error {
 	for _, raw := range urls {
 		if !strings.HasPrefix(raw, "https:") {
@@ -52,7 +53,7 @@ func isLoopback(raw string) bool {
 	return ip.IsLoopback() || host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
-// checkReach refuses loopback URLs in a cluster whose members are elsewhere.
+// checkReach refuses loopback URLs in a cluster that has members on other machines.
 func checkReach(cfg Config, members []Member) error {
 	remote, ok := find(members, func(m Member) bool { return !slices.ContainsFunc(m.PeerURLs, isLoopback) })
 	if i := slices.IndexFunc(cfg.PeerURLs, isLoopback); ok && i >= 0 {

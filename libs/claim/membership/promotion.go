@@ -8,7 +8,8 @@ import (
 // The member list is no proof of a promotion. In older versions of etcd, "member update"
 // drops a learner's flag and leaves it a learner in Raft, and nothing can promote it then.
 
-// judgePromotion decides about a member that is listed as a voter, when no reply says who made it one.
+// judgePromotion is for a member that is listed as a voter although this join has no reply to a
+// promotion. It returns nil only if the note n and the role r show that a join promoted it.
 func judgePromotion(self Member, n note, r role) error {
 	const remedy = `run "tenure leave %[1]v", and join again`
 	switch {
@@ -25,8 +26,9 @@ func judgePromotion(self Member, n note, r role) error {
 
 // currentRole reads the member's role once its data is up to date.
 func (l ledger) currentRole(ctx context.Context, cfg Config, self Member) (role, error) {
-	// After one linearizable read it has applied every committed entry. It may write an
-	// entry to its log only after applying it, but does so before it takes the next read.
+	// Read through the member twice. After one linearizable read it has applied every committed
+	// entry. It may write an entry to its log only after applying it, but does so before it serves
+	// the next read.
 	for range 2 {
 		if _, err := l.probe(ctx, self.ID, cfg.ClientURLs); err != nil {
 			return roleUnknown, waiting("waiting for the promoted member to serve: " + err.Error())
@@ -35,7 +37,7 @@ func (l ledger) currentRole(ctx context.Context, cfg Config, self Member) (role,
 	return readRole(cfg.DataDir, self.ID)
 }
 
-// checkVotes refuses a member that is listed as a voter, if its own log shows that it is none.
+// checkVotes refuses a member that is listed as a voter if its own log shows that it is a learner.
 func (l ledger) checkVotes(ctx context.Context, cfg Config, self Member) error {
 	if self.Learner {
 		return nil

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// This file reads etcd's write-ahead log and Raft snapshots, whose formats have not changed
-// since etcd 3.4 in the fields used here. etcd's own reader would link the server.
+// This file reads etcd's write-ahead log and Raft snapshots, whose formats have not changed since
+// etcd 3.4 in the fields used here. Importing etcd's own reader would link the etcd server.
 
 // The types of a walpb.Record, a raftpb.Entry and a raftpb.ConfChange.
 const (
@@ -122,7 +122,7 @@ func readIdentity(path string) (cluster, member ID, err error) {
 		return records < 2
 	})
 	if err == nil && member == 0 {
-		err = errors.New("it does not start as a log does")
+		err = errors.New("it does not begin with the metadata record of an etcd log")
 	}
 	return cluster, member, err
 }
@@ -139,7 +139,7 @@ const (
 // A change is a log entry that adds, updates or promotes the member.
 type change struct{ index, kind uint64 }
 
-// roleAfter returns the role that changes lead to from that of the newest snapshot.
+// roleAfter returns the member's role after changes, given r, its role in the newest snapshot.
 func roleAfter(r role, changes []change) role {
 	updated := false
 	for _, c := range changes {
@@ -159,7 +159,8 @@ func roleAfter(r role, changes []change) role {
 	return r
 }
 
-// readRole returns the member's role as far as its own data has come.
+// readRole returns the member's role according to its own snapshot and log, which may lag behind
+// the cluster.
 func readRole(dataDir string, id ID) (role, error) {
 	var (
 		snapshot role
@@ -199,7 +200,7 @@ func readRole(dataDir string, id ID) (role, error) {
 		return err
 	}
 
-	// This spares a long-standing voter the log, which can have hundreds of megabytes.
+	// If the snapshot shows a voter, skip the log, which can have hundreds of megabytes.
 	if err := readSnapshot(); err != nil || snapshot == roleVoter {
 		return snapshot, err
 	}

@@ -53,7 +53,7 @@ func TestAddIsNotUndoneWhileAPromotionMayLand(t *testing.T) {
 	OK(t, err)
 	j.state = j.state.failed(true)
 	for _, j.state.mayBeVoter = range []bool{true, false} {
-		OK(t, persist(ctx, store.New(j.client), j.log, j.runRound))
+		OK(t, repeat(ctx, store.New(j.client), j.log, j.runRound))
 		_, members, err := j.listMembers(ctx)
 		OK(t, err)
 		if _, kept := byID(members, ID(added.Member.ID)); kept != j.state.mayBeVoter {
@@ -74,7 +74,7 @@ func TestNewVoterClearsTheMarkOfARemovalThatNeverCame(t *testing.T) {
 	j.etcd, j.cfg.DataDir, j.cfg.ClientURLs = running{}, t.TempDir(), j.client.Endpoints()
 	Put(t, j.client, j.droppedKey(self.ID), `{"v":1}`)
 	j.state.cfg.PeerURLs, j.state.promoted = self.PeerURLs, self.ID
-	OK(t, persist(ctx, store.New(j.client), j.log, func(ctx context.Context) error {
+	OK(t, repeat(ctx, store.New(j.client), j.log, func(ctx context.Context) error {
 		j.state = afterReading(j.state, world{members: members, data: data{member: self.ID}})
 		return j.runRound(ctx)
 	}))
@@ -83,7 +83,8 @@ func TestNewVoterClearsTheMarkOfARemovalThatNeverCame(t *testing.T) {
 	}
 }
 
-// Validate spares a member that has data, which may yet be set aside for a new add.
+// Validate skips the certificates of a member that has data. That data may yet be set aside, and a
+// new learner added.
 func TestNoAddIsMadeWithoutFitCertificates(t *testing.T) {
 	j, ctx := claimedJoiner(t), Context(t)
 	j.cfg.DataDir, j.cfg.ClientURLs = t.TempDir(), []string{"https://localhost:2379"}

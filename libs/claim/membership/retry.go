@@ -15,25 +15,25 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// waiting is the error of a step that cannot be taken yet.
+// waiting is the error of a step that must be retried later. Its text says what for.
 type waiting string
 
 func (w waiting) Error() string { return string(w) }
 
-// errAgain is the error of a step after which the next can follow at once.
+// errAgain is returned by a step that made progress: read the cluster again, without a pause.
 var errAgain = errors.New("not finished")
 
-// refusals are etcd's answers to a membership change that had no effect, and
-// that time mends.
-var refusals = map[error]waiting{
+// temporaryRefusals are the errors with which etcd refuses a membership change that it may accept
+// later. The change had no effect.
+var temporaryRefusals = map[error]waiting{
 	rpctypes.ErrUnhealthy:              "waiting for etcd, which changes membership only once its members have been connected for 5s; if one is down for good, remove it first",
 	rpctypes.ErrMemberNotEnoughStarted: "waiting for more of the members to start",
 	rpctypes.ErrTooManyLearners:        "waiting for another learner to be promoted or removed",
 	rpctypes.ErrMemberLearnerNotReady:  "waiting for the learner to catch up",
 }
 
-func refusal(err error) (waiting, bool) {
-	for known, w := range refusals {
+func temporaryRefusal(err error) (waiting, bool) {
+	for known, w := range temporaryRefusals {
 		if errors.Is(err, known) {
 			return w, true
 		}
@@ -41,10 +41,10 @@ func refusal(err error) (waiting, bool) {
 	return "", false
 }
 
-// refused reports whether err shows that a membership change had no effect.
-func refused(err error) bool {
-	_, passes := refusal(err)
-	return passes || errors.Is(err, rpctypes.ErrPermissionDenied) || proxyCannotPromote(err)
+// hadNoEffect reports whether err proves that a membership change was not applied.
+func hadNoEffect(err error) bool {
+	_, temporary := temporaryRefusal(err)
+	return temporary || errors.Is(err, rpctypes.ErrPermissionDenied) || proxyCannotPromote(err)
 }
 
 // proxyCannotPromote recognises etcd grpc-proxy's answer to a promotion, which has no code of its own.
@@ -52,31 +52,32 @@ func proxyCannotPromote(err error) bool {
 	return err != nil && rpctypes.ErrorDesc(err) == "not implemented"
 }
 
-// outdated are etcd's answers to a change that a fresh look would not have made. An
-// id is a hash of the URLs and the second, so even an add can meet a removed one.
-var outdated = []error{rpctypes.ErrPeerURLExist, rpctypes.ErrMemberExist, rpctypes.ErrMemberNotFound, rpctypes.ErrMemberNotLearner, rpctypes.ErrNotLeader}
+// outdatedErrors mean that a change was based on an outdated view of the cluster, so it is worth
+// reading again. Even an add can get one: a member's id is a hash of its URLs and the current
+// second, so it can equal that of a member which was just removed.
+var outdatedErrors = []error{rpctypes.ErrPeerURLExist, rpctypes.ErrMemberExist, rpctypes.ErrMemberNotFound, rpctypes.ErrMemberNotLearner, rpctypes.ErrNotLeader}
 
-// passing says why to wait, if err is worth waiting out.
-func passing(s *store.Store, err error) (waiting, bool) {
+// reasonToWait reports whether err is temporary, and if so describes it for the log.
+func reasonToWait(s *store.Store, err error) (waiting, bool) {
 	var w waiting
 	if errors.As(err, &w) {
 		return w, true
 	}
-	if w, ok := refusal(err); ok {
+	if w, ok := temporaryRefusal(err); ok {
 		return w, true
 	}
 	is := func(target error) bool { return errors.Is(err, target) }
 	_, fromGRPC := status.FromError(err)
 	fromEtcd := fromGRPC || errors.As(err, new(rpctypes.EtcdError)) || is(context.DeadlineExceeded)
-	if slices.ContainsFunc(outdated, is) || is(claim.ErrExpired) || is(claim.ErrRevoked) || (fromEtcd && s.Transient(err)) {
+	if slices.ContainsFunc(outdatedErrors, is) || is(claim.ErrExpired) || is(claim.ErrRevoked) || (fromEtcd && s.Transient(err)) {
 		return waiting("trying again after: " + err.Error()), true
 	}
 	return "", false
 }
 
-// persist calls step until it succeeds or fails for good, and logs each new
-// reason to wait.
-func persist(ctx context.Context, s *store.Store, log *slog.Logger, step func(context.Context) error) error {
+// repeat calls step until it succeeds or fails with a permanent error, and logs each new reason to
+// wait.
+func repeat(ctx context.Context, s *store.Store, log *slog.Logger, step func(context.Context) error) error {
 	var last waiting
 	logged := map[waiting]bool{}
 	for pauses := store.Pauses(); ; {
@@ -84,7 +85,7 @@ func persist(ctx context.Context, s *store.Store, log *slog.Logger, step func(co
 		if err == nil {
 			return nil
 		}
-		switch reason, passes := passing(s, err); {
+		switch reason, temporary := reasonToWait(s, err); {
 		case ctx.Err() != nil && last != "":
 			return fmt.Errorf("%w while %w", context.Cause(ctx), last)
 		case ctx.Err() != nil:
@@ -92,7 +93,7 @@ func persist(ctx context.Context, s *store.Store, log *slog.Logger, step func(co
 		case errors.Is(err, errAgain):
 			pauses.Reset()
 			continue
-		case !passes:
+		case !temporary:
 			return err
 		case !logged[reason]:
 			logged[reason] = true

@@ -95,7 +95,7 @@ func (s *state) remember(a action, r result) {
 		// removal that follows.
 		s.intentRecorded = false
 	case opAddLearner:
-		s.addMayLand = s.addMayLand || (r.err != nil && !refused(r.err))
+		s.addMayLand = s.addMayLand || (r.err != nil && !hadNoEffect(r.err))
 	case opRecordMemberID:
 		s.intentRecorded, s.addMayLand, s.boot.initialCluster = false, false, ""
 	case opStartEtcd:
@@ -109,8 +109,8 @@ func (s *state) remember(a action, r result) {
 		// A follower forwards a promotion without some or all of the caller's credentials,
 		// depending on its version. With authentication on, the request then just times out.
 		// etcd's proxy does not forward a promotion at all.
-		s.promoteAtLeader = r.timedOut || proxyCannotPromote(r.err) || (a.leaderURL != "" && refused(r.err))
-		s.mayBeVoter = s.mayBeVoter || !refused(r.err)
+		s.promoteAtLeader = r.timedOut || proxyCannotPromote(r.err) || (a.leaderURL != "" && hadNoEffect(r.err))
+		s.mayBeVoter = s.mayBeVoter || !hadNoEffect(r.err)
 	case opSetDataAside:
 		s.intentRecorded, s.mayBeVoter, s.boot.initialCluster, s.boot.err = false, false, "", nil
 	default:

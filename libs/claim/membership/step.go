@@ -12,11 +12,11 @@ type intent struct {
 	Version  int      `json:"v"`
 	Name     string   `json:"name"`
 	PeerURLs []string `json:"peer_urls"`
-	// Member is zero until the add is known to have worked. The join starts no
-	// etcd before it is set, though a supervisor with earlier settings may.
+	// Member is zero until the add is known to have worked. The join does not start etcd before it
+	// is set, but a supervisor such as systemd may, with settings from an earlier join.
 	Member ID `json:"member"`
 
-	live bool // its joiner held the name when the intent was read
+	live bool // when the intent was read, its joiner held the claim on the name
 }
 
 // unconfirmed reports whether m is the intent's learner, and is listed as a voter. A join
@@ -78,8 +78,9 @@ func chooseStep(cfg Config, w world) (step, error) {
 		}
 	}
 	for _, a := range pending {
-		// A learner that has ever run must not run again on empty data: the leader
-		// remembers what it acknowledged. The note shows that this is the same disk.
+		// A learner that has ever run must not run again on empty data, because the leader
+		// remembers which entries it acknowledged. The note shows that this is the disk that the
+		// learner was added for.
 		unused := a.member.Name == "" && (a.intent.Member == 0 || w.data.note == note{noteVersion, a.member.ID, learner})
 		if a.intent.Name == cfg.Name && unused && slices.Equal(addresses(a.member.PeerURLs), addresses(cfg.PeerURLs)) {
 			a.kind = stepBoot
@@ -95,7 +96,7 @@ func chooseStep(cfg Config, w world) (step, error) {
 func chooseStepWithData(cfg Config, w world) (step, error) {
 	d := w.data
 	self, listed := byID(w.members, d.member)
-	made := d.unfinished() && d.note.Member == d.member
+	fromJoin := d.unfinished() && d.note.Member == d.member
 	moveErr := checkMove(cfg, self, w.members)
 	switch {
 	case d.cluster != w.cluster:
@@ -105,11 +106,11 @@ func chooseStepWithData(cfg Config, w world) (step, error) {
 		return step{}, refuse("%s belongs to %v, which has another name and other peer URLs: use another --data-dir", cfg.DataDir, self)
 	case listed && moveErr != nil:
 		return step{}, moveErr
-	case listed && self.Learner && (made || slices.ContainsFunc(w.intents, func(in intent) bool { return in.Name == cfg.Name && in.covers(self) })):
+	case listed && self.Learner && (fromJoin || slices.ContainsFunc(w.intents, func(in intent) bool { return in.Name == cfg.Name && in.covers(self) })):
 		return step{kind: stepPromote, member: self}, nil
 	case listed:
 		return step{kind: stepFinish, member: self}, nil
-	case made && (d.note.Stage == learner || w.dropped):
+	case fromJoin && (d.note.Stage == learner || w.dropped):
 		return step{kind: stepStartOver}, nil
 	default:
 		return step{}, refuse("%s belongs to member %v, which was removed from the cluster: to join as a new member, move that folder away or use another --data-dir",
@@ -123,7 +124,8 @@ func checkMove(cfg Config, self Member, members []Member) error {
 		return nil
 	}
 	if self.Learner {
-		// In older versions of etcd, an update would list it as a voter for good without making it one.
+		// In older versions of etcd, updating a learner lists it as a voter for ever, without
+		// making it one.
 		return refuse("%v is a learner at %s, and a learner cannot move: start it there, or run \"tenure leave %v\" and join again",
 			self, strings.Join(self.PeerURLs, ","), self.ID)
 	}

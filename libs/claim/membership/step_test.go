@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func TestJoinerDecides(t *testing.T) {
+func TestJoinerChoosesItsStep(t *testing.T) {
 	const cluster = 0xc1
 	mine, theirs := []string{"http://me:2380"}, []string{"http://other:2380"}
 	at := func(urls []string, name string, isLearner bool) []Member {
@@ -155,7 +155,7 @@ func TestPeerURLIsBlamedOnlyIfThisMachineCouldReachIt(t *testing.T) {
 		"a firewall drops them all":   {"host", silent, silent, false},
 		"its own machine says closed": {"host", closed, silent, true},
 		"another network says closed": {"elsewhere", closed, closed, false},
-		"another cluster answers":     {"elsewhere", errStranger, silent, true},
+		"another cluster answers":     {"elsewhere", errOtherCluster, silent, true},
 		"it was not asked":            {"host", errNoURL, nil, false},
 	} {
 		all := []Health{{Member: Member{PeerURLs: []string{"http://" + tc.peerHost + ":2380"}, ClientURLs: []string{"http://host:2379"}}}, {}}

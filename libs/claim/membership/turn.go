@@ -8,14 +8,14 @@ import (
 	"github.com/tenure/tenure/libs/claim"
 )
 
-// turns is the right to change the membership, which one process has at a time.
+// turns holds the turn: the claim that lets one process at a time change the membership.
 type turns struct {
 	holder *claim.Holder
 	turn   *claim.Claim
 }
 
-// takeTurn returns nil only if the turn was held already, so that the caller has
-// observed the world under it.
+// takeTurn returns nil only if the turn was held already. If it acquires the turn now, it returns
+// errAgain, so that the caller reads the cluster again while holding it.
 func (t *turns) takeTurn(ctx context.Context, key string) error {
 	if t.holdsTurn() {
 		return nil
@@ -33,19 +33,19 @@ func (t *turns) acquireTurn(ctx context.Context, key string) (err error) {
 	return err
 }
 
-// fairly gives the turn up whenever step has to wait: what it waits for may be
-// somebody else's change.
-func (t *turns) fairly(step func(context.Context) error) func(context.Context) error {
+// releasingTurn wraps step, and releases the turn whenever step has to wait or is done. What it
+// waits for may be someone else's change.
+func (t *turns) releasingTurn(step func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		err := step(ctx)
 		if !errors.Is(err, errAgain) {
-			_ = t.yieldTurn(ctx) // The holder keeps trying.
+			_ = t.releaseTurn(ctx) // If this fails, the holder keeps trying in the background.
 		}
 		return err
 	}
 }
 
-func (t *turns) yieldTurn(ctx context.Context) error {
+func (t *turns) releaseTurn(ctx context.Context) error {
 	turn := t.turn
 	if t.turn = nil; turn == nil {
 		return nil

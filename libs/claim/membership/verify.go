@@ -11,20 +11,21 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// look connects, observes and decides until check is content. It writes nothing.
-func look(ctx context.Context, cfg Config, patient bool, check func(context.Context, ledger, world, step) error) error {
+// checkReadOnly connects, reads the cluster and chooses a step, and repeats that until check
+// succeeds or fails with a permanent error. It writes nothing.
+func checkReadOnly(ctx context.Context, cfg Config, waitForCluster bool, check func(context.Context, ledger, world, step) error) error {
 	d, err := readData(cfg.DataDir)
 	if err != nil {
 		return err
 	}
 	quiet := slog.New(slog.DiscardHandler)
-	client, err := dial(ctx, cfg.Cluster, patient, quiet)
+	client, err := dial(ctx, cfg.Cluster, waitForCluster, quiet)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	l := newLedger(client, cfg.Cluster)
-	return persist(ctx, store.New(client), quiet, l.namingAbsent(func(ctx context.Context) error {
+	return repeat(ctx, store.New(client), quiet, l.namingAbsent(func(ctx context.Context) error {
 		w, err := l.observe(ctx, d)
 		if err != nil {
 			return err
@@ -37,12 +38,13 @@ func look(ctx context.Context, cfg Config, patient bool, check func(context.Cont
 	}))
 }
 
-// Verify waits for the cluster to answer, and returns the member that the data
-// directory belongs to. The error wraps [ErrRefused] and says what to do if that is
-// another cluster's, a removed member's, or a voter's that does not vote, or if the
-// member cannot move to cfg's peer URLs. If it can, Verify warns: call [Move].
+// Verify waits for the cluster to answer, and returns the member that the data directory belongs
+// to. The error wraps [ErrRefused], and says what to do, if the data belongs to another cluster, to
+// a removed member, or to a member that is listed as a voter but does not vote, or if the member
+// cannot move to cfg's peer URLs. If those URLs differ and the member can move, Verify logs a
+// warning: call [Move].
 func Verify(ctx context.Context, cfg Config) (self Member, err error) {
-	err = look(ctx, cfg, true, func(ctx context.Context, l ledger, w world, _ step) error {
+	err = checkReadOnly(ctx, cfg, true, func(ctx context.Context, l ledger, w world, _ step) error {
 		var listed bool
 		if self, listed = byID(w.members, w.data.member); !listed {
 			return fmt.Errorf("the join in %s is not finished: run it again", cfg.DataDir)
@@ -55,13 +57,13 @@ func Verify(ctx context.Context, cfg Config) (self Member, err error) {
 	return self, err
 }
 
-// Plan makes the checks of [Join] that change nothing, which leaves out the
-// claims. It returns the --initial-cluster that a join would use now.
+// Plan is a dry run of [Join]: it makes Join's read-only checks, and takes no claims. It returns
+// the --initial-cluster that a join would use now.
 func Plan(ctx context.Context, cfg Config) (initialCluster string, err error) {
 	if err := cfg.Validate(); err != nil {
 		return "", err
 	}
-	err = look(ctx, cfg, false, func(ctx context.Context, l ledger, w world, next step) (err error) {
+	err = checkReadOnly(ctx, cfg, false, func(ctx context.Context, l ledger, w world, next step) (err error) {
 		members, self := w.members, next.member.ID
 		if next.kind == stepAdd || next.kind == stepRemove || next.kind == stepStartOver {
 			if err := preflight(ctx, cfg, members); err != nil {
@@ -75,7 +77,7 @@ func Plan(ctx context.Context, cfg Config) (initialCluster string, err error) {
 				}
 				abandoned = !joiner.Held()
 			}
-			// No member has id zero.
+			// The joiner has no id yet, so zero stands for it. No real member has that id.
 			members = slices.DeleteFunc(members, func(m Member) bool { return (abandoned && m.ID == next.member.ID) || overlap(m.PeerURLs, cfg.PeerURLs) })
 			members, self = append(members, Member{PeerURLs: cfg.PeerURLs}), 0
 		}

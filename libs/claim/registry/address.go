@@ -20,9 +20,9 @@ var (
 	numericEnd = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )
 
-// CanonicalAddress returns the one spelling of an advertised address, as
-// host:port. It drops an http or https scheme, a trailing slash, a host name's
-// case and final dot, and a port's leading zeros, and shortens an IPv6 address.
+// CanonicalAddress returns the canonical form of an advertised address, as host:port. It drops an
+// http or https scheme, a trailing slash, a host name's final dot and a port's leading zeros,
+// lowers the host name's case, and shortens an IPv6 address.
 func CanonicalAddress(address string) (string, error) {
 	canonical, err := canonicalize(address)
 	if err != nil {

@@ -88,11 +88,10 @@ type Update struct {
 	Changes []Change
 }
 
-// Watch calls fn with every instance, even if there is none, and then with the
-// changes, until ctx ends or etcd refuses for good. Revisions only grow. After
-// compaction or a partition, one update has the net of what was missed. The cost
-// of a change does not depend on the number of instances. Watch always returns
-// an error.
+// Watch calls fn once with all the instances, even if there are none, and then with the changes,
+// until ctx ends or etcd returns a permanent error. Revisions only grow. After compaction or a
+// partition, one update has the net effect of the changes that were missed. The cost of a change
+// does not depend on the number of instances. Watch always returns an error.
 func (r *Registry) Watch(ctx context.Context, fn func(Update)) error {
 	first := true
 	err := store.New(r.client).FollowPrefix(ctx, r.prefix, 2*time.Second, func(events []store.Event, rev int64) error {

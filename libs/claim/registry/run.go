@@ -33,10 +33,10 @@ type Config struct {
 // Run registers the instance, calls work, and removes the entry once work has
 // returned. It returns work's error.
 //
-// If a live instance has the address, Run returns a [*claim.HeldError] and work
-// is never called. If the registration lapses later, Run claims it again while
-// work goes on; if another instance has taken it by then, Run cancels work's
-// context and returns a [*claim.HeldError].
+// If a live instance has the address, Run returns a [*claim.HeldError] and work is never called. If
+// the registration expires or is deleted later, Run claims the address again while work goes on; if
+// another instance has taken it by then, Run cancels work's context and returns a
+// [*claim.HeldError].
 func (r *Registry) Run(ctx context.Context, cfg Config, work func(context.Context) error) error {
 	address, err := CanonicalAddress(cfg.Address)
 	if err = errors.Join(err, entry.CheckText("version", cfg.Version)); err != nil {
@@ -96,7 +96,7 @@ func (r registration) runWork(ctx context.Context, c *claim.Claim, work func(con
 	return cmp.Or(lost, err)
 }
 
-// keep claims the address again after each lapse, until that is refused.
+// keep claims the address again each time that the claim is lost, until that is refused.
 func (r registration) keep(ctx context.Context, c *claim.Claim) error {
 	for {
 		select {
@@ -120,7 +120,7 @@ func (r registration) keep(ctx context.Context, c *claim.Claim) error {
 	}
 }
 
-// describe names the address, which users typed, in place of the key.
+// describe makes err name the address, which is what the user typed, instead of the etcd key.
 func (r registration) describe(err error) error {
 	if inner := errors.Unwrap(err); errors.As(inner, new(*claim.HeldError)) {
 		err = inner

@@ -126,7 +126,8 @@ func TestWatchLeavesAPartitionedMember(t *testing.T) {
 			OK(t, err)
 			defer healthy.Close()
 
-			// The watch starts on the victim. This client has no keep-alive to free it.
+			// The watch starts on the member that is then partitioned. This client has no gRPC
+			// keep-alive that would close the connection.
 			victim := (leader + 1) % 3
 			client := DialPlain(t, etcd.ClientConfig(victim))
 			v := watch(t, client)

@@ -20,7 +20,7 @@ import (
 type CheckConfig struct {
 	// Members has one client for each member, connected to that member alone.
 	Members []*clientv3.Client
-	// Prefix is where a scratch folder with a random name is made.
+	// Prefix is the key prefix under which Check writes, below a random name.
 	Prefix string
 	// Private promises that nothing else writes, and adds a check that needs it.
 	Private bool
@@ -32,7 +32,7 @@ type CheckConfig struct {
 type Result struct {
 	// Name is stable, and Property says in words what was checked.
 	Name, Property string
-	// Err is nil if the check passed. One that could not finish has not.
+	// Err is nil if the check passed. A check that could not finish has failed.
 	Err error
 }
 
@@ -57,7 +57,7 @@ func Check(ctx context.Context, cfg CheckConfig, report func(Result)) (err error
 			continue
 		}
 		checkCtx, cancel := context.WithTimeout(ctx, cmp.Or(cfg.Timeout, 20*time.Second))
-		problem := p.check(checkCtx, subject{cfg.Members, scratch + p.name})
+		problem := p.check(checkCtx, target{cfg.Members, scratch + p.name})
 		cancel()
 		if ctx.Err() != nil {
 			return errors.Join(err, context.Cause(ctx))

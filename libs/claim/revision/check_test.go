@@ -11,7 +11,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/revision"
 )
 
-// failures runs the checks, and makes sure that they left nothing.
+// failures runs the checks, verifies that they left no keys, and returns those that failed.
 func failures(t *testing.T, etcd *claimtest.Cluster, cfg revision.CheckConfig) (failed []string, ran int) {
 	t.Helper()
 	cfg.Prefix = "/scratch"

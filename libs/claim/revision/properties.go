@@ -15,12 +15,12 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// Each check leans on the other properties as little as it can, so that a failure
-// names the one that is missing.
+// Each check depends on the other properties as little as it can, so that a failure names the one
+// that is missing.
 var properties = []struct {
 	name, text string
 	private    bool
-	check      func(context.Context, subject) error
+	check      func(context.Context, target) error
 }{
 	{"writes", "a write advances the revision", false, checkWrites},
 	{"reads", "a read is never older than an acknowledged write or an earlier read", false, checkReads},
@@ -32,15 +32,15 @@ var properties = []struct {
 
 const rounds = 30
 
-// A subject is the store, and the key that one check may use.
-type subject struct {
+// A target is the store, and the key that one check may use.
+type target struct {
 	members []*clientv3.Client
 	key     string
 }
 
-func (s subject) member(i int) *clientv3.Client { return s.members[i%len(s.members)] }
+func (s target) member(i int) *clientv3.Client { return s.members[i%len(s.members)] }
 
-func checkWrites(ctx context.Context, s subject) error {
+func checkWrites(ctx context.Context, s target) error {
 	var last int64
 	for i := range rounds {
 		put, err := s.member(i).Put(ctx, s.key, "same")
@@ -62,8 +62,8 @@ func checkWrites(ctx context.Context, s subject) error {
 	return nil
 }
 
-func checkReads(ctx context.Context, s subject) error {
-	var known, knownRev int64 // the newest write acknowledged or read, and revision read
+func checkReads(ctx context.Context, s target) error {
+	var known, knownRev int64 // the newest write that was acknowledged or read, and the newest revision read
 	readAll := func() error {
 		for i, m := range s.members {
 			resp, err := m.Get(ctx, s.key)
@@ -103,7 +103,7 @@ func checkReads(ctx context.Context, s subject) error {
 	return nil
 }
 
-func checkSwaps(ctx context.Context, s subject) error {
+func checkSwaps(ctx context.Context, s target) error {
 	const rivals = 8
 	var rev int64 // The first round creates the key.
 	for range rounds / 3 {
@@ -129,13 +129,13 @@ func checkSwaps(ctx context.Context, s subject) error {
 			}
 		}
 		if winners != 1 {
-			return fmt.Errorf("%d of %d rivals won", winners, rivals)
+			return fmt.Errorf("%d of %d concurrent compare-and-swaps succeeded", winners, rivals)
 		}
 	}
 	return nil
 }
 
-func checkWatches(ctx context.Context, s subject) error {
+func checkWatches(ctx context.Context, s target) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	start, err := s.member(0).Get(ctx, s.key)
@@ -191,7 +191,7 @@ func expect(ctx context.Context, watch clientv3.WatchChan, want []string) error 
 	return errors.Join(fmt.Errorf("only %d of %d events arrived", n, len(want)), ctx.Err())
 }
 
-func checkQuietReads(ctx context.Context, s subject) error {
+func checkQuietReads(ctx context.Context, s target) error {
 	var first int64
 	for i := range rounds {
 		resp, err := s.member(i).Get(ctx, s.key+strconv.Itoa(i))
@@ -205,7 +205,7 @@ func checkQuietReads(ctx context.Context, s subject) error {
 	return nil
 }
 
-func checkLeases(ctx context.Context, s subject) error {
+func checkLeases(ctx context.Context, s target) error {
 	sent := time.Now()
 	lease, err := s.member(0).Grant(ctx, 2)
 	if err != nil {

@@ -33,8 +33,8 @@ func (e *FutureError) Error() string {
 	return fmt.Sprintf("revision %d is in the future: the store is at %d", e.Revision, e.Current)
 }
 
-// A CompactedError reports a revision whose state is no longer kept. Read the
-// present instead.
+// A CompactedError reports a revision whose state is no longer kept. Read the current state
+// instead.
 type CompactedError struct {
 	Revision int64
 }
@@ -43,8 +43,8 @@ func (e *CompactedError) Error() string {
 	return fmt.Sprintf("revision %d has been compacted", e.Revision)
 }
 
-// A Reader reads no older than what it has seen. It retries passing failures until
-// the context ends, and is safe for concurrent use.
+// A Reader never reads a state older than the newest revision that it has seen, its floor. It
+// retries temporary errors until the context ends, and is safe for concurrent use.
 type Reader struct {
 	client *clientv3.Client
 
@@ -74,7 +74,7 @@ func (r *Reader) Observe(rev int64) {
 // linearizable. To read at a given revision, use [Reader.GetAt].
 func (r *Reader) Get(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
 	if op := clientv3.OpGet(key, opts...); op.Rev() != 0 || op.IsSerializable() {
-		return nil, errors.New("revision: Get takes neither WithRev nor WithSerializable")
+		return nil, errors.New("revision: Get cannot be used with WithRev or WithSerializable")
 	}
 	floor := r.Floor()
 	ctx, span := tracer.Start(ctx, "revision.get", trace.WithAttributes(attribute.String("key", key[:min(len(key), entry.MaxKeySize)]), attribute.Int64("floor", floor)))
@@ -141,10 +141,10 @@ type Change struct {
 	KV  *mvccpb.KeyValue
 }
 
-// Watch calls fn with every key under prefix, as of the floor or later, and then
-// with the changes in order. It raises the floor before each call. After
-// compaction or a partition, one call has the net of what was missed. Watch
-// returns only with an error: when ctx ends or etcd refuses for good.
+// Watch calls fn with every key under prefix, as of the floor or later, and then with the changes
+// in order. It raises the floor before each call. After compaction or a partition, one call has the
+// net effect of the changes that were missed. Watch returns only with an error: when ctx ends or
+// etcd returns a permanent one.
 func (r *Reader) Watch(ctx context.Context, prefix string, fn func(changes []Change, rev int64)) error {
 	s, started := store.New(r.client), false
 	s.Raise(r.Floor())

@@ -40,7 +40,7 @@ func TestLaggingMemberAnswersOnlyUpToWhatItHas(t *testing.T) {
 	r.Observe(Put(t, lagging, "/key", "old"))
 	heal := etcd.Isolate((leader + 1) % 3)
 	written := Put(t, current, "/key", "new")
-	want("old") // It needs no quorum for what it has.
+	want("old") // The member needs no quorum to answer for a revision that it has.
 
 	r.Observe(written)
 	short, cancel := context.WithTimeout(ctx, time.Second)
@@ -101,7 +101,8 @@ func TestWatchStartsAtTheFloorAndRaisesIt(t *testing.T) {
 func TestOneStaleAnswerIsNotAFutureRevision(t *testing.T) {
 	t.Parallel()
 	ctx, etcd := Context(t), claimtest.Start(t, claimtest.Config{})
-	// As from a member that was paused: its local answers are old, and so is one linearizable one.
+	// Imitate a member that was paused: its serializable answers are old, and so is one
+	// linearizable one.
 	var linearizable atomic.Int64
 	r := revision.NewReader(Dial(t, etcd.ClientConfig(), Intercept(func(_ context.Context, req *pb.RangeRequest, resp *pb.RangeResponse, send func() error) error {
 		err := send()

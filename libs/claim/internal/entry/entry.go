@@ -1,6 +1,6 @@
-// Package entry is the stored form of a claim: one line of JSON that names the
-// holder, then the holder's data as it was given. It also has the stored form of an
-// election, so that each can recognise the other.
+// Package entry is the stored form of a claim: one line of JSON that names the holder, then the
+// holder's data as it was given. It also has the stored form of an election, so that claims and
+// elections can recognise each other's keys.
 package entry
 
 import (
@@ -14,7 +14,7 @@ import (
 
 const version = 1
 
-// A Header tells one acquisition from every other.
+// A Header identifies one acquisition.
 type Header struct {
 	Version     int    `json:"v"`
 	Holder      string `json:"holder"`

@@ -39,8 +39,9 @@ type Pulse struct {
 	// Token is the store's revision as the holder last saw it before it won.
 	Token     int64  `json:"token,omitempty"`
 	Successor string `json:"successor,omitempty"`
-	// Trace is a W3C traceparent, for the next term to link to: the term's once it is released,
-	// and until then that of the campaign which won it. A crash loses the term's own span.
+	// Trace is a W3C traceparent that the next term links to. In a released pulse it is the term's
+	// span. Before that it is the span of the campaign that won the term, because a crash would
+	// lose the term's own span.
 	Trace string `json:"trace,omitempty"`
 }
 
@@ -51,11 +52,11 @@ func EncodePulse(p Pulse) string {
 	return string(value)
 }
 
-// DecodePulse returns the zero Pulse for a value that no election wrote. It keeps the term
-// length even of a later format, which must leave term_ms as it is: that is all a standby
-// needs to take over safely.
+// DecodePulse returns the zero Pulse for a value that no election wrote. From a newer format it
+// reads only the term length, which is all that a standby needs to take over safely. So newer
+// formats must keep term_ms as it is.
 func DecodePulse(value []byte) Pulse {
-	// By itself, since any other field may have another type by then.
+	// Decode the length separately: a newer format may have changed the type of any other field.
 	var length struct {
 		Millis int64 `json:"term_ms"`
 	}

@@ -1,4 +1,5 @@
-// Package handshake tells a TLS handshake that was refused from a server that is away.
+// Package handshake distinguishes a TLS handshake that was refused from a server that is down or
+// still starting.
 package handshake
 
 import (
@@ -7,8 +8,8 @@ import (
 	"net"
 )
 
-// The alerts that a server may stop sending with no change to anyone's settings. A node
-// sends the second to gRPC clients until its etcd has started.
+// These TLS alerts can be temporary, so they do not count as a refusal. "tenure node" sends the
+// second to gRPC clients until its etcd has started.
 const (
 	internalError         = tls.AlertError(80)
 	noApplicationProtocol = tls.AlertError(120)

@@ -59,7 +59,7 @@ func (h *Hold) Context() context.Context { return h.ctx }
 // End ends the hold. The first cause wins.
 func (h *Hold) End(cause error) { h.cancel(cause) }
 
-// Fail ends the hold because its key can no longer be watched.
+// Fail ends the hold with err, which stopped the watch on its key.
 func (h *Hold) Fail(err error) {
 	if !errors.Is(err, ErrLost) {
 		err = fmt.Errorf("%w: cannot watch the key: %w", ErrLost, err)
@@ -67,14 +67,14 @@ func (h *Hold) Fail(err error) {
 	h.End(err)
 }
 
-// Check returns nil while the hold is valid, and the cause afterwards. It reads
-// the clock, because after a pause the caller may run before any timer does.
+// Check returns nil while the hold is valid, and the cause afterwards. It reads the clock itself,
+// because after a process pause the caller may run before any timer fires.
 func (h *Hold) Check() error {
 	for p := h; p != nil && h.ctx.Err() == nil; p = p.parent {
 		if p.length > 0 && p.schedule.Load().Expired(p.now()) {
 			cause := p.expiry()
 			p.End(cause)
-			// Another goroutine may be part of the way through ending p.
+			// End h too: another goroutine may have cancelled p, but not yet p's children.
 			h.End(cause)
 		}
 	}

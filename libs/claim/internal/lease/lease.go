@@ -44,7 +44,8 @@ type Lease struct {
 var errProxyWithPassword = errors.New("etcd's grpc-proxy renews leases without the client's login: " +
 	"connect to etcd's members directly, or authenticate the proxy by its certificate")
 
-// Grant obtains a lease. One whose reply is lost has no keys, and expires.
+// Grant obtains a lease and starts renewing it. If etcd's reply is lost, the lease that it granted
+// has no keys, and expires by itself.
 func Grant(ctx context.Context, s *store.Store, ttl time.Duration) (*Lease, error) {
 	proxied, err := s.Proxied(ctx)
 	if err == nil && proxied && s.HasPassword() {
@@ -78,11 +79,11 @@ type grant struct {
 	seconds int64
 }
 
-// request chooses the lease's id itself. That makes it a create-if-absent which
-// recognises its twin, and so may be hedged.
+// request asks etcd for a lease. It chooses the lease's id itself, so that the request is safe to
+// send twice: the second copy finds that the lease exists.
 func request(ctx context.Context, s *store.Store, seconds int64) (grant, error) {
 	first := time.Now()
-	if s.Client.ActiveConnection() == nil { // The client of an embedded etcd, which takes no id.
+	if s.Client.ActiveConnection() == nil { // An embedded etcd's client cannot choose the id.
 		resp, err := store.Retry(ctx, s, func(ctx context.Context) (*clientv3.LeaseGrantResponse, error) {
 			return s.Client.Grant(ctx, seconds)
 		})

@@ -55,7 +55,7 @@ func (l *Lease) keepAlive(ctx context.Context) (int64, error) {
 	return resp.TTL, clientv3.ContextError(ctx, err)
 }
 
-// timeToLive returns the whole seconds that are left, by etcd's leader.
+// timeToLive returns how many whole seconds the lease has left, according to etcd's leader.
 func (l *Lease) timeToLive(ctx context.Context) (int64, error) {
 	resp, err := l.store.Client.TimeToLive(ctx, l.ID)
 	switch {

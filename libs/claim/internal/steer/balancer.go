@@ -48,7 +48,7 @@ type steerer struct {
 
 	mu      sync.Mutex
 	members []*member // those that are connected
-	next    int       // whose turn it is
+	next    int       // the index of the member to try first
 	waiting bool      // a request is waiting for a probe
 }
 
@@ -56,7 +56,7 @@ type steerer struct {
 type member struct {
 	health
 	subConn balancer.SubConn
-	direct  grpc.ClientConnInterface // sends to this member only, past the client's interceptors
+	direct  grpc.ClientConnInterface // sends to this member only, without the client's interceptors
 }
 
 func (s *steerer) NewSubConn(addrs []resolver.Address, opts balancer.NewSubConnOptions) (balancer.SubConn, error) {
@@ -83,7 +83,7 @@ func (s *steerer) setConnected(subConn balancer.SubConn, connected bool) {
 	s.wake()
 }
 
-// directBuilder gets at a single connection, which gRPC hands only to a "producer".
+// directBuilder gives access to a single connection, which gRPC hands only to a "producer".
 type directBuilder struct{}
 
 func (directBuilder) Build(conn any) (balancer.Producer, func()) { return conn, func() {} }
@@ -95,7 +95,8 @@ func (s *steerer) UpdateState(state balancer.State) {
 	s.publish()
 }
 
-// wake makes the waiting requests choose again, which gRPC does when it gets a picker.
+// wake makes the waiting requests pick a member again. gRPC does that whenever it is given a new
+// picker.
 func (s *steerer) wake() {
 	s.mu.Lock()
 	waiting := s.waiting

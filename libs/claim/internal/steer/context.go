@@ -19,8 +19,8 @@ func IsResent(ctx context.Context) bool { return ctx.Value(resentKey{}) != nil }
 
 var errAbandoned = errors.New("the etcd member went quiet")
 
-// An attempt is a context made by [Abandonable]. The picker sees only its descendants,
-// and a shared stream's descendant outlives it.
+// An attempt is a context made by [Abandonable]. The picker sees only contexts derived from it, and
+// that of a shared stream can outlive it, so the attempt keeps the original.
 type attempt struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc

@@ -1,5 +1,5 @@
-// Package steer is a gRPC balancer that keeps an etcd client's requests away from
-// members that have gone quiet.
+// Package steer is a gRPC balancer that keeps an etcd client's requests away from members that have
+// gone quiet, that is, stopped answering.
 //
 // etcd's client sends requests to its members in turn, for as long as their
 // connections are open. A frozen or partitioned member keeps its connection open,

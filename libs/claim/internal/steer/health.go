@@ -23,8 +23,8 @@ type health struct {
 	roundTrip  time.Duration // of its fastest answer
 }
 
-// patience is how long the member may leave a request unanswered before it counts as quiet.
-func (h *health) patience() time.Duration { return max(50*time.Millisecond, 3*h.roundTrip) }
+// quietAfter is how long the member may leave a request unanswered before it counts as quiet.
+func (h *health) quietAfter() time.Duration { return max(50*time.Millisecond, 3*h.roundTrip) }
 
 // fresh reports whether the member served so recently that a write may be sent to it.
 func (h *health) fresh(now time.Time) bool {
@@ -33,7 +33,7 @@ func (h *health) fresh(now time.Time) bool {
 
 // mayProbe limits how often a member that keeps refusing is asked again.
 func (h *health) mayProbe(now time.Time) bool {
-	return !h.probing && (h.condition != refusing || now.Sub(h.probed) >= 2*h.patience())
+	return !h.probing && (h.condition != refusing || now.Sub(h.probed) >= 2*h.quietAfter())
 }
 
 func (h *health) served(now time.Time) { h.condition, h.heard = serving, now }
@@ -44,10 +44,10 @@ func (h *health) measured(roundTrip time.Duration) {
 	}
 }
 
-// unanswered is told of a request that has waited for the member's patience, and
-// reports whether that made the member quiet. One that answers others is only slow.
+// unanswered records that a request has had no answer for quietAfter, and reports whether that made
+// the member quiet. A member that answers other requests is only slow.
 func (h *health) unanswered(now time.Time) bool {
-	if h.condition == quiet || now.Sub(h.heard) < h.patience() {
+	if h.condition == quiet || now.Sub(h.heard) < h.quietAfter() {
 		return false
 	}
 	h.condition, h.quietSince = quiet, now
@@ -56,8 +56,8 @@ func (h *health) unanswered(now time.Time) bool {
 
 // leftBehind reports whether the member has stayed quiet while other has answered.
 func (h *health) leftBehind(other *health, now time.Time) bool {
-	return h.condition == quiet && now.Sub(h.quietSince) >= 2*h.patience() &&
-		other.condition == serving && !other.heard.Before(h.quietSince.Add(-h.patience()))
+	return h.condition == quiet && now.Sub(h.quietSince) >= 2*h.quietAfter() &&
+		other.condition == serving && !other.heard.Before(h.quietSince.Add(-h.quietAfter()))
 }
 
 // A rank orders the members for one request. Lower is better.
@@ -67,7 +67,7 @@ const (
 	rankReady      rank = iota // send it
 	rankUnverified             // probably fine, but a write waits for a probe
 	rankRefusing               // send it, so that the caller learns the reason
-	rankQuiet                  // a write waits; anything else is sent for want of better
+	rankQuiet                  // a write waits; other requests are sent if no member ranks better
 )
 
 // rank says how good a choice the member is. needsFresh is set for a request that

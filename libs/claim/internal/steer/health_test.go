@@ -37,7 +37,7 @@ func TestMemberThatAnswersOtherRequestsIsSlowRatherThanQuiet(t *testing.T) {
 	}
 }
 
-func TestPatienceFollowsTheFastestAnswer(t *testing.T) {
+func TestQuietThresholdFollowsTheFastestAnswer(t *testing.T) {
 	var h health
 	for _, c := range []struct{ took, want time.Duration }{
 		{time.Second, 3 * time.Second},
@@ -45,8 +45,8 @@ func TestPatienceFollowsTheFastestAnswer(t *testing.T) {
 		{time.Second, 300 * time.Millisecond},
 		{time.Millisecond, 50 * time.Millisecond},
 	} {
-		if h.measured(c.took); h.patience() != c.want {
-			t.Errorf("after an answer in %v the patience is %v, want %v", c.took, h.patience(), c.want)
+		if h.measured(c.took); h.quietAfter() != c.want {
+			t.Errorf("after an answer in %v the threshold is %v, want %v", c.took, h.quietAfter(), c.want)
 		}
 	}
 }

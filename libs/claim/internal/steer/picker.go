@@ -56,14 +56,14 @@ func (s *steerer) mustWait(ctx context.Context, best rank) bool {
 	if best != rankRefusing {
 		return best != rankReady
 	}
-	// A member without a leader refuses at once only if the request asks for that. Otherwise
-	// it sits on the write, so a member that is merely quiet is the better hope.
+	// A member without a leader refuses at once only if the request requires a leader. Otherwise it
+	// holds the write until it times out, so it is better to wait for a quiet member to answer.
 	md, _ := metadata.FromOutgoingContext(ctx)
 	return len(md.Get(rpctypes.MetadataRequireLeaderKey)) == 0 &&
 		slices.ContainsFunc(s.members, func(m *member) bool { return m.condition == quiet })
 }
 
-// choose returns the next in turn of the members with the best rank.
+// choose returns a member with the best rank, round-robin among equals.
 func (s *steerer) choose(now time.Time, needsFresh bool) (*member, rank) {
 	best, bestRank := 0, rankQuiet+1
 	for i := range s.members {
@@ -84,7 +84,7 @@ func (s *steerer) track(ctx context.Context, m *member, local bool) func(balance
 		done  bool
 		sent  = time.Now()
 	)
-	timer = time.AfterFunc(m.patience(), func() {
+	timer = time.AfterFunc(m.quietAfter(), func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if done {
@@ -92,9 +92,9 @@ func (s *steerer) track(ctx context.Context, m *member, local bool) func(balance
 		}
 		now := time.Now()
 		if m.unanswered(now) {
-			// The others too: if this one was the leader, they cannot serve either.
+			// Probe the others too: if this one was the leader, they cannot serve either.
 			for _, other := range s.members {
-				if other == m || now.Sub(other.heard) >= other.patience() {
+				if other == m || now.Sub(other.heard) >= other.quietAfter() {
 					s.probe(other, now)
 				}
 			}
@@ -104,7 +104,7 @@ func (s *steerer) track(ctx context.Context, m *member, local bool) func(balance
 		case slices.ContainsFunc(s.members, func(other *member) bool { return m.leftBehind(&other.health, now) }):
 			abandon()
 		default:
-			timer.Reset(m.patience() / 2)
+			timer.Reset(m.quietAfter() / 2)
 		}
 	})
 	return func(info balancer.DoneInfo) {
@@ -143,16 +143,16 @@ func (s *steerer) probe(m *member, start time.Time) {
 	}
 	m.probing = true
 	var silence *time.Timer
-	silence = time.AfterFunc(m.patience(), func() {
+	silence = time.AfterFunc(m.quietAfter(), func() {
 		s.mu.Lock()
 		if m.probing && m.condition != quiet && !m.unanswered(time.Now()) {
-			silence.Reset(m.patience())
+			silence.Reset(m.quietAfter())
 		}
 		s.mu.Unlock()
 		s.wake()
 	})
 	go func() {
-		// No time limit: the answer of a member that thaws is what brings it back.
+		// No time limit: when a frozen member resumes, this answer puts it back in use.
 		err := m.direct.Invoke(clientv3.WithRequireLeader(s.ctx), memberList, &pb.MemberListRequest{Linearizable: true}, &pb.MemberListResponse{})
 		s.mu.Lock()
 		silence.Stop()
@@ -161,7 +161,7 @@ func (s *steerer) probe(m *member, start time.Time) {
 		if refusal(err) || s.ctx.Err() != nil {
 			m.condition = refusing
 		} else {
-			m.served(now) // etcd checks the token only after it has reached the quorum.
+			m.served(now) // Even an auth error counts: etcd reaches a quorum before it checks the token.
 			m.measured(now.Sub(start))
 		}
 		s.mu.Unlock()

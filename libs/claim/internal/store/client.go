@@ -12,7 +12,7 @@ import (
 // ErrNoClient is what every request of a store without a client fails with.
 var ErrNoClient = errors.New("the etcd client is nil")
 
-// clientState is what all stores on one etcd client learn together.
+// clientState is shared by all the Stores that use one etcd client.
 type clientState struct {
 	replyTime replyTime
 	rangeTime atomic.Int64 // how long the last read of a range took, in nanoseconds
@@ -28,7 +28,7 @@ type clientState struct {
 var clients sync.Map
 
 func stateOf(client *clientv3.Client) *clientState {
-	if client.Ctx() == nil { // A struct literal, which is never closed, so nothing may keep it.
+	if client.Ctx() == nil { // Built as a struct literal: it is never closed, so it must not enter the map.
 		return new(clientState)
 	}
 	found, ok := clients.Load(client)
@@ -52,7 +52,7 @@ func (s *Store) Proxied(ctx context.Context) (bool, error) {
 	if s.state == nil {
 		return false, ErrNoClient
 	}
-	if s.Client.Cluster == nil { // A client that was put together from wrappers.
+	if s.Client.Cluster == nil { // The caller built this client from wrappers, without the Cluster API.
 		return false, nil
 	}
 	if known := s.state.proxied.Load(); known != nil {
@@ -62,7 +62,8 @@ func (s *Store) Proxied(ctx context.Context) (bool, error) {
 		return s.Client.MemberList(ctx, clientv3.WithSerializable())
 	})
 	if err != nil {
-		// The proxy never refuses the call, but another store with etcd's API may.
+		// An error means that this is no proxy: the proxy always answers this call, though another
+		// store with etcd's API may not.
 		if ctx.Err() == nil {
 			err = nil
 		}

@@ -9,7 +9,7 @@ const (
 	// minResendDelay is how long a request goes unanswered before it is sent again,
 	// while etcd answers quickly.
 	minResendDelay = 80 * time.Millisecond
-	// maxResendDelay is what that grows to during a long outage.
+	// maxResendDelay is the limit to which that delay grows during a long outage.
 	maxResendDelay = 3 * time.Second
 )
 
@@ -17,13 +17,15 @@ const (
 // given how many copies are unanswered, and how long the call had run when it sent the last.
 type schedule func(copies int, elapsed time.Duration) time.Duration
 
-// smallRequestDelay stays short for as long as an etcd election takes. A write that was
-// forwarded to the former leader is lost, and only a copy sent afterwards is answered.
+// smallRequestDelay is the schedule for everything but range reads. It stays short for as long as
+// an etcd election takes, because a write that was forwarded to the former leader is lost, and only
+// a copy sent after the election is answered.
 func (s *Store) smallRequestDelay(_ int, elapsed time.Duration) time.Duration {
 	return max(s.ResendDelay(), min(elapsed/3, 2*minResendDelay), min(elapsed/12, maxResendDelay))
 }
 
-// rangeDelay tries each endpoint once. After that the read is more likely large than lost.
+// rangeDelay is the schedule for range reads. It quickly sends one copy for each endpoint, and then
+// slows down: by then the read is more likely to be large than lost.
 func (s *Store) rangeDelay(copies int, elapsed time.Duration) time.Duration {
 	delay := max(s.ResendDelay(), 2*time.Duration(s.state.rangeTime.Load()))
 	if s.Client.ActiveConnection() != nil && copies < min(len(s.Client.Endpoints()), maxTries) {
@@ -43,7 +45,7 @@ func (s *Store) ResendDelay() time.Duration {
 type replyTime struct{ nanos atomic.Int64 }
 
 func (r *replyTime) add(took time.Duration) {
-	// A lost update only drops one sample.
+	// Concurrent calls can overwrite each other, which only drops a sample.
 	old := r.nanos.Load()
 	r.nanos.Store(min(int64(took), old+(int64(min(took, time.Second))-old)/16))
 }

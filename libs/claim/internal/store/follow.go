@@ -18,11 +18,11 @@ type Event struct {
 	KV  *mvccpb.KeyValue
 }
 
-// FollowKey calls fn with the value of key (nil if absent) as of a revision,
-// and again at each change, until fn fails, ctx ends or etcd refuses for good.
-// A watch that has been silent for quiet is checked with a read.
+// FollowKey calls fn with the value of key (nil if absent) as of a revision, and again at each
+// change, until fn fails, ctx ends or etcd returns a permanent error. If the watch sends nothing
+// for the duration quiet, a read checks that it has missed no change.
 func (s *Store) FollowKey(ctx context.Context, key string, quiet time.Duration, fn func(kv *mvccpb.KeyValue, rev int64) error) error {
-	f := &follower{store: s, key: key, quiet: quiet, fn: func(events []Event, rev int64) error {
+	f := &watcher{store: s, key: key, quiet: quiet, fn: func(events []Event, rev int64) error {
 		if len(events) == 0 {
 			return fn(nil, rev)
 		}
@@ -34,22 +34,22 @@ func (s *Store) FollowKey(ctx context.Context, key string, quiet time.Duration, 
 // FollowPrefix is FollowKey for every key under prefix. The first call of fn
 // has all of them, and later calls have the changes, in order.
 func (s *Store) FollowPrefix(ctx context.Context, prefix string, quiet time.Duration, fn func(events []Event, rev int64) error) error {
-	f := &follower{store: s, key: prefix, quiet: quiet, fn: fn, opts: []clientv3.OpOption{clientv3.WithPrefix()}}
+	f := &watcher{store: s, key: prefix, quiet: quiet, fn: fn, opts: []clientv3.OpOption{clientv3.WithPrefix()}}
 	return f.run(ctx)
 }
 
-type follower struct {
+type watcher struct {
 	store *Store
 	key   string
 	opts  []clientv3.OpOption
 	quiet time.Duration
 	fn    func([]Event, int64) error
 
-	rev   int64            // the view is complete up to here
+	rev   int64            // fn has been told of every change up to this revision
 	known map[string]int64 // mod revision by key
 }
 
-func (f *follower) run(ctx context.Context) error {
+func (f *watcher) run(ctx context.Context) error {
 	for pauses := Pauses(); ; {
 		if err := f.list(ctx); err != nil {
 			return err
@@ -67,8 +67,8 @@ func (f *follower) run(ctx context.Context) error {
 	}
 }
 
-// list reads everything, and reports how it differs from the view.
-func (f *follower) list(ctx context.Context) error {
+// list reads all the keys, and tells fn how they differ from what it was last told.
+func (f *watcher) list(ctx context.Context) error {
 	resp, err := f.store.Read(ctx, f.key, f.opts...)
 	if err != nil {
 		return err
@@ -95,9 +95,9 @@ func (f *follower) list(ctx context.Context) error {
 	return f.fn(events, f.rev)
 }
 
-// watch applies events until the watch can no longer be trusted, and then
-// returns nil. An error ends the following.
-func (f *follower) watch(caller context.Context) error {
+// watch applies events until the watch can no longer be trusted, and then returns nil, so that run
+// lists the keys again. An error ends run.
+func (f *watcher) watch(caller context.Context) error {
 	streams := &f.store.state.watches
 	stream := streams.get()
 	var tasks sync.WaitGroup
@@ -115,7 +115,7 @@ func (f *follower) watch(caller context.Context) error {
 
 	var responses clientv3.WatchChan
 	probed, probing := make(chan probe, 1), false
-	silence := time.NewTimer(f.patience())
+	silence := time.NewTimer(f.probeAfter())
 	defer silence.Stop()
 	for {
 		select {
@@ -135,13 +135,13 @@ func (f *follower) watch(caller context.Context) error {
 				if ok && tokenRefused(resp.Err()) {
 					streams.replace(stream)
 				}
-				return nil // Or compacted, or no leader: listing again mends it or names the cause.
+				return nil // Also after compaction or with no leader: the next list recovers, or gives the error.
 			}
 			stream.heard(true)
 			if err := f.apply(resp.Events); err != nil {
 				return err
 			}
-			silence.Reset(f.patience())
+			silence.Reset(f.probeAfter())
 		case <-silence.C:
 			p := probe{rev: f.rev, count: int64(len(f.known))}
 			if !probing {
@@ -159,27 +159,28 @@ func (f *follower) watch(caller context.Context) error {
 				}
 				return nil
 			}
-			silence.Reset(f.patience())
+			silence.Reset(f.probeAfter())
 		case <-ctx.Done():
-			return context.Cause(caller) // Nil if it is the stream that was left.
+			return context.Cause(caller) // Nil if only the stream was replaced.
 		}
 	}
 }
 
-// tokenRefused reports whether etcd refused a watch because the token with which its
-// stream was opened no longer serves. It gives the reason only as text.
+// tokenRefused reports whether etcd refused a watch because the auth token with which its stream
+// was opened is no longer valid. etcd gives the reason only as text.
 func tokenRefused(err error) bool {
 	return slices.ContainsFunc(
 		[]error{rpctypes.ErrInvalidAuthToken, rpctypes.ErrAuthOldRevision, rpctypes.ErrUserEmpty, rpctypes.ErrPermissionDenied},
 		func(reason error) bool { return strings.HasSuffix(err.Error(), reason.Error()) })
 }
 
-// patience grows with the view, because a probe makes etcd read all of it.
-func (f *follower) patience() time.Duration {
+// probeAfter is how long the watch may be silent before a probe. It grows with the number of keys,
+// because a probe makes etcd read all of them.
+func (f *watcher) probeAfter() time.Duration {
 	return f.quiet + time.Duration(len(f.known))*time.Millisecond
 }
 
-func (f *follower) apply(raw []*clientv3.Event) error {
+func (f *watcher) apply(raw []*clientv3.Event) error {
 	if len(raw) == 0 {
 		return nil
 	}
@@ -199,14 +200,15 @@ func (f *follower) apply(raw []*clientv3.Event) error {
 	return f.fn(events, f.rev)
 }
 
-// A probe asks whether the view of count keys at rev has missed a change.
+// A probe is a read that checks whether the watcher, which knows of count keys at rev, has missed a
+// change.
 type probe struct {
 	rev, count int64
 	missed     bool
 	err        error
 }
 
-func (f *follower) probe(ctx context.Context, p probe) probe {
+func (f *watcher) probe(ctx context.Context, p probe) probe {
 	// Count is taken before the filter applies, so it shows deletions.
 	opts := append([]clientv3.OpOption{clientv3.WithMinModRev(p.rev + 1), clientv3.WithKeysOnly(), clientv3.WithLimit(1)}, f.opts...)
 	resp, err := f.store.Read(ctx, f.key, opts...)

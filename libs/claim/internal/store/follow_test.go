@@ -34,7 +34,7 @@ func TestWatchesThatAreNeverAnsweredLeaveOnlyAFewStreams(t *testing.T) {
 	})
 	client := Dial(t, etcdflags.Config{Endpoints: []string{link.Endpoint()}, DialTimeout: time.Minute, Prefix: "/"}, count)
 
-	// Each change is found by a read, which gives up on a watch.
+	// Each change is found by a probe's read, after which the watch is abandoned.
 	enough := errors.New("enough")
 	Is(t, store.New(client).FollowKey(ctx, "/key", 10*time.Millisecond, func(kv *mvccpb.KeyValue, _ int64) error {
 		if kv != nil && kv.Version == changes {
@@ -56,7 +56,7 @@ func TestWatchThatIsNotConfirmedMovesEveryWatchOffItsStream(t *testing.T) {
 	follow := func(key string) <-chan string {
 		values := make(chan string, 8)
 		Go(t, func() error {
-			// With this interval no probe helps.
+			// The interval is so long that no probe can find the change instead of the watch.
 			return s.FollowKey(ctx, key, time.Hour, func(kv *mvccpb.KeyValue, _ int64) error {
 				values <- string(cmp.Or(kv, new(mvccpb.KeyValue)).Value)
 				return nil

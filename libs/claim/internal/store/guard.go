@@ -80,8 +80,8 @@ func (g *Guard) Renew(ctx context.Context, value string) error {
 // ErrOwnKey is documented in package claim.
 var ErrOwnKey = errors.New("a guarded transaction must not put or delete the key that guards it")
 
-// CheckOps refuses ops that would put or delete a key which the guard compares. That
-// would end the hold while its work goes on, and a put can block the name for good.
+// CheckOps refuses ops that would put or delete a key which the guard compares. Such an op would
+// end the claim or term while its work goes on, and a put could leave the key held for ever.
 func (g *Guard) CheckOps(ops []clientv3.Op) error {
 	for _, op := range ops {
 		if op.IsTxn() {
@@ -107,8 +107,9 @@ func covers(op clientv3.Op, key []byte) bool {
 
 func (t *txn) send() (*clientv3.TxnResponse, error) {
 	g := t.guard
-	// Else checks the guard again, so that a failed guard runs neither branch.
-	// Then is not nested likewise, because etcd 3.6.0's quota misses nested puts.
+	// The Else branch checks the guard again, in a nested transaction, so that a failed guard runs
+	// neither of the caller's branches. The Then branch is not nested, because etcd 3.6.0 does not
+	// count nested puts towards its quota.
 	resp, err := g.Store.Txn(t.ctx, slices.Concat(g.Cmps, t.cmps), t.then, clientv3.OpTxn(g.Cmps, t.otherwise, []clientv3.Op{clientv3.OpGet(g.Key)}))
 	if err == nil && !resp.Succeeded && !resp.Responses[0].GetResponseTxn().Succeeded {
 		err = hold.ErrRevoked
@@ -127,7 +128,7 @@ func (t *txn) send() (*clientv3.TxnResponse, error) {
 	return resp, nil
 }
 
-// recordRefusal is given what is at the key now, which may be nothing.
+// recordRefusal counts and traces a failed guard. now is what is at the key, or nil.
 func (g *Guard) recordRefusal(ctx context.Context, now *mvccpb.KeyValue) {
 	// An entry and a pulse both begin with JSON that names the holder. Anything else has none.
 	var found struct{ Holder string }

@@ -17,9 +17,9 @@ import (
 // maxTries is how many tries of one call run at once: the oldest and the newest three.
 const maxTries = 4
 
-// Hedge calls try until it succeeds, fails for good or ctx ends. It does not wait for a
-// try that gets no answer, which may be stuck on a silent member, but starts another
-// beside it. The first answer wins, and Hedge returns once every try has.
+// Hedge calls try until it succeeds, fails with a permanent error, or ctx ends. A try that gets no
+// answer may be stuck on a frozen or partitioned member, so Hedge starts another and leaves the
+// first running. The first answer wins, and Hedge returns once every try has returned.
 //
 // A try that lost may still be applied, even after Hedge has returned. So try must be a
 // read, or a write that is harmless the second time.
@@ -27,8 +27,8 @@ func Hedge[T any](ctx context.Context, s *Store, try func(context.Context) (T, e
 	return hedge(ctx, s, s.smallRequestDelay, try)
 }
 
-// HedgeGet is [Hedge] for a try that makes the read get. A read of a range may rightly take
-// long, and each copy costs etcd as much again, so it gets fewer.
+// HedgeGet is [Hedge] for a try that performs the read described by get. A range read can be slow
+// for good reason, and each copy costs etcd the full work, so fewer copies are sent.
 func HedgeGet(
 	ctx context.Context, s *Store, get clientv3.Op, try func(context.Context) (*clientv3.GetResponse, error),
 ) (*clientv3.GetResponse, error) {
@@ -115,7 +115,8 @@ type runningTry struct {
 	stop context.CancelFunc
 }
 
-// makeRoom spares the oldest try, so that a slow etcd still gets to answer one.
+// makeRoom cancels a try if maxTries are running. It keeps the oldest, so that a slow etcd still
+// has time to answer one.
 func makeRoom(tries []runningTry) []runningTry {
 	tries = slices.DeleteFunc(tries, func(t runningTry) bool { return t.ctx.Err() != nil })
 	if len(tries) == maxTries {
@@ -131,8 +132,9 @@ func (s *Store) SendCopy(ctx context.Context, request func(context.Context) erro
 	return s.sendCopy(ctx, &s.state.logins, request)
 }
 
-// SendRenewal is [Store.SendCopy] for a lease's renewal. That must not wait behind other
-// requests, and since older servers check no token for it, its answer proves nothing to them.
+// SendRenewal is [Store.SendCopy] for a lease's renewal. Renewals have their own login queue. They
+// must not wait behind other requests, and older servers do not check their auth token, so an
+// answered renewal does not show that the token is valid.
 func (s *Store) SendRenewal(ctx context.Context, request func(context.Context) error) error {
 	return s.sendCopy(ctx, &s.state.renewalLogins, request)
 }

@@ -13,21 +13,21 @@ import (
 func SharesLogins(client *clientv3.Client) { stateOf(client).sharesLogins.Store(true) }
 
 const (
-	// tokenTrust is how long after an answer the client's token is taken to be valid.
+	// tokenTrust is for how long after an answer the client's auth token is assumed to be valid.
 	tokenTrust = 50 * time.Millisecond
 	// loginTime is how long a request has for its login before the next is let through.
 	loginTime = 250 * time.Millisecond
 )
 
-// A loginQueue keeps a burst of requests from logging in all at once. When its token has
-// expired, etcd's client logs in once for each request that finds out. That can keep
-// etcd busy for longer than a lease lasts, and resends would add to it. So unless a
-// request has just been answered, one goes first and the others wait for its answer.
+// A loginQueue keeps a burst of requests from logging in all at once. When its auth token has
+// expired, etcd's client logs in once for each request that is rejected. That can keep etcd busy
+// for longer than a lease lasts, and resends would add to it. So unless a request has just been
+// answered, one goes first and the others wait for its answer.
 type loginQueue struct {
 	mu         sync.Mutex
 	trustUntil time.Time
 	since      time.Time     // when the first request without an answer was let through
-	nextTurn   time.Time     // when another is, in case that one is stuck
+	nextTurn   time.Time     // when the next is let through, in case that one is stuck
 	opened     chan struct{} // closed at the next answer
 }
 

@@ -35,16 +35,16 @@ func (s *Store) Transient(err error) bool {
 	}
 }
 
-// Passing is like Transient, but also counts a full etcd, which is worth
-// waiting out for a caller that has no one to report to.
-func (s *Store) Passing(err error) bool {
+// TransientOrFull is like Transient, but also counts etcd's being out of space. A background task,
+// which has no caller to report to, waits that out too.
+func (s *Store) TransientOrFull(err error) bool {
 	return s.Transient(err) || errors.Is(err, rpctypes.ErrNoSpace)
 }
 
-// Retry calls try until it succeeds, fails for good or ctx ends, one try at a time. Each
-// has a time limit and needs an etcd leader, so that a partitioned member is left for
-// another; the limit grows, so that a slow etcd still gets to answer. A client with the
-// balancer of package steer also ends a try with the first limit when its member goes quiet.
+// Retry calls try until it succeeds, fails with a permanent error, or ctx ends, one try at a time.
+// Each try has a time limit and requires an etcd leader, so that a partitioned member fails it and
+// the next can go to another. The limit grows, so that a slow etcd still has time to answer. Until
+// it has grown, the balancer of package steer also cancels a try whose member stops answering.
 func Retry[T any](ctx context.Context, s *Store, try func(context.Context) (T, error)) (T, error) {
 	if s.state == nil {
 		var none T
@@ -81,7 +81,7 @@ func Retry[T any](ctx context.Context, s *Store, try func(context.Context) (T, e
 	return result, err
 }
 
-// Pauses returns the waits between tries.
+// Pauses returns the backoff between tries.
 func Pauses() backoff.BackOff {
 	return &backoff.ExponentialBackOff{
 		InitialInterval:     10 * time.Millisecond,

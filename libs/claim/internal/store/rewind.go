@@ -20,15 +20,16 @@ func (e *RewoundError) Error() string {
 
 func (e *RewoundError) Unwrap() error { return hold.ErrRewound }
 
-// errStale is a transient error.
+// errStale means that one reply was outdated, but that etcd has not gone back. It is transient.
 var errStale = errors.New("etcd answered from an outdated revision")
 
 // confirmations is how many further reads must agree that the revision went back.
 // They go to the members in turn.
 const confirmations = 3
 
-// observe takes the revision of a reply. The floor must have been read before
-// the request was sent: replies to concurrent requests arrive in any order.
+// observe checks rev, the revision of a reply, against floor, the newest revision seen. The caller
+// must have read floor before it sent the request, because replies to concurrent requests arrive in
+// any order.
 //
 // A member that was paused can answer one linearizable read from its old state (etcd issue
 // 20418). So a revision below the floor is first confirmed, by reading the request's key.

@@ -13,7 +13,7 @@ import (
 // Scope names the tracer and the meter of this module.
 const Scope = "github.com/tenure/tenure/libs/claim"
 
-// A Store is an etcd client with a memory of the newest revision it has seen.
+// A Store is an etcd client that remembers the newest revision it has seen.
 type Store struct {
 	Client *clientv3.Client
 	state  *clientState // nil without a usable client
@@ -29,7 +29,7 @@ func New(client *clientv3.Client) *Store {
 	return s
 }
 
-// Read makes a linearizable read, hedged.
+// Read makes a linearizable read, through [HedgeGet].
 func (s *Store) Read(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
 	return HedgeGet(ctx, s, clientv3.OpGet(key, opts...), func(ctx context.Context) (*clientv3.GetResponse, error) {
 		floor := s.newest.Load()

@@ -10,13 +10,14 @@ import (
 	"google.golang.org/grpc/metadata"
 )
 
-// spareStreams is how many streams replace failed ones, in turn. It must be bounded: the
-// client never closes a stream whose last watch was cancelled before etcd had answered it.
-const spareStreams = 8
+// maxStreams is how many gRPC streams a client cycles through as it replaces failed ones. There
+// must be a limit, because etcd's client never closes a stream whose last watch was cancelled
+// before etcd had answered it.
+const maxStreams = 8
 
-// watchStreams puts all the watches of one client on one gRPC stream, and moves them
-// together. A stream stays with one member and one token, so it must be left when that
-// member goes silent or that token expires.
+// watchStreams puts all the watches of one client on one gRPC stream, and moves them together. A
+// stream is tied to one member and one auth token, so it must be replaced when that member stops
+// answering or that token expires.
 type watchStreams struct {
 	mu      sync.Mutex
 	current *watchStream
@@ -25,7 +26,7 @@ type watchStreams struct {
 type watchStream struct {
 	number int             // how many came before it
 	silent int             // how many of those, in a row, never answered
-	ctx    context.Context // ends when the stream is left
+	ctx    context.Context // ends when the stream is replaced
 	leave  context.CancelFunc
 
 	mu        sync.Mutex
@@ -63,10 +64,10 @@ func (w *watchStreams) replace(old *watchStream) {
 	old.leave()
 }
 
-// bind returns a context whose watches are on the stream, and end when it is left.
-// etcd's client chooses the stream by the context's metadata.
+// bind returns a context whose watches use this stream, and end when it is replaced. etcd's client
+// chooses the stream by the context's metadata.
 func (w *watchStream) bind(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx = metadata.AppendToOutgoingContext(clientv3.WithRequireLeader(ctx), "tenure-stream", strconv.Itoa(w.number%spareStreams))
+	ctx = metadata.AppendToOutgoingContext(clientv3.WithRequireLeader(ctx), "tenure-stream", strconv.Itoa(w.number%maxStreams))
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(w.ctx, cancel)
 	return ctx, func() {
@@ -90,18 +91,20 @@ func (w *watchStream) lastHeard() (answered, delivered time.Time) {
 	return w.answered, w.delivered
 }
 
-// openTime is how long the stream may leave a new watch unconfirmed, and say nothing else.
+// openTime is how long a new watch may stay unconfirmed, on a stream that sends nothing else,
+// before the stream is replaced.
 func (s *Store) openTime(w *watchStream) time.Duration {
 	limit := 2 * s.ResendDelay()
 	if answered, _ := w.lastHeard(); answered.IsZero() && s.HasPassword() {
 		limit += loginTime
 	}
-	// If several in a row were too slow, it is etcd that is slow.
+	// If several streams in a row timed out, etcd itself is slow, so allow more time.
 	return limit << min(max(w.silent-1, 0), 5)
 }
 
-// keepOpen spares later watches a login. The client closes a stream with its last watch,
-// so this adds one without events that lasts as long as the stream or the client.
+// keepOpen keeps the stream open, so that later watches need no new login. etcd's client closes a
+// stream when its last watch ends, so keepOpen adds a watch that gets no events and lasts as long
+// as the stream or the client.
 func (s *Store) keepOpen(w *watchStream, key string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

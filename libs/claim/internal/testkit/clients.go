@@ -15,7 +15,7 @@ import (
 // A Dialer returns a client that is closed at the end of the test.
 type Dialer func(testing.TB, etcdflags.Config, ...grpc.DialOption) *clientv3.Client
 
-// Dialers has both kinds of client that users bring.
+// Dialers has both kinds of client that users may pass in: etcdflags' and a plain one.
 var Dialers = map[string]Dialer{"etcdflags": Dial, "plain": DialPlain}
 
 // Dial returns a client of package etcdflags.
@@ -39,8 +39,8 @@ func DialPlain(tb testing.TB, cfg etcdflags.Config, opts ...grpc.DialOption) *cl
 	return client
 }
 
-// ReachAll returns once n different members have answered client, each often enough
-// for the client to know how fast it can.
+// ReachAll returns once n different members have answered client, each often enough for the client
+// to have measured its round trip.
 func ReachAll(tb testing.TB, client *clientv3.Client, n int) {
 	tb.Helper()
 	const enough = 10

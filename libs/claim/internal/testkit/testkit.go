@@ -11,12 +11,12 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// patience bounds every wait. It only decides how soon a hung test fails.
-const patience = time.Minute
+// waitLimit bounds every wait. It only decides how soon a hung test fails.
+const waitLimit = time.Minute
 
 // Context ends with the test, or when the test has hung.
 func Context(tb testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(tb.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(tb.Context(), 2*waitLimit)
 	tb.Cleanup(cancel)
 	return ctx
 }
@@ -46,7 +46,7 @@ func Next[T any](tb testing.TB, ch <-chan T) T {
 	select {
 	case v := <-ch:
 		return v
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		tb.Fatal("nothing arrived")
 		panic("unreachable")
 	}
@@ -56,7 +56,7 @@ func Next[T any](tb testing.TB, ch <-chan T) T {
 func Eventually(tb testing.TB, what string, cond func() bool) {
 	tb.Helper()
 	for start := time.Now(); !cond(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > patience {
+		if time.Since(start) > waitLimit {
 			tb.Fatalf("gave up waiting until %s", what)
 		}
 	}
@@ -99,7 +99,7 @@ func Delete(tb testing.TB, client *clientv3.Client, key string, opts ...clientv3
 	OK(tb, err)
 }
 
-// Advance moves the revision on by more than a background writer does in a test.
+// Advance raises the revision by more than the background writer does during a test.
 func Advance(tb testing.TB, client *clientv3.Client) {
 	tb.Helper()
 	for range 1500 {
