@@ -2,22 +2,18 @@ package candidate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"math"
-	"strings"
 	"sync"
-	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/gentype"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/tenure/tenure/libs/candidate/internal/elector"
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
 
@@ -27,6 +23,7 @@ type Work func(ctx context.Context, term *Term) error
 // A Candidate is one replica in one election.
 type Candidate struct {
 	cfg        Config
+	timing     elector.Timing
 	log        *slog.Logger
 	leases     coordinationclient.LeaseInterface
 	candidates *gentype.ClientWithList[*v1alpha1.LeaseCandidate, *v1alpha1.LeaseCandidateList]
@@ -50,16 +47,10 @@ func New(server *rest.Config, cfg Config) (*Candidate, error) {
 		return nil, fmt.Errorf("candidate: %w", err)
 	}
 	return &Candidate{
-		cfg: cfg, log: cfg.Logger.With("lease", cfg.Namespace+"/"+cfg.Lease, "candidate", cfg.Name),
+		cfg: cfg, timing: elector.Timing{LeaseDuration: cfg.LeaseDuration},
+		log:    cfg.Logger.With("lease", cfg.Namespace+"/"+cfg.Lease, "candidate", cfg.Name),
 		leases: leases.Leases(cfg.Namespace), candidates: candidates.In(cfg.Namespace),
 	}, nil
-}
-
-func (c *Candidate) renewInterval() time.Duration { return c.cfg.LeaseDuration / 5 }
-func (c *Candidate) partingTime() time.Duration   { return min(c.cfg.LeaseDuration, 5*time.Second) }
-
-func (c *Candidate) pauses() *wait.Backoff {
-	return &wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: math.MaxInt, Cap: min(c.renewInterval(), time.Second)}
 }
 
 // Run stands for election, and calls work once in each term. After a term it stands again.
@@ -69,7 +60,9 @@ func (c *Candidate) pauses() *wait.Backoff {
 func (c *Candidate) Run(ctx context.Context, work Work) error {
 	leading.Add(ctx, 0) // So that an alert has a series when nobody has led yet.
 	// Without the right to read the Lease, it would be chosen again and again and never accept.
-	if _, err := c.read(ctx); apierrors.IsForbidden(err) {
+	readCtx, cancel := context.WithTimeout(ctx, c.timing.ReadTimeout())
+	defer cancel()
+	if _, err := c.read(readCtx); apierrors.IsForbidden(err) {
 		return fmt.Errorf("candidate %s: %w", c.cfg.Name, err)
 	}
 
@@ -105,8 +98,6 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 
 // read returns nil if there is no Lease.
 func (c *Candidate) read(ctx context.Context) (*coordinationv1.Lease, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.cfg.LeaseDuration)
-	defer cancel()
 	lease, err := c.leases.Get(ctx, c.cfg.Lease, metav1.GetOptions{})
 	if err != nil {
 		if apierrors.IsNotFound(err) {
@@ -115,47 +106,4 @@ func (c *Candidate) read(ctx context.Context) (*coordinationv1.Lease, error) {
 		return nil, err
 	}
 	return lease, nil
-}
-
-func (c *Candidate) campaign(ctx context.Context, changes mailbox[*coordinationv1.Lease], work Work) error {
-	c.log.InfoContext(ctx, "campaigning")
-	var (
-		last  *hold // of the last term, or attempt at one
-		retry <-chan time.Time
-	)
-	for pauses := c.pauses(); ; {
-		var (
-			lease *coordinationv1.Lease
-			err   error
-		)
-		select {
-		case lease = <-changes:
-		case <-retry:
-			lease, err = c.read(ctx)
-		case <-ctx.Done():
-			return nil
-		}
-		if retry = nil; err == nil && lease != nil && c.mayAccept(lease, last) && ctx.Err() == nil {
-			if last, err = c.accept(ctx, lease, last); err == nil {
-				if done, err := newTenancy(c, last).serve(ctx, changes, work); done {
-					return err
-				}
-				pauses, retry = c.pauses(), time.After(0)
-			}
-		}
-		if err != nil {
-			if retry = time.After(pauses.Step()); !apierrors.IsConflict(err) && !errors.Is(err, context.Canceled) {
-				c.log.WarnContext(ctx, "cannot reach the Lease; trying again", "error", err)
-			}
-		}
-	}
-}
-
-// mayAccept reports whether the Lease names this candidate, and no other process has it
-// under that name.
-func (c *Candidate) mayAccept(lease *coordinationv1.Lease, last *hold) bool {
-	_, offered := v1alpha1.Offer(lease)
-	// A third party's controller only names the holder.
-	taken := strings.HasPrefix(lease.Annotations[v1alpha1.IncarnationAnnotation], c.cfg.Name+"/")
-	return v1alpha1.Holder(lease) == c.cfg.Name && (offered || !taken || last.owns(lease))
 }

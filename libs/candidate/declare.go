@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/tenure/tenure/libs/candidate/internal/elector"
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
 
@@ -69,18 +71,22 @@ func (c *Candidate) stand(ctx context.Context, declared func()) error {
 	}, c.candidates.List, c.candidates.Watch)
 	// A predecessor of this name may delete what we declare, and only a watch that is open by
 	// then will tell. If none opens, the declaration finds out why.
-	_ = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, c.renewInterval(), true, func(context.Context) (bool, error) { return synced(), nil })
+	_ = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, c.timing.RenewInterval(), true, func(context.Context) (bool, error) { return synced(), nil })
 
 	var own, known *v1alpha1.LeaseCandidate
-	for pauses := c.pauses(); ctx.Err() == nil; {
+	for retryDelay := time.Duration(0); ctx.Err() == nil; {
 		pause := refreshInterval
 		if written, err := c.declare(ctx, known); err == nil {
-			own, pauses = written, c.pauses()
+			own, retryDelay = written, 0
 			declared()
 		} else if fatal := hopeless(err); fatal != nil && own == nil {
 			return fatal
-		} else if pause = pauses.Step(); !apierrors.IsConflict(err) && ctx.Err() == nil {
-			c.log.WarnContext(ctx, "cannot declare the candidate; trying again", "error", err)
+		} else {
+			retryDelay = c.timing.NextRetryDelay(retryDelay)
+			pause = elector.Jittered(retryDelay, rand.Float64()) //nolint:gosec // It only jitters a delay.
+			if !apierrors.IsConflict(err) && ctx.Err() == nil {
+				c.log.WarnContext(ctx, "cannot declare the candidate; trying again", "error", err)
+			}
 		}
 		select {
 		case known = <-asked:
@@ -96,7 +102,7 @@ func (c *Candidate) stand(ctx context.Context, declared func()) error {
 }
 
 func (c *Candidate) withdraw(ctx context.Context, own *v1alpha1.LeaseCandidate) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.partingTime())
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.timing.CleanupTimeout())
 	defer cancel()
 	// If another process has this name too, it declares itself again.
 	err := c.candidates.Delete(ctx, own.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &own.UID}})

@@ -1,6 +1,7 @@
 package candidate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tenure/tenure/libs/candidate/internal/elector"
 )
 
 const scope = "github.com/tenure/tenure/libs/candidate"
@@ -28,33 +31,24 @@ func traceparent(ctx context.Context) string {
 	return fields["traceparent"]
 }
 
-func (t *tenancy) startSpan(ctx context.Context) (context.Context, trace.Span) {
-	before := propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{"traceparent": t.hold.predecessor})
+// startSpan starts a term's span, with a link to the span of the term that released the Lease.
+func (c *Candidate) startSpan(ctx context.Context, token Token, predecessor string) (context.Context, trace.Span) {
+	before := propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{"traceparent": predecessor})
 	return tracer.Start(ctx, "candidate.term", trace.WithLinks(trace.LinkFromContext(before)), trace.WithAttributes(
-		attribute.String("key", t.cfg.Namespace+"/"+t.cfg.Lease), attribute.String("holder", t.cfg.Name), attribute.String("token", string(t.term.token))))
+		attribute.String("key", c.cfg.Namespace+"/"+c.cfg.Lease), attribute.String("holder", c.cfg.Name), attribute.String("token", string(token))))
 }
 
-func (t *tenancy) endSpan(ctx context.Context, span trace.Span, cause, workErr error) {
-	word := "shutdown"
-	switch {
-	case errors.Is(cause, errExpired):
-		word = "expired"
-	case errors.Is(cause, errRevoked):
-		word = "revoked"
-	case errors.Is(cause, ErrPreferred):
-		word = "preferred"
-	case cause == nil && workErr != nil:
-		word = "failed"
-	case cause == nil:
-		word = "finished"
+// reportTerm logs and counts a term that has ended, and ends its span.
+func (c *Candidate) reportTerm(t *activeTerm, cause elector.Cause) {
+	facts := []any{"token", t.token, "cause", string(cause)}
+	// Run does not return the error of work that was stopped. Log it, unless it only repeats why.
+	why := cmp.Or(lostErrors[cause], context.Cause(t.workCtx))
+	if err := t.workErr; err != nil && cause != elector.Failed && !errors.Is(err, context.Canceled) && !errors.Is(err, why) {
+		facts = append(facts, "error", err)
 	}
-	facts := []any{"token", t.term.token, "cause", word}
-	if workErr != nil && cause != nil && !errors.Is(workErr, context.Canceled) && !errors.Is(workErr, cause) {
-		facts = append(facts, "error", workErr) // Run will not return it.
-	}
-	t.log.InfoContext(ctx, "term ended", facts...)
-	termsEnded.Add(ctx, 1, metric.WithAttributes(attribute.String("cause", word)))
-	span.SetAttributes(attribute.String("cause", word))
-	// After a pause the term was over long before its process could notice.
-	span.End(trace.WithTimestamp(slices.MinFunc([]time.Time{time.Now(), t.deadline()}, time.Time.Compare)))
+	c.log.InfoContext(t.ctx, "term ended", facts...)
+	termsEnded.Add(t.ctx, 1, metric.WithAttributes(attribute.String("cause", string(cause))))
+	t.span.SetAttributes(attribute.String("cause", string(cause)))
+	// If the process was paused, the term ended at its deadline, long before the process noticed.
+	t.span.End(trace.WithTimestamp(slices.MinFunc([]time.Time{time.Now(), t.state.Deadline}, time.Time.Compare)))
 }

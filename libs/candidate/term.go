@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/tenure/tenure/libs/candidate/internal/elector"
 )
 
 // The causes with which a work's context ends, beside that of Run's own.
@@ -16,11 +18,14 @@ var (
 	ErrLost = errors.New("the term is over")
 	// ErrPreferred means that another candidate is waiting for the work to stop.
 	ErrPreferred = errors.New("another candidate is preferred")
-
-	errExpired  = fmt.Errorf("%w: the Lease was not renewed in time", ErrLost)
-	errRevoked  = fmt.Errorf("%w: %w", ErrLost, errTaken)
-	errReleased = fmt.Errorf("%w: the Lease was released", ErrLost)
 )
+
+// lostErrors has the error for each way in which a term can be over.
+var lostErrors = map[elector.Cause]error{
+	elector.Expired:  fmt.Errorf("%w: the Lease was not renewed in time", ErrLost),
+	elector.Revoked:  fmt.Errorf("%w: the Lease was deleted, or has another holder", ErrLost),
+	elector.Released: fmt.Errorf("%w: the Lease was released", ErrLost),
+}
 
 // A Token tells the terms of one Lease apart. It is a resourceVersion, so do not compare
 // it as text or as a number.
@@ -36,9 +41,8 @@ func (t Token) Compare(other Token) (int, error) {
 type Term struct {
 	token Token
 
-	mu       sync.Mutex
-	deadline time.Time
-	lost     error
+	mu    sync.Mutex
+	state elector.Term // a copy that the loop keeps up to date
 }
 
 // Token returns the term's token.
@@ -46,22 +50,10 @@ func (t *Term) Token() Token { return t.token }
 
 // Check returns nil if no successor can have started yet, and otherwise an error wrapping
 // [ErrLost]. It reads the clock, so after a pause it knows before the context does.
-func (t *Term) Check() error { return t.extend(time.Time{}, nil) }
-
-// extend moves the deadline of a term that is not over, or ends it with a cause.
-func (t *Term) extend(deadline time.Time, cause error) error {
+func (t *Term) Check() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch {
-	case t.lost != nil:
-	case !time.Now().Before(t.deadline):
-		t.lost = errExpired
-	case cause != nil:
-		t.lost = cause
-	case deadline.After(t.deadline):
-		t.deadline = deadline
-	}
-	return t.lost
+	return lostErrors[t.state.EndedBy(time.Now())]
 }
 
 type termKey struct{}
