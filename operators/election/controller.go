@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	nativev1 "k8s.io/api/coordination/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,6 +18,10 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 	"github.com/tenure/tenure/operators/election/ballot"
@@ -55,94 +60,160 @@ func (c *Config) Validate() error {
 	return nil
 }
 
-// AddToScheme registers the types that Events refer to.
+func (c *Config) check() error {
+	if err := c.Validate(); err != nil {
+		return err
+	}
+	if c.Events == nil || c.Logger == nil {
+		return errors.New("election: Config.Events and Config.Logger are required")
+	}
+	return nil
+}
+
+// AddToScheme registers the types that the controller watches and attaches Events to.
 func AddToScheme(scheme *runtime.Scheme) error {
 	return errors.Join(coordinationv1.AddToScheme(scheme), nativev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
 type controller struct {
 	Config
+	// Reads come from the cache. Writes go through kube and candidates.
+	cache      ctrlcache.Cache
 	kube       kubernetes.Interface
 	candidates *v1alpha1.Client
 	// keepsFields means that the server stores a Lease's strategy and preferred holder.
 	keepsFields atomic.Bool
+	// servesNative means that this controller also elects coordination.k8s.io candidates.
+	servesNative bool
 
-	leases   cache.SharedIndexInformer
-	sources  []cache.SharedIndexInformer
 	queue    workqueue.TypedRateLimitingInterface[cache.ObjectName]
 	memories sync.Map // *memory, by Lease; only the worker that has the Lease uses one
 }
 
-// New checks the settings and the server. It returns the function that runs the controller
-// until its context ends, which may be called once.
+// Setup checks the settings and the API server, and adds the controller to a manager. The
+// manager's scheme needs [AddToScheme], and its cache must cover cfg.Namespace and no more.
+func Setup(ctx context.Context, mgr manager.Manager, cfg Config) error {
+	if err := cfg.check(); err != nil {
+		return err
+	}
+	c, err := newController(ctx, mgr, cfg)
+	if err != nil {
+		return err
+	}
+	return mgr.Add(manager.RunnableFunc(c.run))
+}
+
+// New is [Setup] for a program without a manager: the controller gets a cache of its own. New
+// returns a function, to be called once, that runs the controller until its context ends.
 func New(ctx context.Context, server *rest.Config, cfg Config) (run func(context.Context) error, err error) {
-	c := &controller{Config: cfg}
-	if err := cfg.Validate(); err != nil {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(cfg.check(), AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	if cfg.Events == nil || cfg.Logger == nil {
-		return nil, errors.New("election: Config.Events and Config.Logger are required")
-	}
-	if c.kube, err = kubernetes.NewForConfig(server); err != nil {
+	own, err := cluster.New(server, func(o *cluster.Options) {
+		if o.Scheme = scheme; cfg.Namespace != "" {
+			o.Cache.DefaultNamespaces = map[string]ctrlcache.Config{cfg.Namespace: {}}
+		}
+	})
+	if err != nil {
 		return nil, err
 	}
-	if c.candidates, err = v1alpha1.NewClient(server); err != nil {
+	c, err := newController(ctx, own, cfg)
+	if err != nil {
 		return nil, err
 	}
-	if c.leases, err = newInformer(ctx, c.kube.CoordinationV1().Leases(c.Namespace), &coordinationv1.Lease{}); err != nil {
+	return func(ctx context.Context) error {
+		tasks, ctx := errgroup.WithContext(ctx)
+		tasks.Go(func() error { return own.Start(ctx) })
+		tasks.Go(func() error { return c.run(ctx) })
+		return tasks.Wait()
+	}, nil
+}
+
+func newController(ctx context.Context, from cluster.Cluster, cfg Config) (c *controller, err error) {
+	c = &controller{Config: cfg, cache: from.GetCache()}
+	if c.kube, err = kubernetes.NewForConfig(from.GetConfig()); err != nil {
+		return nil, err
+	}
+	if c.candidates, err = v1alpha1.NewClient(from.GetConfig()); err != nil {
+		return nil, err
+	}
+	// An informer that cannot list only logs and retries, so try each list now and fail early.
+	tryList := func(list client.ObjectList) error {
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		return from.GetAPIReader().List(ctx, list, client.InNamespace(c.Namespace), client.Limit(1))
+	}
+	if err := tryList(&coordinationv1.LeaseList{}); err != nil {
 		return nil, fmt.Errorf("list Leases: %w", err)
 	}
-	ours, err := newInformer(ctx, c.candidates.In(c.Namespace), &v1alpha1.LeaseCandidate{})
-	if err != nil {
+	if err := tryList(&v1alpha1.LeaseCandidateList{}); err != nil {
 		return nil, fmt.Errorf("list LeaseCandidates, whose CRD must be installed: %w", err)
 	}
-	c.sources = append(c.sources, ours)
 	if err := c.probe(ctx); err != nil {
 		return nil, fmt.Errorf("create a Lease as a dry run: %w", err)
 	}
-	if c.Native && c.keepsFields.Load() {
-		c.Logger.WarnContext(ctx, "the CoordinatedLeaderElection gate is on, so native candidates are left to the API server")
-	} else if c.Native {
-		native, err := newInformer(ctx, c.kube.CoordinationV1beta1().LeaseCandidates(c.Namespace), &nativev1.LeaseCandidate{})
-		if err != nil {
+	if c.servesNative = c.Native && !c.keepsFields.Load(); c.servesNative {
+		if err := tryList(&nativev1.LeaseCandidateList{}); err != nil {
 			return nil, fmt.Errorf("--native-candidates needs an API server with --runtime-config=coordination.k8s.io/v1beta1=true: %w", err)
 		}
-		c.sources = append(c.sources, native)
+	} else if c.Native {
+		c.Logger.WarnContext(ctx, "the CoordinatedLeaderElection gate is on, so native candidates are left to the API server")
 	}
-	return c.run, nil
+	return c, nil
 }
 
 func (c *controller) run(ctx context.Context) error {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	c.queue = workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](10*time.Millisecond, c.Window),
 		workqueue.TypedRateLimitingQueueConfig[cache.ObjectName]{Name: "elections"})
 	defer c.queue.ShutDown()
 
-	var synced []cache.InformerSynced
-	for _, informer := range append([]cache.SharedIndexInformer{c.leases}, c.sources...) {
-		handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-			AddFunc: c.enqueue, DeleteFunc: c.enqueue,
-			// After a missed deletion, the two can be for different Leases.
-			UpdateFunc: func(was, is any) { c.enqueue(was); c.enqueue(is) },
-		})
-		if err != nil {
-			return err
-		}
-		synced = append(synced, handler.HasSynced)
-		tasks.Go(func() { informer.RunWithContext(ctx) })
+	synced, err := c.watch(ctx)
+	if err != nil {
+		return err
 	}
-	if cache.WaitForCacheSync(ctx.Done(), synced...) {
-		c.Logger.InfoContext(ctx, "electing", "window", c.Window, "lease_fields", c.keepsFields.Load(), "native", len(c.sources) > 1)
+	if c.cache.WaitForCacheSync(ctx) && cache.WaitForCacheSync(ctx.Done(), synced...) {
+		c.Logger.InfoContext(ctx, "electing", "window", c.Window, "lease_fields", c.keepsFields.Load(), "native", c.servesNative)
 		for range workers {
 			tasks.Go(func() { c.work(ctx) })
 		}
 	}
 	<-ctx.Done()
 	return nil
+}
+
+// watch adds the controller's informers to the cache. It runs only once this replica leads, so
+// that a standby does not watch every Lease, and because a manager does not stop on SIGTERM until
+// the informers that were added before its start have synced.
+func (c *controller) watch(ctx context.Context) (synced []cache.InformerSynced, err error) {
+	kinds := []client.Object{&v1alpha1.LeaseCandidate{}}
+	if c.servesNative {
+		kinds = append(kinds, &nativev1.LeaseCandidate{})
+	}
+	for _, kind := range kinds {
+		if err := c.cache.IndexField(ctx, kind, leaseNameIndex, leaseNameOf); err != nil {
+			return nil, err
+		}
+	}
+	for _, kind := range append(kinds, &coordinationv1.Lease{}) {
+		informer, err := c.cache.GetInformer(ctx, kind, ctrlcache.BlockUntilSynced(false))
+		if err != nil {
+			return nil, err
+		}
+		handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+			AddFunc: c.enqueue, DeleteFunc: c.enqueue,
+			// If the watch missed a deletion, the old and the new candidate can name different Leases.
+			UpdateFunc: func(was, is any) { c.enqueue(was); c.enqueue(is) },
+		})
+		if err != nil {
+			return nil, err
+		}
+		synced = append(synced, handler.HasSynced)
+	}
+	return synced, nil
 }
 
 func (c *controller) enqueue(obj any) {

@@ -7,26 +7,22 @@ import (
 	"fmt"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	nativev1 "k8s.io/api/coordination/v1beta1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 	"github.com/tenure/tenure/operators/election/ballot"
 )
 
-type object interface {
-	metav1.Object
-	runtime.Object
-}
-
 // An entry is a LeaseCandidate of either API.
 type entry struct {
-	object
+	client.Object
 	v1alpha1.LeaseCandidateSpec
 	native bool
 }
@@ -84,25 +80,41 @@ func (c *controller) collect(ctx context.Context, e entry) error {
 	return c.candidates.In(e.GetNamespace()).Delete(ctx, e.GetName(), unchanged)
 }
 
-const byLease = "lease"
+// leaseNameIndex is the cache's index of candidates by the Lease that they want.
+const leaseNameIndex = "election.leaseName"
 
-type watchable[List runtime.Object] interface {
-	List(context.Context, metav1.ListOptions) (List, error)
-	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+func leaseNameOf(obj client.Object) []string {
+	e, _ := entryOf(obj)
+	return []string{e.LeaseName}
 }
 
-// newInformer fails at once where the informer would only log and try again.
-func newInformer[List runtime.Object](ctx context.Context, api watchable[List], kind runtime.Object) (cache.SharedIndexInformer, error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	_, err := api.List(ctx, metav1.ListOptions{Limit: 1})
-	return cache.NewSharedIndexInformer(&cache.ListWatch{
-		ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return api.List(ctx, o) },
-		WatchFuncWithContext: api.Watch,
-	}, kind, 0, cache.Indexers{byLease: func(obj any) ([]string, error) {
-		if e, ok := entryOf(obj); ok {
-			return []string{e.lease().String()}, nil
+// cachedEntries returns the candidates for a Lease, with the native ones last.
+func (c *controller) cachedEntries(ctx context.Context, lease cache.ObjectName) (entries []entry, err error) {
+	lists := []client.ObjectList{&v1alpha1.LeaseCandidateList{}}
+	if c.servesNative {
+		lists = append(lists, &nativev1.LeaseCandidateList{})
+	}
+	for _, list := range lists {
+		if err := c.cache.List(ctx, list, client.InNamespace(lease.Namespace), client.MatchingFields{leaseNameIndex: lease.Name}); err != nil {
+			return nil, err
 		}
-		return nil, nil
-	}}), err
+		items, err := meta.ExtractList(list)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range items {
+			e, _ := entryOf(item)
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
+}
+
+// cachedLease returns nil if there is no such Lease.
+func (c *controller) cachedLease(ctx context.Context, name cache.ObjectName) (*coordinationv1.Lease, error) {
+	lease := &coordinationv1.Lease{}
+	if err := c.cache.Get(ctx, name.AsNamespacedName(), lease); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return lease, nil
 }

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/operators/election/ballot"
 )
@@ -35,19 +36,15 @@ func raced(err error) bool {
 
 func (c *controller) sync(ctx context.Context, name cache.ObjectName) (again time.Duration, err error) {
 	r := &round{controller: c, name: name, warnings: map[string]bool{}}
-	for _, source := range c.sources {
-		objects, _ := source.GetIndexer().ByIndex(byLease, name.String()) // The index exists.
-		for _, obj := range objects {
-			e, _ := entryOf(obj)
-			r.entries = append(r.entries, e)
-		}
+	if r.entries, err = c.cachedEntries(ctx, name); err != nil {
+		return 0, err
 	}
 	if len(r.entries) == 0 {
 		c.memories.Delete(name)
 		return 0, nil
 	}
-	if obj, ok, _ := c.leases.GetIndexer().GetByKey(name.String()); ok {
-		r.current = obj.(*coordinationv1.Lease)
+	if r.current, err = c.cachedLease(ctx, name); err != nil {
+		return 0, err
 	}
 	remembered, _ := c.memories.LoadOrStore(name, &memory{candidates: map[types.UID]*acquaintance{}})
 	r.memory = remembered.(*memory)
@@ -85,11 +82,11 @@ func (r *round) standing(ctx context.Context, lease *ballot.Lease, now time.Time
 			err = errors.New("a candidate of tenure.example.com has the same name")
 		}
 		if err != nil {
-			r.warn(ctx, e.object, "CandidateUnfit", fmt.Sprintf("%s is left out of the election: %v", c.Name, err))
+			r.warn(ctx, e.Object, "CandidateUnfit", fmt.Sprintf("%s is left out of the election: %v", c.Name, err))
 		} else if e.GetDeletionTimestamp() == nil {
 			c.Heard, c.Pinged = age(now, r.of(e).heardAt), age(now, r.of(e).pingedAt)
 			if c.Stuck = r.of(e).stuck(c.Name, lease, now); c.Stuck {
-				r.warn(ctx, e.object, "OfferNotAccepted", c.Name+" answers pings but did not accept the Lease, and ranks last for a while")
+				r.warn(ctx, e.Object, "OfferNotAccepted", c.Name+" answers pings but did not accept the Lease, and ranks last for a while")
 			}
 			all = append(all, c)
 		}
@@ -145,15 +142,15 @@ func (r *round) collectSilent(ctx context.Context, now time.Time) (next time.Dur
 }
 
 // subject is what an Event about the whole election is attached to.
-func (r *round) subject() object {
+func (r *round) subject() client.Object {
 	if r.current != nil {
 		return r.current
 	}
-	return slices.MinFunc(r.entries, func(a, b entry) int { return cmp.Compare(a.GetName(), b.GetName()) }).object
+	return slices.MinFunc(r.entries, func(a, b entry) int { return cmp.Compare(a.GetName(), b.GetName()) }).Object
 }
 
 // warn reports a state once, for as long as it lasts.
-func (r *round) warn(ctx context.Context, about object, reason, message string) {
+func (r *round) warn(ctx context.Context, about client.Object, reason, message string) {
 	if r.warnings[message] = true; !r.reported[message] {
 		r.Logger.WarnContext(ctx, message, "lease", r.name.String())
 		r.Events.Eventf(about, nil, corev1.EventTypeWarning, reason, "Elect", "%.250s", message)

@@ -29,11 +29,7 @@ func main() {
 		Validate: cfg.Validate,
 		Setup: func(ctx context.Context, mgr manager.Manager, namespace string) error {
 			cfg.Namespace, cfg.Events, cfg.Logger = namespace, mgr.GetEventRecorder("election-controller"), slog.Default()
-			run, err := election.New(ctx, mgr.GetConfig(), cfg)
-			if err != nil {
-				return err
-			}
-			return mgr.Add(manager.RunnableFunc(run))
+			return election.Setup(ctx, mgr, cfg)
 		},
 	})
 }
