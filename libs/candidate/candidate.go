@@ -29,8 +29,8 @@ type Candidate struct {
 	candidates *gentype.ClientWithList[*v1alpha1.LeaseCandidate, *v1alpha1.LeaseCandidateList]
 }
 
-// New checks cfg, and makes no request. The account needs get, list, watch and update on
-// Leases, and those with create and delete on LeaseCandidates.
+// New checks cfg, and makes no request. The service account needs get, list, watch and update on
+// Leases. On LeaseCandidates it needs the same verbs, and also create and delete.
 func New(server *rest.Config, cfg Config) (*Candidate, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, fmt.Errorf("candidate: %w", err)
@@ -53,13 +53,14 @@ func New(server *rest.Config, cfg Config) (*Candidate, error) {
 	}, nil
 }
 
-// Run stands for election, and calls work once in each term. After a term it stands again.
+// Run takes part in the election, and calls work once in each term. After a term has ended, it
+// waits to be chosen again.
 //
-// It returns nil when ctx ends. If work returns by itself, Run releases the Lease and
-// returns the same. It also fails if the API server refuses the candidate at the start.
+// Run returns nil when ctx ends. If work returns without being told to stop, Run releases the Lease
+// and returns work's result. Run also fails if the API server refuses the candidate at the start.
 func (c *Candidate) Run(ctx context.Context, work Work) error {
-	leading.Add(ctx, 0) // So that an alert has a series when nobody has led yet.
-	// Without the right to read the Lease, it would be chosen again and again and never accept.
+	leading.Add(ctx, 0) // Create the series, so that an alert can fire before anyone has led.
+	// A candidate that may not read the Lease would be chosen again and again, and never accept.
 	readCtx, cancel := context.WithTimeout(ctx, c.timing.ReadTimeout())
 	defer cancel()
 	if _, err := c.read(readCtx); apierrors.IsForbidden(err) {
@@ -67,31 +68,31 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 	}
 
 	var (
-		tasks    sync.WaitGroup
-		standErr error
-		declared = make(chan struct{})
-		changes  = make(mailbox[*coordinationv1.Lease], 1)
+		tasks       sync.WaitGroup
+		registerErr error
+		registered  = make(chan struct{})
+		changes     = make(mailbox[*coordinationv1.Lease], 1)
 	)
-	campaign, withdraw := context.WithCancel(ctx)
-	// The watch outlasts the campaign, as work can be slow to stop.
+	campaign, endCampaign := context.WithCancel(ctx)
+	// The watch outlives ctx, because the Lease is renewed until the work has returned.
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	tasks.Go(func() {
-		defer withdraw()
-		standErr = c.stand(campaign, sync.OnceFunc(func() { close(declared) }))
+		defer endCampaign()
+		registerErr = c.keepRegistered(campaign, sync.OnceFunc(func() { close(registered) }))
 	})
 	watchOne(background, &tasks, c.cfg.Lease, &coordinationv1.Lease{}, changes.put, c.leases.List, c.leases.Watch)
 
 	var err error
 	select {
-	case <-declared:
+	case <-registered:
 		err = c.campaign(campaign, changes, work)
 	case <-campaign.Done():
 	}
-	withdraw()
+	endCampaign()
 	stop()
 	tasks.Wait()
-	if standErr != nil {
-		return fmt.Errorf("candidate %s: %w", c.cfg.Name, standErr)
+	if registerErr != nil {
+		return fmt.Errorf("candidate %s: %w", c.cfg.Name, registerErr)
 	}
 	return err
 }

@@ -22,15 +22,16 @@ type Config struct {
 	// Name is this replica's identity, and its LeaseCandidate's name. It must be unique in
 	// the namespace, also among candidates for other Leases. A pod's name will do.
 	Name string
-	// BinaryVersion is a semantic version, with or without a leading v. EmulationVersion is
-	// the one that the binary behaves as, and defaults to the same.
+	// BinaryVersion is a semantic version, with or without a leading v. EmulationVersion is the
+	// version whose behavior the binary emulates, and defaults to BinaryVersion.
 	BinaryVersion, EmulationVersion string
-	// Strategies has the most preferred first. The default is OldestEmulationVersion.
+	// Strategies lists the acceptable ways to choose a holder, the most preferred first. The default
+	// is OldestEmulationVersion.
 	Strategies []v1alpha1.Strategy
-	// Priority counts under HighestPriority.
+	// Priority ranks this candidate under the HighestPriority strategy.
 	Priority int32
-	// LeaseDuration is how long a crashed holder goes unreplaced: whole seconds from 2 s to
-	// an hour, and the same for all candidates. The default is 15 s.
+	// LeaseDuration is how long it takes until a crashed holder is replaced. It must be whole seconds
+	// from 2 s to an hour, and the same for all candidates. The default is 15 s.
 	LeaseDuration time.Duration
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
@@ -60,8 +61,8 @@ func (c *Config) complete() error {
 	return errors.Join(errs...)
 }
 
-// declare writes the candidate's part of a spec.
-func (c *Config) declare(spec *v1alpha1.LeaseCandidateSpec) {
+// fillSpec sets the fields of a spec that the candidate is responsible for, and advances RenewTime.
+func (c *Config) fillSpec(spec *v1alpha1.LeaseCandidateSpec) {
 	plain := func(text string) v1alpha1.Version {
 		return v1alpha1.Version(strings.TrimPrefix(strings.TrimSpace(text), "v"))
 	}

@@ -1,20 +1,22 @@
-// Package candidate is a replica's side of a coordinated election on Kubernetes. The
-// replica declares itself, Tenure's election controller chooses the holder of an ordinary
-// Lease, and [Candidate.Run] runs the work for as long as this process holds it.
+// Package candidate is a replica's side of a coordinated election on Kubernetes. The replica
+// registers a LeaseCandidate, Tenure's election controller chooses the holder of an ordinary Lease,
+// and [Candidate.Run] runs the work for as long as this process holds that Lease.
 //
 // # Guarantees
 //
-//  1. A term begins with a conditional write of this process's incarnation. Of two
-//     processes with one name, only one succeeds.
+//  1. A term begins when the process accepts the Lease, by writing its incarnation (a random
+//     identity) into it with a conditional update. If two processes have the same name, only one of
+//     them succeeds.
 //  2. That write's resourceVersion is the term's [Token]. It grows with every term, even if
 //     the Lease is deleted and created again.
-//  3. Unless the predecessor is known to have released or expired, the work starts only
-//     after one Lease duration.
-//  4. A term ends two thirds of a Lease duration after its last successful renewal was
-//     sent. The rest is for the work to stop in.
-//  5. To step down it stops the work, waits for it, and then releases. It renews
-//     meanwhile, and the release is conditional, so it never erases a successor.
-//  6. The holder needs no controller to go on leading.
+//  3. Unless the previous holder is known to have released the Lease or let it expire, the work
+//     starts only after one Lease duration.
+//  4. A term ends two thirds of a Lease duration after its last successful renewal was sent. The
+//     remaining third gives the work time to stop.
+//  5. A holder steps down by cancelling the work, waiting for it to return, and then releasing the
+//     Lease. It keeps renewing while it waits. The release is a conditional update, so it never
+//     overwrites a successor.
+//  6. A holder keeps leading while the election controller is down.
 //
 // # Limits
 //
@@ -22,7 +24,8 @@
 // whose work is slow to stop after its term has ended, can overlap with its successor. Only
 // a receiver that compares tokens is safe from that.
 //
-// Deadlines assume that clocks run at about the same rate, and keep running; what time they
-// show does not matter. After a Lease is deleted, the wait covers the former holder only if
-// that had no longer a duration. Restoring the cluster's etcd can rewind tokens.
+// Deadlines assume that clocks run at about the same rate and do not stop; they need not show the
+// same time. After a Lease is deleted, the new holder's wait is long enough only if the former
+// holder's Lease duration was no longer than its own. Restoring the cluster's etcd from a backup
+// can make tokens go back.
 package candidate

@@ -96,7 +96,7 @@ func await[T any](f fixture, c <-chan T) (value T) {
 	select {
 	case value = <-c:
 	case <-f.ctx.Done():
-		f.Fatal("it never came")
+		f.Fatal("gave up waiting for a value on a channel")
 	}
 	return value
 }
@@ -105,7 +105,7 @@ func (f fixture) meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: f.namespace, Name: name}
 }
 
-// lease is empty while there is none.
+// lease returns the stored Lease, or an empty one if there is none.
 func (f fixture) lease() *coordinationv1.Lease {
 	f.Helper()
 	lease := &coordinationv1.Lease{ObjectMeta: f.meta("lease")}
@@ -113,7 +113,7 @@ func (f fixture) lease() *coordinationv1.Lease {
 	return lease
 }
 
-// edit creates the Lease if there is none.
+// edit changes the Lease, and creates it if there is none.
 func (f fixture) edit(change func(*coordinationv1.Lease)) (lease *coordinationv1.Lease) {
 	f.Helper()
 	f.ok(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
@@ -144,14 +144,14 @@ func (f fixture) awaitRenewals(n int) {
 	}
 }
 
-func (f fixture) declared(name string) *v1alpha1.LeaseCandidate {
+func (f fixture) registered(name string) *v1alpha1.LeaseCandidate {
 	f.Helper()
 	c := &v1alpha1.LeaseCandidate{}
 	f.ok(client.IgnoreNotFound(admin.Get(f.ctx, client.ObjectKey{Namespace: f.namespace, Name: name}, c)))
 	return c
 }
 
-// A term is one call of the work, which returns once it is told to and may.
+// A term is one call of the work, which returns when finish is closed or the test requireEnd.
 type term struct {
 	*candidate.Term
 	ctx    context.Context
@@ -159,24 +159,24 @@ type term struct {
 	finish chan struct{}
 }
 
-// A process is one Run.
+// A process is one call of Run.
 type process struct {
 	terms  chan term
 	stop   context.CancelFunc
 	result chan error
-	// onWrite, if set, stands between it and the server for each write of the Lease.
+	// onWrite, if set, intercepts each write of the Lease. It calls send to pass the write on.
 	onWrite atomic.Pointer[func(send func() error) error]
-	watches sync.RWMutex // locked while it hears nothing
+	watches sync.RWMutex // locked to hold back its watch events
 }
 
 func (p *process) intercept(f func(send func() error) error) { p.onWrite.Store(&f) }
 
-type tap struct {
+type interceptor struct {
 	p    *process
 	next http.RoundTripper
 }
 
-func (t tap) RoundTrip(req *http.Request) (resp *http.Response, err error) {
+func (t interceptor) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 	if hook := t.p.onWrite.Load(); hook != nil && req.Method == http.MethodPut && strings.Contains(req.URL.Path, "/leases/") {
 		if err := (*hook)(func() error {
 			resp, err = t.next.RoundTrip(req) //nolint:bodyclose // The client closes it.
@@ -222,7 +222,7 @@ func (f fixture) runOn(route *rest.Config, cfg candidate.Config, work candidate.
 	f.Helper()
 	ctx, stop := context.WithCancel(f.ctx)
 	p := &process{terms: make(chan term, 9), stop: stop, result: make(chan error, 1)}
-	route.Wrap(func(next http.RoundTripper) http.RoundTripper { return tap{p, next} })
+	route.Wrap(func(next http.RoundTripper) http.RoundTripper { return interceptor{p, next} })
 	c, err := candidate.New(route, cfg)
 	f.ok(err)
 	if work == nil {
@@ -244,9 +244,9 @@ func (f fixture) runOn(route *rest.Config, cfg candidate.Config, work candidate.
 
 func (f fixture) start(name string) *process {
 	f.Helper()
-	was := f.declared(name).ResourceVersion
+	was := f.registered(name).ResourceVersion
 	p := f.run(f.config(name), nil)
-	f.until("it has declared itself", func() bool { return f.declared(name).ResourceVersion != was })
+	f.until("it has registered", func() bool { return f.registered(name).ResourceVersion != was })
 	return p
 }
 
@@ -258,14 +258,14 @@ func (f fixture) leading() (*process, term) {
 	return p, await(f, p.terms)
 }
 
-func (f fixture) ends(t term, cause error) {
+func (f fixture) requireEnd(t term, cause error) {
 	f.Helper()
 	if await(f, t.ctx.Done()); !errors.Is(context.Cause(t.ctx), cause) {
 		f.Fatalf("the term ended with %v, want %v", context.Cause(t.ctx), cause)
 	}
 }
 
-func (f fixture) grew(from, to term) {
+func (f fixture) requireLargerToken(from, to term) {
 	f.Helper()
 	if order, err := to.Token().Compare(from.Token()); order != 1 {
 		f.Fatalf("the token went from %s to %s: %v", from.Token(), to.Token(), err)

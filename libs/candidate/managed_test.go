@@ -47,7 +47,7 @@ func TestEachTermHasAManagerThatStopsBeforeTheRelease(t *testing.T) {
 		f.until("it releases", func() bool { return v1alpha1.Released(f.lease()) })
 		terms = append(terms, r)
 	}
-	f.grew(terms[0], terms[1])
+	f.requireLargerToken(terms[0], terms[1])
 }
 
 func TestTermThatEndsDuringSetUpLeavesNoPortBound(t *testing.T) {
@@ -64,17 +64,18 @@ func TestTermThatEndsDuringSetUpLeavesNoPortBound(t *testing.T) {
 	}
 }
 
-// A lingerer needs no election, so a manager waits for it before it stops its controllers.
-type lingerer struct{ until <-chan struct{} }
+// A slowRunnable needs no leader election, so a manager waits for it before it stops its
+// controllers.
+type slowRunnable struct{ until <-chan struct{} }
 
-func (l lingerer) Start(context.Context) error { <-l.until; return nil }
-func (lingerer) NeedLeaderElection() bool      { return false }
+func (l slowRunnable) Start(context.Context) error { <-l.until; return nil }
+func (slowRunnable) NeedLeaderElection() bool      { return false }
 
 func TestLostTermStopsTheControllersAtOnce(t *testing.T) {
 	f := newFixture(t)
 	started := make(chan context.Context, 1)
 	f.run(f.config("a"), managed.Work(server, manager.Options{Metrics: metricsserver.Options{BindAddress: "0"}}, func(_ context.Context, mgr manager.Manager) error {
-		return errors.Join(mgr.Add(lingerer{f.ctx.Done()}), mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		return errors.Join(mgr.Add(slowRunnable{f.ctx.Done()}), mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			started <- ctx
 			<-ctx.Done()
 			return nil

@@ -24,7 +24,8 @@ var (
 	termsEnded, _ = otel.Meter(scope).Int64Counter("tenure.candidate.terms.ended", metric.WithDescription("Terms that ended, by cause."))
 )
 
-// The Lease has the W3C form, whichever propagator the program has chosen.
+// traceparent returns ctx's span in the W3C format, which the Lease uses whichever propagator the
+// program has configured.
 func traceparent(ctx context.Context) string {
 	fields := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(ctx, fields)

@@ -12,7 +12,8 @@ import (
 	"github.com/tenure/tenure/libs/candidate/internal/elector"
 )
 
-// The causes with which a work's context ends, beside that of Run's own.
+// When the work's context ends, [context.Cause] wraps one of these errors, unless it is Run's own
+// context that has ended.
 var (
 	// ErrLost means that a successor may start at any moment.
 	ErrLost = errors.New("the term is over")
@@ -27,12 +28,12 @@ var lostErrors = map[elector.Cause]error{
 	elector.Released: fmt.Errorf("%w: the Lease was released", ErrLost),
 }
 
-// A Token tells the terms of one Lease apart. It is a resourceVersion, so do not compare
-// it as text or as a number.
+// A Token identifies and orders the terms of one Lease. It is a resourceVersion: use
+// [Token.Compare], and do not compare it as text or as a number.
 type Token string
 
-// Compare returns -1, 0 or +1 as t is of an earlier, the same or a later term than other.
-// It fails if either is not a token.
+// Compare returns -1 if t is from an earlier term than other, 0 if from the same term, and +1 if
+// from a later one. It fails if either is not a valid token.
 func (t Token) Compare(other Token) (int, error) {
 	return resourceversion.CompareResourceVersion(string(t), string(other))
 }
@@ -49,7 +50,8 @@ type Term struct {
 func (t *Term) Token() Token { return t.token }
 
 // Check returns nil if no successor can have started yet, and otherwise an error wrapping
-// [ErrLost]. It reads the clock, so after a pause it knows before the context does.
+// [ErrLost]. It reads the clock, so after the process was paused it reports the loss even before
+// the work's context is cancelled.
 func (t *Term) Check() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -58,7 +60,8 @@ func (t *Term) Check() error {
 
 type termKey struct{}
 
-// TermFrom returns the term of a work's context, or nil.
+// TermFrom returns the term that ctx belongs to, or nil if ctx is not derived from a work's
+// context.
 func TermFrom(ctx context.Context) *Term {
 	term, _ := ctx.Value(termKey{}).(*Term)
 	return term

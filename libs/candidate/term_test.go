@@ -23,10 +23,10 @@ func TestHolderStopsWaitsAndReleasesWhenAnotherIsPreferred(t *testing.T) {
 		t.Error("the context does not have the term")
 	}
 	f.prefer("b")
-	f.ends(first, candidate.ErrPreferred)
+	f.requireEnd(first, candidate.ErrPreferred)
 	f.awaitRenewals(1)
 	if v1alpha1.Holder(f.lease()) != "a" || first.Check() != nil {
-		t.Fatal("it let go while its work ran")
+		t.Fatal("it gave up the Lease while its work was running")
 	}
 	close(first.finish)
 	f.until("it releases", func() bool { return v1alpha1.Released(f.lease()) })
@@ -36,21 +36,22 @@ func TestHolderStopsWaitsAndReleasesWhenAnotherIsPreferred(t *testing.T) {
 
 	f.offer("a", v1alpha1.PredecessorReleased)
 	second := await(f, p.terms)
-	f.grew(first, second)
+	f.requireLargerToken(first, second)
 	p.stop()
 	close(second.finish)
-	if f.ok(await(f, p.result)); !v1alpha1.Released(f.lease()) || f.declared("a").Name != "" {
-		t.Errorf("after its shutdown there are %v and %v", f.lease(), f.declared("a"))
+	if f.ok(await(f, p.result)); !v1alpha1.Released(f.lease()) || f.registered("a").Name != "" {
+		t.Errorf("after its shutdown there are %v and %v", f.lease(), f.registered("a"))
 	}
 }
 
 func TestDeletedLeaseEndsTheTermAndTheNextWaits(t *testing.T) {
 	f := newFixture(t)
 	p, first := f.leading()
-	// Only its next renewal can tell it, and that must not bring the Lease back.
+	// With the watch held back, only the next renewal finds the deletion. It must not recreate the
+	// Lease.
 	p.watches.Lock()
 	f.ok(admin.Delete(f.ctx, f.lease()))
-	f.ends(first, candidate.ErrLost)
+	f.requireEnd(first, candidate.ErrLost)
 	p.watches.Unlock()
 	close(first.finish)
 	if f.lease().UID != "" {
@@ -60,7 +61,7 @@ func TestDeletedLeaseEndsTheTermAndTheNextWaits(t *testing.T) {
 	offered := time.Now()
 	f.offer("a", v1alpha1.PredecessorUnknown)
 	second := await(f, p.terms)
-	if f.grew(first, second); second.began.Sub(offered) < duration {
+	if f.requireLargerToken(first, second); second.began.Sub(offered) < duration {
 		t.Errorf("it began after %v", second.began.Sub(offered))
 	}
 }
@@ -83,13 +84,13 @@ func TestHolderThatIsStillWaitingPassesTheWaitOn(t *testing.T) {
 	cfg := f.config("a")
 	cfg.LeaseDuration = time.Hour
 	p := f.run(cfg, nil)
-	// A third party names the holder, and says no more.
+	// A third party's controller sets the holder, and says nothing about the previous one.
 	f.edit(func(lease *coordinationv1.Lease) { lease.Spec.HolderIdentity = ptr.To("a") })
 	f.until("it accepts", func() bool { return f.lease().Spec.AcquireTime != nil })
 	f.prefer("b")
-	f.until("it makes way", func() bool { return v1alpha1.Holder(f.lease()) == "" })
+	f.until("it releases", func() bool { return v1alpha1.Holder(f.lease()) == "" })
 	if v1alpha1.Released(f.lease()) || len(p.terms) > 0 {
-		t.Error("it vouched for a predecessor that it knows nothing of")
+		t.Error("it started work, or let a successor start, without waiting for the unknown predecessor")
 	}
 }
 
@@ -137,7 +138,7 @@ func TestClientGoProcessWithTheSameNameEndsTheTerm(t *testing.T) {
 	f := newFixture(t)
 	_, first := f.leading()
 	f.edit(func(lease *coordinationv1.Lease) { lease.Spec.RenewTime = ptr.To(metav1.NowMicro()) })
-	f.ends(first, candidate.ErrLost)
+	f.requireEnd(first, candidate.ErrLost)
 }
 
 func TestDeadlineCountsFromBeforeTheRequest(t *testing.T) {
@@ -158,12 +159,12 @@ func TestDeadlineCountsFromBeforeTheRequest(t *testing.T) {
 	if !errors.Is(first.Check(), candidate.ErrLost) {
 		t.Error("the slow reply lengthened the term")
 	}
-	f.ends(first, candidate.ErrLost)
+	f.requireEnd(first, candidate.ErrLost)
 
-	// Nobody has come between, so it needs no controller to go on.
+	// There was no other holder meanwhile, so it starts a new term without the controller.
 	p.onWrite.Store(nil)
 	close(first.finish)
-	f.grew(first, await(f, p.terms))
+	f.requireLargerToken(first, await(f, p.terms))
 }
 
 func TestLostRepliesCostNeitherTheLeaseNorTheTerm(t *testing.T) {
@@ -187,12 +188,12 @@ func TestWorkThatFailsReleasesAndEndsRun(t *testing.T) {
 	failure := errors.New("broken")
 	p := f.run(f.config("a"), func(context.Context, *candidate.Term) error { return failure })
 	f.offer("a", v1alpha1.PredecessorExpired)
-	if err := await(f, p.result); !errors.Is(err, failure) || !v1alpha1.Released(f.lease()) || f.declared("a").Name != "" {
+	if err := await(f, p.result); !errors.Is(err, failure) || !v1alpha1.Released(f.lease()) || f.registered("a").Name != "" {
 		t.Errorf("got %v, and left %v", err, f.lease())
 	}
 }
 
-func TestLateReleaseByClientGoDoesNotSpeakForTheHolder(t *testing.T) {
+func TestLateReleaseByClientGoDoesNotCountAsTheHolders(t *testing.T) {
 	f := newFixture(t)
 	f.leading()
 	if v1alpha1.Released(f.edit(func(lease *coordinationv1.Lease) {

@@ -14,25 +14,27 @@ import (
 	"github.com/tenure/tenure/libs/candidate"
 )
 
-// Work makes a manager in each term, as one cannot be started twice, and has setup add the
-// controllers. [candidate.TermFrom] finds the term in a reconcile's context.
+// Work returns work that creates a new manager in each term, because a manager cannot be started
+// twice, and calls setup to add the controllers. In a reconcile, [candidate.TermFrom] gets the term
+// from the context.
 //
-// The manager's own election is turned off, and it waits for its controllers however long
-// they take, so that the Lease is not released while one still runs. Its base context is
-// the term's. It serves no probes or profiles, and metrics and webhooks only during a term:
-// serve them from another manager. A manager does not stop before its caches have filled, so
-// one that cannot list a kind keeps the Lease.
+// Work turns the manager's own leader election off. The manager waits for its controllers however
+// long they take to stop, so that the Lease is not released while one still runs. Its base context
+// has the values of the term's context. It serves no health probes or pprof, and serves metrics and
+// webhooks only during a term: serve them from another manager. A manager does not stop before its
+// caches have synced, so one that cannot list a kind keeps the Lease.
 func Work(server *rest.Config, options manager.Options, setup func(context.Context, manager.Manager) error) candidate.Work {
 	return func(ctx context.Context, _ *candidate.Term) error {
 		o := options
-		// A manager writes its defaults into these.
+		// Copy these, because a manager writes its defaults into them.
 		o.Cache.DefaultNamespaces, o.Cache.ByObject = maps.Clone(o.Cache.DefaultNamespaces), maps.Clone(o.Cache.ByObject)
 		if o.Client.Cache != nil {
 			o.Client.Cache = ptr.To(*o.Client.Cache)
 		}
 		o.LeaderElection, o.GracefulShutdownTimeout = false, ptr.To[time.Duration](-1)
-		o.Controller.SkipNameValidation = ptr.To(true) // The last term has used the names.
-		// Making a manager binds these, and one that is never started would keep them from the next.
+		o.Controller.SkipNameValidation = ptr.To(true) // The previous term used the same controller names.
+		// manager.New binds these ports. If the manager is then never started, they stay bound and the
+		// next term cannot use them.
 		o.HealthProbeBindAddress, o.PprofBindAddress = "0", "0"
 		base, halt := context.WithCancel(context.WithoutCancel(ctx))
 		defer halt()
@@ -44,8 +46,9 @@ func Work(server *rest.Config, options manager.Options, setup func(context.Conte
 		if err != nil {
 			return err
 		}
-		// A manager stops one group of runnables after another, and after a loss there is no time
-		// for that. Halting it before its caches have filled would keep it from returning.
+		// A manager normally stops its groups of runnables one after another. Once the term is lost
+		// there is no time for that, so cancel them all through the base context. Wait until the caches
+		// have synced, though, or Start would never return.
 		defer context.AfterFunc(ctx, func() {
 			if errors.Is(context.Cause(ctx), candidate.ErrLost) {
 				select {

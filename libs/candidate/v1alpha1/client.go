@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// GroupVersion is where the types are served.
+// GroupVersion is the API group and version of these types.
 var GroupVersion = schema.GroupVersion{Group: "tenure.example.com", Version: "v1alpha1"}
 
 // AddToScheme registers the types.
@@ -19,7 +19,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	return nil
 }
 
-// A Client reaches candidates without a controller-runtime client.
+// A Client reads and writes LeaseCandidates without needing controller-runtime.
 //
 // +kubebuilder:object:generate=false
 type Client struct {
@@ -41,7 +41,7 @@ func NewClient(cfg *rest.Config) (*Client, error) {
 	return &Client{client, runtime.NewParameterCodec(scheme)}, err
 }
 
-// In returns the candidates of a namespace, or of all if it is empty.
+// In returns a client for one namespace, or for all namespaces if it is empty.
 func (c *Client) In(namespace string) *gentype.ClientWithList[*LeaseCandidate, *LeaseCandidateList] {
 	return gentype.NewClientWithList("leasecandidates", c.rest, c.parameters, namespace,
 		func() *LeaseCandidate { return &LeaseCandidate{} }, func() *LeaseCandidateList { return &LeaseCandidateList{} })

@@ -12,17 +12,18 @@ import (
 
 // The annotations of a Lease.
 const (
-	// These two stand in for the fields that a default API server drops.
+	// These two replace spec.strategy and spec.preferredHolder, which an API server drops unless its
+	// CoordinatedLeaderElection gate is on.
 	StrategyAnnotation        = "tenure.example.com/strategy"
 	PreferredHolderAnnotation = "tenure.example.com/preferred-holder"
 	// ReasonAnnotation is "HOLDER: why it was chosen".
 	ReasonAnnotation = "tenure.example.com/reason"
 	// OfferAnnotation is "PREDECESSOR RENEWTIME": see [Offer].
 	OfferAnnotation = "tenure.example.com/offer"
-	// IncarnationAnnotation is "HOLDER/RANDOM": the one process that has accepted.
+	// IncarnationAnnotation is "HOLDER/RANDOM", and identifies the process that accepted the Lease.
 	IncarnationAnnotation = "tenure.example.com/incarnation"
-	// TraceAnnotation is the W3C traceparent of the term that last released the Lease, for the
-	// next to link to.
+	// TraceAnnotation is the W3C traceparent of the term that last released the Lease. The next
+	// term's span links to it.
 	TraceAnnotation = "tenure.example.com/trace"
 )
 
@@ -31,7 +32,7 @@ func StrategyOf(lease *coordinationv1.Lease) Strategy {
 	return cmp.Or(Strategy(ptr.Deref(lease.Spec.Strategy, "")), Strategy(lease.Annotations[StrategyAnnotation]))
 }
 
-// PreferredHolder returns who the holder is asked to make way for, or "".
+// PreferredHolder returns the candidate to which the holder is asked to hand over, or "".
 func PreferredHolder(lease *coordinationv1.Lease) string {
 	return cmp.Or(ptr.Deref(lease.Spec.PreferredHolder, ""), lease.Annotations[PreferredHolderAnnotation])
 }
@@ -44,27 +45,29 @@ func Duration(lease *coordinationv1.Lease) time.Duration {
 	return time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
 }
 
-// Released reports whether a Lease was given up by a holder that had stopped, and knew of
-// no earlier one at work. The sign is client-go's: no holder, and a duration of one second.
-// A late client-go process writes that over whoever holds the Lease by then, but it leaves
-// that holder's incarnation.
+// Released reports whether a successor can start at once: the holder stopped its work and gave the
+// Lease up, and was no longer waiting for an earlier holder. The mark is the same as client-go's:
+// no holder, and a duration of one second. The incarnation must be gone too, because a delayed
+// client-go process writes that mark over whoever holds the Lease by then, but keeps the
+// annotations.
 func Released(lease *coordinationv1.Lease) bool {
 	return Holder(lease) == "" && Duration(lease) == time.Second && lease.Annotations[IncarnationAnnotation] == ""
 }
 
-// A Predecessor is what is known of a Lease's earlier holders.
+// A Predecessor says what is known about how a Lease's previous holder ended.
 type Predecessor string
 
-// After the first two, a new holder can start at once.
+// A new holder can start at once if its predecessor released the Lease or let it expire. Otherwise
+// it waits for one Lease duration.
 const (
 	PredecessorReleased Predecessor = "released"
 	PredecessorExpired  Predecessor = "expired"
 	PredecessorUnknown  Predecessor = "unknown"
 )
 
-// Offer reports whether a Lease's holder has been chosen and has not yet accepted, so that
-// nobody works under it. The annotation counts only with the renewTime that it names:
-// client-go keeps annotations when it takes a Lease.
+// Offer reports whether the Lease's holder has been chosen but has not accepted yet, which means
+// that it is not working. The annotation is valid only while the Lease has the renewTime that it
+// names, because client-go keeps annotations when it takes over a Lease.
 func Offer(lease *coordinationv1.Lease) (Predecessor, bool) {
 	predecessor, at, _ := strings.Cut(lease.Annotations[OfferAnnotation], " ")
 	if lease.Spec.RenewTime == nil || at != lease.Spec.RenewTime.UTC().Format(metav1.RFC3339Micro) {
@@ -73,14 +76,14 @@ func Offer(lease *coordinationv1.Lease) (Predecessor, bool) {
 	return Predecessor(predecessor), true
 }
 
-// SetOffer marks a Lease whose holder and renewTime have just been set.
+// SetOffer marks a Lease as an offer. Set its holder and renewTime first.
 func SetOffer(lease *coordinationv1.Lease, predecessor Predecessor) {
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, OfferAnnotation, string(predecessor)+" "+lease.Spec.RenewTime.UTC().Format(metav1.RFC3339Micro))
 }
 
-// NextTime returns the time to write in place of earlier ones, which may be nil: now, or just
-// after the latest of them if that is later. So a wrong clock cannot make a write look
-// like none, or like an older one.
+// NextTime returns the timestamp to write over earlier ones, which may be nil. That is now, or just
+// after the latest of them if that is later. So even with a wrong clock, every write moves the
+// timestamp forward.
 func NextTime(now time.Time, earlier ...*metav1.MicroTime) *metav1.MicroTime {
 	next := now.Truncate(time.Microsecond)
 	for _, t := range earlier {

@@ -1,5 +1,5 @@
-// Package v1alpha1 has the LeaseCandidate API, and what a coordinated election keeps on
-// an ordinary Lease.
+// Package v1alpha1 has the LeaseCandidate API, and the annotations that a coordinated election
+// keeps on an ordinary Lease.
 //
 // +kubebuilder:object:generate=true
 // +groupName=tenure.example.com
@@ -10,20 +10,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// A Strategy names a way to choose a Lease's holder. A third party's has a domain and a slash.
+// A Strategy names a way to choose a Lease's holder. A third party's has the form domain/Name.
 //
 // +kubebuilder:validation:MaxLength=317
 // +kubebuilder:validation:XValidation:rule="self == 'OldestEmulationVersion' || self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')",message="must be OldestEmulationVersion, or a name such as tenure.example.com/NewestVersion"
 type Strategy string
 
-// The strategies that the election controller knows. Each breaks ties by the oldest
-// candidate, and then by the first name.
+// The strategies that the election controller implements. In a tie, the LeaseCandidate that was
+// created first wins, and then the name that sorts first.
 const (
-	// OldestEmulationVersion prefers the lowest emulation version, and then binary version.
+	// OldestEmulationVersion prefers the lowest emulation version, then the lowest binary version.
 	OldestEmulationVersion Strategy = "OldestEmulationVersion"
-	// NewestVersion prefers the highest of those.
+	// NewestVersion prefers the highest emulation version, then the highest binary version.
 	NewestVersion Strategy = "tenure.example.com/NewestVersion"
-	// HighestPriority prefers the highest priority, and then is OldestEmulationVersion.
+	// HighestPriority prefers the highest priority, then ranks as OldestEmulationVersion does.
 	HighestPriority Strategy = "tenure.example.com/HighestPriority"
 )
 
@@ -33,8 +33,8 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.matches('^(0|[1-9][0-9]{0,8})([.](0|[1-9][0-9]{0,8})){2}(-(0|[1-9][0-9]*|[0-9]*[-A-Za-z][-0-9A-Za-z]*)([.](0|[1-9][0-9]*|[0-9]*[-A-Za-z][-0-9A-Za-z]*))*)?([+][-0-9A-Za-z]+([.][-0-9A-Za-z]+)*)?$')",message="must be a semantic version such as 1.4.0, without a leading v"
 type Version string
 
-// A LeaseCandidate is one replica's wish to hold a Lease in its namespace. Its name is
-// the identity under which it would hold it.
+// A LeaseCandidate registers one replica as a candidate for a Lease in the same namespace. Its name
+// becomes the Lease's holderIdentity if it is chosen.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:printcolumn:name=Lease,type=string,JSONPath=`.spec.leaseName`
@@ -59,7 +59,7 @@ type LeaseCandidateList struct {
 	Items           []LeaseCandidate `json:"items"`
 }
 
-// LeaseCandidateSpec is written by the candidate, but for PingTime.
+// LeaseCandidateSpec is written by the candidate, except for PingTime, which the controller writes.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.emulationVersion) || [0, 1, 2].all(i, [0, 1].exists(j, j < i && self.emulationVersion.split('.')[j] != self.binaryVersion.split('.')[j]) || int(self.emulationVersion.find('^[0-9.]+').split('.')[i]) <= int(self.binaryVersion.find('^[0-9.]+').split('.')[i]))",message="emulationVersion must not be above binaryVersion"
 type LeaseCandidateSpec struct {
@@ -69,13 +69,14 @@ type LeaseCandidateSpec struct {
 	LeaseName string `json:"leaseName"`
 
 	BinaryVersion Version `json:"binaryVersion"`
-	// EmulationVersion is the version that the binary behaves as. The default is its own.
+	// EmulationVersion is the version whose behavior the binary emulates. It defaults to
+	// BinaryVersion.
 	//
 	// +optional
 	EmulationVersion Version `json:"emulationVersion,omitempty"`
 
-	// PreferredStrategies has the most preferred first. The lists of all candidates for a
-	// Lease are merged.
+	// PreferredStrategies lists strategies, the most preferred first. The controller merges the lists
+	// of all candidates for a Lease.
 	//
 	// +optional
 	// +listType=atomic
@@ -88,16 +89,18 @@ type LeaseCandidateSpec struct {
 	// +optional
 	Priority int32 `json:"priority,omitempty"`
 
-	// Go decodes these two only with six digits of fraction, and one candidate that it cannot
-	// decode would fail every list of them.
+	// The patterns below require six fractional digits, because Go decodes a MicroTime only in that
+	// form. One LeaseCandidate that cannot be decoded would make every list request fail.
 
-	// PingTime asks for a sign of life while it is later than RenewTime.
+	// PingTime is set by the controller to check that the candidate is alive. While it is later than
+	// RenewTime, the candidate must answer by updating RenewTime.
 	//
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`
 	PingTime *metav1.MicroTime `json:"pingTime,omitempty"`
-	// Any change of RenewTime is a sign of life. It is compared with no one's clock.
+	// RenewTime is updated by the candidate, and any change shows that it is alive. The controller
+	// never compares it with a clock.
 	//
 	// +optional
 	// +kubebuilder:validation:Type=string
@@ -110,7 +113,7 @@ func (s *LeaseCandidateSpec) Pinged() bool {
 	return s.PingTime != nil && (s.RenewTime == nil || s.RenewTime.Before(s.PingTime))
 }
 
-// FromNative returns the spec that says the same as one of Kubernetes' own candidates.
+// FromNative converts the spec of a coordination.k8s.io LeaseCandidate.
 func FromNative(s nativev1.LeaseCandidateSpec) LeaseCandidateSpec {
 	return LeaseCandidateSpec{
 		LeaseName: s.LeaseName, BinaryVersion: Version(s.BinaryVersion), EmulationVersion: Version(s.EmulationVersion),

@@ -16,20 +16,22 @@ import (
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
 
-// refreshInterval keeps a candidate that is never pinged from being collected.
+// refreshInterval is how often a LeaseCandidate is renewed without a ping, so that the controller
+// does not delete it as abandoned.
 const refreshInterval = 5 * time.Minute
 
 var errOtherLease = errors.New("its name is taken by a candidate for another Lease")
 
-// declare creates the LeaseCandidate or renews it, with this process's versions.
-func (c *Candidate) declare(ctx context.Context, known *v1alpha1.LeaseCandidate) (*v1alpha1.LeaseCandidate, error) {
+// register creates or renews the LeaseCandidate, with this process's settings. If known is nil, it
+// reads the stored object first.
+func (c *Candidate) register(ctx context.Context, known *v1alpha1.LeaseCandidate) (*v1alpha1.LeaseCandidate, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.cfg.LeaseDuration)
 	defer cancel()
 	if known == nil {
 		var err error
 		if known, err = c.candidates.Get(ctx, c.cfg.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 			fresh := &v1alpha1.LeaseCandidate{ObjectMeta: metav1.ObjectMeta{Name: c.cfg.Name}}
-			c.cfg.declare(&fresh.Spec)
+			c.cfg.fillSpec(&fresh.Spec)
 			return c.candidates.Create(ctx, fresh, metav1.CreateOptions{})
 		} else if err != nil {
 			return nil, err
@@ -39,12 +41,12 @@ func (c *Candidate) declare(ctx context.Context, known *v1alpha1.LeaseCandidate)
 		return nil, fmt.Errorf("%w, %s", errOtherLease, known.Spec.LeaseName)
 	}
 	next := known.DeepCopy()
-	c.cfg.declare(&next.Spec)
+	c.cfg.fillSpec(&next.Spec)
 	return c.candidates.Update(ctx, next, metav1.UpdateOptions{})
 }
 
-// hopeless reports whether a first declaration failed for a reason that needs a person.
-func hopeless(err error) error {
+// permanentError returns an error if retrying a first registration cannot help, and otherwise nil.
+func permanentError(err error) error {
 	switch {
 	case apierrors.IsNotFound(err):
 		return fmt.Errorf("the namespace or the LeaseCandidate CRD is missing: %w", err)
@@ -55,58 +57,60 @@ func hopeless(err error) error {
 	}
 }
 
-// stand keeps the LeaseCandidate in being and answers its pings, until ctx ends. Then it
-// deletes it, so that the controller need not wait for an answer.
-func (c *Candidate) stand(ctx context.Context, declared func()) error {
+// keepRegistered creates the LeaseCandidate, recreates it if it is deleted, and answers pings. When
+// ctx ends it deletes the LeaseCandidate, so that the controller does not wait for its answer.
+func (c *Candidate) keepRegistered(ctx context.Context, registered func()) error {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	asked := make(mailbox[*v1alpha1.LeaseCandidate], 1)
+	mustRegister := make(mailbox[*v1alpha1.LeaseCandidate], 1)
 	synced := watchOne(ctx, &tasks, c.cfg.Name, &v1alpha1.LeaseCandidate{}, func(seen *v1alpha1.LeaseCandidate) {
-		// Any other change is left alone, or two processes of one name would take turns for ever.
+		// React only to a deletion or a ping. Otherwise two processes with the same name would
+		// overwrite each other's spec for ever.
 		if seen == nil || seen.Spec.Pinged() {
-			asked.put(seen)
+			mustRegister.put(seen)
 		}
 	}, c.candidates.List, c.candidates.Watch)
-	// A predecessor of this name may delete what we declare, and only a watch that is open by
-	// then will tell. If none opens, the declaration finds out why.
+	// An exiting process with our name may delete the object just after we have registered, and we
+	// only notice if the watch is open by then. If the watch does not open in time, go on: the
+	// registration will report the cause.
 	_ = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, c.timing.RenewInterval(), true, func(context.Context) (bool, error) { return synced(), nil })
 
 	var own, known *v1alpha1.LeaseCandidate
 	for retryDelay := time.Duration(0); ctx.Err() == nil; {
 		pause := refreshInterval
-		if written, err := c.declare(ctx, known); err == nil {
+		if written, err := c.register(ctx, known); err == nil {
 			own, retryDelay = written, 0
-			declared()
-		} else if fatal := hopeless(err); fatal != nil && own == nil {
+			registered()
+		} else if fatal := permanentError(err); fatal != nil && own == nil {
 			return fatal
 		} else {
 			retryDelay = c.timing.NextRetryDelay(retryDelay)
 			pause = elector.Jittered(retryDelay, rand.Float64()) //nolint:gosec // It only jitters a delay.
 			if !apierrors.IsConflict(err) && ctx.Err() == nil {
-				c.log.WarnContext(ctx, "cannot declare the candidate; trying again", "error", err)
+				c.log.WarnContext(ctx, "cannot register the LeaseCandidate; trying again", "error", err)
 			}
 		}
 		select {
-		case known = <-asked:
+		case known = <-mustRegister:
 		case <-time.After(pause):
 			known = nil
 		case <-ctx.Done():
 		}
 	}
 	if own != nil {
-		c.withdraw(ctx, own)
+		c.unregister(ctx, own)
 	}
 	return nil
 }
 
-func (c *Candidate) withdraw(ctx context.Context, own *v1alpha1.LeaseCandidate) {
+func (c *Candidate) unregister(ctx context.Context, own *v1alpha1.LeaseCandidate) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.timing.CleanupTimeout())
 	defer cancel()
-	// If another process has this name too, it declares itself again.
+	// If another process has our name too, it sees the deletion and registers again.
 	err := c.candidates.Delete(ctx, own.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &own.UID}})
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-		c.log.WarnContext(ctx, "candidate not deleted; the controller will find it silent", "error", err)
+		c.log.WarnContext(ctx, "LeaseCandidate not deleted; the controller will notice that it does not answer pings", "error", err)
 	}
 }

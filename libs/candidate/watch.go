@@ -11,9 +11,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// watchOne calls changed whenever the object of a name comes, changes or goes, until ctx
-// ends. It passes the zero value for one that has gone. The result reports whether it has
-// had its first look.
+// watchOne calls changed whenever the named object is created, updated or deleted, until ctx ends.
+// For a deletion it passes the zero value. synced reports whether the initial list is complete.
 func watchOne[T, List runtime.Object](
 	ctx context.Context, tasks *sync.WaitGroup, name string, kind T, changed func(T),
 	list func(context.Context, metav1.ListOptions) (List, error), open func(context.Context, metav1.ListOptions) (watch.Interface, error),
@@ -41,7 +40,7 @@ func watchOne[T, List runtime.Object](
 	return informer.HasSynced
 }
 
-// A mailbox holds the newest of some values, for one sender and one receiver.
+// A mailbox is a channel that keeps only the newest value. It is for one sender and one receiver.
 type mailbox[T any] chan T
 
 func (m mailbox[T]) put(value T) {

@@ -14,58 +14,59 @@ import (
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
 
-func TestCandidateKeepsItsDeclarationAndAnswersPings(t *testing.T) {
+func TestCandidateStaysRegisteredAndAnswersPings(t *testing.T) {
 	f := newFixture(t)
 	left := &v1alpha1.LeaseCandidate{ObjectMeta: f.meta("a"), Spec: v1alpha1.LeaseCandidateSpec{
 		LeaseName: "lease", BinaryVersion: "1.0.0", EmulationVersion: "0.9.0", Priority: 7,
 	}}
 	f.ok(admin.Create(f.ctx, left))
 	f.start("a")
-	if c := f.declared("a"); c.UID != left.UID || c.Spec.BinaryVersion != "1.2.3" || c.Spec.EmulationVersion != "" || c.Spec.Priority != 0 {
+	if c := f.registered("a"); c.UID != left.UID || c.Spec.BinaryVersion != "1.2.3" || c.Spec.EmulationVersion != "" || c.Spec.Priority != 0 {
 		t.Errorf("after a restart it is %+v", c)
 	}
 
 	// The controller's clock may be far ahead.
 	f.ok(admin.Patch(f.ctx, left, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"pingTime":"2099-01-01T00:00:00.000000Z"}}`))))
-	f.until("it answers", func() bool { return left.Spec.PingTime.Before(f.declared("a").Spec.RenewTime) })
+	f.until("it answers", func() bool { return left.Spec.PingTime.Before(f.registered("a").Spec.RenewTime) })
 	f.ok(admin.Delete(f.ctx, left))
-	f.until("it declares itself again", func() bool { return f.declared("a").Name != "" })
+	f.until("it registers again", func() bool { return f.registered("a").Name != "" })
 }
 
-// slowLook holds back the lists and watches of candidates until it is closed.
-type slowLook struct {
+// delayedWatch blocks the lists and watches of LeaseCandidates until open is closed.
+type delayedWatch struct {
 	open chan struct{}
 	next http.RoundTripper
 }
 
-func (s slowLook) RoundTrip(req *http.Request) (*http.Response, error) {
+func (s delayedWatch) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Method == http.MethodGet && strings.HasSuffix(req.URL.Path, "/leasecandidates") {
 		<-s.open
 	}
 	return s.next.RoundTrip(req)
 }
 
-func TestPredecessorsWithdrawalBeforeTheWatchOpensCostsNothing(t *testing.T) {
+func TestDeletionBeforeTheWatchOpensIsNotMissed(t *testing.T) {
 	f := newFixture(t)
 	left := &v1alpha1.LeaseCandidate{ObjectMeta: f.meta("a"), Spec: v1alpha1.LeaseCandidateSpec{LeaseName: "lease", BinaryVersion: "1.0.0"}}
 	f.ok(admin.Create(f.ctx, left))
 	open, route, cfg := make(chan struct{}), rest.CopyConfig(server), f.config("a")
-	route.Wrap(func(next http.RoundTripper) http.RoundTripper { return slowLook{open, next} })
+	route.Wrap(func(next http.RoundTripper) http.RoundTripper { return delayedWatch{open, next} })
 	cfg.LeaseDuration = 10 * time.Minute
 	f.runOn(route, cfg, nil)
 
-	// Time enough for a candidate that does not wait for its watch to renew what is about to go.
+	// Give a candidate that does not wait for its watch time to renew the object that is about to be
+	// deleted.
 	start := time.Now()
-	f.until("it declares, or has had a second to", func() bool {
-		return f.declared("a").ResourceVersion != left.ResourceVersion || time.Since(start) > time.Second
+	f.until("it registers, or a second has passed", func() bool {
+		return f.registered("a").ResourceVersion != left.ResourceVersion || time.Since(start) > time.Second
 	})
 	err := admin.Delete(f.ctx, left)
 	close(open)
 	f.ok(err)
-	f.until("it stands", func() bool { return f.declared("a").Spec.BinaryVersion == "1.2.3" })
+	f.until("it has registered", func() bool { return f.registered("a").Spec.BinaryVersion == "1.2.3" })
 }
 
-func TestHopelessCandidateFailsWithTheCause(t *testing.T) {
+func TestMisconfiguredCandidateFailsWithTheCause(t *testing.T) {
 	f := newFixture(t)
 	f.start("taken")
 	for want, change := range map[string]func(*candidate.Config){
@@ -92,7 +93,7 @@ func TestHopelessCandidateFailsWithTheCause(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if f.declared("taken").Spec.LeaseName != "lease" {
+	if f.registered("taken").Spec.LeaseName != "lease" {
 		t.Error("the other Lease's candidate was disturbed")
 	}
 }
@@ -127,7 +128,7 @@ func TestSchemaRefusesWhatCannotBeRanked(t *testing.T) {
 		`"renewTime":"2026-01-01T00:00:00Z"`:    "should match",
 		`"pingTime":"2026-01-01T00:00:00.000Z"`: "should match",
 	} {
-		err := admin.Patch(f.ctx, f.declared("a"), client.RawPatch(types.MergePatchType, []byte(`{"spec":{`+field+`}}`)))
+		err := admin.Patch(f.ctx, f.registered("a"), client.RawPatch(types.MergePatchType, []byte(`{"spec":{`+field+`}}`)))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", field, err)
 		}
