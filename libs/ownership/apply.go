@@ -11,15 +11,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// onlyCreate guards a first apply. The server compares an applied resourceVersion only
-// if the object exists, and none has this one. A Create in its place would give the
-// fields to another manager, and later applies could neither change nor drop them.
+// onlyCreate is the precondition of an apply that may create an object but not change one. The
+// server compares an applied resourceVersion only if the object exists, and no object has this
+// version. A Create request would not do instead: the fields would belong to a different field
+// manager, and later applies could neither change nor drop them.
 var onlyCreate = identity{version: "9223372036854775807"}
 
-// Apply applies a configuration to a child, with the owner as its controller, and
-// creates it if nothing holds the name.
+// Apply applies a configuration to a child, with the owner as its controller. It creates the child
+// if no object has that name.
 func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
-	obj, patch, err := c.openConfig(config)
+	obj, patch, err := c.configAsPatch(config)
 	if err != nil {
 		return err
 	}
@@ -28,7 +29,7 @@ func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, o
 		send := func(patch client.Patch) error {
 			result, err := unstructuredFrom(patch)
 			if err == nil {
-				err = k.wrote(result, c.guard.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(result), opts...))
+				err = k.recordWrite(result, c.guard.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(result), opts...))
 			}
 			if err != nil {
 				return err
@@ -50,20 +51,20 @@ func (k *call) apply(ctx context.Context, obj client.Object, doc *document, send
 	if err := k.setController(doc); err != nil {
 		return err
 	}
-	s, err := k.look(ctx)
+	s, err := k.lastObserved(ctx)
 	if err != nil {
 		return err
 	}
-	if !s.exists() && doc.meant == (identity{}) {
+	if !s.exists() && doc.expected == (identity{}) {
 		if err := k.checkOwner(ctx, false); err != nil {
 			return err
 		}
 		if err := send(doc.guarded(onlyCreate)); !apierrors.IsConflict(err) {
 			return err
 		}
-		// Something holds the name after all. It may be ours.
+		// An object with this name exists after all. It may be our own child.
 	}
-	if s, err = k.prove(ctx, doc.meant, obj); client.IgnoreNotFound(err) != nil {
+	if s, err = k.verifyOwned(ctx, doc.expected, obj); client.IgnoreNotFound(err) != nil {
 		return err
 	} else if err != nil {
 		return k.refuse(Changed, "it has been deleted; try again without its UID and resourceVersion")
@@ -71,9 +72,9 @@ func (k *call) apply(ctx context.Context, obj client.Object, doc *document, send
 	return send(doc.guarded(s.identity))
 }
 
-// openConfig returns a configuration as a patch, and an object that has its name and
-// the form in which the caller is likely to read it.
-func (c *Client) openConfig(config runtime.ApplyConfiguration) (client.Object, client.Patch, error) {
+// configAsPatch returns a configuration as a patch. It also returns an object with the same name,
+// in the Go type that the caller probably reads, so that the same informer serves both.
+func (c *Client) configAsPatch(config runtime.ApplyConfiguration) (client.Object, client.Patch, error) {
 	data, err := json.Marshal(config)
 	if err != nil {
 		return nil, nil, err

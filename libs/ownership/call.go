@@ -23,7 +23,7 @@ var (
 	refusals, _ = otel.Meter(scope).Int64Counter("tenure.ownership.refusals", metric.WithDescription("Calls that were refused, by verb, kind and reason."))
 )
 
-// A call is one use of a client on one name.
+// A call is one method call of a Client, on one object name.
 type call struct {
 	*Client
 	target
@@ -31,8 +31,8 @@ type call struct {
 	dryRun bool
 }
 
-// do checks that the owner could have such a child, runs f, and records the outcome.
-// Reads have no span of their own, as most are answered from memory.
+// do checks that the owner can have a child in this namespace, runs f, and records the outcome.
+// Reads get no span of their own, because the cache answers most of them.
 func (c *Client) do(ctx context.Context, verb string, obj client.Object, key client.ObjectKey, f func(context.Context, *call) error) error {
 	if c.err != nil {
 		return c.err
@@ -56,7 +56,7 @@ func (c *Client) do(ctx context.Context, verb string, obj client.Object, key cli
 	}
 
 	if refusal := (*Error)(nil); errors.As(err, &refusal) {
-		k.record(ctx, refusal)
+		k.recordRefusal(ctx, refusal)
 	}
 	if err != nil && traced {
 		span.SetStatus(codes.Error, err.Error())
@@ -64,7 +64,7 @@ func (c *Client) do(ctx context.Context, verb string, obj client.Object, key cli
 	return err
 }
 
-func (k *call) record(ctx context.Context, e *Error) {
+func (k *call) recordRefusal(ctx context.Context, e *Error) {
 	facts := []attribute.KeyValue{attribute.String("verb", e.Verb), attribute.Stringer("kind", e.Kind), attribute.String("reason", string(e.Reason))}
 	refusals.Add(ctx, 1, metric.WithAttributes(facts...))
 	facts = append(facts, attribute.Stringer("key", e.Key), attribute.String("owner_uid", string(k.ref.UID)))
@@ -83,36 +83,37 @@ func (k *call) refuse(reason Reason, format string, args ...any) *Error {
 	return &Error{Verb: k.verb, Reason: reason, Kind: k.kind, Key: k.key, detail: fmt.Sprintf(format, args...)}
 }
 
-func (k *call) foreign(s sighting) *Error {
+func (k *call) foreign(s observation) *Error {
 	return &Error{Verb: k.verb, Reason: Foreign, Kind: k.kind, Key: k.key, Holder: s.controller, uid: s.uid}
 }
 
-// succeeded refuses a later owner of the name. The caller would write to what it gets, and
-// writes to the owner pass through.
-func (k *call) succeeded(by types.UID) *Error {
-	return k.refuse(OwnerGone, "uid %s has been deleted, and uid %s has its name", k.ref.UID, by)
+// ownerReplaced refuses to return a later object with the owner's name. The caller might write to
+// it, and writes to the owner's name are not guarded.
+func (k *call) ownerReplaced(newUID types.UID) *Error {
+	return k.refuse(OwnerGone, "the owner (uid %s) has been deleted, and another object (uid %s) now has its name", k.ref.UID, newUID)
 }
 
-// wrote takes the outcome of a write, and the object that the server returned.
-func (k *call) wrote(result client.Object, err error) error {
+// recordWrite records the outcome of a write. result is the object that the server returned.
+func (k *call) recordWrite(result client.Object, err error) error {
 	if err == nil && !k.dryRun {
 		k.key.Name = result.GetName() // It may have been generated.
-		k.guard.writes.add(k.ref.UID, k.name, leftBy(result))
-		k.sight(k.name, result)
+		k.guard.writes.add(k.ref.UID, k.name, writeFromReply(result))
+		k.observe(k.name, result)
 	}
-	return k.failed(err)
+	return k.recordFailure(err)
 }
 
-// failed tells the server's refusal of a guard from its other errors.
-func (k *call) failed(err error) error {
+// recordFailure records a write that failed. It turns a conflict on our precondition into an
+// [*Error], and returns other errors unchanged.
+func (k *call) recordFailure(err error) error {
 	if err == nil {
 		return nil
 	}
-	// Only a status below 500 says that nothing was written.
+	// Only an HTTP status below 500 proves that nothing was written.
 	var answer apierrors.APIStatus
 	last := k.forget(k.name)
 	if (!errors.As(err, &answer) || answer.Status().Code >= http.StatusInternalServerError) && !k.dryRun && k.key.Name != "" {
-		k.guard.writes.add(k.ref.UID, k.name, &write{identity: last.identity, outcome: unsure})
+		k.guard.writes.add(k.ref.UID, k.name, &write{identity: last.identity, outcome: unanswered})
 	}
 	if _, overFields := apierrors.StatusCause(err, "FieldManagerConflict"); !apierrors.IsConflict(err) || overFields || k.isOwner() {
 		return err

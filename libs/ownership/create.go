@@ -7,9 +7,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Create creates obj with the owner as its controller. If the owner has a child of
-// that name already, Create reads it into obj and succeeds. If anything else holds the
-// name, it fails with an [*Error].
+// Create creates obj with the owner as its controller. If the owner already has a child with that
+// name, Create reads it into obj and succeeds. If any other object has the name, Create fails with
+// an [*Error].
 func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
 	return c.do(ctx, "create", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		k.dryRun = len(new(client.CreateOptions).ApplyOptions(opts).DryRun) > 0
@@ -24,35 +24,36 @@ func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.C
 			return err
 		}
 		if obj.GetName() != "" {
-			// Where the create would fail, the one request is better spent on who is there.
-			s, err := k.look(ctx)
+			// If the name seems to be taken, a create would fail. Spend the request on reading that
+			// object.
+			s, err := k.lastObserved(ctx)
 			if err != nil {
 				return err
 			}
 			if s.exists() {
-				if err := k.accept(ctx, obj); !apierrors.IsNotFound(err) {
+				if err := k.useExisting(ctx, obj); !apierrors.IsNotFound(err) {
 					return err
 				}
 			}
 		}
 
 		obj.SetOwnerReferences(refs)
-		err = k.wrote(obj, c.guard.client.Create(ctx, obj, opts...))
+		err = k.recordWrite(obj, c.guard.client.Create(ctx, obj, opts...))
 		if apierrors.IsAlreadyExists(err) && obj.GetName() != "" {
-			err = k.accept(ctx, obj)
+			err = k.useExisting(ctx, obj)
 			if !apierrors.IsNotFound(err) {
 				return err
 			}
 		} else if !apierrors.IsAlreadyExists(err) {
 			return err
 		}
-		return k.refuse(Changed, "the name was taken for a moment; try again")
+		return k.refuse(Changed, "another object had the name, and has just been deleted; try again")
 	})
 }
 
-// accept reads the existing object into obj, if it will do in place of a new one. It
-// asks the server: a cached child may have been replaced.
-func (k *call) accept(ctx context.Context, obj client.Object) error {
+// useExisting reads the existing object into obj, if it is the owner's child and is not being
+// deleted. It asks the server, because a cached child may have been replaced.
+func (k *call) useExisting(ctx context.Context, obj client.Object) error {
 	existing, s, err := k.readLive(ctx, k.target)
 	switch {
 	case err != nil:
@@ -63,7 +64,7 @@ func (k *call) accept(ctx context.Context, obj client.Object) error {
 		return k.refuse(Terminating, "an earlier child of that name is still being deleted")
 	}
 	fill(obj, existing)
-	return k.wrote(obj, nil) // So that the next read does not lose sight of it.
+	return k.recordWrite(obj, nil) // Later reads must not miss it in a lagging cache.
 }
 
 // Adopt makes the owner the controller of an object that has none, and reads the
@@ -72,10 +73,10 @@ func (k *call) accept(ctx context.Context, obj client.Object) error {
 func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 	return c.do(ctx, "adopt", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		if k.isOwner() || obj.GetUID() == "" || obj.GetResourceVersion() == "" {
-			return k.refuse(Unsupported, "only another object can be adopted, and only as it was read through Unscoped")
+			return k.refuse(Unsupported, "the object must have been read through Unscoped, and cannot be the owner itself")
 		}
-		// A deletion that orphans its children marks the owner first. So an orphan that
-		// was read before this check is not one that the owner itself has just let go.
+		// A deletion that orphans the children marks the owner as deleted first. So if this check
+		// passes, the object, which was read before it, was not orphaned by this owner's deletion.
 		if err := k.checkOwner(ctx, true); err != nil {
 			return err
 		}
@@ -85,7 +86,7 @@ func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 			return err
 		case k.ours(s) && s.uid == obj.GetUID():
 			fill(obj, orphan)
-			return k.wrote(obj, nil)
+			return k.recordWrite(obj, nil)
 		case s.controller != nil && !k.ours(s):
 			return k.foreign(s)
 		case s.identity != identityOf(obj):
@@ -100,7 +101,7 @@ func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 		if err != nil {
 			return err
 		}
-		if err := k.wrote(orphan, c.guard.client.Patch(ctx, orphan, patch.guarded(s.identity))); err != nil {
+		if err := k.recordWrite(orphan, c.guard.client.Patch(ctx, orphan, patch.guarded(s.identity))); err != nil {
 			return err
 		}
 		fill(obj, orphan)

@@ -27,7 +27,7 @@ func eachCreation(t *testing.T, test func(f *fixture, create func(client.Client)
 	for name, create := range creations {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.plant(f.secret("starts-the-informer"), nil)
+			f.seed(f.secret("starts-the-informer"), nil)
 			test(f, func(c client.Client) error { return create(f, c) })
 		})
 	}
@@ -51,7 +51,7 @@ func TestCreatingTwiceIsHarmlessAndCostsOneRequestEach(t *testing.T) {
 func TestObjectThatAppearsAtTheLastMomentIsNotTakenOver(t *testing.T) {
 	eachCreation(t, func(f *fixture, create func(client.Client) error) {
 		former, theirs := f.replaceOwner(), f.secret("child")
-		f.atLastMoment(func() { f.plant(theirs, former) })
+		f.atLastMoment(func() { f.seed(theirs, former) })
 		for range 2 { // The second time it is in the cache.
 			err := create(f.client())
 			if f.refused(err, ownership.Foreign).UID != former.UID || !strings.Contains(err.Error(), "held by ConfigMap owner (uid "+string(former.UID)) {
@@ -61,22 +61,22 @@ func TestObjectThatAppearsAtTheLastMomentIsNotTakenOver(t *testing.T) {
 		f.untouched(theirs)
 
 		f.ok(f.admin.Delete(f.ctx, theirs))
-		f.plant(f.secret("passes-the-time"), nil)
-		f.atLastMoment(func() { f.plant(f.secret("child"), f.owner) })
+		f.seed(f.secret("lets-the-cache-catch-up"), nil)
+		f.atLastMoment(func() { f.seed(f.secret("child"), f.owner) })
 		f.ok(create(f.client()))
 	})
 }
 
-func TestCachedChildThatWasReplacedIsNoSuccess(t *testing.T) {
+func TestCreateFailsIfTheCachedChildWasReplaced(t *testing.T) {
 	f := newFixture(t)
-	child := f.plant(f.secret("child"), f.owner)
+	child := f.seed(f.secret("child"), f.owner)
 	f.holdCache()
 	f.ok(f.admin.Delete(f.ctx, child))
 	f.ok(f.admin.Create(f.ctx, f.secret("child")))
 	f.refused(f.client().Create(f.ctx, f.secret("child")), ownership.Foreign)
 }
 
-func TestChildThatIsBeingDeletedIsNoSuccess(t *testing.T) {
+func TestCreateFailsIfTheChildIsBeingDeleted(t *testing.T) {
 	f := newFixture(t)
 	child := f.secret("child")
 	child.Finalizers = []string{"example.com/hold"}
@@ -103,19 +103,19 @@ func TestOwnerThatIsSeenToBeGoneCreatesNothing(t *testing.T) {
 	})
 }
 
-func TestChildMadeInTheWindowCarriesTheOldUID(t *testing.T) {
+func TestChildCreatedJustAfterTheOwnersDeletionCarriesTheOldUID(t *testing.T) {
 	eachCreation(t, func(f *fixture, create func(client.Client) error) {
 		former := f.owner
 		f.atLastMoment(func() { f.replaceOwner() })
 		if f.ok(create(f.client())); !metav1.IsControlledBy(f.stored(f.secret("child")), former) {
-			f.Error("the collector would not remove it")
+			f.Error("the garbage collector would not remove it")
 		}
 	})
 }
 
 func TestOwnerThatIsNewerThanTheCacheCanCreate(t *testing.T) {
 	f := newFixture(t)
-	f.plant(f.secret("starts-the-informer"), nil)
+	f.seed(f.secret("starts-the-informer"), nil)
 	f.holdCache()
 	owner := &corev1.ConfigMap{ObjectMeta: f.meta("new")}
 	f.ok(f.admin.Create(f.ctx, owner))
@@ -139,7 +139,7 @@ func TestFirstApplyOwnsItsFieldsLikeAnyOther(t *testing.T) {
 		t.Errorf("the labels are %v", labels)
 	}
 
-	// A dispute over a field is the caller's to settle, and no refusal of ours.
+	// A field manager conflict is for the caller to resolve, so it is not turned into a refusal.
 	theirs := f.secret("child")
 	f.ok(f.admin.Patch(f.ctx, theirs, raw("application/merge-patch+json", `{"metadata":{"labels":{"kept":"theirs"}}}`)))
 	f.awaitCache(theirs)
@@ -151,8 +151,8 @@ func TestFirstApplyOwnsItsFieldsLikeAnyOther(t *testing.T) {
 func TestAdoptionIsExplicitAndChecksTheOwnerLive(t *testing.T) {
 	f := newFixture(t)
 	former := f.replaceOwner()
-	orphan, foreign := f.plant(f.secret("orphan"), nil), f.plant(f.secret("foreign"), former)
-	contested, relabelled, late := f.plant(f.secret("contested"), nil), f.plant(f.secret("relabelled"), nil), f.plant(f.secret("late"), nil)
+	orphan, foreign := f.seed(f.secret("orphan"), nil), f.seed(f.secret("foreign"), former)
+	contested, relabelled, late := f.seed(f.secret("contested"), nil), f.seed(f.secret("relabelled"), nil), f.seed(f.secret("late"), nil)
 
 	for range 2 {
 		if f.ok(f.client().Adopt(f.ctx, orphan)); !metav1.IsControlledBy(orphan, f.owner) {

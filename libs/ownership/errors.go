@@ -13,8 +13,7 @@ import (
 // A Reason says why a call was refused.
 type Reason string
 
-// All but the last pass with time or with someone else's action, so the reconcile
-// should be tried again.
+// Every reason except Unsupported is temporary: requeue the reconcile.
 const (
 	// Foreign means that another owner controls the object, or that none does.
 	Foreign Reason = "foreign"
@@ -31,16 +30,16 @@ const (
 	Unsupported Reason = "unsupported"
 )
 
-// An Error is a refusal. To package k8s.io/apimachinery/pkg/api/errors it is NotFound
-// after a Get of a foreign object or of a replaced owner, BadRequest if the reason is
-// [Unsupported], and otherwise a Conflict.
+// An Error reports a refused call. The functions of k8s.io/apimachinery/pkg/api/errors see it as
+// NotFound after a Get of a foreign object or of a replaced owner, as BadRequest if the reason is
+// [Unsupported], and otherwise as a Conflict.
 type Error struct {
 	// Verb is the call, such as "get" or "patch".
 	Verb   string
 	Reason Reason
 	Kind   schema.GroupKind
 	Key    client.ObjectKey
-	// Holder controls a foreign object. It is nil if nothing does.
+	// Holder is the controller of a foreign object. It is nil if the object has no controller.
 	Holder *metav1.OwnerReference
 
 	detail string
@@ -64,7 +63,7 @@ func (e *Error) Error() string {
 // Unwrap returns the API server's error, if it was the server that refused.
 func (e *Error) Unwrap() error { return e.cause }
 
-// Status makes the error one of the API's.
+// Status implements the APIStatus interface, so that IsConflict and its like work on an Error.
 func (e *Error) Status() metav1.Status {
 	status := metav1.Status{
 		Status: metav1.StatusFailure, Message: e.Error(), Reason: metav1.StatusReasonConflict, Code: http.StatusConflict,

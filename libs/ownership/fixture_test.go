@@ -33,7 +33,8 @@ import (
 var server *rest.Config
 
 func TestMain(m *testing.M) {
-	// A fuzzing worker needs no server. One that outlived it would keep its pipes open, and the run would never end.
+	// A fuzzing worker needs no API server. A server that outlived the worker would keep its pipes
+	// open, and the run would never end.
 	if flag.Parse(); flag.Lookup("test.fuzzworker").Value.String() == "true" {
 		m.Run()
 		return
@@ -59,7 +60,7 @@ type fixture struct {
 	*testing.T
 	ctx       context.Context
 	namespace string
-	// admin is everyone else. cached and live are what a manager would offer.
+	// admin plays all other actors. cached and live are the clients that a manager would offer.
 	admin, cached, live client.Client
 	cache               cache.Cache
 	guard               *ownership.Guard
@@ -67,8 +68,8 @@ type fixture struct {
 
 	requests    atomic.Int64
 	beforeWrite atomic.Pointer[func()] // runs once, when a write is about to leave
-	loseReply   atomic.Bool            // of the next write
-	watches     sync.RWMutex           // locked while the cache hears nothing
+	loseReply   atomic.Bool            // drops the reply to the next write
+	watches     sync.RWMutex           // locked to hold back the cache's watch events
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -84,7 +85,7 @@ func newFixture(t *testing.T) *fixture {
 	f.namespace = namespace.Name
 
 	cfg := rest.CopyConfig(server)
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return tap{f, next} })
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return interceptor{f, next} })
 	f.cache, err = cache.New(cfg, cache.Options{DefaultNamespaces: map[string]cache.Config{f.namespace: {}}})
 	f.ok(err)
 	var running sync.WaitGroup
@@ -100,12 +101,12 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-type tap struct {
+type interceptor struct {
 	f    *fixture
 	next http.RoundTripper
 }
 
-func (t tap) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t interceptor) RoundTrip(req *http.Request) (*http.Response, error) {
 	watch := req.URL.Query().Get("watch") == "true"
 	if req.Method != http.MethodGet {
 		if hook := t.f.beforeWrite.Swap(nil); hook != nil {
@@ -154,7 +155,8 @@ func (f *fixture) ok(err error) {
 	}
 }
 
-// refused requires a refusal that no caller would take for success.
+// refused requires a refusal that no caller could mistake for success, as it might NotFound or
+// AlreadyExists.
 func (f *fixture) refused(err error, want ownership.Reason) (holder *metav1.OwnerReference) {
 	f.Helper()
 	var refusal *ownership.Error
@@ -174,11 +176,11 @@ func (f *fixture) meta(name string) metav1.ObjectMeta {
 func (f *fixture) newOwner(name string) *corev1.ConfigMap {
 	f.Helper()
 	owner := &corev1.ConfigMap{ObjectMeta: f.meta(name)}
-	f.plant(owner, nil)
+	f.seed(owner, nil)
 	return owner
 }
 
-// replaceOwner deletes the owner and makes another of its name. No collector runs.
+// replaceOwner deletes the owner and creates another with its name. No garbage collector runs.
 func (f *fixture) replaceOwner() (former *corev1.ConfigMap) {
 	f.Helper()
 	former = f.owner
@@ -194,8 +196,8 @@ func controlledBy(owner *corev1.ConfigMap) []metav1.OwnerReference {
 	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))}
 }
 
-// plant creates obj as someone else would, and waits until the cache has it.
-func (f *fixture) plant(obj client.Object, owner *corev1.ConfigMap) client.Object {
+// seed creates obj without the guard, and waits until the cache has it.
+func (f *fixture) seed(obj client.Object, owner *corev1.ConfigMap) client.Object {
 	f.Helper()
 	obj.SetOwnerReferences(controlledBy(owner))
 	f.ok(f.admin.Create(f.ctx, obj))

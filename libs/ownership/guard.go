@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// controllerIndex is the field under which [Guard.Index] files children.
+// controllerIndex is the cache index of objects by their controller's UID. [Guard.Index] adds it.
 const controllerIndex = "ownership.controllerUID"
 
 // A Guard makes clients, and remembers their writes from one reconcile to the next.
@@ -29,9 +29,9 @@ type Guard struct {
 // cache, pass the one client twice.
 func New(c client.Client, live client.Reader) *Guard { return &Guard{client: c, live: live} }
 
-// Index makes a List of these kinds cost as much as the owner has children, not as
-// much as the namespace has objects. Call it before the manager starts, and only for
-// kinds that the client reads from that manager's cache.
+// Index adds a cache index, so that the cost of listing these kinds grows with the number of the
+// owner's children, not with the number of objects in the namespace. Call it before the manager
+// starts, and only for kinds that the client reads from that manager's cache.
 func (g *Guard) Index(ctx context.Context, indexer client.FieldIndexer, kinds ...client.Object) error {
 	for _, kind := range kinds {
 		gvk, err := g.client.GroupVersionKindFor(kind)
@@ -57,11 +57,11 @@ type Client struct {
 	guard *Guard
 	owner target
 	ref   metav1.OwnerReference
-	err   error // why the owner cannot be one
+	err   error // set if the owner is not usable; every call then returns it
 
-	mu        sync.Mutex
-	ownerGone bool
-	sightings map[name]sighting
+	mu           sync.Mutex
+	ownerGone    bool
+	observations map[name]observation
 }
 
 var _ client.Client = (*Client)(nil)
@@ -69,7 +69,7 @@ var _ client.Client = (*Client)(nil)
 // For returns a client for an owner that was read from the API. If owner has no UID,
 // or its kind is not known, every call fails.
 func (g *Guard) For(owner client.Object) *Client {
-	c := &Client{guard: g, ownerGone: owner.GetDeletionTimestamp() != nil, sightings: map[name]sighting{}}
+	c := &Client{guard: g, ownerGone: owner.GetDeletionTimestamp() != nil, observations: map[name]observation{}}
 	if c.owner, c.err = g.locate(owner, client.ObjectKeyFromObject(owner)); c.err == nil && owner.GetUID() == "" {
 		c.err = errors.New("it has no UID; read it from the API first")
 	}
@@ -80,14 +80,14 @@ func (g *Guard) For(owner client.Object) *Client {
 	return c
 }
 
-// Unscoped reads any object, such as a Secret that a user has named. Reading an
-// object this way gives no right to write it.
+// Unscoped returns a reader for any object, such as a Secret that a user has named. Reading an
+// object this way does not allow the Client to write it.
 func (c *Client) Unscoped() client.Reader { return struct{ client.Reader }{c.guard.client} }
 
-// Scheme returns the underlying client's.
+// Scheme returns the underlying client's scheme.
 func (c *Client) Scheme() *runtime.Scheme { return c.guard.client.Scheme() }
 
-// RESTMapper returns the underlying client's.
+// RESTMapper returns the underlying client's mapper.
 func (c *Client) RESTMapper() meta.RESTMapper { return c.guard.client.RESTMapper() }
 
 // GroupVersionKindFor asks the underlying client.

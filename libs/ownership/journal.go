@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// memory is how long a write is remembered at least, and half of how long at most.
-const memory = 5 * time.Minute
+// A write is remembered for between one and two retention periods.
+const retention = 5 * time.Minute
 
 // older reports whether version a is known to be before b.
 func older(a, b string) bool {
@@ -20,20 +20,20 @@ func older(a, b string) bool {
 	return err == nil && order < 0
 }
 
-// An outcome is what a write left of its object.
+// An outcome is the state in which a write left its object.
 type outcome int
 
 const (
-	stored  outcome = iota
-	held            // deleted, and waiting for a finalizer
-	deleted         // gone, or soon to be
-	gone
-	unsure // no answer came
+	stored     outcome = iota
+	finalizing         // deleted, and waiting for a finalizer
+	deleted            // deleted, but it may still be terminating
+	gone               // no longer stored
+	unanswered         // no reply or a 5xx error, so it may or may not have been applied
 )
 
-// A write is the last that an owner made to a name.
+// A write is an owner's most recent write to one name.
 type write struct {
-	// identity has the version that was written or, where the server tells none, the one before.
+	// identity has the version that was written, or the previous one if the server returned none.
 	identity
 	outcome outcome
 
@@ -41,20 +41,20 @@ type write struct {
 	seenIn map[view]bool
 }
 
-// leftBy returns the write that the server answered with obj.
-func leftBy(obj client.Object) *write {
+// writeFromReply describes a write from the object that the server returned for it.
+func writeFromReply(obj client.Object) *write {
 	w := &write{identity: identityOf(obj)}
-	// Removing the last finalizer deletes the object, and the answer is its last version.
+	// Removing the last finalizer deletes the object, and the server replies with its last version.
 	if obj.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 && ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0) == 0 {
 		w.outcome = gone
 	}
 	return w
 }
 
-// shownBy reports whether obj is from after the write.
-func (w *write) shownBy(obj client.Object) bool {
+// visibleIn reports whether obj is at least as new as the write.
+func (w *write) visibleIn(obj client.Object) bool {
 	switch {
-	case w.outcome == unsure, older(obj.GetResourceVersion(), w.version):
+	case w.outcome == unanswered, older(obj.GetResourceVersion(), w.version):
 		return false
 	case w.outcome == stored, obj.GetUID() != w.uid:
 		return true
@@ -74,10 +74,10 @@ func (j *journal) add(owner types.UID, n name, w *write) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	w.at = time.Now()
-	if w.at.Sub(j.swept) > memory {
+	if w.at.Sub(j.swept) > retention {
 		j.swept = w.at
 		maps.DeleteFunc(j.owners, func(_ types.UID, writes map[name]*write) bool {
-			maps.DeleteFunc(writes, func(_ name, old *write) bool { return w.at.Sub(old.at) > memory })
+			maps.DeleteFunc(writes, func(_ name, old *write) bool { return w.at.Sub(old.at) > retention })
 			return len(writes) == 0
 		})
 	}
@@ -116,12 +116,13 @@ func (j *journal) current(owner types.UID, t target, obj client.Object) bool {
 	defer j.mu.Unlock()
 	w := j.owners[owner][t.name]
 	switch {
-	case w == nil || time.Since(w.at) > memory:
+	case w == nil || time.Since(w.at) > retention:
 		return true
 	case obj == nil:
-		// Not there yet, or no longer? A cache that has shown it does not go back.
+		// The object may not have reached the cache yet, or may have been deleted since. If this cache
+		// has already shown the write, it was deleted: a cache never goes back in time.
 		return w.outcome == deleted || w.outcome == gone || w.seenIn[t.view]
-	case !w.shownBy(obj):
+	case !w.visibleIn(obj):
 		return false
 	}
 	if w.seenIn == nil {
@@ -131,23 +132,24 @@ func (j *journal) current(owner types.UID, t target, obj client.Object) bool {
 	return true
 }
 
-// deleted reports whether the owner at n has deleted itself.
+// deleted reports whether the owner, whose name is n, was deleted through its own client.
 func (j *journal) deleted(owner types.UID, n name) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	w := j.owners[owner][n]
-	return w != nil && w.uid == owner && w.outcome != stored && w.outcome != unsure
+	return w != nil && w.uid == owner && w.outcome != stored && w.outcome != unanswered
 }
 
-// unsure reports whether only the server can tell what came of the last write.
-func (j *journal) unsure(owner types.UID, n name) bool {
+// unanswered reports whether only the server knows the outcome of the last write.
+func (j *journal) unanswered(owner types.UID, n name) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	w := j.owners[owner][n]
-	return w != nil && w.outcome == unsure
+	return w != nil && w.outcome == unanswered
 }
 
-// confirm takes what the server has at a name, which may be nil, from a read that began at since.
+// confirm corrects the journal with what a read from the server found: obj, or nil for nothing.
+// since is when that read began. A write that was recorded after it is kept as it is.
 func (j *journal) confirm(owner types.UID, n name, obj client.Object, since time.Time) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -155,7 +157,7 @@ func (j *journal) confirm(owner types.UID, n name, obj client.Object, since time
 	case w == nil || !w.at.Before(since):
 	case obj == nil:
 		w.outcome = gone
-	case !w.shownBy(obj):
+	case !w.visibleIn(obj):
 		w.identity, w.outcome = identityOf(obj), stored
 	}
 }

@@ -38,7 +38,7 @@ func TestCacheThatIsOlderThanOurWriteIsNoticed(t *testing.T) {
 	} {
 		test := func(t *testing.T, lost bool) {
 			f := newFixture(t)
-			f.plant(f.secret("old"), f.owner)
+			f.seed(f.secret("old"), f.owner)
 			resume := f.holdCache()
 			f.loseReply.Store(lost)
 			if err := tc.write(f); (err != nil) != lost {
@@ -51,7 +51,7 @@ func TestCacheThatIsOlderThanOurWriteIsNoticed(t *testing.T) {
 				t.Errorf("got %v, %v", got, err)
 			}
 			resume()
-			f.plant(f.secret("passes-the-time"), nil)
+			f.seed(f.secret("lets-the-cache-catch-up"), nil)
 			f.requests.Store(0)
 			if f.lists(f.client(), &corev1.SecretList{}, tc.list); f.requests.Load() != 0 {
 				t.Error("a fresh cache was not trusted")
@@ -71,9 +71,10 @@ func TestChildThatSomeoneDeletedIsNotWaitedFor(t *testing.T) {
 	f.ok(f.client().Create(f.ctx, unseen))
 	f.ok(f.client().Create(f.ctx, f.secret("dry"), client.DryRunAll))
 	f.ok(errors.Join(f.admin.Delete(f.ctx, seen), f.admin.Delete(f.ctx, unseen)))
-	f.plant(f.secret("passes-the-time"), nil)
+	f.seed(f.secret("lets-the-cache-catch-up"), nil)
 
-	// Only the server can tell the one that was never seen from one that is on its way.
+	// The cache never showed "unseen", so only the server can tell whether it is deleted or yet to
+	// arrive.
 	f.requests.Store(0)
 	for range 2 {
 		f.lists(f.client(), &corev1.SecretList{}, nil)
@@ -92,7 +93,7 @@ func (f *fixture) absent(obj client.Object) {
 
 func TestChildWithAFinalizerIsThereUntilThatIsRemoved(t *testing.T) {
 	f := newFixture(t)
-	f.plant(f.secret("starts-the-informer"), nil)
+	f.seed(f.secret("starts-the-informer"), nil)
 	resume, child := f.holdCache(), f.secret("child")
 	child.Finalizers = []string{"example.com/hold"}
 	f.ok(f.client().Create(f.ctx, child))
@@ -109,7 +110,7 @@ func TestChildWithAFinalizerIsThereUntilThatIsRemoved(t *testing.T) {
 
 func TestOwnerThatDeletedItselfIsGoneWhateverTheCacheShows(t *testing.T) {
 	f := newFixture(t)
-	f.plant(f.secret("starts-the-informer"), nil)
+	f.seed(f.secret("starts-the-informer"), nil)
 	f.holdCache()
 	f.ok(f.client().Delete(f.ctx, &corev1.ConfigMap{ObjectMeta: f.meta(f.owner.Name)}))
 	f.refused(f.client().Create(f.ctx, f.secret("child")), ownership.OwnerGone)
@@ -132,7 +133,7 @@ func TestMissingChildCostsLittleWithoutACache(t *testing.T) {
 
 func TestCopyThatIsNewerThanTheCacheCanBeWritten(t *testing.T) {
 	f := newFixture(t)
-	child := f.plant(f.secret("child"), f.owner)
+	child := f.seed(f.secret("child"), f.owner)
 	f.holdCache()
 	f.ok(f.admin.Patch(f.ctx, child, raw("application/merge-patch+json", `{"metadata":{"labels":{"a":"b"}}}`)))
 	f.ok(f.client().Delete(f.ctx, child))
@@ -141,13 +142,13 @@ func TestCopyThatIsNewerThanTheCacheCanBeWritten(t *testing.T) {
 	}
 }
 
-func TestFirstApplyThatMeetsOurOwnChildReportsADisputedField(t *testing.T) {
+func TestFirstApplyThatFindsOurOwnChildReportsAFieldConflict(t *testing.T) {
 	f := newFixture(t)
-	f.plant(f.secret("starts-the-informer"), nil)
+	f.seed(f.secret("starts-the-informer"), nil)
 	f.atLastMoment(func() {
 		child := f.secret("child")
 		child.Labels = map[string]string{"a": "theirs"}
-		f.plant(child, f.owner)
+		f.seed(child, f.owner)
 	})
 	err := f.client().Apply(f.ctx, corev1ac.Secret("child", f.namespace).WithLabels(map[string]string{"a": "ours"}))
 	if !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {

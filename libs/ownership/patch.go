@@ -14,25 +14,25 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// fieldSet is a JSON object, whose values are passed on as they came.
+// fieldSet is a JSON object whose values are kept undecoded.
 type fieldSet map[string]json.RawMessage
 
 func encode[T any](value T) json.RawMessage {
-	data, _ := json.Marshal(value) //nolint:errchkjson // Only strings and what was decoded before get here.
+	data, _ := json.Marshal(value) //nolint:errchkjson // Callers pass only strings and decoded JSON.
 	return data
 }
 
-// A document is a caller's patch, opened so that the guard can be put in.
+// A document is a caller's patch, parsed so that preconditions can be added to it.
 type document struct {
 	kind types.PatchType
-	// meant is the caller's own guard, such as an optimistic lock.
-	meant identity
+	// expected has the caller's own preconditions, such as an optimistic lock.
+	expected identity
 
-	// reparents means that it can change the ownerReferences.
+	// reparents means that the patch can change the ownerReferences.
 	reparents bool
 
 	ops           []fieldSet // of a JSON patch
-	top, metadata fieldSet   // of any other
+	top, metadata fieldSet   // of any other type of patch
 }
 
 func (k *call) readPatch(patch client.Patch, obj client.Object) (*document, error) {
@@ -90,7 +90,7 @@ func (d *document) readObject(data []byte) error {
 		}
 	}
 	_, d.reparents = d.metadata["ownerReferences"]
-	return errors.Join(d.metadata.decode("uid", &d.meant.uid), d.metadata.decode("resourceVersion", &d.meant.version))
+	return errors.Join(d.metadata.decode("uid", &d.expected.uid), d.metadata.decode("resourceVersion", &d.expected.version))
 }
 
 func (d *document) readOps(data []byte) error {
@@ -102,9 +102,9 @@ func (d *document) readOps(data []byte) error {
 		if verb == "add" || verb == "replace" {
 			switch path {
 			case "/metadata/uid":
-				err = errors.Join(err, op.decode("value", &d.meant.uid))
+				err = errors.Join(err, op.decode("value", &d.expected.uid))
 			case "/metadata/resourceVersion":
-				err = errors.Join(err, op.decode("value", &d.meant.version))
+				err = errors.Join(err, op.decode("value", &d.expected.version))
 			}
 		}
 	}
@@ -124,7 +124,8 @@ func (k *call) keepController(d *document) error {
 	}
 }
 
-// reachesOwners reports whether a JSON pointer is to the ownerReferences, into them, or to what holds them.
+// reachesOwners reports whether a JSON pointer names the ownerReferences, a part of them, or an
+// object that contains them.
 func reachesOwners(pointer string) bool {
 	const owners = "/metadata/ownerReferences/"
 	return strings.HasPrefix(pointer+"/", owners) || strings.HasPrefix(owners, pointer+"/")
@@ -140,11 +141,12 @@ func (k *call) setController(d *document) error {
 	return err
 }
 
-// guarded returns the patch with id as its precondition. The version is what counts:
+// guarded returns the patch with id as its precondition. The resourceVersion is essential, because
 // a patch of a custom resource's scale ignores the UID.
 func (d *document) guarded(id identity) client.Patch {
 	if d.kind == types.JSONPatchType {
-		// Last, so that nothing undoes it. A "test" would fail as Invalid, not as Conflict.
+		// Add these operations last, so that no other undoes them. A "test" operation would fail as
+		// Invalid instead of Conflict.
 		set := func(path, value string) fieldSet {
 			return fieldSet{"op": encode("add"), "path": encode(path), "value": encode(value)}
 		}

@@ -19,7 +19,7 @@ func FuzzEveryPatchThatIsSentHasTheGuard(f *testing.F) {
 			return
 		}
 		guard := identity{"ours", "7"}
-		if sent, err := readPatch(doc.guarded(guard), nil); err != nil || sent.meant != guard {
+		if sent, err := readPatch(doc.guarded(guard), nil); err != nil || sent.expected != guard {
 			t.Errorf("%q became %+v, %v", data, sent, err)
 		}
 	})

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// An identity is one object at one version. A caller's may have empty parts.
+// An identity is one object at one version. In a caller's preconditions, either part may be empty.
 type identity struct {
 	uid     types.UID
 	version string
@@ -17,54 +17,57 @@ type identity struct {
 
 func identityOf(obj metav1.Object) identity { return identity{obj.GetUID(), obj.GetResourceVersion()} }
 
-func (id identity) stamp(obj metav1.Object) {
+func (id identity) setOn(obj metav1.Object) {
 	obj.SetUID(id.uid)
 	obj.SetResourceVersion(id.version)
 }
 
-// admits reports whether other is what the caller means.
-func (id identity) admits(other identity) bool {
+// matches reports whether other agrees with the parts of id that are set.
+func (id identity) matches(other identity) bool {
 	return cmp.Or(id.uid, other.uid) == other.uid && cmp.Or(id.version, other.version) == other.version
 }
 
-// A sighting is what held a name when the client read it. The zero value is nothing.
-type sighting struct {
+// An observation describes the object that had a name when the client read it. The zero value means
+// that there was no such object.
+type observation struct {
 	identity
 	controller             *metav1.OwnerReference
 	terminating, finalizer bool
 }
 
-func sightingOf(obj client.Object) sighting {
-	return sighting{identityOf(obj), metav1.GetControllerOf(obj), obj.GetDeletionTimestamp() != nil, len(obj.GetFinalizers()) > 0}
+func observationOf(obj client.Object) observation {
+	return observation{identityOf(obj), metav1.GetControllerOf(obj), obj.GetDeletionTimestamp() != nil, len(obj.GetFinalizers()) > 0}
 }
 
-func (s sighting) exists() bool { return s.uid != "" }
+func (s observation) exists() bool { return s.uid != "" }
 
-func (c *Client) ours(s sighting) bool { return s.controller != nil && s.controller.UID == c.ref.UID }
+func (c *Client) ours(s observation) bool {
+	return s.controller != nil && s.controller.UID == c.ref.UID
+}
 
-// sight notes what holds a name, which may be nil.
-func (c *Client) sight(n name, obj client.Object) (s sighting) {
+// observe records the object that has a name. obj is nil if there is none.
+func (c *Client) observe(n name, obj client.Object) (s observation) {
 	if obj != nil {
-		s = sightingOf(obj)
+		s = observationOf(obj)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sightings[n] = s
+	c.observations[n] = s
 	return s
 }
 
-func (c *Client) forget(n name) (last sighting) {
+func (c *Client) forget(n name) (last observation) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	last = c.sightings[n]
-	delete(c.sightings, n)
+	last = c.observations[n]
+	delete(c.observations, n)
 	return last
 }
 
-// look returns the client's last sighting, or else the cache's.
-func (k *call) look(ctx context.Context) (sighting, error) {
+// lastObserved returns this client's last observation of the name, and reads it if there is none.
+func (k *call) lastObserved(ctx context.Context) (observation, error) {
 	k.mu.Lock()
-	s, ok := k.sightings[k.name]
+	s, ok := k.observations[k.name]
 	k.mu.Unlock()
 	if ok {
 		return s, nil
@@ -73,12 +76,14 @@ func (k *call) look(ctx context.Context) (sighting, error) {
 	return s, client.IgnoreNotFound(err)
 }
 
-// prove returns the identity with which to guard a write: one at which the owner
-// controlled the object, and that the caller means. It is no older than the caller's copy.
-func (k *call) prove(ctx context.Context, meant identity, copied metav1.Object) (sighting, error) {
-	s, err := k.look(ctx)
-	// The caller may know better than the cache. A NotFound must be the server's.
-	if err == nil && (!s.exists() || older(s.version, copied.GetResourceVersion()) || (!meant.admits(s.identity) && !older(meant.version, s.version))) {
+// verifyOwned returns the observation whose UID and version become a write's preconditions. It
+// shows the owner controlling the object, matches what the caller expects, and is no older than the
+// caller's copy.
+func (k *call) verifyOwned(ctx context.Context, expected identity, callersCopy metav1.Object) (observation, error) {
+	s, err := k.lastObserved(ctx)
+	// Ask the server if the caller's copy may be newer than the cache. Also ask if the cache has no
+	// such object, because only the server may report NotFound.
+	if err == nil && (!s.exists() || older(s.version, callersCopy.GetResourceVersion()) || (!expected.matches(s.identity) && !older(expected.version, s.version))) {
 		_, s, err = k.readLive(ctx, k.target)
 	}
 	switch {
@@ -86,14 +91,14 @@ func (k *call) prove(ctx context.Context, meant identity, copied metav1.Object) 
 		return s, err
 	case !k.ours(s):
 		return s, k.foreign(s)
-	case !meant.admits(s.identity):
+	case !expected.matches(s.identity):
 		return s, k.refuse(Changed, "it has been changed or replaced since it was read; read it again")
 	default:
 		return s, nil
 	}
 }
 
-// checkOwner refuses to give children to an owner that is seen to be gone.
+// checkOwner fails if the owner is seen to be deleted or replaced. With live, it asks the server.
 func (k *call) checkOwner(ctx context.Context, live bool) error {
 	k.mu.Lock()
 	known := k.ownerGone

@@ -18,13 +18,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// A cache is usually a few milliseconds behind, so it is given this long before a
-// request is spent: 254 ms.
-var patience = wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Steps: 8}
+// cacheWait is how long to wait for the cache to show our own write before asking the server: 254
+// ms in all. A cache is usually only a few milliseconds behind.
+var cacheWait = wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Steps: 8}
 
-// Get reads a child, or the owner. Anything else, a later owner of the same name
-// included, is NotFound, by an [*Error] that says who holds it, and obj is left as it
-// was. If the cache stays behind one of the guard's own writes, Get asks the server.
+// Get reads a child, or the owner. For any other object, including a later one with the owner's
+// name, it leaves obj unchanged and returns an [*Error] that is NotFound and says who holds the
+// name. If the cache does not catch up with one of the guard's own writes, Get asks the server.
 func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	return c.do(ctx, "get", obj, key, func(ctx context.Context, k *call) error {
 		found, s, err := k.read(ctx, k.target, opts...)
@@ -35,7 +35,7 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 		case err != nil:
 			return err
 		case k.isOwner() && s.uid != c.ref.UID:
-			return k.succeeded(s.uid)
+			return k.ownerReplaced(s.uid)
 		case !k.isOwner() && !k.ours(s):
 			return k.foreign(s)
 		}
@@ -44,21 +44,22 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 	})
 }
 
-// readLive returns a nil object with any error.
-func (c *Client) readLive(ctx context.Context, t target) (client.Object, sighting, error) {
+// readLive reads from the server. The object is nil if there is an error.
+func (c *Client) readLive(ctx context.Context, t target) (client.Object, observation, error) {
 	obj := t.blank()
 	err := c.guard.live.Get(ctx, t.key, obj)
 	if err == nil {
-		return obj, c.sight(t.name, obj), nil
+		return obj, c.observe(t.name, obj), nil
 	}
 	if apierrors.IsNotFound(err) {
-		c.sight(t.name, nil)
+		c.observe(t.name, nil)
 	}
-	return nil, sighting{}, err
+	return nil, observation{}, err
 }
 
-// confirm is readLive, for when the cache does not show the owner's last write to t.
-func (c *Client) confirm(ctx context.Context, t target) (client.Object, sighting, error) {
+// confirm reads from the server and corrects the journal. It is used when the cache does not show
+// the owner's last write to t.
+func (c *Client) confirm(ctx context.Context, t target) (client.Object, observation, error) {
 	since := time.Now()
 	obj, s, err := c.readLive(ctx, t)
 	if client.IgnoreNotFound(err) == nil {
@@ -67,7 +68,8 @@ func (c *Client) confirm(ctx context.Context, t target) (client.Object, sighting
 	return obj, s, err
 }
 
-// readCache returns a nil object with any error, and whether that is as new as the owner's last write to t.
+// readCache reads from the cache. The object is nil if there is an error. current reports whether
+// the result is at least as new as the owner's last write to t.
 func (c *Client) readCache(ctx context.Context, t target, opts ...client.GetOption) (obj client.Object, current bool, err error) {
 	obj = t.blank()
 	if err = c.guard.client.Get(ctx, t.key, obj, opts...); err != nil {
@@ -76,39 +78,39 @@ func (c *Client) readCache(ctx context.Context, t target, opts ...client.GetOpti
 	return obj, c.guard.writes.current(c.ref.UID, t, obj), err
 }
 
-// patiently reports whether done comes true before patience runs out.
-func patiently(ctx context.Context, done func() bool) bool {
-	return wait.ExponentialBackoffWithContext(ctx, patience, func(context.Context) (bool, error) { return done(), nil }) == nil
+// awaitCache polls done for the length of cacheWait, and reports whether it became true.
+func awaitCache(ctx context.Context, done func() bool) bool {
+	return wait.ExponentialBackoffWithContext(ctx, cacheWait, func(context.Context) (bool, error) { return done(), nil }) == nil
 }
 
-// read returns what holds a name, as of the owner's last write to it or later.
-func (c *Client) read(ctx context.Context, t target, opts ...client.GetOption) (client.Object, sighting, error) {
+// read returns the object that has a name, as of the owner's last write to it or later.
+func (c *Client) read(ctx context.Context, t target, opts ...client.GetOption) (client.Object, observation, error) {
 	var (
 		obj     client.Object
 		current bool
 		err     error
 	)
-	if !c.guard.writes.unsure(c.ref.UID, t.name) {
-		// Only a cache shows an older object. A missing one may be the server's own answer,
-		// and asking again and again would cost a request each time.
-		patiently(ctx, func() bool {
+	if !c.guard.writes.unanswered(c.ref.UID, t.name) {
+		// Poll only while the object is outdated, which can only come from a cache. A NotFound may come
+		// from the server, if this kind is not cached, and then each poll would cost a request.
+		awaitCache(ctx, func() bool {
 			obj, current, err = c.readCache(ctx, t, opts...)
 			return current || obj == nil
 		})
 	}
 	switch {
 	case client.IgnoreNotFound(err) != nil:
-		return nil, sighting{}, err
+		return nil, observation{}, err
 	case current:
-		return obj, c.sight(t.name, obj), err
+		return obj, c.observe(t.name, obj), err
 	default:
 		return c.confirm(ctx, t)
 	}
 }
 
-// List lists the owner's children, in its namespace unless opts name one. It ignores
-// a limit, as a server may. If the cache stays behind one of the guard's own writes,
-// it fails with [StaleCache].
+// List lists the owner's children, in the owner's namespace unless opts name one. It ignores a
+// limit, as an API server may. If the cache does not catch up with one of the guard's own writes,
+// List fails with [StaleCache].
 func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	item, err := c.itemOf(list)
 	if err != nil {
@@ -128,8 +130,8 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 			}
 			o.FieldSelector = mine
 		}
-		// Only the server gives a list a version. A list from the cache is taken again,
-		// if there are writes to wait for: it may be from just before they arrived.
+		// A list without a resourceVersion came from the cache. If we have recent writes, wait until
+		// the cache shows them and list again: the first list may be from just before they arrived.
 		written := c.guard.writes.written(c.ref.UID, k.view)
 		err := c.guard.client.List(ctx, list, o)
 		if err == nil && list.GetResourceVersion() == "" && len(written) > 0 {
@@ -140,7 +142,7 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 		var children []runtime.Object
 		if err == nil {
 			err = meta.EachListItem(list, func(item runtime.Object) error {
-				if obj := item.(client.Object); k.ours(k.sight(name{k.kind, client.ObjectKeyFromObject(obj)}, obj)) {
+				if obj := item.(client.Object); k.ours(k.observe(name{k.kind, client.ObjectKeyFromObject(obj)}, obj)) {
 					children = append(children, item)
 				}
 				return nil
@@ -161,14 +163,14 @@ func (k *call) awaitWrites(ctx context.Context, names []name) error {
 			_, current, err := k.readCache(ctx, t, client.UnsafeDisableDeepCopy)
 			return current && client.IgnoreNotFound(err) == nil
 		}
-		if !k.guard.writes.unsure(k.ref.UID, n) && patiently(ctx, shown) {
+		if !k.guard.writes.unanswered(k.ref.UID, n) && awaitCache(ctx, shown) {
 			continue
 		}
 		// The write may not have landed, or someone may have deleted the child since.
 		if _, _, err := k.confirm(ctx, t); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if !patiently(ctx, shown) {
+		if !awaitCache(ctx, shown) {
 			return k.refuse(StaleCache, "the cache is older than our own write to %s", n.key)
 		}
 	}

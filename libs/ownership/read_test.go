@@ -38,9 +38,9 @@ func TestOnlyChildrenCanBeRead(t *testing.T) {
 	shared.OwnerReferences = controlledBy(f.owner)
 	shared.OwnerReferences[0].Controller = nil
 	f.ok(f.admin.Create(f.ctx, shared))
-	foreign, orphan := f.plant(f.deployment("foreign"), former), f.plant(f.deployment("orphan"), nil)
-	ours := f.plant(f.deployment("ours"), f.owner)
-	f.plant(f.deployment("ours-too"), f.owner)
+	foreign, orphan := f.seed(f.deployment("foreign"), former), f.seed(f.deployment("orphan"), nil)
+	ours := f.seed(f.deployment("ours"), f.owner)
+	f.seed(f.deployment("ours-too"), f.owner)
 
 	f.requests.Store(0)
 	for obj, holder := range map[client.Object]*corev1.ConfigMap{foreign: former, orphan: nil, shared: nil} {

@@ -70,23 +70,23 @@ func (f *fixture) request() reconcile.Request {
 
 func TestUsualReconcilerTakesItsPredecessorsChild(t *testing.T) {
 	f := newFixture(t)
-	left := f.plant(f.deployment("owner"), f.replaceOwner())
+	left := f.seed(f.deployment("owner"), f.replaceOwner())
 	_, err := (&before{f.cached, f.deployment("").Spec}).Reconcile(f.ctx, f.request())
 	if f.ok(err); !metav1.IsControlledBy(f.stored(left), f.owner) {
-		t.Error("it did no damage, so the next test proves nothing")
+		t.Error("the plain reconciler did not take the child, so the guarded one's test proves nothing")
 	}
 }
 
 func TestGuardedReconcilerWaitsForItsPredecessorsChildToGo(t *testing.T) {
 	f := newFixture(t)
-	left := f.plant(f.deployment("owner"), f.replaceOwner())
+	left := f.seed(f.deployment("owner"), f.replaceOwner())
 	r := &after{f.cached, f.deployment("").Spec, f.guard}
 	_, err := r.Reconcile(f.ctx, f.request())
 	f.refused(err, ownership.Foreign)
 	f.untouched(left)
 
 	f.ok(f.admin.Delete(f.ctx, left))
-	f.plant(f.deployment("passes-the-time"), nil)
+	f.seed(f.deployment("lets-the-cache-catch-up"), nil)
 	for _, step := range []struct {
 		replicas string
 		requests int64

@@ -14,8 +14,9 @@ import (
 // Status writes the status of a child, or of the owner.
 func (c *Client) Status() client.SubResourceWriter { return c.SubResource("status") }
 
-// SubResource reads and writes a subresource of a child, or of the owner. Of those that
-// are created, only a *policyv1.Eviction can be guarded; the others are refused.
+// SubResource reads and writes a subresource of a child, or of the owner. On a child, Create
+// accepts only a *policyv1.Eviction, because no other subresource that is created takes
+// preconditions.
 func (c *Client) SubResource(name string) client.SubResourceClient {
 	return subResource{c, c.guard.client.SubResource(name), name}
 }
@@ -26,11 +27,11 @@ type subResource struct {
 	name  string
 }
 
-// wrote takes the outcome of a write. Only a status is answered with the whole object. Any
-// other answer has its version, but does not say who controls it.
-func (s subResource) wrote(k *call, answer client.Object, err error) error {
+// recordWrite records the outcome of a write. Only a status write returns the whole object. The
+// reply for any other subresource has the object's version, but not its ownerReferences.
+func (s subResource) recordWrite(k *call, answer client.Object, err error) error {
 	if err != nil || k.dryRun || s.name == "status" {
-		return k.wrote(answer, err)
+		return k.recordWrite(answer, err)
 	}
 	if k.forget(k.name); answer.GetResourceVersion() != "" {
 		k.guard.writes.add(k.ref.UID, k.name, &write{identity: identityOf(answer)})
@@ -44,13 +45,13 @@ func (s subResource) Get(ctx context.Context, obj, sub client.Object, opts ...cl
 		if err := s.plain.Get(ctx, obj, found, opts...); err != nil {
 			return err
 		}
-		// It has its object's identity, and does not say who controls that.
+		// A subresource has its object's UID and version but no ownerReferences, so check the object.
 		if !k.isOwner() {
-			if _, err := k.prove(ctx, identityOf(found), found); err != nil {
+			if _, err := k.verifyOwned(ctx, identityOf(found), found); err != nil {
 				return err
 			}
 		} else if uid := found.GetUID(); uid != "" && uid != k.ref.UID {
-			return k.succeeded(uid)
+			return k.ownerReplaced(uid)
 		}
 		fill(sub, found)
 		return nil
@@ -68,13 +69,13 @@ func (s subResource) Create(ctx context.Context, obj, sub client.Object, opts ..
 		}
 		eviction = eviction.DeepCopy()
 		o := cmp.Or(eviction.DeleteOptions, &metav1.DeleteOptions{})
-		proof, err := k.prove(ctx, meantBy(obj, o.Preconditions), obj)
+		proof, err := k.verifyOwned(ctx, expectedBy(obj, o.Preconditions), obj)
 		if err != nil {
 			return err
 		}
 		k.dryRun = len(o.DryRun)+len(new(client.SubResourceCreateOptions).ApplyOptions(opts).DryRun) > 0
 		eviction.DeleteOptions, o.Preconditions = o, proof.preconditions()
-		return k.deleted(proof, s.plain.Create(ctx, obj, eviction, opts...))
+		return k.recordDelete(proof, s.plain.Create(ctx, obj, eviction, opts...))
 	})
 }
 
@@ -83,7 +84,7 @@ func (s subResource) Update(ctx context.Context, obj client.Object, opts ...clie
 		o := new(client.SubResourceUpdateOptions).ApplyOptions(opts)
 		k.dryRun = len(o.DryRun) > 0
 		body := cmp.Or(o.SubResourceBody, obj)
-		return k.update(ctx, obj, body, func() error { return s.wrote(k, body, s.plain.Update(ctx, obj, opts...)) })
+		return k.update(ctx, obj, body, func() error { return s.recordWrite(k, body, s.plain.Update(ctx, obj, opts...)) })
 	})
 }
 
@@ -93,7 +94,7 @@ func (s subResource) Patch(ctx context.Context, obj client.Object, patch client.
 		k.dryRun = len(o.DryRun) > 0
 		body := cmp.Or(o.SubResourceBody, obj)
 		return k.patch(ctx, obj, body, patch, func(patch client.Patch) error {
-			return s.wrote(k, body, s.plain.Patch(ctx, obj, patch, opts...))
+			return s.recordWrite(k, body, s.plain.Patch(ctx, obj, patch, opts...))
 		})
 	})
 }
@@ -101,10 +102,10 @@ func (s subResource) Patch(ctx context.Context, obj client.Object, patch client.
 func (s subResource) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.SubResourceApplyOption) error {
 	o := &client.SubResourceApplyOptions{}
 	o.ApplyOpts(opts)
-	obj, patch, err := s.c.openConfig(config)
+	obj, patch, err := s.c.configAsPatch(config)
 	ownBody := o.SubResourceBody != nil
 	if err == nil && ownBody {
-		_, patch, err = s.c.openConfig(o.SubResourceBody)
+		_, patch, err = s.c.configAsPatch(o.SubResourceBody)
 	}
 	if err != nil {
 		return err
@@ -118,18 +119,18 @@ func (s subResource) Apply(ctx context.Context, config runtime.ApplyConfiguratio
 			}
 			guarded := client.ApplyConfigurationFromUnstructured(body)
 			if !ownBody {
-				if err := s.wrote(k, body, s.plain.Apply(ctx, guarded, opts...)); err != nil {
+				if err := s.recordWrite(k, body, s.plain.Apply(ctx, guarded, opts...)); err != nil {
 					return err
 				}
 				return json.Unmarshal(encode(body), config)
 			}
-			// The answer goes into config, although it is of the body's kind.
+			// The client decodes the reply into config, although the reply has the body's kind.
 			o.SubResourceBody = guarded
 			answer := &metav1.PartialObjectMetadata{}
 			if err = s.plain.Apply(ctx, config, o); err == nil {
 				err = json.Unmarshal(encode(config), answer)
 			}
-			return s.wrote(k, answer, err)
+			return s.recordWrite(k, answer, err)
 		})
 	})
 }

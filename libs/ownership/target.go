@@ -7,14 +7,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// A name is a place that one object after another can hold.
+// A name is a kind, namespace and name. Different objects can have it at different times.
 type name struct {
 	kind schema.GroupKind
 	key  client.ObjectKey
 }
 
-// A view is a kind in one Go form. A cache has an informer for each, and one can lag
-// behind another.
+// A view is a kind in one Go type: typed, unstructured or metadata only. A cache has an informer
+// for each view, and one can lag behind another.
 type view struct {
 	gvk  schema.GroupVersionKind
 	form reflect.Type
@@ -31,7 +31,7 @@ func (v view) blank() client.Object {
 	return obj
 }
 
-// A target is a name, in the form in which the caller reads it.
+// A target is a name, with the view in which the caller reads it.
 type target struct {
 	name
 	view
@@ -49,5 +49,5 @@ func (g *Guard) locate(obj client.Object, key client.ObjectKey) (target, error) 
 	return target{name{gvk.GroupKind(), key}, viewOf(gvk, obj)}, err
 }
 
-// fill makes obj a copy of from, which has its type and is not used again.
+// fill makes obj a shallow copy of from, which must have the same type and not be used again.
 func fill(obj, from client.Object) { reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(from).Elem()) }

@@ -14,7 +14,7 @@ import (
 func (c *Client) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
 	return c.do(ctx, "update", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		k.dryRun = len(new(client.UpdateOptions).ApplyOptions(opts).DryRun) > 0
-		return k.update(ctx, obj, obj, func() error { return k.wrote(obj, c.guard.client.Update(ctx, obj, opts...)) })
+		return k.update(ctx, obj, obj, func() error { return k.recordWrite(obj, c.guard.client.Update(ctx, obj, opts...)) })
 	})
 }
 
@@ -24,7 +24,7 @@ func (k *call) update(ctx context.Context, obj, body client.Object, send func() 
 		return send()
 	}
 	own := identityOf(body)
-	s, err := k.prove(ctx, identity{cmp.Or(own.uid, obj.GetUID()), own.version}, obj)
+	s, err := k.verifyOwned(ctx, identity{cmp.Or(own.uid, obj.GetUID()), own.version}, obj)
 	if err != nil {
 		return err
 	}
@@ -36,9 +36,9 @@ func (k *call) update(ctx context.Context, obj, body client.Object, send func() 
 		}
 		obj.SetOwnerReferences(refs)
 	}
-	s.stamp(body)
+	s.setOn(body)
 	if err = send(); err != nil {
-		own.stamp(body) // Or a retry would be held to our version.
+		own.setOn(body) // Restore the caller's values, or a retry would send our old version.
 	}
 	return err
 }
@@ -48,7 +48,9 @@ func (k *call) update(ctx context.Context, obj, body client.Object, send func() 
 func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
 	return c.do(ctx, "patch", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		k.dryRun = len(new(client.PatchOptions).ApplyOptions(opts).DryRun) > 0
-		send := func(patch client.Patch) error { return k.wrote(obj, c.guard.client.Patch(ctx, obj, patch, opts...)) }
+		send := func(patch client.Patch) error {
+			return k.recordWrite(obj, c.guard.client.Patch(ctx, obj, patch, opts...))
+		}
 		if patch.Type() != types.ApplyPatchType || k.isOwner() {
 			return k.patch(ctx, obj, obj, patch, send)
 		}
@@ -56,12 +58,12 @@ func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patc
 		if err != nil {
 			return err
 		}
-		doc.meant.uid = cmp.Or(doc.meant.uid, obj.GetUID())
+		doc.expected.uid = cmp.Or(doc.expected.uid, obj.GetUID())
 		return k.apply(ctx, obj, doc, send)
 	})
 }
 
-// patch sends a patch that cannot create, of obj or one of its subresources.
+// patch sends a patch of obj or of one of its subresources. It is not for patches that can create.
 func (k *call) patch(ctx context.Context, obj, body client.Object, patch client.Patch, send func(client.Patch) error) error {
 	if k.isOwner() {
 		return send(patch)
@@ -73,61 +75,61 @@ func (k *call) patch(ctx context.Context, obj, body client.Object, patch client.
 	if err := k.keepController(doc); err != nil {
 		return err
 	}
-	s, err := k.prove(ctx, identity{cmp.Or(doc.meant.uid, obj.GetUID(), body.GetUID()), doc.meant.version}, obj)
+	s, err := k.verifyOwned(ctx, identity{cmp.Or(doc.expected.uid, obj.GetUID(), body.GetUID()), doc.expected.version}, obj)
 	if err != nil {
 		return err
 	}
 	return send(doc.guarded(s.identity))
 }
 
-func meantBy(obj client.Object, p *metav1.Preconditions) identity {
-	meant := identity{uid: obj.GetUID()}
+func expectedBy(obj client.Object, p *metav1.Preconditions) identity {
+	expected := identity{uid: obj.GetUID()}
 	if p != nil && p.UID != nil {
-		meant.uid = *p.UID
+		expected.uid = *p.UID
 	}
 	if p != nil && p.ResourceVersion != nil {
-		meant.version = *p.ResourceVersion
+		expected.version = *p.ResourceVersion
 	}
-	return meant
+	return expected
 }
 
 func (id identity) preconditions() *metav1.Preconditions {
 	return &metav1.Preconditions{UID: &id.uid, ResourceVersion: &id.version}
 }
 
-// Delete deletes a child. It is NotFound only if nothing holds the name.
+// Delete deletes a child. It returns NotFound only if no object has the name.
 func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
 	return c.do(ctx, "delete", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		o := new(client.DeleteOptions).ApplyOptions(opts)
 		k.dryRun = len(o.DryRun) > 0
 		if k.isOwner() {
-			s := sightingOf(obj)
+			s := observationOf(obj)
 			s.uid = cmp.Or(s.uid, c.ref.UID)
-			return k.deleted(s, c.guard.client.Delete(ctx, obj, opts...))
+			return k.recordDelete(s, c.guard.client.Delete(ctx, obj, opts...))
 		}
-		s, err := k.prove(ctx, meantBy(obj, o.Preconditions), obj)
+		s, err := k.verifyOwned(ctx, expectedBy(obj, o.Preconditions), obj)
 		if err != nil {
 			return err
 		}
 		o.Preconditions = s.preconditions()
-		return k.deleted(s, c.guard.client.Delete(ctx, obj, o))
+		return k.recordDelete(s, c.guard.client.Delete(ctx, obj, o))
 	})
 }
 
-func (k *call) deleted(s sighting, err error) error {
+func (k *call) recordDelete(s observation, err error) error {
 	if err == nil && !k.dryRun {
 		w := &write{identity: s.identity, outcome: deleted}
 		if s.finalizer {
-			w.outcome = held
+			w.outcome = finalizing
 		}
 		k.guard.writes.add(k.ref.UID, k.name, w)
 		k.forget(k.name)
 	}
-	return k.failed(err)
+	return k.recordFailure(err)
 }
 
-// DeleteAllOf deletes the owner's children that match. The server's own collection
-// delete takes no guard for each object, so this lists them and deletes one by one.
+// DeleteAllOf deletes the owner's children that match. The server's own collection delete takes no
+// preconditions for each object, so this lists the children and deletes them one by one.
 func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...client.DeleteAllOfOption) error {
 	o := new(client.DeleteAllOfOptions).ApplyOptions(opts)
 	o.Namespace = cmp.Or(o.Namespace, c.owner.key.Namespace)
@@ -141,11 +143,11 @@ func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...cli
 	}); err != nil {
 		return err
 	}
-	gvk, _ := c.GroupVersionKindFor(obj) // It was found just now.
+	gvk, _ := c.GroupVersionKindFor(obj) // The same lookup succeeded in do.
 	for i := range matches.Items {
 		match := &matches.Items[i]
 		match.SetGroupVersionKind(gvk)
-		if c.ours(c.sight(name{gvk.GroupKind(), client.ObjectKeyFromObject(match)}, match)) {
+		if c.ours(c.observe(name{gvk.GroupKind(), client.ObjectKeyFromObject(match)}, match)) {
 			errs = append(errs, client.IgnoreNotFound(c.Delete(ctx, match, &o.DeleteOptions)))
 		}
 	}

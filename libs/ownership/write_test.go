@@ -19,7 +19,7 @@ import (
 	"github.com/tenure/tenure/libs/ownership"
 )
 
-// A write changes obj as carelessly as it can: obj has a name, and no UID or version.
+// A write changes obj with no precautions: obj has a name, but no UID or version.
 type write func(f *fixture, c client.Client, obj client.Object) error
 
 func (f *fixture) fragment(obj client.Object, body string) string {
@@ -34,7 +34,7 @@ func (f *fixture) config(text string) runtime.ApplyConfiguration {
 	return client.ApplyConfigurationFromUnstructured(u)
 }
 
-// scaleFor returns a Scale of five in obj's form.
+// scaleFor returns a Scale of five replicas, which is unstructured if obj is.
 func (f *fixture) scaleFor(obj client.Object) client.Object {
 	if _, ok := obj.(runtime.Unstructured); !ok {
 		return &autoscalingv1.Scale{Spec: autoscalingv1.ScaleSpec{Replicas: 5}}
@@ -48,7 +48,7 @@ const five, statusFive = `"spec":{"replicas":5}`, `"status":{"replicas":5}`
 
 func raw(kind types.PatchType, data string) client.Patch { return client.RawPatch(kind, []byte(data)) }
 
-// latest gives obj the stored version, without which a custom resource takes no update.
+// latest gives a custom resource the stored version, without which the server refuses an update.
 func latest(f *fixture, obj client.Object) client.Object {
 	if _, ok := obj.(runtime.Unstructured); ok {
 		obj.SetResourceVersion(f.stored(obj).GetResourceVersion())
@@ -74,7 +74,7 @@ var writes = map[string]write{
 		return c.Patch(f.ctx, obj, raw(types.MergePatchType, `{"metadata":`+cleared+`,`+five+`}`))
 	},
 	"strategic patch": func(f *fixture, c client.Client, obj client.Object) error {
-		if _, ok := obj.(runtime.Unstructured); ok { // Custom resources take none.
+		if _, ok := obj.(runtime.Unstructured); ok { // Custom resources do not support strategic patches.
 			return c.Patch(f.ctx, obj, raw(types.MergePatchType, "{"+five+"}"))
 		}
 		return c.Patch(f.ctx, obj, raw(types.StrategicMergePatchType, "{"+five+"}"))
@@ -135,8 +135,9 @@ var writes = map[string]write{
 	"delete": func(f *fixture, c client.Client, obj client.Object) error { return c.Delete(f.ctx, obj) },
 }
 
-// TestEveryWriteIsGuarded holds each write to each story. The plain client must do the
-// damage, or the story would prove nothing.
+// TestEveryWriteIsGuarded tries each kind of write on a child, a foreign object, an orphan, and a
+// child that is replaced or given away at the last moment. The plain client must succeed in
+// changing a foreign object, or the test would prove nothing.
 func TestEveryWriteIsGuarded(t *testing.T) {
 	for form, build := range map[string]func(*fixture, string) client.Object{
 		"built-in": func(f *fixture, name string) client.Object { return f.deployment(name) },
@@ -149,7 +150,7 @@ func TestEveryWriteIsGuarded(t *testing.T) {
 			t.Run(form+"/"+verb, func(t *testing.T) {
 				f := newFixture(t)
 				former := f.replaceOwner()
-				child := func(name string, owner *corev1.ConfigMap) client.Object { return f.plant(build(f, name), owner) }
+				child := func(name string, owner *corev1.ConfigMap) client.Object { return f.seed(build(f, name), owner) }
 				ours, plain, foreign, orphan := child("ours", f.owner), child("plain", former), child("foreign", former), child("orphan", nil)
 				swapped, reparented := child("swapped", f.owner), child("reparented", f.owner)
 
@@ -169,7 +170,7 @@ func TestEveryWriteIsGuarded(t *testing.T) {
 				}
 
 				for _, obj := range []client.Object{foreign, orphan} {
-					// Saying that it is ours does not make it so.
+					// An ownerReference in the caller's copy must not be trusted.
 					claimed := build(f, obj.GetName())
 					claimed.SetOwnerReferences(controlledBy(f.owner))
 					f.refused(write(f, f.client(), claimed), ownership.Foreign)
@@ -201,11 +202,11 @@ func TestEvictionIsGuardedAndOtherCreatedSubresourcesAreRefused(t *testing.T) {
 		return &corev1.Pod{ObjectMeta: f.meta("pod"), Spec: f.deployment("").Spec.Template.Spec}
 	}
 	evict := func() error { return f.client().SubResource("eviction").Create(f.ctx, pod(), &policyv1.Eviction{}) }
-	first, second := f.plant(pod(), f.owner), pod()
+	first, second := f.seed(pod(), f.owner), pod()
 	f.refused(f.client().SubResource("binding").Create(f.ctx, first, &corev1.Binding{}), ownership.Unsupported)
 	f.atLastMoment(func() {
 		f.ok(f.admin.Delete(f.ctx, first))
-		f.plant(second, f.owner)
+		f.seed(second, f.owner)
 	})
 	f.refused(evict(), ownership.Changed)
 	f.untouched(second)
@@ -216,7 +217,7 @@ func TestEvictionIsGuardedAndOtherCreatedSubresourcesAreRefused(t *testing.T) {
 
 func TestCallersOwnGuardsStillHold(t *testing.T) {
 	f := newFixture(t)
-	old := f.plant(f.secret("child"), f.owner).(*corev1.Secret)
+	old := f.seed(f.secret("child"), f.owner).(*corev1.Secret)
 	newer := old.DeepCopy()
 	newer.Labels = map[string]string{"changed": "yes"}
 	f.ok(f.admin.Update(f.ctx, newer))
@@ -229,7 +230,7 @@ func TestCallersOwnGuardsStillHold(t *testing.T) {
 	f.refused(f.client().Delete(f.ctx, old, client.Preconditions{ResourceVersion: &old.ResourceVersion}), ownership.Changed)
 	f.untouched(newer)
 
-	// A copy that is newer than the cache is as good as any.
+	// A copy that is newer than the cache can be written too.
 	f.holdCache()
 	newer.Labels = nil
 	f.ok(f.admin.Update(f.ctx, newer))
@@ -239,9 +240,9 @@ func TestCallersOwnGuardsStillHold(t *testing.T) {
 
 func TestCopyOfAnEarlierChildDoesNotReachItsSuccessor(t *testing.T) {
 	f := newFixture(t)
-	earlier := f.plant(f.secret("child"), f.owner)
+	earlier := f.seed(f.secret("child"), f.owner)
 	f.ok(f.admin.Delete(f.ctx, earlier))
-	successor := f.plant(f.secret("child"), f.owner)
+	successor := f.seed(f.secret("child"), f.owner)
 	f.refused(f.client().Delete(f.ctx, earlier), ownership.Changed)
 	f.refused(f.client().Patch(f.ctx, earlier, raw(types.MergePatchType, `{"type":"x"}`)), ownership.Changed)
 	f.untouched(successor)
@@ -252,7 +253,7 @@ func TestCopyOfAnEarlierChildDoesNotReachItsSuccessor(t *testing.T) {
 
 func TestWhatCannotBeGuardedIsRefused(t *testing.T) {
 	f := newFixture(t)
-	child, other := f.plant(f.secret("child"), f.owner), f.newOwner("other")
+	child, other := f.seed(f.secret("child"), f.owner), f.newOwner("other")
 	for _, patch := range []client.Patch{
 		raw(types.MergePatchType, `[]`), raw(types.MergePatchType, `null`), raw(types.ApplyCBORPatchType, ``),
 		raw(types.StrategicMergePatchType, `{"metadata":{"$patch":"delete"}}`),
@@ -280,8 +281,8 @@ func TestCollectionDeleteReachesOnlyChildren(t *testing.T) {
 	former := f.replaceOwner()
 	unlabelled := f.deployment("unlabelled")
 	unlabelled.Labels = nil
-	stay := []client.Object{f.plant(f.deployment("foreign"), former), f.plant(f.deployment("orphan"), nil), f.plant(unlabelled, f.owner)}
-	ours, leaving := f.plant(f.deployment("ours"), f.owner), f.plant(f.deployment("leaving"), f.owner)
+	stay := []client.Object{f.seed(f.deployment("foreign"), former), f.seed(f.deployment("orphan"), nil), f.seed(unlabelled, f.owner)}
+	ours, leaving := f.seed(f.deployment("ours"), f.owner), f.seed(f.deployment("leaving"), f.owner)
 	f.atLastMoment(func() {
 		leaving.SetOwnerReferences(nil)
 		f.ok(f.admin.Update(f.ctx, leaving))
@@ -297,7 +298,7 @@ func TestCollectionDeleteReachesOnlyChildren(t *testing.T) {
 
 func TestPatchCannotOrphanAChild(t *testing.T) {
 	f := newFixture(t)
-	child := f.plant(f.secret("child"), f.owner)
+	child := f.seed(f.secret("child"), f.owner)
 	f.ok(f.client().Patch(f.ctx, child, raw(types.MergePatchType, `{"metadata":{"ownerReferences":null}}`)))
 	for _, patch := range []client.Patch{
 		raw(types.JSONPatchType, `[{"op":"remove","path":"\/metadata/ownerReferences/0"}]`),
@@ -312,9 +313,9 @@ func TestPatchCannotOrphanAChild(t *testing.T) {
 	}
 }
 
-func TestScalePatchWithoutABodyLeavesTheChildInSight(t *testing.T) {
+func TestScalePatchWithoutABodyLeavesTheChildWritable(t *testing.T) {
 	f := newFixture(t)
-	f.plant(f.widget("child"), f.owner)
+	f.seed(f.widget("child"), f.owner)
 	c := f.client()
 	f.ok(c.SubResource("scale").Patch(f.ctx, f.widget("child"), raw(types.MergePatchType, "{"+five+"}")))
 	f.ok(c.Delete(f.ctx, f.widget("child")))
