@@ -1,4 +1,4 @@
-# Bind this to the account of a workload that stands for election, in its own namespace.
+# Bind this role to the service account of a candidate, with a RoleBinding in its namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -17,7 +17,7 @@ metadata:
   name: ownership-operator-leader-elect
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, update], resourceNames: [ownership-operator]}
-  # A create cannot be limited by name.
+  # RBAC cannot limit a create by resourceNames.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---

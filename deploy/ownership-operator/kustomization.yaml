@@ -1,4 +1,4 @@
-# Apply ../crds first, and LeaderWorkerSet.
+# First apply ../crds and install LeaderWorkerSet.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: tenure

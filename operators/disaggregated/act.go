@@ -16,7 +16,7 @@ import (
 	"github.com/tenure/tenure/operators/disaggregated/internal/rollout"
 )
 
-// act takes each slice one step further. Trouble in one does not hold up the others.
+// act takes each slice one step further. An error in one slice does not block the others.
 func (p *pass) act(ctx context.Context) (errs []error) {
 	for _, slice := range slices.Sorted(maps.Keys(p.slices)) {
 		if slice >= int(p.set.Spec.Slices) {
@@ -26,10 +26,10 @@ func (p *pass) act(ctx context.Context) (errs []error) {
 	for slice := range int(p.set.Spec.Slices) {
 		errs = append(errs, p.step(ctx, slice)...)
 	}
-	return slices.DeleteFunc(append(errs, p.serve(ctx)...), func(err error) bool { return err == nil })
+	return slices.DeleteFunc(append(errs, p.syncServices(ctx)...), func(err error) bool { return err == nil })
 }
 
-// group tells revisions apart for the planner. The current one has no name.
+// group returns the child's revision as the planner wants it: empty for the current revision.
 func (c child) group() string {
 	switch {
 	case c.current:
@@ -52,7 +52,7 @@ func (p *pass) step(ctx context.Context, slice int) (errs []error) {
 		return !c.current && !slices.ContainsFunc(plan, func(next rollout.Child) bool { return next.Revision == c.group() && next.Replicas > 0 })
 	}
 
-	// Nothing grows unless all that should make room for it has.
+	// Delete and shrink first. If any of that fails, nothing may grow.
 	if err := p.remove(ctx, slice, drained); err != nil {
 		return []error{err}
 	}
@@ -101,10 +101,10 @@ func (p *pass) change(ctx context.Context, c child, replicas int) error {
 	return nil
 }
 
-func (p *pass) remove(ctx context.Context, slice int, doomed func(child) bool) error {
+func (p *pass) remove(ctx context.Context, slice int, shouldDelete func(child) bool) error {
 	var errs []error
 	p.slices[slice] = slices.DeleteFunc(p.slices[slice], func(c child) bool {
-		if !doomed(c) {
+		if !shouldDelete(c) {
 			return false
 		}
 		err := client.IgnoreNotFound(p.client.Delete(ctx, c.LeaderWorkerSet))
@@ -116,8 +116,8 @@ func (p *pass) remove(ctx context.Context, slice int, doomed func(child) bool) e
 	return errors.Join(errs...)
 }
 
-// serve gives each child its Service, and removes those whose child is gone.
-func (p *pass) serve(ctx context.Context) (errs []error) {
+// syncServices gives each child its Service, and deletes the Services whose child is gone.
+func (p *pass) syncServices(ctx context.Context) (errs []error) {
 	unused := maps.Clone(p.services)
 	for _, slice := range slices.Sorted(maps.Keys(p.slices)) {
 		for _, c := range p.slices[slice] {

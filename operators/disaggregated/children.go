@@ -15,8 +15,8 @@ import (
 	"github.com/tenure/tenure/operators/api/v1alpha1"
 )
 
-// copiedAnnotation lists the keys that a child has from its role's metadata, so that they
-// can be removed again without touching anyone else's.
+// copiedAnnotation lists the labels and annotations that were copied to a child from its role, so
+// that they can be removed later without touching those that others have added.
 const copiedAnnotation = "tenure.example.com/copied"
 
 type copiedKeys struct {
@@ -36,8 +36,8 @@ func newChild(set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at place) *lw
 		Spec: lwsv1.LeaderWorkerSetSpec{
 			LeaderWorkerTemplate: *role.Spec.LeaderWorkerTemplate.DeepCopy(),
 			NetworkConfig:        role.Spec.NetworkConfig.DeepCopy(),
-			// The role's own limits are for the set's updates, and may not suit a child
-			// that has only a few of its replicas.
+			// Do not copy the role's limits: they are for updates of the whole set, and may not suit a
+			// child that has only a few of the role's replicas.
 			RolloutStrategy: lwsv1.RolloutStrategy{
 				Type:                       lwsv1.RollingUpdateStrategyType,
 				RollingUpdateConfiguration: &lwsv1.RollingUpdateConfiguration{MaxUnavailable: intstr.FromInt32(1)},
@@ -59,7 +59,7 @@ func configure(child *lwsv1.LeaderWorkerSet, set *v1alpha1.DisaggregatedSet, rol
 	child.Spec.StartupPolicy = role.Spec.StartupPolicy
 
 	var copied copiedKeys
-	_ = json.Unmarshal([]byte(child.Annotations[copiedAnnotation]), &copied) // Without it, nothing is removed.
+	_ = json.Unmarshal([]byte(child.Annotations[copiedAnnotation]), &copied) // If it is missing or invalid, nothing is removed.
 	maps.DeleteFunc(child.Labels, func(key, _ string) bool { return slices.Contains(copied.Labels, key) })
 	maps.DeleteFunc(child.Annotations, func(key, _ string) bool { return key == copiedAnnotation || slices.Contains(copied.Annotations, key) })
 	child.Labels = labels.Merge(labels.Merge(child.Labels, role.Metadata.Labels), at.labels(set.Name))

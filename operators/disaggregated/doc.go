@@ -1,8 +1,8 @@
 // Package disaggregated is the controller of DisaggregatedSets.
 //
-// It reaches a set's children only through an [ownership.Client]. The reconciler holds
-// no other client that can see them, and a linter rule keeps it so. The guarantees and
-// limits are those of that package and of package rollout.
+// It reads and writes a set's children only through an [ownership.Client]. The reconciler has no
+// other client that can see them, and a linter rule enforces that. Its guarantees and limits are
+// those of packages ownership and rollout.
 //
 // A child's slice, revision and role are read from its name, which cannot be edited.
 package disaggregated

@@ -15,12 +15,12 @@ import (
 	"github.com/tenure/tenure/operators/api/v1alpha1"
 )
 
-// ServiceSuffix tells a child's Service from the one that the LeaderWorkerSet controller
-// makes under the child's own name.
+// ServiceSuffix distinguishes a child's Service from the one that the LeaderWorkerSet controller
+// creates under the child's own name.
 const ServiceSuffix = "-prv"
 
-// A podShape is all that LeaderWorkerSet makes a role's pods from. If any of it changed in
-// place, that controller would replace the pods without regard to the role's limits.
+// A podShape is every setting from which LeaderWorkerSet builds a role's pods. If one of them were
+// changed in place, that controller would replace the pods without regard to the role's limits.
 type podShape struct {
 	lwsv1.LeaderWorkerTemplate
 	UniqueSubdomains bool   `json:"uniqueSubdomains,omitempty"`
@@ -42,15 +42,16 @@ func Revision(set *v1alpha1.DisaggregatedSet) string {
 			SubGroupTopology:     annotations[lwsv1.SubGroupExclusiveKeyAnnotationKey],
 		}
 	}
-	// Going through maps sorts the fields, whose order in Go is no promise.
+	// Converting to maps sorts the fields, so the hash does not depend on their order in Go structs.
 	var tree any
 	typed, _ := json.Marshal(templates) //nolint:errchkjson // They were decoded from JSON.
 	_ = json.Unmarshal(typed, &tree)
-	canonical, _ := json.Marshal(withoutNulls(tree)) //nolint:errchkjson // So was this.
+	canonical, _ := json.Marshal(withoutNulls(tree)) //nolint:errchkjson // It was just decoded from JSON.
 	return fmt.Sprintf("%.4x", sha256.Sum256(canonical))
 }
 
-// withoutNulls drops what Kubernetes' types emit in one release and omit in the next.
+// withoutNulls drops null fields, which Kubernetes' types may emit in one release and omit in the
+// next.
 func withoutNulls(tree any) any {
 	switch node := tree.(type) {
 	case map[string]any:
@@ -68,11 +69,11 @@ func ChildName(set string, slice int, revision, role string) string {
 	return fmt.Sprintf("%s-%d-%s-%s", set, slice, revision, role)
 }
 
-// A place is what a child's name says.
+// A place is the slice, revision and role that are encoded in a child's name.
 type place struct {
 	slice          int
 	revision, role string
-	// legacy means that the name has no slice.
+	// legacy means that the name has the older form, without a slice.
 	legacy bool
 }
 
@@ -88,7 +89,8 @@ func parseName(set, name string) (place, bool) {
 	return place{slice: slice, revision: match[2], role: match[3], legacy: match[1] == ""}, true
 }
 
-// setsThatCouldWant returns every set for which name could be a child's or a Service's.
+// setsThatCouldWant returns the names of all sets that could have a child or a Service of this
+// name.
 func setsThatCouldWant(name string) (sets []string) {
 	for i := 1; i < len(name); i++ {
 		if name[i] == '-' && afterSet.MatchString(name[i:]) {

@@ -24,13 +24,14 @@ type child struct {
 
 func (c child) replicas() int { return int(ptr.Deref(c.Spec.Replicas, 1)) }
 
-// ready takes the groups that a shrinking child is about to drop for ready ones.
+// ready returns the number of ready groups that will remain. It assumes the worst: that the groups
+// which a shrinking child is about to drop are ready ones.
 func (c child) ready() int {
 	leaving := max(int(c.Status.Replicas)-c.replicas(), 0)
 	return max(min(int(c.Status.ReadyReplicas)-leaving, c.replicas()), 0)
 }
 
-// A pass is one reconcile of one set. It keeps up with its own writes.
+// A pass is one reconcile of one set. It updates its view of the children after each write.
 type pass struct {
 	client   *ownership.Client
 	set      *v1alpha1.DisaggregatedSet
@@ -69,8 +70,8 @@ func observe(ctx context.Context, client *ownership.Client, set *v1alpha1.Disagg
 		}
 		current := at.revision == p.revision && p.role(at.role) != nil
 		if at.legacy {
-			// It stands for slice 0 while that is the only one. Once its replacement has
-			// begun, that goes on.
+			// A legacy child counts as the current slice 0 while the set has only one slice. Once its
+			// replacement has been created, the legacy child is old for good.
 			successor := ChildName(set.Name, 0, at.revision, at.role)
 			current = current && set.Spec.Slices == 1 && !slices.ContainsFunc(all, func(c lwsv1.LeaderWorkerSet) bool { return c.Name == successor })
 		}
@@ -89,7 +90,7 @@ func (p *pass) role(name string) *v1alpha1.Role {
 func limits(role v1alpha1.Role) rollout.Role {
 	r := rollout.Role{Name: role.Name, Replicas: int(ptr.Deref(role.Spec.Replicas, 1))}
 	if config := role.Spec.RolloutStrategy.RollingUpdateConfiguration; config != nil {
-		// The CRD has checked both, and refuses two zeros while there are replicas.
+		// The CRD validates both values, and refuses two zeros while there are replicas.
 		r.MaxSurge, _ = intstr.GetScaledValueFromIntOrPercent(config.MaxSurge, r.Replicas, true)
 		r.MaxUnavailable, _ = intstr.GetScaledValueFromIntOrPercent(config.MaxUnavailable, r.Replicas, false)
 	}

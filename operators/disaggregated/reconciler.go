@@ -26,11 +26,12 @@ import (
 )
 
 const (
-	// countsInterval spaces out status writes in which only the counts have changed.
+	// countsInterval is the least time between status writes in which only the counts have changed.
 	countsInterval = 2 * time.Second
-	// A watch ends each of these two waits. The times are for a change that it misses
-	// while it reconnects.
-	afterRace, whileHeld = 5 * time.Second, 10 * time.Minute
+	// How soon to requeue after a conflict, and while another object has a child's name. Normally a
+	// watch event triggers a reconcile sooner. These cover an event that is missed during a
+	// reconnect.
+	requeueAfterRace, requeueWhileHeld = 5 * time.Second, 10 * time.Minute
 )
 
 var tracer = otel.Tracer("github.com/tenure/tenure/operators/disaggregated")
@@ -40,7 +41,7 @@ type reconciler struct {
 	guard  *ownership.Guard
 	events events.EventRecorder
 
-	statusWritten sync.Map // when, by the set's key
+	statusWritten sync.Map // the time of the last status write, by the set's key
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
@@ -49,7 +50,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 		r.statusWritten.Delete(req.NamespacedName)
 		return result, client.IgnoreNotFound(err)
 	}
-	// A coordinated term can last for weeks, so it is linked to, and is no parent.
+	// A coordinated term can last for weeks, so link to its span instead of making it the parent.
 	var term trace.Link
 	if candidate.TermFrom(ctx) != nil {
 		term, ctx = trace.LinkFromContext(ctx), trace.ContextWithSpanContext(ctx, trace.SpanContext{})
@@ -67,14 +68,14 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 }
 
 func (r *reconciler) reconcile(ctx context.Context, set *v1alpha1.DisaggregatedSet) (reconcile.Result, error) {
-	// Read again, to be as new as our own last status.
+	// Read the set again through the guard, so that it includes our own last status write.
 	c := r.guard.For(set)
 	if err := c.Get(ctx, client.ObjectKeyFromObject(set), set); err != nil || set.DeletionTimestamp != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	p, err := observe(ctx, c, set)
 	if err != nil {
-		return settle(err)
+		return requeueIfRace(err)
 	}
 	var (
 		held, failed []error
@@ -91,9 +92,9 @@ func (r *reconciler) reconcile(ctx context.Context, set *v1alpha1.DisaggregatedS
 		}
 	}
 	if raced != nil && len(failed) == 0 {
-		return settle(raced) // This pass saw an older picture, which is not worth reporting.
+		return requeueIfRace(raced) // This pass saw outdated objects, so it writes no status.
 	}
-	var t trouble
+	var t problem
 	if len(failed) > 0 {
 		t = summarize("WriteFailed", failed)
 	} else if len(held) > 0 {
@@ -104,10 +105,10 @@ func (r *reconciler) reconcile(ctx context.Context, set *v1alpha1.DisaggregatedS
 		return reconcile.Result{}, errors.Join(failed...)
 	}
 	if err != nil {
-		return settle(client.IgnoreNotFound(err))
+		return requeueIfRace(client.IgnoreNotFound(err))
 	}
 	if wait == 0 && len(held) > 0 {
-		wait = whileHeld
+		wait = requeueWhileHeld
 	}
 	return reconcile.Result{RequeueAfter: wait}, nil
 }
@@ -122,27 +123,27 @@ func refusal(err error) ownership.Reason {
 // isRace reports whether err means only that something changed after it was read.
 func isRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
-func settle(err error) (reconcile.Result, error) {
+func requeueIfRace(err error) (reconcile.Result, error) {
 	if isRace(err) {
-		return reconcile.Result{RequeueAfter: afterRace}, nil
+		return reconcile.Result{RequeueAfter: requeueAfterRace}, nil
 	}
 	return reconcile.Result{}, err
 }
 
-// summarize keeps within the 1 KiB of an Event's note.
-func summarize(reason string, errs []error) trouble {
+// summarize describes errs briefly enough for an Event's note, which is limited to 1 KiB.
+func summarize(reason string, errs []error) problem {
 	message := []rune(errs[0].Error())
 	for len(string(message)) > 900 {
 		message = message[:len(message)*9/10]
 	}
 	if len(errs) > 1 {
-		return trouble{reason, fmt.Sprintf("%s (and %d more)", string(message), len(errs)-1)}
+		return problem{reason, fmt.Sprintf("%s (and %d more)", string(message), len(errs)-1)}
 	}
-	return trouble{reason, string(message)}
+	return problem{reason, string(message)}
 }
 
-// report writes the status if it has changed, or says how long to put that off.
-func (r *reconciler) report(ctx context.Context, p *pass, t trouble) (wait time.Duration, err error) {
+// report writes the status if it has changed. If the write should wait, it returns for how long.
+func (r *reconciler) report(ctx context.Context, p *pass, t problem) (wait time.Duration, err error) {
 	set, key := p.set.DeepCopy(), client.ObjectKeyFromObject(p.set)
 	if set.Status = p.status(t); equality.Semantic.DeepEqual(set.Status, p.set.Status) {
 		return 0, nil
@@ -152,7 +153,7 @@ func (r *reconciler) report(ctx context.Context, p *pass, t trouble) (wait time.
 			return wait, nil
 		}
 	}
-	// An update has the set's UID and version, so it cannot land on a successor.
+	// The update carries the set's UID and version, so it cannot change a later set of the same name.
 	if err := p.client.Status().Update(ctx, set); err != nil {
 		return 0, err
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/tenure/tenure/operators/api/v1alpha1"
 )
 
-// The right to update finalizers is what lets a child block its owner's deletion.
+// Setting blockOwnerDeletion on a child needs permission to update the owner's finalizers.
 //
 // +kubebuilder:rbac:groups=tenure.example.com,resources=disaggregatedsets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=tenure.example.com,resources=disaggregatedsets/status;disaggregatedsets/finalizers,verbs=update
@@ -50,8 +50,8 @@ func Setup(ctx context.Context, mgr manager.Manager) error {
 		return fmt.Errorf("the API server must answer, and have the CRDs of DisaggregatedSet and LeaderWorkerSet: %w", err)
 	}
 
-	// By name and not by owner, so that a set also hears when someone else's object
-	// leaves a name that it wants.
+	// Map events to sets by name, not by owner, so that a set is also reconciled when someone else's
+	// object frees a name that the set needs.
 	byName := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) (sets []reconcile.Request) {
 		for _, name := range setsThatCouldWant(obj.GetName()) {
 			sets = append(sets, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}})

@@ -11,11 +11,11 @@ import (
 	"github.com/tenure/tenure/operators/api/v1alpha1"
 )
 
-// A trouble is why a set is degraded. The zero value is none.
-type trouble struct{ reason, message string }
+// A problem is why a set is Degraded. The zero value means that it is not.
+type problem struct{ reason, message string }
 
-// status returns what the pass has left behind.
-func (p *pass) status(t trouble) v1alpha1.DisaggregatedSetStatus {
+// status returns the set's status after this pass's writes.
+func (p *pass) status(t problem) v1alpha1.DisaggregatedSetStatus {
 	status := v1alpha1.DisaggregatedSetStatus{
 		ObservedGeneration: p.set.Generation, Revision: p.revision, Conditions: slices.Clone(p.set.Status.Conditions),
 	}
@@ -77,7 +77,7 @@ func (p *pass) count(status *v1alpha1.DisaggregatedSetStatus) {
 
 const rolledOut = "RolledOut"
 
-// progress has no counts in its messages, which would cost a write for each replica.
+// progress keeps counts out of its messages, or each replica that becomes ready would cost a write.
 func (p *pass) progress() (reason, message string) {
 	all, done := 0, 0
 	for slice, children := range p.slices {

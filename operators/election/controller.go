@@ -36,10 +36,10 @@ const workers = 8
 // Config describes the controller.
 type Config struct {
 	ballot.Rules
-	// Namespace is empty for all.
+	// Namespace limits the controller to one namespace. Empty means all.
 	Namespace string
-	// Native adds the candidates of coordination.k8s.io/v1beta1, unless the API server's own
-	// controller serves them.
+	// Native also elects the candidates of coordination.k8s.io/v1beta1, unless the API server's
+	// built-in controller does that.
 	Native bool
 	// CollectAfter is how long a candidate may go without renewing before it is deleted.
 	CollectAfter time.Duration
@@ -86,8 +86,8 @@ type controller struct {
 	// servesNative means that this controller also elects coordination.k8s.io candidates.
 	servesNative bool
 
-	queue    workqueue.TypedRateLimitingInterface[cache.ObjectName]
-	memories sync.Map // *memory, by Lease; only the worker that has the Lease uses one
+	queue     workqueue.TypedRateLimitingInterface[cache.ObjectName]
+	histories sync.Map // *history by Lease name; the queue gives each Lease to one worker at a time
 }
 
 // Setup checks the settings and the API server, and adds the controller to a manager. The
@@ -230,7 +230,7 @@ func (c *controller) work(ctx context.Context) {
 		if closed {
 			return
 		}
-		// A request that hangs must not keep an election from its next step.
+		// A request that hangs must not delay the election's next step for long.
 		stepCtx, cancel := context.WithTimeout(ctx, max(c.Window, 5*time.Second))
 		again, err := c.sync(stepCtx, name)
 		cancel()

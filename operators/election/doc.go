@@ -1,20 +1,22 @@
-// Package election is the controller of coordinated elections: informers and a work queue
-// around package ballot.
+// Package election is the controller of coordinated elections. Package ballot makes the decisions;
+// this package feeds it from a controller-runtime cache and carries them out.
 //
 // # Guarantees
 //
-//  1. Every write names the version that it was decided on, and every deletion the UID too.
-//     So a stale cache or a second controller changes nothing that it has not seen.
-//  2. Ages are measured on this process's clock, from when it saw a change. No timestamp in
-//     an object is compared with a clock, so a candidate's can be wrong by any amount.
-//  3. A candidate that is unfit, or cannot be pinged, is left out and holds up nobody for
-//     longer than the window.
+//  1. Every write is conditional on the resourceVersion that the decision was based on, and every
+//     deletion also on the UID. So a stale cache or a second controller cannot overwrite a change
+//     that it has not seen.
+//  2. Ages are measured on this process's clock, from when it saw a change. No timestamp in an
+//     object is compared with a clock, so a candidate's clock can be wrong by any amount.
+//  3. A candidate that is invalid, or cannot be pinged, is left out. It delays the election by at
+//     most one window, the time that a candidate has to answer a ping.
 //
 // # Limits
 //
-// A new controller knows no ages. It takes every Lease as just renewed, so a crashed holder
-// is replaced up to one Lease duration later than it would have been.
+// A controller that has just started does not know how old anything is. It treats every Lease as
+// just renewed, so a crashed holder is replaced up to one Lease duration later than usual.
 //
-// A native candidate is client-go's. It gets no token, is never asked to make way, and does
-// not wait for an unknown predecessor. Its name must not be that of one of ours.
+// A native candidate is a coordination.k8s.io LeaseCandidate, as client-go creates. It gets no
+// token, is never asked to hand over, and does not wait for an unknown predecessor. It must not
+// have the same name as a tenure.example.com candidate.
 package election

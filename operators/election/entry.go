@@ -20,7 +20,7 @@ import (
 	"github.com/tenure/tenure/operators/election/ballot"
 )
 
-// An entry is a LeaseCandidate of either API.
+// An entry is a LeaseCandidate of either API group.
 type entry struct {
 	client.Object
 	v1alpha1.LeaseCandidateSpec
@@ -42,7 +42,8 @@ func entryOf(obj any) (entry, bool) {
 
 func (e entry) lease() cache.ObjectName { return cache.NewObjectName(e.GetNamespace(), e.LeaseName) }
 
-// candidate fails for one that got past validation, as under an older CRD.
+// candidate converts an entry for the ballot. It fails for an invalid entry that the API server has
+// accepted, as it may under an older CRD.
 func (e entry) candidate() (ballot.Candidate, error) {
 	binary, err := version.ParseSemantic(string(e.BinaryVersion))
 	emulation, emulationErr := version.ParseSemantic(string(cmp.Or(e.EmulationVersion, e.BinaryVersion)))
@@ -55,11 +56,13 @@ func (e entry) candidate() (ballot.Candidate, error) {
 	}, cmp.Or(err, emulationErr)
 }
 
-// ping writes a time that is later than the candidate's own last, whatever its clock shows.
+// ping sets pingTime to a time after the candidate's renewTime, whatever the candidate's clock
+// shows.
 func (c *controller) ping(ctx context.Context, e entry) (err error) {
 	at := v1alpha1.NextTime(time.Now(), e.RenewTime, e.PingTime)
 	if e.native && e.RenewTime != nil {
-		// client-go answers with its own clock, again and again until that is past the ping.
+		// client-go answers with its own clock's time, and repeats that until it is later than the
+		// ping. So use the earliest time that works.
 		at = v1alpha1.NextTime(time.Time{}, e.RenewTime, e.PingTime)
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"pingTime":%q}}`, e.GetResourceVersion(), at.UTC().Format(metav1.RFC3339Micro))

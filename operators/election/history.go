@@ -13,39 +13,40 @@ import (
 	"github.com/tenure/tenure/operators/election/ballot"
 )
 
-// A memory has when this process saw things change in one election.
-type memory struct {
-	record    record
+// A history records when this process saw things change in one election.
+type history struct {
+	record    holderRecord
 	renewedAt time.Time
-	// replaced is the version of the Lease that our last write replaced.
+	// replaced is the resourceVersion of the Lease that our last write replaced.
 	replaced string
 
-	candidates map[types.UID]*acquaintance
-	reported   map[string]bool // the warnings that still hold
+	candidates map[types.UID]*candidateHistory
+	reported   map[string]bool // the warnings that were reported and still apply
 }
 
-// A record is the part of a Lease that its holder changes. Our own note of a preferred
-// holder is not in it, and so does not make the Lease live longer.
-type record struct {
+// A holderRecord is the part of a Lease that its holder changes. It leaves out the preferred
+// holder, so that the controller's own write of that does not count as a renewal.
+type holderRecord struct {
 	uid      types.UID
 	holder   string
 	renewed  int64
 	duration time.Duration
 }
 
-type acquaintance struct {
+type candidateHistory struct {
 	renewed int64
-	// Each of these is zero until it has happened.
-	metAt, heardAt, pingedAt time.Time
-	// unsent means that the ping could not be written. Its window runs all the same.
+	// When it was first seen, last seen to renew, and sent a ping that is still unanswered. Each is
+	// zero if that has not happened.
+	firstSeenAt, heardAt, pingedAt time.Time
+	// unsent means that the ping could not be written. The time to answer runs anyway.
 	unsent bool
 
-	// It ranks last until stuckUntil, for twice as long after each offer that it lets lapse.
+	// The candidate ranks last until stuckUntil. stuckFor doubles with each offer that it ignores.
 	stuckFor   time.Duration
 	stuckUntil time.Time
 }
 
-func stamp(t *metav1.MicroTime) int64 {
+func unixMicro(t *metav1.MicroTime) int64 {
 	if t == nil {
 		return 0
 	}
@@ -59,48 +60,48 @@ func age(now, then time.Time) time.Duration {
 	return now.Sub(then)
 }
 
-// see notes the changes since the last step. now must be from after they were read.
-func (m *memory) see(lease *coordinationv1.Lease, entries []entry, now time.Time) {
-	var r record
+// observe records the changes since the last step. now must be read after lease and entries.
+func (h *history) observe(lease *coordinationv1.Lease, entries []entry, now time.Time) {
+	var r holderRecord
 	if lease != nil {
-		r = record{lease.UID, v1alpha1.Holder(lease), stamp(lease.Spec.RenewTime), v1alpha1.Duration(lease)}
+		r = holderRecord{lease.UID, v1alpha1.Holder(lease), unixMicro(lease.Spec.RenewTime), v1alpha1.Duration(lease)}
 	}
-	if r != m.record {
-		m.record, m.renewedAt = r, now
+	if r != h.record {
+		h.record, h.renewedAt = r, now
 	}
-	maps.DeleteFunc(m.candidates, func(uid types.UID, _ *acquaintance) bool {
+	maps.DeleteFunc(h.candidates, func(uid types.UID, _ *candidateHistory) bool {
 		return !slices.ContainsFunc(entries, func(e entry) bool { return e.GetUID() == uid })
 	})
 	for _, e := range entries {
-		if a := m.candidates[e.GetUID()]; a == nil {
-			m.candidates[e.GetUID()] = &acquaintance{renewed: stamp(e.RenewTime), metAt: now}
-		} else if a.renewed != stamp(e.RenewTime) {
-			a.renewed, a.heardAt, a.pingedAt, a.unsent = stamp(e.RenewTime), now, time.Time{}, false
+		if c := h.candidates[e.GetUID()]; c == nil {
+			h.candidates[e.GetUID()] = &candidateHistory{renewed: unixMicro(e.RenewTime), firstSeenAt: now}
+		} else if c.renewed != unixMicro(e.RenewTime) {
+			c.renewed, c.heardAt, c.pingedAt, c.unsent = unixMicro(e.RenewTime), now, time.Time{}, false
 		}
 	}
 }
 
-// stuck reports whether a candidate has lately answered a ping during an offer, and still let
-// that lapse: its last work may not have returned, or it may lack a right.
-func (a *acquaintance) stuck(name string, lease *ballot.Lease, now time.Time) bool {
+// stuck reports whether a candidate recently answered a ping while it was offered the Lease, and
+// yet let the offer expire. Its previous work may not have returned, or it may lack a permission.
+func (c *candidateHistory) stuck(name string, lease *ballot.Lease, now time.Time) bool {
 	switch {
 	case lease == nil || lease.Holder != name:
 	case !lease.Offered:
-		a.stuckFor, a.stuckUntil = 0, time.Time{}
-	case lease.Age >= lease.Duration && age(now, a.heardAt) < lease.Age && !now.Before(a.stuckUntil):
-		a.stuckFor = min(max(2*a.stuckFor, time.Minute), time.Hour)
-		a.stuckUntil = now.Add(a.stuckFor)
+		c.stuckFor, c.stuckUntil = 0, time.Time{}
+	case lease.Age >= lease.Duration && age(now, c.heardAt) < lease.Age && !now.Before(c.stuckUntil):
+		c.stuckFor = min(max(2*c.stuckFor, time.Minute), time.Hour)
+		c.stuckUntil = now.Add(c.stuckFor)
 	}
-	return now.Before(a.stuckUntil)
+	return now.Before(c.stuckUntil)
 }
 
-func (m *memory) lease(lease *coordinationv1.Lease, now time.Time) *ballot.Lease {
+func (h *history) lease(lease *coordinationv1.Lease, now time.Time) *ballot.Lease {
 	if lease == nil {
 		return nil
 	}
 	l := &ballot.Lease{
 		Holder: v1alpha1.Holder(lease), Preferred: v1alpha1.PreferredHolder(lease), Strategy: v1alpha1.StrategyOf(lease),
-		Duration: v1alpha1.Duration(lease), Age: now.Sub(m.renewedAt),
+		Duration: v1alpha1.Duration(lease), Age: now.Sub(h.renewedAt),
 	}
 	if l.Predecessor, l.Offered = v1alpha1.Offer(lease); v1alpha1.Released(lease) {
 		l.Predecessor = v1alpha1.PredecessorReleased

@@ -23,9 +23,9 @@ import (
 
 const (
 	scope = "github.com/tenure/tenure/operators/election"
-	// nativeOffer is the least time that client-go needs to notice that it was chosen: it
-	// polls, by default up to 4.4 s apart.
-	nativeOffer = 5 * time.Second
+	// minNativeOffer is how long client-go may need to notice that it was chosen: it polls, by
+	// default at intervals of up to 4.4 s.
+	minNativeOffer = 5 * time.Second
 )
 
 var (
@@ -37,7 +37,8 @@ func count(ctx context.Context, action string) {
 	writes.Add(ctx, 1, metric.WithAttributes(attribute.String("action", action)))
 }
 
-// probe finds out whether the server keeps the fields, which it does with its gate on.
+// probe finds out whether the server stores a Lease's strategy and preferredHolder fields. It does
+// so only if its CoordinatedLeaderElection gate is on.
 func (c *controller) probe(ctx context.Context) error {
 	lease, err := c.kube.CoordinationV1().Leases(cmp.Or(c.Namespace, metav1.NamespaceDefault)).Create(ctx, &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"}, Spec: coordinationv1.LeaseSpec{Strategy: ptr.To(coordinationv1.OldestEmulationVersion)},
@@ -69,7 +70,7 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		trace.SpanFromContext(ctx).AddEvent("guard.refused", trace.WithAttributes(attribute.Stringer("key", r.name), attribute.String("held_by", r.record.holder)))
-		return nil // The change that came first brings the next step.
+		return nil // The other change's watch event will trigger the next step.
 	} else if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 	}
 	if v1alpha1.StrategyOf(written) != w.Strategy || v1alpha1.PreferredHolder(written) != w.Preferred {
 		r.keepsFields.Store(false)
-		return errors.New("the API server has stopped keeping the Lease's fields; annotations are used from now on")
+		return errors.New("the API server no longer stores the Lease's strategy and preferredHolder fields; annotations are used from now on")
 	}
 
 	action, facts := "record", []attribute.KeyValue{attribute.String("strategy", string(w.Strategy))}
@@ -98,7 +99,7 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 func (r *round) recordPassedOver(ctx context.Context, elected string) {
 	for _, e := range r.entries {
 		reason := "outranked"
-		if !r.of(e).pingedAt.IsZero() && time.Since(r.of(e).pingedAt) >= r.Window {
+		if !r.historyOf(e).pingedAt.IsZero() && time.Since(r.historyOf(e).pingedAt) >= r.Window {
 			reason = "silent"
 		}
 		if e.GetName() != elected {
@@ -108,7 +109,8 @@ func (r *round) recordPassedOver(ctx context.Context, elected string) {
 	}
 }
 
-// edited returns the Lease to write. It keeps the UID and version that were decided on.
+// edited returns the Lease to write. It keeps the UID and resourceVersion that the decision was
+// based on.
 func (r *round) edited(w ballot.Write) *coordinationv1.Lease {
 	lease := r.current.DeepCopy()
 	if lease == nil {
@@ -138,10 +140,10 @@ func (r *round) edited(w ballot.Write) *coordinationv1.Lease {
 	if v1alpha1.Holder(lease) != w.Elect.Name && r.current != nil {
 		lease.Spec.LeaseTransitions = new(ptr.Deref(lease.Spec.LeaseTransitions, 0) + 1)
 	}
-	// The duration is the time to accept in. The holder then writes its own.
+	// In an offer, the duration is the time that the candidate has to accept. It then writes its own.
 	offer := r.Window
 	if w.Elect.Native {
-		offer = max(offer, nativeOffer)
+		offer = max(offer, minNativeOffer)
 	}
 	lease.Spec.HolderIdentity, lease.Spec.LeaseDurationSeconds = &w.Elect.Name, new(int32((offer+time.Second-1)/time.Second))
 	lease.Spec.RenewTime, lease.Spec.AcquireTime = v1alpha1.NextTime(time.Now(), lease.Spec.RenewTime), nil

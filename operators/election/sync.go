@@ -22,14 +22,14 @@ import (
 // A round is one step of one election.
 type round struct {
 	*controller
-	*memory
+	*history
 	name     cache.ObjectName
 	current  *coordinationv1.Lease // nil if there is none
 	entries  []entry
 	warnings map[string]bool
 }
 
-// raced reports whether a write failed only because of a change that is on its way to us.
+// raced reports whether a write failed only because of a change that the cache has yet to show.
 func raced(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 }
@@ -40,25 +40,26 @@ func (c *controller) sync(ctx context.Context, name cache.ObjectName) (again tim
 		return 0, err
 	}
 	if len(r.entries) == 0 {
-		c.memories.Delete(name)
+		c.histories.Delete(name)
 		return 0, nil
 	}
 	if r.current, err = c.cachedLease(ctx, name); err != nil {
 		return 0, err
 	}
-	remembered, _ := c.memories.LoadOrStore(name, &memory{candidates: map[types.UID]*acquaintance{}})
-	r.memory = remembered.(*memory)
-	r.see(r.current, r.entries, time.Now())
+	remembered, _ := c.histories.LoadOrStore(name, &history{candidates: map[types.UID]*candidateHistory{}})
+	r.history = remembered.(*history)
+	r.observe(r.current, r.entries, time.Now())
 	if r.current != nil && r.current.ResourceVersion == r.replaced {
-		return c.Window, nil // Our last write has yet to come back.
+		return c.Window, nil // The cache does not show our last write yet.
 	}
 	defer func() { r.reported = r.warnings }()
 
-	// If it was the server that failed, a ping that gets through starts the window afresh.
-	resendErr := r.pingAll(ctx, func(e entry) bool { return r.of(e).unsent })
+	// Resend the pings that could not be written. The server may have been at fault, so a ping that
+	// now succeeds gives the candidate a whole window to answer.
+	resendErr := r.pingAll(ctx, func(e entry) bool { return r.historyOf(e).unsent })
 	now := time.Now()
 	lease := r.lease(r.current, now)
-	out := c.Step(r.standing(ctx, lease, now), lease)
+	out := c.Step(r.eligible(ctx, lease, now), lease)
 	if out.Dispute != "" {
 		r.warn(ctx, r.subject(), "StrategyDisputed", out.Dispute)
 	}
@@ -72,10 +73,10 @@ func (c *controller) sync(ctx context.Context, name cache.ObjectName) (again tim
 	return min(cmp.Or(out.Requeue, collectIn), collectIn), errors.Join(resendErr, err, collectErr)
 }
 
-func (r *round) of(e entry) *acquaintance { return r.memory.candidates[e.GetUID()] }
+func (r *round) historyOf(e entry) *candidateHistory { return r.history.candidates[e.GetUID()] }
 
-// standing returns the candidates that are fit.
-func (r *round) standing(ctx context.Context, lease *ballot.Lease, now time.Time) (all []ballot.Candidate) {
+// eligible returns the candidates that are valid and are not being deleted.
+func (r *round) eligible(ctx context.Context, lease *ballot.Lease, now time.Time) (all []ballot.Candidate) {
 	for _, e := range r.entries {
 		c, err := e.candidate()
 		if slices.ContainsFunc(all, func(other ballot.Candidate) bool { return other.Name == c.Name }) {
@@ -84,8 +85,8 @@ func (r *round) standing(ctx context.Context, lease *ballot.Lease, now time.Time
 		if err != nil {
 			r.warn(ctx, e.Object, "CandidateUnfit", fmt.Sprintf("%s is left out of the election: %v", c.Name, err))
 		} else if e.GetDeletionTimestamp() == nil {
-			c.Heard, c.Pinged = age(now, r.of(e).heardAt), age(now, r.of(e).pingedAt)
-			if c.Stuck = r.of(e).stuck(c.Name, lease, now); c.Stuck {
+			c.Heard, c.Pinged = age(now, r.historyOf(e).heardAt), age(now, r.historyOf(e).pingedAt)
+			if c.Stuck = r.historyOf(e).stuck(c.Name, lease, now); c.Stuck {
 				r.warn(ctx, e.Object, "OfferNotAccepted", c.Name+" answers pings but did not accept the Lease, and ranks last for a while")
 			}
 			all = append(all, c)
@@ -95,7 +96,7 @@ func (r *round) standing(ctx context.Context, lease *ballot.Lease, now time.Time
 }
 
 func (r *round) pingAll(ctx context.Context, wanted func(entry) bool) error {
-	// One that hangs must leave time for the others' answers to count, and for the write.
+	// A ping that hangs must leave time to write the Lease while the others' answers still count.
 	ctx, cancel := context.WithTimeout(ctx, r.Window/3)
 	defer cancel()
 	var pings sync.WaitGroup
@@ -105,7 +106,7 @@ func (r *round) pingAll(ctx context.Context, wanted func(entry) bool) error {
 			continue
 		}
 		pings.Go(func() {
-			a := r.of(e)
+			a := r.historyOf(e)
 			switch err := r.ping(ctx, e); {
 			case err == nil:
 				a.pingedAt, a.unsent = time.Now(), false
@@ -120,14 +121,16 @@ func (r *round) pingAll(ctx context.Context, wanted func(entry) bool) error {
 	return errors.Join(errs...)
 }
 
-// collectSilent deletes the candidates that have not renewed for long, and says when the next
-// is due. Each is pinged first: a live one may renew less often than that.
+// collectSilent deletes the candidates that have not renewed for CollectAfter, and returns when to
+// check again. It pings each one first, because a live candidate may renew less often than that.
 func (r *round) collectSilent(ctx context.Context, now time.Time) (next time.Duration, err error) {
-	untilDue := func(e entry) time.Duration { return r.CollectAfter - now.Sub(cmp.Or(r.of(e).heardAt, r.of(e).metAt)) }
-	err = r.pingAll(ctx, func(e entry) bool { return untilDue(e) <= 0 && r.of(e).pingedAt.IsZero() })
+	untilDue := func(e entry) time.Duration {
+		return r.CollectAfter - now.Sub(cmp.Or(r.historyOf(e).heardAt, r.historyOf(e).firstSeenAt))
+	}
+	err = r.pingAll(ctx, func(e entry) bool { return untilDue(e) <= 0 && r.historyOf(e).pingedAt.IsZero() })
 	next = r.CollectAfter
 	for _, e := range r.entries {
-		if left := max(untilDue(e), r.Window-now.Sub(cmp.Or(r.of(e).pingedAt, now))); left > 0 {
+		if left := max(untilDue(e), r.Window-now.Sub(cmp.Or(r.historyOf(e).pingedAt, now))); left > 0 {
 			next = min(next, left)
 		} else if e.GetDeletionTimestamp() != nil {
 			continue
@@ -141,7 +144,7 @@ func (r *round) collectSilent(ctx context.Context, now time.Time) (next time.Dur
 	return next, err
 }
 
-// subject is what an Event about the whole election is attached to.
+// subject returns the object to which an Event about the whole election is attached.
 func (r *round) subject() client.Object {
 	if r.current != nil {
 		return r.current
@@ -149,7 +152,7 @@ func (r *round) subject() client.Object {
 	return slices.MinFunc(r.entries, func(a, b entry) int { return cmp.Compare(a.GetName(), b.GetName()) }).Object
 }
 
-// warn reports a state once, for as long as it lasts.
+// warn logs a problem and records an Event, but only once for as long as the problem lasts.
 func (r *round) warn(ctx context.Context, about client.Object, reason, message string) {
 	if r.warnings[message] = true; !r.reported[message] {
 		r.Logger.WarnContext(ctx, message, "lease", r.name.String())

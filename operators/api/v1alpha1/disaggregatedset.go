@@ -18,17 +18,18 @@ const (
 const (
 	// Ready means that the spec is fully rolled out, and every replica is ready.
 	Ready = "Ready"
-	// Available means that no role of any slice lacks more than its maxUnavailable.
+	// Available means that no role of any slice lacks more ready replicas than its maxUnavailable.
 	Available = "Available"
-	// Progressing means that the set is not ready, and nothing is in its way.
+	// Progressing means that the set is not ready yet, and is not Degraded.
 	Progressing = "Progressing"
-	// Degraded means that a child cannot be made or changed.
+	// Degraded means that a child cannot be created or changed.
 	Degraded = "Degraded"
 )
 
-// A child's name must leave room for what is derived from it. A StatefulSet's name and
-// an 11-character suffix form a label value, and the StatefulSet of a group's workers
-// has the group's index in its name too. Hence 52, less three dashes and a revision.
+// The rule on name lengths below leaves room for the names that are derived from a child's. A
+// StatefulSet's name plus an 11-character suffix must fit in a 63-character label value, and the
+// StatefulSet of a group's workers also has the group's index in its name. That leaves 52
+// characters, or 41 without three dashes and the 8-character revision.
 
 // A DisaggregatedSet is several roles of one workload that roll out together.
 //
@@ -64,8 +65,8 @@ type DisaggregatedSetList struct {
 	Items           []DisaggregatedSet `json:"items"`
 }
 
-// DisaggregatedSetSpec has the shape of its namesake in sigs.k8s.io/lws. Fields that are
-// not supported are in the schema, so that they are refused and not silently dropped.
+// DisaggregatedSetSpec has the same fields as the type of this name in sigs.k8s.io/lws. The
+// unsupported ones are in the schema too, so that they are refused instead of silently dropped.
 //
 // +kubebuilder:validation:XValidation:rule="self.roles.all(r, r.spec.replicas == 0) || self.roles.all(r, r.spec.replicas > 0)",message="replicas must be zero for all roles or for none"
 // +kubebuilder:validation:XValidation:rule="self.roles.all(r, !self.roles.exists(other, other.name == r.name + '-prv'))",message="no role may be named after another with -prv added, as their Services would collide"
@@ -76,7 +77,7 @@ type DisaggregatedSetSpec struct {
 	// +kubebuilder:validation:MaxItems=10
 	Roles []Role `json:"roles"`
 
-	// Slices is the number of copies of all roles. Each rolls out by itself.
+	// Slices is the number of copies of all roles. Each slice rolls out independently.
 	//
 	// +optional
 	// +kubebuilder:default=1
@@ -88,7 +89,7 @@ type DisaggregatedSetSpec struct {
 	PlacementPolicy *PlacementPolicy `json:"placementPolicy,omitempty"`
 }
 
-// PlacementPolicy is accepted only if it asks for nothing.
+// PlacementPolicy is not supported: it is accepted only if it is empty or has the type None.
 //
 // +kubebuilder:validation:XValidation:rule="(!has(self.type) || self.type == 'None') && !has(self.topology)",message="placement policies are not supported; put affinities in the pod templates"
 type PlacementPolicy struct {
@@ -116,7 +117,7 @@ type Role struct {
 	Spec RoleSpec `json:"spec"`
 }
 
-// Scaling is accepted only if it asks for fixed replicas.
+// Scaling is accepted only if it is empty or has the mode Static, which means fixed replicas.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode == 'Static'",message="only the mode Static is supported; set spec.replicas"
 type Scaling struct {
@@ -136,7 +137,7 @@ type RoleSpec struct {
 	// +kubebuilder:validation:Maximum=1000000
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// A change to LeaderWorkerTemplate, in any role, begins a rolling update of all.
+	// A change to LeaderWorkerTemplate, in any role, begins a rolling update of all roles.
 	//
 	// +kubebuilder:validation:XValidation:rule="self.size >= 1",message="size must be at least 1"
 	LeaderWorkerTemplate lwsv1.LeaderWorkerTemplate `json:"leaderWorkerTemplate"`
@@ -153,8 +154,8 @@ type RoleSpec struct {
 	NetworkConfig *lwsv1.NetworkConfig `json:"networkConfig,omitempty"`
 }
 
-// RolloutStrategy limits a role's part in a rolling update. Without a configuration,
-// it may have one replica too many and none too few.
+// RolloutStrategy limits how fast a role is replaced in a rolling update. Without a configuration,
+// maxSurge is 1 and maxUnavailable is 0.
 type RolloutStrategy struct {
 	// +optional
 	// +kubebuilder:validation:Enum=RollingUpdate
@@ -163,7 +164,8 @@ type RolloutStrategy struct {
 	RollingUpdateConfiguration *RollingUpdateConfiguration `json:"rollingUpdateConfiguration,omitempty"`
 }
 
-// RollingUpdateConfiguration has counts of groups, or percentages of the role's replicas.
+// RollingUpdateConfiguration gives each limit as a number of groups, or as a percentage of the
+// role's replicas.
 type RollingUpdateConfiguration struct {
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self == 0",message="partition is not supported: all roles roll out together"
@@ -188,17 +190,18 @@ type RollingUpdateConfiguration struct {
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 }
 
-// Counts are of groups, over all slices, and only of children that the set controls.
+// Counts are numbers of groups, summed over all slices. They include only children that the set
+// controls.
 type Counts struct {
 	// +optional
 	DesiredReplicas int32 `json:"desiredReplicas"`
-	// Replicas and ReadyReplicas are of all revisions.
+	// Replicas and ReadyReplicas count all revisions.
 	//
 	// +optional
 	Replicas int32 `json:"replicas"`
 	// +optional
 	ReadyReplicas int32 `json:"readyReplicas"`
-	// UpdatedReplicas are of the current revision.
+	// UpdatedReplicas counts only the current revision.
 	//
 	// +optional
 	UpdatedReplicas int32 `json:"updatedReplicas"`

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// GroupVersion is where the types are served.
+// GroupVersion is the API group and version of these types.
 var GroupVersion = schema.GroupVersion{Group: "tenure.example.com", Version: "v1alpha1"}
 
 // AddToScheme registers the types.

@@ -1,12 +1,14 @@
-// Package ballot decides one step of one election. It is a pure function: it reads no
-// clock and no timestamp, only ages that its caller has measured.
+// Package ballot decides one step of one election. It is a pure function: it reads no clock, and is
+// given only ages that its caller has measured. The window is the time that a candidate has to
+// answer a ping. A candidate that has not answered by then is called silent.
 //
 // # Guarantees
 //
 //  1. Only a candidate that was heard from within the window is chosen, or preferred.
-//  2. None is chosen while a better one may still answer. None is waited for that could
-//     not win.
-//  3. A live Lease keeps its holder. It can only be asked to make way.
+//  2. No candidate is chosen while a better one may still answer. The election does not wait for a
+//     candidate that could not win.
+//  3. A holder that has accepted the Lease keeps it until it expires. It can only be asked to hand
+//     over.
 //  4. While the best candidate holds the Lease and renews it, nothing is written.
 //  5. The outcome does not depend on the order of the candidates.
 package ballot
@@ -24,26 +26,26 @@ import (
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
 
-// Never is the age of what has not happened.
+// Never is the age of an event that has not happened.
 const Never = time.Duration(math.MaxInt64)
 
 // ErrNoAnswer means that the Lease needs a holder, and every candidate is silent.
 var ErrNoAnswer = errors.New("no candidate has answered its ping")
 
-// A Candidate is a LeaseCandidate that is fit to stand.
+// A Candidate is a valid LeaseCandidate.
 type Candidate struct {
 	Name              string
 	Binary, Emulation *version.Version
 	Priority          int32
 	Strategies        []v1alpha1.Strategy
 	Created           time.Time
-	// Native means that it is client-go's, which cannot be asked to make way.
+	// Native means that client-go runs the candidate, so it cannot be asked to hand over.
 	Native bool
-	// Stuck means that it has lately answered pings and yet let an offer lapse. It ranks last.
+	// Stuck means that it recently answered pings and yet let an offer expire. It ranks last.
 	Stuck bool
 
-	// Heard is how long ago it was seen to renew, and Pinged how long ago it was sent a ping
-	// that it has not answered. At first sight both are Never.
+	// Heard is how long ago it was seen to renew, and Pinged how long ago it was sent a ping that it
+	// has not answered. Both are Never when the candidate is first seen.
 	Heard, Pinged time.Duration
 }
 
@@ -52,30 +54,31 @@ type Lease struct {
 	Holder, Preferred string
 	Strategy          v1alpha1.Strategy
 	Duration          time.Duration
-	// Age is how long ago it was seen to be taken or renewed. At first sight it is zero.
+	// Age is how long ago it was seen to be taken or renewed. It is zero when the Lease is first
+	// seen.
 	Age time.Duration
 	// Offered means that Holder has yet to accept.
 	Offered bool
-	// Predecessor is what is known of earlier holders, if it is offered or has no holder.
+	// Predecessor says how the previous holder ended, if the Lease is offered or has no holder.
 	Predecessor v1alpha1.Predecessor
 }
 
 // Rules are the same for all elections.
 type Rules struct {
-	// Window is how long a candidate has to answer, and how long an answer counts.
+	// Window is how long a candidate has to answer a ping, and how long an answer stays valid.
 	Window time.Duration
-	// Strategies are those that this controller runs. Any other is a third party's.
+	// Strategies are those that this controller implements. Any other is left to a third party.
 	Strategies map[v1alpha1.Strategy]Strategy
 }
 
-// An Outcome is what to do. Its zero value is nothing.
+// An Outcome is what to do. The zero value means to do nothing.
 type Outcome struct {
 	Ping []string
-	// Write, unless nil, is what the Lease is to say. It is created if there is none.
+	// Write, unless nil, is the change to make to the Lease, which is created if it does not exist.
 	Write *Write
-	// Requeue is when the passing of time could next change the outcome, or zero.
+	// Requeue is how soon the outcome could change merely because time passes, or zero if it cannot.
 	Requeue time.Duration
-	// Dispute says why the candidates' lists do not settle on a strategy, and which is used.
+	// Dispute says why the candidates' lists do not agree on a strategy, and which one is used.
 	Dispute string
 	Err     error
 }
@@ -84,13 +87,14 @@ type Outcome struct {
 type Write struct {
 	Strategy  v1alpha1.Strategy
 	Preferred string
-	// Elect, unless nil, is the new holder, with why it won and what it follows.
+	// Elect, unless nil, is the new holder. Reason says why it won, and Predecessor how the previous
+	// holder ended.
 	Elect       *Candidate
 	Reason      string
 	Predecessor v1alpha1.Predecessor
 }
 
-// Step decides for a Lease, which is nil if there is none.
+// Step decides what to do next. lease is nil if the Lease does not exist.
 func (r Rules) Step(candidates []Candidate, lease *Lease) Outcome {
 	if len(candidates) == 0 {
 		return Outcome{}
@@ -101,12 +105,12 @@ func (r Rules) Step(candidates []Candidate, lease *Lease) Outcome {
 	}
 	e.unexpired = e.Holder != "" && e.Age < e.Duration
 	for _, c := range candidates {
-		// A holder shows that it lives by renewing the Lease.
+		// A holder need not answer pings: renewing the Lease shows that it is alive.
 		if silent := c.Pinged != Never && c.Pinged >= r.Window; !silent || (e.held() && c.Name == e.Holder) {
 			e.contenders = append(e.contenders, c)
 		}
 	}
-	slices.SortFunc(e.contenders, seniority)
+	slices.SortFunc(e.contenders, oldestFirst)
 	e.decide()
 	if e.out.Err == nil {
 		e.wakeIn(r.Window)
@@ -118,14 +122,14 @@ type election struct {
 	Rules
 	Lease
 	exists, unexpired bool
-	contenders        []Candidate // all but the silent; best first, once there is a strategy
+	contenders        []Candidate // those that are not silent; best first, once the strategy is known
 	out               Outcome
 }
 
-// held reports whether someone may be at work under the Lease.
+// held reports whether the Lease's holder may be working.
 func (e *election) held() bool { return e.unexpired && !e.Offered }
 
-func (e *election) fresh(c Candidate) bool { return c.Heard < e.Window && c.Pinged == Never }
+func (e *election) answered(c Candidate) bool { return c.Heard < e.Window && c.Pinged == Never }
 
 func (e *election) contender(name string) *Candidate {
 	if i := slices.IndexFunc(e.contenders, func(c Candidate) bool { return c.Name == name }); i >= 0 {
@@ -140,7 +144,7 @@ func (e *election) wakeIn(d time.Duration) {
 	}
 }
 
-// await pings c unless it has been, and comes back when its time is up.
+// await pings c unless it was pinged already, and requeues for when its time to answer is up.
 func (e *election) await(c Candidate) {
 	if c.Pinged == Never && !slices.Contains(e.out.Ping, c.Name) {
 		e.out.Ping = append(e.out.Ping, c.Name)
@@ -162,8 +166,9 @@ func (e *election) decide() {
 	}
 	holder := e.contender(e.Holder)
 	if e.held() && holder == nil {
-		// It may be plain client-go, which would not make way, or a candidate on its way out.
-		if e.runs(e.Strategy) {
+		// The holder is not a candidate, so it cannot be asked to hand over. It may use client-go's
+		// plain election, or be a candidate that is shutting down.
+		if e.implements(e.Strategy) {
 			e.record(e.Strategy, "")
 		}
 		return
@@ -174,7 +179,7 @@ func (e *election) decide() {
 	}
 
 	var strategy v1alpha1.Strategy
-	strategy, e.out.Dispute = merge(e.contenders, e.settle)
+	strategy, e.out.Dispute = merge(e.contenders, e.breakTie)
 	rank, ours := e.Strategies[strategy]
 	if !ours {
 		e.leaveTo(strategy)
@@ -193,16 +198,16 @@ func (e *election) decide() {
 	best := e.contenders[0]
 	if e.unexpired && holder != nil {
 		holder = e.contender(e.Holder)
-		e.checkOn(*holder)
+		e.pingIfLate(*holder)
 	}
 
 	switch {
 	case e.unexpired && (best.Name == e.Holder || (e.held() && holder.Native)):
 		e.record(strategy, "")
-	case !e.fresh(best):
-		// All are asked now, so that the next best has answered if this one does not.
+	case !e.answered(best):
+		// Ping them all now, so that the next best has already answered if the best stays silent.
 		for _, c := range e.contenders {
-			if !e.fresh(c) && (!e.held() || c.Name != e.Holder) {
+			if !e.answered(c) && (!e.held() || c.Name != e.Holder) {
 				e.await(c)
 			}
 		}
@@ -211,7 +216,7 @@ func (e *election) decide() {
 		}
 	case e.held():
 		e.record(strategy, best.Name)
-		e.wakeIn(e.Window - best.Heard) // to see that it still lives
+		e.wakeIn(e.Window - best.Heard) // to check that it is still alive
 	default:
 		predecessor := e.Predecessor
 		if e.Holder != "" && !e.Offered {
@@ -221,11 +226,11 @@ func (e *election) decide() {
 	}
 }
 
-// settle picks one of the strategies that are tied for first place. A third party's may have
-// no controller, so it stays only for as long as the Lease is held.
-func (e *election) settle(tied []v1alpha1.Strategy) v1alpha1.Strategy {
+// breakTie picks one of the strategies that are tied for first place. A third party's strategy may
+// have no controller, so it beats one of ours only while the Lease is held under it.
+func (e *election) breakTie(tied []v1alpha1.Strategy) v1alpha1.Strategy {
 	for _, s := range append([]v1alpha1.Strategy{e.Strategy, v1alpha1.OldestEmulationVersion}, tied...) {
-		if slices.Contains(tied, s) && (e.runs(s) || (s == e.Strategy && e.held())) {
+		if slices.Contains(tied, s) && (e.implements(s) || (s == e.Strategy && e.held())) {
 			return s
 		}
 	}
@@ -235,14 +240,14 @@ func (e *election) settle(tied []v1alpha1.Strategy) v1alpha1.Strategy {
 	return tied[0]
 }
 
-func (e *election) runs(s v1alpha1.Strategy) bool {
+func (e *election) implements(s v1alpha1.Strategy) bool {
 	_, ok := e.Strategies[s]
 	return ok
 }
 
-// checkOn pings a holder that is late, once. If it has died, its window then runs out with
-// its Lease, and not after.
-func (e *election) checkOn(holder Candidate) {
+// pingIfLate pings, once, a holder that is late in renewing or accepting. If it has died, it then
+// counts as silent by the time that its Lease expires, instead of one window later.
+func (e *election) pingIfLate(holder Candidate) {
 	late := max(e.Duration-e.Window, e.Duration*2/3)
 	if e.Offered {
 		late = e.Duration / 4
@@ -254,20 +259,20 @@ func (e *election) checkOn(holder Candidate) {
 	}
 }
 
-// leaveTo records a third party's strategy. If the Lease goes unheld, it finds out
-// whether those who asked for that strategy still live: once, or every few windows if
-// another candidate is waiting for one of ours.
+// leaveTo records a third party's strategy, and leaves the choice to that party. While the Lease
+// has no working holder, it pings the candidates, so that the preferences of dead ones stop
+// counting. It pings once, or every four windows if some candidate prefers one of our strategies.
 func (e *election) leaveTo(strategy v1alpha1.Strategy) {
-	waiting := slices.ContainsFunc(e.contenders, func(c Candidate) bool { return e.runs(c.Strategies[0]) })
+	waiting := slices.ContainsFunc(e.contenders, func(c Candidate) bool { return e.implements(c.Strategies[0]) })
 	for _, c := range e.contenders {
-		if !e.held() && !e.fresh(c) && (c.Heard > e.Age || c.Pinged != Never || (waiting && c.Heard >= 4*e.Window)) {
+		if !e.held() && !e.answered(c) && (c.Heard > e.Age || c.Pinged != Never || (waiting && c.Heard >= 4*e.Window)) {
 			e.await(c)
 		}
 	}
-	if e.held() || slices.ContainsFunc(e.contenders, e.fresh) {
+	if e.held() || slices.ContainsFunc(e.contenders, e.answered) {
 		preferred := e.Preferred
 		if strategy != e.Strategy {
-			preferred = "" // It was ours.
+			preferred = "" // It was chosen under the previous strategy.
 		}
 		e.record(strategy, preferred)
 	}

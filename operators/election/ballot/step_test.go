@@ -93,7 +93,7 @@ func TestStep(t *testing.T) {
 		{"no answer", candidates{at("1.19", never, minute)}, nil, "error"},
 		{"renewed long ago", candidates{at("1.19", 2*window, never)}, nil, "ping 1.19; requeue 5s"},
 		{"pinged just now", candidates{at("1.19", never, 0)}, nil, "requeue 5s"},
-		{"a third party's", candidates{renewed("1.19", other)}, lease("x", minute), `record foo.com/bar, prefer ""; requeue 5s`},
+		{"a third party's strategy", candidates{renewed("1.19", other)}, lease("x", minute), `record foo.com/bar, prefer ""; requeue 5s`},
 
 		{"first sight", candidates{at("1.20", never, never), at("1.19", never, never)}, nil, "ping 1.19 1.20; requeue 5s"},
 		{"the better one may yet answer", candidates{at("1.19", never, time.Second), renewed("1.20")}, nil, "requeue 4s"},
@@ -105,21 +105,21 @@ func TestStep(t *testing.T) {
 		{"the preferred one died", candidates{renewed("1.19"), at("1.18", minute, window)}, lease("1.19", 0, prefers("1.18")), `record oldest, prefer ""; requeue 5s`},
 		{"the preferred one was deleted", candidates{renewed("1.19")}, lease("1.19", 0, prefers("1.18")), `record oldest, prefer ""; requeue 5s`},
 		{"a live non-candidate", candidates{renewed("1.19")}, lease("plain", 14*time.Second, func(l *ballot.Lease) { l.Strategy = "" }), "requeue 1s"},
-		{"a native holder cannot make way", candidates{native, renewed("1.18")}, lease("1.19", 0), "requeue 5s"},
+		{"a native holder is not asked to hand over", candidates{native, renewed("1.18")}, lease("1.19", 0), "requeue 5s"},
 		{"released", candidates{renewed("1.19")}, lease("", 0, released), "elect 1.19 by oldest after released; requeue 5s"},
 		{"emptied by someone else", candidates{renewed("1.19")}, lease("", 0), "elect 1.19 by oldest after unknown; requeue 5s"},
 		{"a late holder is pinged", candidates{at("1.19", minute, never)}, lease("1.19", 10*time.Second), "ping 1.19; requeue 5s"},
-		{"but only once", candidates{at("1.19", time.Second, never)}, lease("1.19", 12*time.Second), "requeue 3s"},
-		{"an offer stands", candidates{renewed("1.19")}, lease("1.19", 0, offered), "requeue 1.25s"},
-		{"an offer that lapses tells nothing", candidates{renewed("1.19")}, lease("1.19", minute, offered), "elect 1.19 by oldest after unknown; requeue 5s"},
+		{"a late holder is pinged only once", candidates{at("1.19", time.Second, never)}, lease("1.19", 12*time.Second), "requeue 3s"},
+		{"an open offer is left alone", candidates{renewed("1.19")}, lease("1.19", 0, offered), "requeue 1.25s"},
+		{"an expired offer says nothing about the predecessor", candidates{renewed("1.19")}, lease("1.19", minute, offered), "elect 1.19 by oldest after unknown; requeue 5s"},
 		{"an offer to one that has left", candidates{renewed("1.20")}, lease("1.19", 0, offered, released), "elect 1.20 by oldest after released; requeue 5s"},
-		{"a third party's, unheld", candidates{at("1.19", never, never, other)}, lease("", minute), "ping 1.19; requeue 5s"},
-		{"and answered since", candidates{at("1.19", 2*window, never, other)}, lease("", minute), "requeue 5s"},
-		{"but again if another waits", candidates{at("1.18", 4*window, never, other, oldest), renewed("1.19")}, lease("", minute), `ping 1.18; record foo.com/bar, prefer ""; requeue 5s`},
-		{"one that does not accept", candidates{stuck, renewed("1.19")}, lease("1.18", minute, offered), "elect 1.19 by oldest after unknown; requeue 5s"},
-		{"does not pre-empt either", candidates{stuck, renewed("1.19")}, lease("1.19", 0), "requeue 5s"},
-		{"a non-candidate makes no way", candidates{renewed("1.19")}, lease("plain", 0, prefers("1.19")), `record oldest, prefer ""; requeue 5s`},
-		{"a dead one's list counts for nothing", candidates{at("1.18", never, minute, other, oldest), renewed("1.19")}, nil, "elect 1.19 by oldest after unknown; requeue 5s"},
+		{"a third party's strategy, with no holder", candidates{at("1.19", never, never, other)}, lease("", minute), "ping 1.19; requeue 5s"},
+		{"a third party's candidate that has answered is not pinged again", candidates{at("1.19", 2*window, never, other)}, lease("", minute), "requeue 5s"},
+		{"it is pinged again if another candidate prefers our strategy", candidates{at("1.18", 4*window, never, other, oldest), renewed("1.19")}, lease("", minute), `ping 1.18; record foo.com/bar, prefer ""; requeue 5s`},
+		{"a stuck candidate is passed over", candidates{stuck, renewed("1.19")}, lease("1.18", minute, offered), "elect 1.19 by oldest after unknown; requeue 5s"},
+		{"a stuck candidate does not pre-empt the holder", candidates{stuck, renewed("1.19")}, lease("1.19", 0), "requeue 5s"},
+		{"a holder that is no candidate is not asked to hand over", candidates{renewed("1.19")}, lease("plain", 0, prefers("1.19")), `record oldest, prefer ""; requeue 5s`},
+		{"a dead candidate's strategies are ignored", candidates{at("1.18", never, minute, other, oldest), renewed("1.19")}, nil, "elect 1.19 by oldest after unknown; requeue 5s"},
 	} {
 		out := rules.Step(tc.candidates, tc.lease)
 		if got := describe(out); got != tc.want || (out.Err != nil && !errors.Is(out.Err, ballot.ErrNoAnswer)) {
@@ -211,14 +211,14 @@ func TestAnyStepIsSafeInAnyOrder(t *testing.T) {
 			return slices.ContainsFunc(all, func(c ballot.Candidate) bool { return c.Name == name && c.Heard < window })
 		}
 		if w.Preferred != "" && w.Preferred != l.Preferred && !heard(w.Preferred) {
-			t.Fatalf("it prefers %s unheard", w.Preferred)
+			t.Fatalf("it prefers %s, which has not answered", w.Preferred)
 		}
 		if w.Elect != nil && (!heard(w.Elect.Name) || (l.Age < l.Duration && !l.Offered)) {
 			t.Fatalf("it elects %+v over %+v", w.Elect, l)
 		}
 		for _, c := range all {
 			if w.Elect != nil && (c.Pinged == never || c.Pinged < window) && rules.Strategies[w.Strategy].Compare(c, *w.Elect) < 0 {
-				t.Fatalf("it elects %s, although %s may live", w.Elect.Name, c.Name)
+				t.Fatalf("it elects %s, although %s may be alive", w.Elect.Name, c.Name)
 			}
 		}
 	})

@@ -11,15 +11,16 @@ import (
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
 
-// A Strategy ranks candidates. Ties go to the oldest, and then to the first name.
+// A Strategy ranks candidates. In a tie, the one that was created first wins, and then the name
+// that sorts first.
 type Strategy struct {
-	// Compare is negative if a is better. It must not look at the ages.
+	// Compare is negative if a is better than b. It must not look at Heard or Pinged.
 	Compare func(a, b Candidate) int
-	// Describe says what Compare looks at, for the reason that is recorded.
+	// Describe returns the values that Compare looks at, for the Lease's reason annotation.
 	Describe func(Candidate) string
 }
 
-// Strategies returns those that are shipped. Add your own to the map.
+// Strategies returns the built-in strategies. Add your own to the map.
 func Strategies() map[v1alpha1.Strategy]Strategy {
 	return map[v1alpha1.Strategy]Strategy{
 		v1alpha1.OldestEmulationVersion: {older, versions},
@@ -50,14 +51,14 @@ func versions(c Candidate) string {
 	return fmt.Sprintf("version %s (binary %s)", c.Emulation, c.Binary)
 }
 
-func seniority(a, b Candidate) int {
+func oldestFirst(a, b Candidate) int {
 	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
 }
 
-// merge takes each list as saying that a strategy comes before the next, and returns the one
-// that nothing comes before. If there is no such one, it says so and still picks, so that
-// one wrong list does not leave the Lease without a holder.
-func merge(candidates []Candidate, settle func(tied []v1alpha1.Strategy) v1alpha1.Strategy) (strategy v1alpha1.Strategy, dispute string) {
+// merge combines the candidates' lists, in which each strategy outranks the next, and returns the
+// strategy that nothing outranks. If there is not exactly one, it reports a dispute and picks one
+// anyway, so that one wrong list does not leave the Lease without a holder.
+func merge(candidates []Candidate, breakTie func(tied []v1alpha1.Strategy) v1alpha1.Strategy) (strategy v1alpha1.Strategy, dispute string) {
 	after := map[v1alpha1.Strategy][]v1alpha1.Strategy{}
 	for _, c := range candidates {
 		for i, s := range c.Strategies {
@@ -65,7 +66,7 @@ func merge(candidates []Candidate, settle func(tied []v1alpha1.Strategy) v1alpha
 		}
 	}
 	all := slices.Sorted(maps.Keys(after))
-	before := map[v1alpha1.Strategy]map[v1alpha1.Strategy]bool{} // a, b: a comes before b
+	before := map[v1alpha1.Strategy]map[v1alpha1.Strategy]bool{} // before[a][b]: a outranks b, directly or not
 	for _, s := range all {
 		before[s] = map[v1alpha1.Strategy]bool{}
 		for todo := slices.Clone(after[s]); len(todo) > 0; todo = todo[1:] {
@@ -74,11 +75,11 @@ func merge(candidates []Candidate, settle func(tied []v1alpha1.Strategy) v1alpha
 			}
 		}
 	}
-	// The first are those that only come after what they also come before.
+	// Keep the strategies that nothing outranks. Strategies in a cycle count as tied.
 	first := slices.DeleteFunc(slices.Clone(all), func(s v1alpha1.Strategy) bool {
 		return slices.ContainsFunc(all, func(other v1alpha1.Strategy) bool { return before[other][s] && !before[s][other] })
 	})
-	strategy = settle(first)
+	strategy = breakTie(first)
 	if cycle := slices.DeleteFunc(all, func(s v1alpha1.Strategy) bool { return !before[s][s] }); len(cycle) > 0 {
 		dispute = fmt.Sprintf("the preferred strategies form a cycle among %v; using %s", cycle, strategy)
 	} else if len(first) > 1 {

@@ -22,10 +22,10 @@ func (f *flags) addCoordinatedFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&f.coordinated, "coordinated-election", false, "like --leader-elect, but the election controller chooses, so that the oldest version leads")
 	fs.StringVar(&f.candidate.Name, "name", strings.ToLower(host), "name in a coordinated election")
 	fs.StringVar(&f.candidate.BinaryVersion, "binary-version", telemetry.Version(), "version in a coordinated election")
-	fs.DurationVar(&f.candidate.LeaseDuration, "lease-duration", 15*time.Second, "how long a crashed holder goes unreplaced in a coordinated election")
+	fs.DurationVar(&f.candidate.LeaseDuration, "lease-duration", 15*time.Second, "how long it takes until a crashed leader is replaced in a coordinated election")
 }
 
-// checkElection makes no request.
+// checkElection validates the election flags, without making a request.
 func (f *flags) checkElection(fs *pflag.FlagSet) error {
 	const own = "--name, --binary-version, --lease-duration"
 	switch {
@@ -43,15 +43,16 @@ func (f *flags) checkElection(fs *pflag.FlagSet) error {
 	return nil
 }
 
-// coordinate leaves mgr to serve metrics and probes, and runs another manager in each term.
+// coordinate runs the controller in a new manager for each term. mgr only serves metrics and
+// probes.
 func coordinate(ctx context.Context, mgr manager.Manager, cfg candidate.Config, options manager.Options, setup func(context.Context, manager.Manager) error) error {
 	c, err := candidate.New(mgr.GetConfig(), cfg)
 	if err != nil {
 		return err
 	}
 	options.Metrics.BindAddress, options.HealthProbeBindAddress = "0", "0"
-	// A replica that could never work must fail now, and not once it has won. This manager
-	// is never started.
+	// Try the setup on a manager that is never started, so that a replica that could never work fails
+	// now, and not after it has won the election.
 	trial, err := manager.New(mgr.GetConfig(), options)
 	if err == nil {
 		err = setup(ctx, trial)

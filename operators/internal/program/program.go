@@ -1,4 +1,4 @@
-// Package program is the command line, logging and manager that a controller runs in.
+// Package program sets up what every controller here needs: flags, logging and a manager.
 package program
 
 import (
@@ -31,17 +31,17 @@ import (
 
 // A Spec describes a controller.
 type Spec struct {
-	// Name is the program's, and its Lease's.
+	// Name is the name of the program, and of its leader election Lease.
 	Name             string
 	Summary, Example string
 	AddToScheme      func(*runtime.Scheme) error
-	// Setup adds the controller to a manager that watches a namespace, or all.
+	// Setup adds the controller to a manager. namespace is the one that it watches, or empty for all.
 	Setup func(ctx context.Context, mgr manager.Manager, namespace string) error
 
-	// AddFlags and Validate are for flags of its own, and may be nil.
+	// AddFlags and Validate are for the controller's own flags, and may be nil.
 	AddFlags func(*pflag.FlagSet)
 	Validate func() error
-	// Coordinated offers to leave the election to the election controller.
+	// Coordinated adds --coordinated-election, with which the election controller chooses the leader.
 	Coordinated bool
 }
 
@@ -112,7 +112,7 @@ func run(ctx context.Context, spec Spec, f flags) error {
 	if err != nil {
 		return fmt.Errorf("--kubeconfig: %w", err)
 	}
-	cfg.QPS = -1 // The server's priority and fairness does that job.
+	cfg.QPS = -1 // Leave rate limiting to the server's API Priority and Fairness.
 	cfg.Wrap(telemetry.Transport)
 	home, _, err := kubeconfig.Namespace()
 	if err != nil {
@@ -139,7 +139,7 @@ func run(ctx context.Context, spec Spec, f flags) error {
 		ctx, cancel := context.WithTimeout(r.Context(), 500*time.Millisecond)
 		defer cancel()
 		if !mgr.GetCache().WaitForCacheSync(ctx) {
-			return errors.New("the cache is not filled yet")
+			return errors.New("the cache has not synced yet")
 		}
 		return nil
 	}

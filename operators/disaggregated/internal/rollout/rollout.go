@@ -1,5 +1,5 @@
-// Package rollout plans the next step of one slice. It is a pure function of what is
-// there now, so a restart or another change halfway needs no special care.
+// Package rollout plans the next step of one slice. The plan is a pure function of the current
+// children, so a restart or another change in the middle of an update needs no special handling.
 //
 // # Guarantees
 //
@@ -8,19 +8,19 @@
 //  1. Nothing is added beyond Replicas+MaxSurge.
 //  2. No ready replica is removed below Replicas-MaxUnavailable, with one exception
 //     under Limits.
-//  3. No role is taken further than the slowest allows, as a share of its replicas.
+//  3. Measured as a fraction of its replicas, no role advances further than the slowest role's
+//     limits allow.
 //  4. No further step is taken until every new replica is ready.
 //  5. If new replicas become ready, the update ends.
 //
-// They hold when only a part of a plan is carried out, provided that whatever shrinks
-// does so before anything grows.
+// The guarantees also hold if only part of a plan is carried out, provided that children are shrunk
+// before any is grown.
 //
 // # Limits
 //
-// A LeaderWorkerSet that shrinks drops its last groups, not its unready ones. Where an
-// older revision is only partly ready and nothing else can move, the plan gives up one
-// of its replicas although that one may be ready. Otherwise an update could never
-// replace a broken pod.
+// A LeaderWorkerSet that shrinks drops its last groups, not its unready ones. If an older revision
+// is only partly ready and no other step is possible, the plan removes one of its replicas,
+// although that replica may be ready. Otherwise an update could never replace a broken pod.
 package rollout
 
 import (
@@ -42,8 +42,8 @@ type Child struct {
 	Replicas, Ready int
 }
 
-// Plan returns the children with the replicas that they should have next. Older ones
-// shrink in the order given. A current child is appended for each role that has none.
+// Plan returns the children with the replicas that they should have next. Children of older
+// revisions shrink in the order given. A current child is appended for each role that has none.
 func Plan(roles []Role, children []Child) []Child {
 	next := slices.Clone(children)
 	for _, role := range roles {
@@ -56,7 +56,8 @@ func Plan(roles []Role, children []Child) []Child {
 		states[i] = newState(role, next)
 	}
 
-	// reach is how far all roles could be taken now, and done how far they have come.
+	// reach is the fraction of their replicas that all roles could be updated to now. done is the
+	// fraction that is updated and ready in every role.
 	reach, done, allReady := whole, whole, true
 	for _, s := range states {
 		if s.Replicas > 0 {
@@ -73,10 +74,12 @@ func Plan(roles []Role, children []Child) []Child {
 		case !updating:
 			s.current.Replicas = s.Replicas
 		case !allReady:
-			// A step may have been cut short, and a role may need the others to get ready.
+			// Take no new step, but give each role at least one new replica: the previous step may have
+			// been interrupted, and a role may need the others in order to become ready.
 			s.step(max(s.current.Replicas, min(s.Replicas, 1)), 0)
 		case reach != whole && s.MaxSurge == 0 && s.Replicas > 1:
-			// Its last old replica would have to make room, and the other roles' need it.
+			// Keep this role's last old replica for now. Without surge it would have to go to make room,
+			// and the other roles' old replicas still need it.
 			s.step(min(want, s.Replicas-1), done.down(s.Replicas))
 		default:
 			s.step(want, done.down(s.Replicas))
@@ -106,7 +109,7 @@ func newState(role Role, children []Child) *state {
 			s.old = append(s.old, c)
 		}
 	}
-	// Those with nothing ready cost nothing.
+	// Shrink the children with no ready replicas first, as that costs no availability.
 	slices.SortStableFunc(s.old, func(a, b *Child) int { return cmp.Compare(min(a.Ready, 1), min(b.Ready, 1)) })
 	return s
 }
@@ -118,9 +121,11 @@ func (s *state) oldReplicas() (n int) {
 	return n
 }
 
-// step goes towards want new replicas, with replaced of the old ones gone at least.
+// step grows the current child towards want replicas, and shrinks the old ones as if at least
+// replaced replicas had been replaced.
 func (s *state) step(want, replaced int) {
-	// After a rollback, a revision with nothing ready may hold what the current one needs.
+	// Drop an old child with no ready replicas once the current one has enough. After a rollback, it
+	// may be using resources that the current one needs.
 	for _, c := range s.old {
 		if c.Ready == 0 && s.current.Ready > 0 && s.current.Ready >= s.Replicas-s.MaxUnavailable {
 			c.Replicas = 0
@@ -133,7 +138,7 @@ func (s *state) step(want, replaced int) {
 	}
 	room := func() int { return s.Replicas + s.MaxSurge - s.oldReplicas() }
 	if shrunk := s.shrink(keep, spare); !shrunk && s.current.Ready == s.current.Replicas && s.current.Replicas < want && room() <= s.current.Replicas {
-		// The replica that is given up comes from the revision that is in the way.
+		// No step is possible, so remove one replica of an old child that is only partly ready.
 		broken := func(c *Child) bool { return c.Ready < c.Replicas }
 		if i := slices.IndexFunc(s.old, broken); i >= 0 {
 			s.old[0], s.old[i] = s.old[i], s.old[0]
@@ -143,7 +148,8 @@ func (s *state) step(want, replaced int) {
 	s.current.Replicas = max(s.current.Replicas, min(want, room()))
 }
 
-// shrink takes the old children towards keep replicas, at a cost of spare ready ones at most.
+// shrink reduces the old children towards keep replicas in all, and removes at most spare ready
+// ones.
 func (s *state) shrink(keep, spare int) (shrunk bool) {
 	for _, c := range s.old {
 		n := min(c.Replicas, s.oldReplicas()-keep)
@@ -158,8 +164,9 @@ func (s *state) shrink(keep, spare int) (shrunk bool) {
 	return shrunk
 }
 
-// retireRoles shrinks each role that the spec has dropped, in step with the rest of its
-// revision. If the revision has no other, it serves until the update is finished.
+// retireRoles shrinks each role that was removed from the spec, in proportion to the other roles of
+// its revision. If that revision has no other role left in the spec, the role keeps running until
+// the update is finished.
 func retireRoles(roles []Role, before, next []Child, finished bool) {
 	wanted := func(c Child) bool { return slices.ContainsFunc(roles, func(r Role) bool { return r.Name == c.Role }) }
 	for i, c := range before {

@@ -113,7 +113,7 @@ func drawRoles(t *rapid.T) (roles []rollout.Role) {
 	return roles
 }
 
-// checkLimits judges one step, whole or not.
+// checkLimits checks one step, which may have been carried out only in part.
 func checkLimits(t *rapid.T, roles []rollout.Role, before, after []rollout.Child) {
 	updating := slices.ContainsFunc(before, func(c rollout.Child) bool { return c.Revision != "" && c.Replicas > 0 })
 	waiting := slices.ContainsFunc(roles, func(r rollout.Role) bool {
@@ -128,7 +128,7 @@ func checkLimits(t *rapid.T, roles []rollout.Role, before, after []rollout.Child
 		if updating && waiting && is.current > max(was.current, 1) {
 			t.Fatalf("%v did not wait between %v and %v", r, before, after)
 		}
-		// Replicas that the spec has given up are not counted.
+		// Replicas beyond what the spec now asks for are not counted.
 		ready := func(t tally) int {
 			return min(max(t.currentReady, min(was.currentReady, r.Replicas)), r.Replicas) + t.oldReady
 		}
@@ -200,7 +200,7 @@ func TestRolesMoveInProportion(t *testing.T) {
 			children = carryOut(children, rollout.Plan(roles, children), 99)
 			for _, a := range roles {
 				for _, b := range roles {
-					// But for rounding, a is no further than b.
+					// Apart from rounding, a is no further than b.
 					x, y := count(children, a.Name), count(children, b.Name)
 					if (x.current-1)*b.Replicas >= (y.current+1)*a.Replicas || y.current == 0 {
 						t.Fatalf("%v is ahead of %v in %v", a, b, children)
