@@ -9,6 +9,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/tenure/tenure/libs/api/hostkeys"
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/services/internal/confirm"
 )
@@ -24,9 +25,11 @@ const identityVersion = 1
 
 var errIdentity = errors.New("the service's keys were deleted or replaced; restore them before starting it again")
 
+func (in *Instance) identityKey() string { return in.cfg.Etcd.Under(hostkeys.ClusterID(in.spec.Name)) }
+
 // loadIdentity returns the cluster id. The first instance ever creates it.
 func (in *Instance) loadIdentity(ctx context.Context) (uint64, error) {
-	key := in.Key("id")
+	key := in.identityKey()
 	// Below 2^63, for clients that keep it in a signed integer.
 	fresh, err := json.Marshal(identity{identityVersion, rand.Uint64N(1<<63-1) + 1}) //nolint:gosec // It is not a secret.
 	if err != nil {
@@ -58,9 +61,9 @@ func decodeIdentity(value []byte) uint64 {
 // checkIdentity fails with errIdentity if the cluster id is gone. The same read
 // gives the revision of the election's pulse, or zero if there is none.
 func (in *Instance) checkIdentity(ctx context.Context) (pulse int64, err error) {
-	key := in.Key("id")
+	key := in.identityKey()
 	resp, err := claim.Hedge(ctx, in.etcd, func(ctx context.Context) (*clientv3.TxnResponse, error) {
-		return in.etcd.Txn(ctx).Then(clientv3.OpGet(key), clientv3.OpGet(in.Key("primary"))).Commit()
+		return in.etcd.Txn(ctx).Then(clientv3.OpGet(key), clientv3.OpGet(in.primaryKey())).Commit()
 	})
 	if err != nil {
 		return 0, fmt.Errorf("read %s: %w", key, err)
@@ -81,7 +84,7 @@ func (in *Instance) checkIdentity(ctx context.Context) (pulse int64, err error) 
 // confirmIdentity checks the cluster id with a read that cannot be out of date,
 // and that fails unless etcd takes writes.
 func (in *Instance) confirmIdentity(ctx context.Context) error {
-	key := in.Key("id")
+	key := in.identityKey()
 	resp, err := claim.Hedge(ctx, in.etcd, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return confirm.Read(in.etcd.Txn(ctx), key, clientv3.OpGet(key))
 	})

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/health"
 	grpcstatus "google.golang.org/grpc/status"
 
+	"github.com/tenure/tenure/libs/api/hostkeys"
 	"github.com/tenure/tenure/libs/api/hostpb"
 	"github.com/tenure/tenure/libs/claim/election"
 	"github.com/tenure/tenure/libs/claim/registry"
@@ -29,7 +30,6 @@ type Instance struct {
 	registry      *registry.Registry
 	log           *slog.Logger
 	health        *health.Server
-	root          string
 	name, address string
 	clusterID     uint64
 
@@ -48,7 +48,15 @@ type Instance struct {
 func (in *Instance) Etcd() *clientv3.Client { return in.etcd }
 
 // Key returns the etcd key for one of the service's names.
-func (in *Instance) Key(name string) string { return in.root + name }
+func (in *Instance) Key(name string) string {
+	return in.cfg.Etcd.Under(hostkeys.Key(in.spec.Name, name))
+}
+
+func (in *Instance) primaryKey() string { return in.cfg.Etcd.Under(hostkeys.Primary(in.spec.Name)) }
+
+func (in *Instance) registryPrefix() string {
+	return in.cfg.Etcd.Under(hostkeys.Instances(in.spec.Name))
+}
 
 // Logger returns the instance's logger.
 func (in *Instance) Logger() *slog.Logger { return in.log }
@@ -131,7 +139,7 @@ func (in *Instance) CheckCluster(id uint64) error {
 }
 
 func (in *Instance) followPrimary(ctx context.Context) error {
-	return election.Observe(ctx, in.etcd, in.Key("primary"), func(p election.Primary) {
+	return election.Observe(ctx, in.etcd, in.primaryKey(), func(p election.Primary) {
 		in.update(func() {
 			in.view.recorded = p
 			in.primaryChanges.Add(1)

@@ -58,7 +58,7 @@ func (in *Instance) look(ctx context.Context, pulse *int64) (election.Primary, e
 		primary election.Primary
 		readErr error
 	)
-	reading.Go(func() { primary, readErr = election.Current(ctx, in.etcd, in.Key("primary")) })
+	reading.Go(func() { primary, readErr = election.Current(ctx, in.etcd, in.primaryKey()) })
 	rev, err := in.checkIdentity(ctx)
 	if err == nil {
 		// A full etcd still answers reads. A pulse that has moved shows that it takes

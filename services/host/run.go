@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
+	"github.com/tenure/tenure/libs/api/hostkeys"
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/election"
 	"github.com/tenure/tenure/libs/claim/registry"
@@ -30,14 +30,13 @@ type Spec struct {
 }
 
 func (s Spec) validate() error {
-	switch {
-	case s.Name == "" || s.Name == "membership" || s.Name == "run" || strings.Contains(s.Name, "/"):
-		return fmt.Errorf(`host: Spec.Name is %q, and must be a folder's name other than "membership" and "run"`, s.Name)
-	case s.New == nil:
-		return errors.New("host: Spec.New is nil")
-	default:
-		return nil
+	if err := hostkeys.ValidateService(s.Name); err != nil {
+		return fmt.Errorf("host: Spec.Name: %w", err)
 	}
+	if s.New == nil {
+		return errors.New("host: Spec.New is nil")
+	}
+	return nil
 }
 
 // A Service is what the host runs.
@@ -70,10 +69,9 @@ func run(ctx context.Context, spec Spec, cfg Config) error {
 	in := &Instance{
 		spec: spec, cfg: cfg, etcd: etcd, health: health.NewServer(), stall: newStall(),
 		instances: map[string]registry.Instance{}, changed: make(chan struct{}),
-		root: cfg.Etcd.Under(spec.Name + "/"),
 	}
 	in.enter(starting)
-	in.registry = registry.New(etcd, in.Key("instances"))
+	in.registry = registry.New(etcd, in.registryPrefix())
 
 	// A port of the kernel's choosing is bound now, to learn it. A given one is
 	// bound after registration: until then clients are better refused than queued,
@@ -122,7 +120,7 @@ func listen(ctx context.Context, flag, address string) (net.Listener, error) {
 func (in *Instance) withHolder(ctx context.Context, err error) error {
 	ctx, cancel := context.WithTimeout(ctx, lookLimit)
 	defer cancel()
-	if entry, _ := claim.Current(ctx, in.etcd, in.Key("instances/"+in.address)); entry.Held() {
+	if entry, _ := claim.Current(ctx, in.etcd, in.registryPrefix()+"/"+in.address); entry.Held() {
 		return fmt.Errorf("%w; %s is %w", err, in.address, &claim.HeldError{Entry: entry})
 	}
 	return err

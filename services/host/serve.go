@@ -23,7 +23,7 @@ func (in *Instance) serve(ctx context.Context, listener net.Listener) (err error
 	if err != nil {
 		return err
 	}
-	candidate, err := election.New(in.etcd, in.Key("primary"),
+	candidate, err := election.New(in.etcd, in.primaryKey(),
 		election.Config{Name: in.name, Address: in.address, Term: in.cfg.Term, Logger: in.log})
 	if err != nil {
 		return err

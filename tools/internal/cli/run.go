@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"os/exec"
 	"syscall"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenure/tenure/libs/api/hostkeys"
 	"github.com/tenure/tenure/libs/claim/election"
 	"github.com/tenure/tenure/libs/telemetry"
 	"github.com/tenure/tenure/tools/internal/child"
@@ -73,7 +73,8 @@ func (a *app) runInTerm(ctx context.Context, o runOptions, name string, command 
 		return err
 	}
 	defer client.Close()
-	candidate, err := election.New(client, a.etcd.Under("run/"+url.PathEscape(name)+"/primary"), election.Config{Name: o.holder, Term: o.term, Logger: a.log})
+	key := a.etcd.Under(hostkeys.Primary(hostkeys.RunService(name)))
+	candidate, err := election.New(client, key, election.Config{Name: o.holder, Term: o.term, Logger: a.log})
 	if err != nil {
 		return usageError{err}
 	}

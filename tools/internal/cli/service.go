@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 
+	"github.com/tenure/tenure/libs/api/hostkeys"
 	"github.com/tenure/tenure/libs/api/scheduling"
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/claim/registry"
@@ -78,7 +79,7 @@ func (a *app) registered(ctx context.Context, service string) (addresses []strin
 		return nil, err
 	}
 	defer client.Close()
-	instances, err := registry.New(client, a.etcd.Under(service+"/instances")).List(ctx)
+	instances, err := registry.New(client, a.etcd.Under(hostkeys.Instances(service))).List(ctx)
 	for _, in := range instances {
 		if in.Name != "" {
 			addresses = append(addresses, in.Address)

@@ -17,6 +17,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/tenure/tenure/libs/api/hostkeys"
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/election"
 	"github.com/tenure/tenure/libs/claim/registry"
@@ -153,10 +154,7 @@ func (a *app) readStatus(ctx context.Context, client *clientv3.Client) (report s
 
 	var names []string
 	for _, kv := range keys.Kvs {
-		path := strings.TrimPrefix(string(kv.Key), a.etcd.Under(""))
-		if name, ok := strings.CutSuffix(path, "/primary"); ok && !strings.HasPrefix(path, "membership/") {
-			names = append(names, name)
-		} else if name, _, ok := strings.Cut(path, "/instances/"); ok {
+		if name, ok := hostkeys.ServiceOf(strings.TrimPrefix(string(kv.Key), a.etcd.Under(""))); ok {
 			names = append(names, name)
 		}
 	}
@@ -206,14 +204,14 @@ func (a *app) readService(ctx context.Context, client *clientv3.Client, name str
 	ctx, cancel := context.WithTimeout(ctx, 3*a.etcd.DialTimeout)
 	defer cancel()
 	row := serviceRow{Name: name, Instances: []instanceRow{}}
-	primary, err := election.Current(ctx, client, a.etcd.Under(name+"/primary"))
+	primary, err := election.Current(ctx, client, a.etcd.Under(hostkeys.Primary(name)))
 	if err != nil {
 		return row, err
 	}
 	if primary.Held() {
 		row.Primary = new(primaryRow(primary))
 	}
-	instances, err := registry.New(client, a.etcd.Under(name+"/instances")).List(ctx)
+	instances, err := registry.New(client, a.etcd.Under(hostkeys.Instances(name))).List(ctx)
 	for _, in := range instances {
 		row.Instances = append(row.Instances, instanceRow(in))
 	}

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/tenure/tenure/libs/api/hostkeys"
 	"github.com/tenure/tenure/libs/api/hostpb"
 	"github.com/tenure/tenure/libs/claim/election"
 )
@@ -33,7 +34,7 @@ func (a *app) transfer() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		key := a.etcd.Under(args[0] + "/primary")
+		key := a.etcd.Under(hostkeys.Primary(args[0]))
 		former, err := election.Current(ctx, client, key)
 		if err != nil {
 			return err
