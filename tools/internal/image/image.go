@@ -42,14 +42,23 @@ func Pack(path string) (v1.Image, error) {
 	}
 	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"},
-		// /dev/shm is all that a read-only container can write to, and envtest, which tenure-demo
-		// links, panics at start-up without a cache folder.
-		Config: v1.Config{Entrypoint: []string{"/" + name}, Env: []string{"PATH=/", "XDG_CACHE_HOME=/dev/shm"}, User: user},
+		Config: v1.Config{Entrypoint: []string{"/" + name}, Env: environment(name), User: user},
 	})
 	if err != nil {
 		return nil, err
 	}
 	return mutate.AppendLayers(mutate.ConfigMediaType(mutate.MediaType(base, types.OCIManifestSchema1), types.OCIConfigJSON), layer)
+}
+
+// environment returns the variables that a program's image sets.
+func environment(program string) []string {
+	env := []string{"PATH=/"} // so that "kubectl exec POD -- tenure status" finds the program
+	if program == "tenure-demo" {
+		// The demo links envtest, which panics at start-up unless it can create a cache directory.
+		// /dev/shm is the only writable directory in a container with a read-only root.
+		env = append(env, "XDG_CACHE_HOME=/dev/shm")
+	}
+	return env
 }
 
 func inspect(program []byte) (architecture string, err error) {

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -98,6 +99,23 @@ func TestSameProgramsGiveTheSameArchive(t *testing.T) {
 	}
 	if !bytes.Equal(archives[0], archives[1]) {
 		t.Error("the archives differ")
+	}
+}
+
+func TestOnlyTheDemoImageSetsACacheDirectory(t *testing.T) {
+	for name, want := range map[string][]string{
+		"tenure":             {"PATH=/"},
+		"tso":                {"PATH=/"},
+		"ownership-operator": {"PATH=/"},
+		"tenure-demo":        {"PATH=/", "XDG_CACHE_HOME=/dev/shm"},
+	} {
+		packed, err := image.Pack(filepath.Join(folder(t, map[string][]byte{name: program(elf.EM_X86_64, elf.PT_LOAD)}), name))
+		ok(t, err)
+		config, err := packed.ConfigFile()
+		ok(t, err)
+		if got := config.Config.Env; !slices.Equal(got, want) {
+			t.Errorf("the image of %s sets %q, want %q", name, got, want)
+		}
 	}
 }
 
