@@ -49,8 +49,14 @@ func Main() int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
+	return execute(ctx, os.Args[1:])
+}
+
+func execute(ctx context.Context, args []string) int {
 	a := &app{output: table}
-	err := a.root().ExecuteContext(ctx)
+	root := a.root()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
 	if a.span != nil {
 		a.span.SetAttributes(attribute.Int("status", exitStatus(ctx, err)))
 		if err != nil {
@@ -96,6 +102,10 @@ func (a *app) root() *cobra.Command {
 
 // prepare checks the common flags, and starts telemetry.
 func (a *app) prepare(cmd *cobra.Command) (err error) {
+	// cobra checks flag groups only after this hook, when an error would no longer exit with status 2.
+	if err := cmd.ValidateFlagGroups(); err != nil {
+		return err
+	}
 	cmd.Flags().Visit(etcdflags.TrimList) // etcd and etcdctl allow spaces in every list of addresses.
 	if err := errors.Join(etcdflags.ApplyEnv(cmd.Flags()), a.etcd.Validate(), a.detours.complete(cmd.Flags())); err != nil {
 		return err

@@ -79,18 +79,13 @@ Once a store is removed, its id can never be used again.`,
 			if id, err = strconv.ParseUint(args[0], 10, 64); err != nil {
 				return fmt.Errorf("%q is not a store id: see tenure stores", args[0])
 			}
-			if cancel && wait {
-				return usage("--cancel leaves nothing to --wait for")
-			}
-			if gone && (cancel || wait) {
-				return usage("--gone cannot be combined with --cancel or --wait")
-			}
 			return nil
 		}),
 	}
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "put a draining store back in service")
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the store is removed, within --timeout")
 	cmd.Flags().BoolVar(&gone, "gone", false, "remove a drained store that has stopped for good, and so cannot confirm that it is empty")
+	cmd.MarkFlagsMutuallyExclusive("cancel", "wait", "gone")
 	return a.withScheduling(cmd, func(ctx context.Context, client *scheduling.Client) error {
 		request := client.Drain
 		if cancel {
