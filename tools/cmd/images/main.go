@@ -20,10 +20,10 @@ func main() {
 			return set.Build(cmd.Context(), os.Stdout)
 		},
 	}
-	cmd.Flags().StringVar(&set.Registry, "registry", "tenure.example.com", "what the images' names start with")
-	cmd.Flags().StringVar(&set.Tag, "tag", "dev", "their tag")
-	cmd.Flags().StringVar(&set.Output, "output", "bin/images", "where to write ARCH/PROGRAM.tar")
-	cmd.Flags().BoolVar(&set.Push, "push", false, "push one index of all architectures for each program")
+	cmd.Flags().StringVar(&set.Registry, "registry", "tenure.example.com", "registry and path that each image name starts with")
+	cmd.Flags().StringVar(&set.Tag, "tag", "dev", "tag of the images")
+	cmd.Flags().StringVar(&set.Output, "output", "bin/images", "folder in which to write ARCH/PROGRAM.tar")
+	cmd.Flags().BoolVar(&set.Push, "push", false, "push a multi-architecture index for each program")
 	if cmd.Execute() != nil {
 		os.Exit(1)
 	}

@@ -1,4 +1,4 @@
-// Command tenure joins etcd members, and inspects and steers Tenure's services.
+// Command tenure joins etcd members, and inspects and manages Tenure's services.
 package main
 
 import (

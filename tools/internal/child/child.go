@@ -7,13 +7,14 @@ import (
 	"syscall"
 )
 
-// A Group is a running command and whatever it starts.
+// A Group is a running command together with the processes that it starts.
 type Group struct {
 	cmd  *exec.Cmd
 	done chan struct{}
 }
 
-// Start runs argv with this process's standard files, and env added to its environment.
+// Start runs argv with this process's standard input, output and error. It adds env to the
+// environment.
 func Start(argv []string, env ...string) (*Group, error) {
 	cmd := exec.Command(argv[0], argv[1:]...) //nolint:gosec,noctx // The user's own command; Signal ends it.
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -33,7 +34,7 @@ func Start(argv []string, env ...string) (*Group, error) {
 // Done is closed when the command itself has ended.
 func (g *Group) Done() <-chan struct{} { return g.done }
 
-// Signal signals every process of the group that is left.
+// Signal sends sig to every process that is still in the group.
 func (g *Group) Signal(sig syscall.Signal) { _ = syscall.Kill(-g.cmd.Process.Pid, sig) }
 
 // Status waits for the command and returns its status as a shell would: 128 plus

@@ -30,17 +30,18 @@ func (a *app) check() *cobra.Command {
 		Short: "Check that a store is safe for claims",
 		Long: `Check that an etcd-compatible store is safe for claims, through each of --endpoints.
 
-It makes a few hundred small writes under a scratch prefix, which it removes. The
-store can be in use. A fault during the check, such as a leader change, fails it.
+The check makes a few hundred small writes under a scratch prefix, and deletes them
+afterwards. The store may be in use. A fault during the check, such as a leader
+change, makes it fail.
 
-It also warns, without failing, of each member that is older than the oldest safe
-patch of its etcd line.`,
+It also warns about each member that runs an etcd release with a known unsafe bug.
+Such a warning does not fail the check.`,
 		Example: "  tenure check --cluster\n  tenure check --private --endpoints 127.0.0.1:2379",
 		Args:    cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&cluster, "cluster", false, "check through every voting member in the member list")
-	cmd.Flags().BoolVar(&cfg.Private, "private", false, "nothing else writes: also check that reads do not advance the revision")
-	cmd.Flags().DurationVar(&cfg.Timeout, "timeout", 20*time.Second, "how long each check may take")
+	cmd.Flags().BoolVar(&cfg.Private, "private", false, "also check that reads do not advance the revision; only for a store that nothing else writes to")
+	cmd.Flags().DurationVar(&cfg.Timeout, "timeout", 20*time.Second, "time limit for each check")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, endpoints := cmd.Context(), a.etcd.Endpoints
 		client, err := a.etcd.Dial(ctx)
@@ -82,7 +83,7 @@ func (a *app) runChecks(ctx context.Context, cfg revision.CheckConfig) error {
 		rows, g = append(rows, row), append(g, []string{r.Name, verdict, r.Property})
 	})
 	if err != nil {
-		err = errors.New(err.Error()) // A check that ran out of time has failed; it is not etcd being unreachable.
+		err = errors.New(err.Error()) // Unwrap it: a timed-out check is a failure, not "etcd is unreachable".
 	}
 	return errors.Join(show(a.output, rows, g), err)
 }
@@ -93,7 +94,8 @@ func (a *app) voterURLs(members []membership.Health) (urls []string, err error) 
 		if m.Learner || len(m.ClientURLs) == 0 {
 			continue
 		}
-		// Dialling one that did not answer gives the reason, and the exit status that goes with it.
+		// If the member did not answer, use one of its URLs anyway. Dialling it then fails with the
+		// real reason and the matching exit status.
 		url := cmp.Or(append([]string{m.URL}, a.etcd.Choose(m.ClientURLs)...)...)
 		if url == "" {
 			return nil, fmt.Errorf("%v: %w", m.Member, m.Err)

@@ -13,24 +13,25 @@ import (
 	"google.golang.org/grpc"
 )
 
-const detoursVariable = "TENURE_CONNECT_TO"
+const connectToVariable = "TENURE_CONNECT_TO"
 
-// detours map the addresses that members and instances advertise to those at which this
-// machine reaches them. Certificates are still checked against the advertised name.
-type detours map[string]string
+// addressMap holds --connect-to. It maps the address that a member or an instance advertises to the
+// address at which this machine reaches it. Certificates are still checked against the advertised
+// name.
+type addressMap map[string]string
 
-func (d *detours) addFlag(fs *pflag.FlagSet) {
+func (d *addressMap) addFlag(fs *pflag.FlagSet) {
 	fs.StringToStringVar((*map[string]string)(d), "connect-to", nil,
-		"reach an advertised address through a forwarded port, as `ADVERTISED=ACTUAL`, both host:port (default: $"+detoursVariable+")")
+		"reach an advertised address through a forwarded port, as `ADVERTISED=ACTUAL`, both host:port (default: $"+connectToVariable+")")
 }
 
-func (d *detours) complete(fs *pflag.FlagSet) error {
-	if value := os.Getenv(detoursVariable); value != "" && !fs.Changed("connect-to") {
+func (d *addressMap) complete(fs *pflag.FlagSet) error {
+	if value := os.Getenv(connectToVariable); value != "" && !fs.Changed("connect-to") {
 		if err := fs.Set("connect-to", value); err != nil {
-			return fmt.Errorf("%s: %w", detoursVariable, err)
+			return fmt.Errorf("%s: %w", connectToVariable, err)
 		}
 	}
-	trimmed := detours{}
+	trimmed := addressMap{}
 	for advertised, actual := range *d {
 		advertised, actual = strings.TrimSpace(advertised), strings.TrimSpace(actual)
 		trimmed[advertised] = actual
@@ -44,20 +45,20 @@ func (d *detours) complete(fs *pflag.FlagSet) error {
 	return nil
 }
 
-func (d *detours) dial(ctx context.Context, network, address string) (net.Conn, error) {
+func (d *addressMap) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, network, cmp.Or((*d)[address], address))
 }
 
-func (d *detours) dialOptions() []grpc.DialOption {
+func (d *addressMap) dialOptions() []grpc.DialOption {
 	if len(*d) == 0 {
-		return nil // gRPC's own dialer also knows proxies and Unix sockets.
+		return nil // Keep gRPC's default dialer, which also supports proxies and Unix sockets.
 	}
 	return []grpc.DialOption{grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
 		return d.dial(ctx, "tcp", address)
 	})}
 }
 
-// serviceDialOptions are for calls to a service, which are traced.
+// serviceDialOptions returns the options for calling a service: --connect-to, and tracing.
 func (a *app) serviceDialOptions() []grpc.DialOption {
-	return append(a.detours.dialOptions(), grpc.WithStatsHandler(otelgrpc.NewClientHandler()))
+	return append(a.connectTo.dialOptions(), grpc.WithStatsHandler(otelgrpc.NewClientHandler()))
 }

@@ -25,13 +25,13 @@ type usageError struct{ error }
 
 func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// A passedStatus is the non-zero exit status of the user's own command.
-type passedStatus int
+// A commandExit is the non-zero exit status of the command that "tenure run" started.
+type commandExit int
 
-func (s passedStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+func (s commandExit) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func exitStatus(ctx context.Context, err error) int {
-	var passed passedStatus
+	var passed commandExit
 	switch code := status.Code(err); {
 	case err == nil:
 		return 0

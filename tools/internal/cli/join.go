@@ -18,7 +18,7 @@ import (
 
 type joinOptions struct {
 	settings member.Settings
-	written  member.Written
+	external member.External
 	version  string
 	dryRun   bool
 	timeout  *time.Duration
@@ -28,16 +28,18 @@ func (a *app) join() *cobra.Command {
 	var o joinOptions
 	cmd := &cobra.Command{
 		Use:   "join [-- etcd [FLAG...]]",
-		Short: "Join a stock etcd to the cluster at --endpoints",
-		Long: `Join a stock etcd to the cluster at --endpoints.
+		Short: "Join an unmodified etcd to the cluster at --endpoints",
+		Long: `Join an unmodified etcd to the cluster at --endpoints.
 
-It adds a learner, writes etcd's settings, waits for you or a supervisor to start
-etcd with them, and promotes it. If the member list changes first, it writes them
-again. Given a command, it runs that with the settings as flags, and stays until
-it stops. Run it on the member's machine, as a user who can write to --data-dir.
+The join adds a learner, writes etcd's settings, waits for you or a supervisor to
+start etcd with them, and promotes the learner. If the member list changes before
+etcd starts, it writes the settings again. If you give etcd's command after --, the
+join starts etcd itself with the settings as flags, and runs until etcd stops.
+Run it on the member's machine, as a user who can write to --data-dir.
 
-Any number of joins can run at once. One that was killed can be run again. Given a
-voter's data and other peer URLs, it changes them in the member list.`,
+Any number of joins can run at once. A join that was killed can be run again. If
+--data-dir belongs to a voter and the peer URLs are new, the join updates them in
+the member list.`,
 		Example: `  member='--name b --data-dir /var/lib/etcd --advertise-client-urls http://10.0.0.2:2379
     --initial-advertise-peer-urls http://10.0.0.2:2380 --endpoints 10.0.0.1:2379'
 
@@ -54,24 +56,24 @@ voter's data and other peer URLs, it changes them in the member list.`,
 		RunE: func(cmd *cobra.Command, command []string) error { return a.runJoin(cmd.Context(), &o, command) },
 	}
 	o.settings.AddFlags(cmd.Flags())
-	cmd.Flags().StringVar((*string)(&o.written.Format), "format", "", "how to write the settings: env, flags or pod (default env)")
-	cmd.Flags().StringVar(&o.written.File, "write", "", "file to write them to (default: standard output)")
-	cmd.Flags().StringVar(&o.written.Image, "image", "", "image for --format pod (default: etcd's own, at the cluster's version)")
+	cmd.Flags().StringVar((*string)(&o.external.Format), "format", "", "how to write the settings: env, flags or pod (default env)")
+	cmd.Flags().StringVar(&o.external.File, "write", "", "file to write the settings to (default: standard output)")
+	cmd.Flags().StringVar(&o.external.Image, "image", "", "image for --format pod (default: the official etcd image, at the cluster's version)")
 	cmd.Flags().StringVar(&o.version, "etcd-version", "", "version of the joining etcd, to check for skew (default: that of the command or --image)")
-	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "check, and print the settings; change nothing")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "run the checks and print the settings, without changing anything")
 	o.timeout = timeoutFlag(cmd, 5*time.Minute, "the join")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"env", "flags", "pod"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
 func (o *joinOptions) complete(output format, command []string) error {
-	w := &o.written
+	w := &o.external
 	w.Settings, w.Out = &o.settings, os.Stdout
 	switch {
 	case len(command) > 0 && (w.Format != "" || w.File != ""):
-		return errors.New("--format and --write do not go with a command")
+		return errors.New("--format and --write cannot be combined with etcd's command")
 	case os.Getenv("ETCD_WAL_DIR")+os.Getenv("ETCD_CONFIG_FILE") != "" || slices.ContainsFunc(command, regexp.MustCompile(`^--?(wal-dir|config-file)`).MatchString):
-		return errors.New("etcd's --wal-dir and --config-file are not supported: the join must find the log in --data-dir, and set the flags")
+		return errors.New("etcd's --wal-dir and --config-file are not supported: the join needs the write-ahead log in --data-dir, and passes its settings as flags")
 	case w.Image != "" && w.Format != member.Pod:
 		return errors.New("--image needs --format pod")
 	case w.Format == "" && w.File == "" && output == asJSON:
@@ -107,8 +109,8 @@ func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (er
 			return err
 		}
 	}
-	if o.written.Format == member.Pod && o.written.Image == "" {
-		if o.written.Image, err = a.defaultImage(joinCtx, o.version); err != nil {
+	if o.external.Format == member.Pod && o.external.Image == "" {
+		if o.external.Image, err = a.defaultImage(joinCtx, o.version); err != nil {
 			return err
 		}
 	}
@@ -116,10 +118,10 @@ func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (er
 	switch {
 	case o.dryRun:
 		initialCluster, err := membership.Plan(joinCtx, cfg)
-		if o.written.File = ""; err != nil {
+		if o.external.File = ""; err != nil {
 			return err
 		}
-		return o.written.Start(ctx, initialCluster)
+		return o.external.Start(ctx, initialCluster)
 	case len(command) > 0:
 		defer process.Stop()
 		if err := member.Join(ctx, deadline, cfg, process); err != nil {
@@ -127,7 +129,7 @@ func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (er
 		}
 		return member.Supervise(ctx, cfg, process, *o.timeout)
 	default:
-		if err := membership.Join(joinCtx, cfg, &o.written); err != nil {
+		if err := membership.Join(joinCtx, cfg, &o.external); err != nil {
 			return err
 		}
 		self, err := membership.Verify(joinCtx, cfg)
@@ -141,7 +143,8 @@ func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (er
 	}
 }
 
-// defaultImage names etcd's own image, at version or else the cluster's.
+// defaultImage returns the official etcd image for version. If version is empty, it uses the
+// version that the cluster runs.
 func (a *app) defaultImage(ctx context.Context, version string) (string, error) {
 	if version == "" {
 		client, err := a.etcd.Dial(ctx)

@@ -26,7 +26,7 @@ type leaseRow struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Holder    string `json:"holder"`
-	// Offered means that the holder has yet to accept.
+	// Offered means that the holder has been chosen but has not accepted the Lease yet.
 	Offered    bool              `json:"offered"`
 	Preferred  string            `json:"preferred_holder"`
 	Strategy   v1alpha1.Strategy `json:"strategy"`
@@ -42,7 +42,7 @@ type candidateRow struct {
 	Priority         int32               `json:"priority"`
 	Strategies       []v1alpha1.Strategy `json:"strategies"`
 	Native           bool                `json:"native"`
-	// Unanswered means that it has a ping to answer.
+	// Unanswered means that the candidate has been pinged and has not answered yet.
 	Unanswered bool `json:"unanswered"`
 }
 
@@ -56,7 +56,7 @@ func (a *app) leases() *cobra.Command {
 		Use: "leases", Short: "Show coordinated elections on Kubernetes: holders, candidates, and why each holder was chosen",
 		Example: "  tenure leases\n  tenure leases -A -o json", Args: cobra.NoArgs,
 	}
-	timeout := timeoutFlag(cmd, 15*time.Second, "it")
+	timeout := timeoutFlag(cmd, 15*time.Second, "the command")
 	cmd.Flags().StringVar(&rules.ExplicitPath, "kubeconfig", "", "path of a kubeconfig (default: as for kubectl)")
 	cmd.Flags().StringVar(&overrides.CurrentContext, "context", "", "the kubeconfig's context to use")
 	cmd.Flags().StringVarP(&overrides.Context.Namespace, "namespace", "n", "", "namespace (default: the context's)")
@@ -85,7 +85,7 @@ func (a *app) leases() *cobra.Command {
 	return cmd
 }
 
-// elections has the rows by "namespace name".
+// elections holds the rows, keyed by "namespace name".
 type elections map[string]*leaseRow
 
 func (e elections) row(namespace, name string) *leaseRow {
@@ -108,7 +108,7 @@ func (e elections) addLease(lease *coordinationv1.Lease) {
 	row := e.row(lease.Namespace, lease.Name)
 	row.Holder, row.Preferred, row.Strategy, row.RenewTime = v1alpha1.Holder(lease), v1alpha1.PreferredHolder(lease), v1alpha1.StrategyOf(lease), lease.Spec.RenewTime
 	_, row.Offered = v1alpha1.Offer(lease)
-	// The annotation outlasts the holder that it is about.
+	// The annotation may still describe an earlier holder, so check the name in it.
 	if reason, ok := strings.CutPrefix(lease.Annotations[v1alpha1.ReasonAnnotation], row.Holder+": "); ok {
 		row.Reason = reason
 	}
@@ -120,11 +120,12 @@ func readElections(ctx context.Context, server *rest.Config, namespace string) (
 	if err != nil {
 		return nil, err
 	}
-	// These two cannot fail where that one did not.
+	// These constructors cannot fail with a config that NewClient has accepted.
 	leaseAPI, nativeAPI := coordinationclient.NewForConfigOrDie(server), nativeclient.NewForConfigOrDie(server)
 	found := elections{}
 
-	// A cluster need not serve either kind of candidate.
+	// Either kind of LeaseCandidate may be missing from the cluster, so ignore NotFound. For the
+	// native kind ignore Forbidden too: the API server authorizes a request before it looks for the API.
 	if ours, err := ourAPI.In(namespace).List(ctx, metav1.ListOptions{}); err == nil {
 		for _, c := range ours.Items {
 			found.addCandidate(c.ObjectMeta, c.Spec, false)
@@ -136,7 +137,7 @@ func readElections(ctx context.Context, server *rest.Config, namespace string) (
 		for _, c := range native.Items {
 			found.addCandidate(c.ObjectMeta, v1alpha1.FromNative(c.Spec), true)
 		}
-	} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) { // A server checks the right before the path.
+	} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
 	leases, err := leaseAPI.Leases(namespace).List(ctx, metav1.ListOptions{})

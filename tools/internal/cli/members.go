@@ -19,27 +19,29 @@ import (
 type memberRow struct {
 	ID   membership.ID `json:"id"`
 	Name string        `json:"name"`
-	// Role is leader, follower or learner; voter, for one that does not answer; or proxy.
+	// Role is leader, follower or learner. It is "voter" for a voting member that does not answer,
+	// and "proxy" for an etcd grpc-proxy.
 	Role string `json:"role"`
 	// State is ok, unstarted, unreachable, or what is wrong with a member that answers.
 	State      string   `json:"state"`
 	Version    string   `json:"version,omitempty"`
 	PeerURLs   []string `json:"peer_urls"`
 	ClientURLs []string `json:"client_urls"`
-	// PeerChecked is false if State does not cover the peer URLs.
+	// PeerChecked is false if the peer URLs could not be checked, so State says nothing about them.
 	PeerChecked bool `json:"peer_checked"`
 }
 
-// inspect needs no quorum.
+// inspect returns the health of each member. It works without a quorum.
 func (a *app) inspect(ctx context.Context, client *clientv3.Client) ([]membership.Health, error) {
-	members, err := membership.Inspect(ctx, client, a.etcd, a.detours.dial)
+	members, err := membership.Inspect(ctx, client, a.etcd, a.connectTo.dial)
 	if err != nil {
 		return nil, fmt.Errorf("list the members: %w", err)
 	}
 	return members, nil
 }
 
-// readMembers is for a command that can do without the members: it shows a proxy in their place.
+// readMembers is like inspect, but does not fail behind an etcd grpc-proxy, which hides the
+// members. It then returns one row for the proxy.
 func (a *app) readMembers(ctx context.Context, client *clientv3.Client) ([]memberRow, error) {
 	members, err := a.inspect(ctx, client)
 	if errors.Is(err, membership.ErrProxy) {
@@ -118,12 +120,13 @@ func (a *app) leave() *cobra.Command {
 		Short: "Remove an etcd member, unless that would break quorum",
 		Long: `Remove an etcd member, moving leadership away from it first.
 
-It refuses to remove the last voter, or one without which the healthy voters would
-be no quorum. The member's etcd stops by itself, and its data stays.`,
+The command refuses to remove the last voter, or a voter whose removal would leave
+too few healthy voters for a quorum. The removed etcd stops by itself. Its data is
+not deleted.`,
 		Example: "  tenure leave etcd-4\n  tenure leave 8e9e05c52164694d",
 		Args:    cobra.ExactArgs(1),
 	}
-	timeout := timeoutFlag(cmd, time.Minute, "it")
+	timeout := timeoutFlag(cmd, time.Minute, "the command")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
 		defer cancel()

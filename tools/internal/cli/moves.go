@@ -14,7 +14,7 @@ import (
 
 func (a *app) moves() *cobra.Command {
 	return a.withScheduling(&cobra.Command{
-		Use: "moves", Short: "List the primary's last 100 moves, and those in flight", Example: "  tenure moves\n  tenure moves -o json",
+		Use: "moves", Short: "List the Scheduling service's last 100 replica moves, and those in progress", Example: "  tenure moves\n  tenure moves -o json",
 	}, func(ctx context.Context, client *scheduling.Client) error {
 		resp, err := client.Moves(ctx)
 		if err != nil {
@@ -31,9 +31,10 @@ func (a *app) moves() *cobra.Command {
 	})
 }
 
-// warnIfHeldBack explains counts that are incomplete, or that do not change.
+// warnIfHeldBack logs why the primary is not starting moves, and which reports it disputes. That
+// tells the user why replica counts are incomplete or do not change.
 func (a *app) warnIfHeldBack(ctx context.Context, client *scheduling.Client) {
-	moves, _ := client.Moves(ctx) // The command's own calls report a failure.
+	moves, _ := client.Moves(ctx) // Ignore the error: the command's own calls will report it.
 	a.logHeldBack(ctx, moves)
 }
 

@@ -24,16 +24,16 @@ func (a *app) node() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "node",
-		Short: "Run an embedded etcd member: found a cluster, join one, or restart",
+		Short: "Run an embedded etcd member: create a cluster, join one, or restart",
 		Long: `Run an embedded etcd member until it is stopped.
 
-With data, it restarts from that; if its peer URLs have changed, it changes them in
-the member list. Without data or --join, it founds a cluster.
-With --join, it waits for a cluster at those client URLs and joins it.
+If --data-dir has data, the member restarts from it, and updates its peer URLs in
+the member list if they have changed. Otherwise, without --join, it creates a new
+cluster. With --join, it waits for a cluster at those client URLs and joins it.
 
-Every node can be given the same --join list, which then names them all. The first
-in the list founds the cluster, but only once each of the others has answered that
-it has no data. So a first node that has lost its data never founds a second one.`,
+You can give every node the same --join list, naming all of them. The first node in
+the list creates the cluster, but only after each of the others has answered that it
+has no data. So if the first node loses its data, it never creates a second cluster.`,
 		Example: `  tenure node --name a
   tenure node --name b --join http://127.0.0.1:2379 \
     --listen-client-urls http://127.0.0.1:22379 --listen-peer-urls http://127.0.0.1:22380
@@ -43,7 +43,8 @@ it has no data. So a first node that has lost its data never founds a second one
     --listen-client-urls http://0.0.0.0:2379 --advertise-client-urls http://$POD.etcd:2379 \
     --listen-peer-urls http://0.0.0.0:2380 --initial-advertise-peer-urls http://$POD.etcd:2380 \
     --join http://etcd-0.etcd:2379,http://etcd-1.etcd:2379,http://etcd-2.etcd:2379`,
-		// This runs before ETCDCTL_ENDPOINTS is applied, which is harmless here.
+		// Args runs before ETCDCTL_ENDPOINTS is applied, so only the flag is refused. The variable
+		// is harmless: node never uses it.
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("endpoints") {
 				return errors.New("node takes the cluster's URLs as --join, not --endpoints")
@@ -56,8 +57,8 @@ it has no data. So a first node that has lost its data never founds a second one
 	cmd.Flags().DurationVar(&etcd.Retention, "auto-compaction-retention", 10*time.Minute, "how much history to keep")
 	cmd.Flags().Int64Var(&etcd.QuotaBytes, "quota-backend-bytes", 0, "size of the database at which etcd refuses writes; 0 means etcd's default of 2 GiB, and a negative size no limit")
 	cmd.Flags().StringSliceVar(&metrics, "listen-metrics-urls", nil, "URLs that also serve /metrics, /livez and /readyz, for probes that have no certificate")
-	cmd.Flags().TextVar(&etcd.LogLevel, "etcd-log-level", zapcore.ErrorLevel, "lowest `level` of etcd's own log: debug, info, warn or error")
-	timeout := timeoutFlag(cmd, 5*time.Minute, "waiting for the cluster and joining it, or changing the peer URLs,")
+	cmd.Flags().TextVar(&etcd.LogLevel, "etcd-log-level", zapcore.ErrorLevel, "lowest `level` that the embedded etcd logs: debug, info, warn or error")
+	timeout := timeoutFlag(cmd, 5*time.Minute, "waiting for the cluster and joining it, or for changing the peer URLs")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := settings.Complete(); err != nil {
@@ -75,13 +76,13 @@ it has no data. So a first node that has lost its data never founds a second one
 		cfg.Cluster.Endpoints = settings.Others(join)
 		switch {
 		case cmd.Flags().Changed("join") && len(cfg.Cluster.Endpoints) == 0:
-			return usage("--join names no other node; to found a cluster of one, leave it out")
+			return usage("--join names no other node; to create a one-member cluster, leave --join out")
 		case slices.ContainsFunc(join, func(url string) bool {
 			return !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://")
 		}):
 			return usage("--join takes URLs that start with http:// or https://")
 		case len(join) > 0 && cfg.Cluster.Validate() != nil:
-			return usage("--join, which stands for %w", cfg.Cluster.Validate())
+			return usage("--join is used as %w", cfg.Cluster.Validate())
 		case etcd.Retention < time.Second:
 			return usage("--auto-compaction-retention must be at least 1s")
 		}
@@ -96,19 +97,19 @@ it has no data. So a first node that has lost its data never founds a second one
 
 func startNode(ctx context.Context, cfg membership.Config, etcd *member.Embedded, join []string, timeout time.Duration) error {
 	deadline := time.Now().Add(timeout)
-	gatherCtx, cancel := context.WithDeadline(ctx, deadline)
+	discoverCtx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	hasData, err := membership.HasData(cfg.DataDir)
-	found := !hasData && len(join) == 0
-	if err == nil && !hasData && !found {
-		found, err = etcd.Settings.Gather(gatherCtx, cfg, join)
+	create := !hasData && len(join) == 0
+	if err == nil && !hasData && !create {
+		create, err = etcd.Settings.Discover(discoverCtx, cfg, join)
 	}
 	switch {
 	case err != nil:
 		return err
-	case found:
+	case create:
 		cfg.Logger.InfoContext(ctx, "founding a new cluster")
-		return etcd.Found(ctx)
+		return etcd.Create(ctx)
 	default:
 		return member.Join(ctx, deadline, cfg, etcd)
 	}

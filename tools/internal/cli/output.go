@@ -28,10 +28,11 @@ func (f *format) Set(value string) error {
 	return nil
 }
 
-// A grid is a table, header first.
+// A grid is the rows of a table. The first row is the header.
 type grid [][]string
 
-// show prints value as one line of JSON, or else the grids that have rows.
+// show prints value as one line of JSON if f is asJSON. Otherwise it prints each grid that has rows
+// below its header.
 func show[T any](f format, value T, grids ...grid) error {
 	if f == asJSON {
 		return json.NewEncoder(os.Stdout).Encode(value)
@@ -54,7 +55,8 @@ func show[T any](f format, value T, grids ...grid) error {
 	return out.Flush()
 }
 
-// cell keeps stored text from breaking the table or steering the terminal.
+// cell quotes text with unprintable characters, so that a value from etcd cannot break the table or
+// send escape sequences to the terminal.
 func cell(text string) string {
 	if text == "" {
 		return "-"

@@ -15,7 +15,8 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// A key is a flag's text with Go's escapes, as the table shows keys.
+// A key is the value of a flag that takes a region key. It accepts Go's escapes, so a key can be
+// copied from the table.
 type key []byte
 
 func (k *key) String() string { return string(*k) }
@@ -40,7 +41,7 @@ func (a *app) regions() *cobra.Command {
 		Use: "regions", Short: "List regions, or look one up by key or id",
 		Long: `List regions, or look one up by key or id.
 
-In PEERS, L marks a learner and ? a peer that lags. Keys are written with Go's
+In PEERS, L marks a learner and ? a peer that is lagging. Keys are written with Go's
 escapes, such as \x00; JSON has them in base64.`,
 		Example: "  tenure regions --store 4 --limit 0\n  tenure regions --key 'users/\\x01'\n  tenure regions --id 17 -o json",
 	}
@@ -52,7 +53,7 @@ escapes, such as \x00; JSON has them in base64.`,
 	fs.UintVar(&limit, "limit", 100, "list at most this many; 0 for all")
 	cmd.Args = cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
 		if byKey, byID := fs.Changed("key"), fs.Changed("id"); (byKey && byID) || ((byKey || byID) && (fs.Changed("from") || fs.Changed("store"))) {
-			return errors.New("--key and --id go with neither each other, --from nor --store")
+			return errors.New("--key and --id can be combined with neither each other nor --from or --store")
 		}
 		return nil
 	})
@@ -79,7 +80,7 @@ escapes, such as \x00; JSON has them in base64.`,
 				continue
 			}
 			if limit != 0 && uint(len(regions)) == limit {
-				a.log.InfoContext(ctx, "there are more; --limit 0 lists all")
+				a.log.InfoContext(ctx, "there are more regions; --limit 0 lists them all")
 				break
 			}
 			regions = append(regions, region)

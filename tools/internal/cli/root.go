@@ -28,17 +28,18 @@ import (
 
 // app holds what every command shares.
 type app struct {
-	etcd    etcdflags.Config
-	detours detours
-	output  format
-	level   slog.Level
+	etcd      etcdflags.Config
+	connectTo addressMap
+	output    format
+	level     slog.Level
 
 	telemetry *telemetry.Telemetry // nil until the command line has been accepted
 	log       *slog.Logger
-	span      trace.Span // of the command, unless it stays
+	span      trace.Span // covers the command; nil for a long-running one
 }
 
-// rpcPreamble is what gRPC puts before a message. The exit status tells the code.
+// rpcPreamble matches the prefix that gRPC puts on an error message. It is not printed, because the
+// exit status already reflects the code.
 var rpcPreamble = regexp.MustCompile(`rpc error: code = \w+ desc = `)
 
 // Main runs the command line, and returns the exit status.
@@ -69,7 +70,7 @@ func execute(ctx context.Context, args []string) int {
 	} else if err != nil {
 		err = usageError{err}
 	}
-	if err != nil && !errors.As(err, new(passedStatus)) {
+	if err != nil && !errors.As(err, new(commandExit)) {
 		for line := range strings.SplitSeq(rpcPreamble.ReplaceAllString(err.Error(), ""), "\n") {
 			fmt.Fprintln(os.Stderr, "tenure:", line)
 		}
@@ -80,15 +81,15 @@ func execute(ctx context.Context, args []string) int {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tenure",
-		Short: "Join etcd members safely, and inspect and steer Tenure's services",
-		Long: "Join etcd members safely, and inspect and steer Tenure's services.\n\n" +
+		Short: "Join etcd members safely, and inspect and manage Tenure's services",
+		Long: "Join etcd members safely, and inspect and manage Tenure's services.\n\n" +
 			"Results go to standard output, and progress to standard error.\n\n" + exitStatuses,
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.prepare(cmd) },
 	}
 	fs := root.PersistentFlags()
 	a.etcd.AddFlags(fs)
-	a.detours.addFlag(fs)
+	a.connectTo.addFlag(fs)
 	fs.VarP(&a.output, "output", "o", "table or json")
 	fs.VarP(&a.output, "write-out", "w", "the same as --output")
 	fs.TextVar(&a.level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
@@ -107,16 +108,17 @@ func (a *app) prepare(cmd *cobra.Command) (err error) {
 		return err
 	}
 	cmd.Flags().Visit(etcdflags.TrimList) // etcd and etcdctl allow spaces in every list of addresses.
-	if err := errors.Join(etcdflags.ApplyEnv(cmd.Flags()), a.etcd.Validate(), a.detours.complete(cmd.Flags())); err != nil {
+	if err := errors.Join(etcdflags.ApplyEnv(cmd.Flags()), a.etcd.Validate(), a.connectTo.complete(cmd.Flags())); err != nil {
 		return err
 	}
 	if a.telemetry, err = telemetry.Start(cmd.Context(), telemetry.Config{Service: "tenure", Version: telemetry.Version(), Level: a.level}); err != nil {
 		return err
 	}
-	a.log, a.etcd.DialOptions = a.telemetry.Logger, a.detours.dialOptions()
+	a.log, a.etcd.DialOptions = a.telemetry.Logger, a.connectTo.dialOptions()
 	ctx := telemetry.Inherit(cmd.Context())
-	// A span is exported when it ends, so one that stays would leave its children without a parent.
-	if stays := cmd.Name() == "node" || cmd.ArgsLenAtDash() >= 0; !stays {
+	// A span is exported only when it ends. So a long-running command gets none: its child spans
+	// would have no parent in the trace until the command exits.
+	if longRunning := cmd.Name() == "node" || cmd.ArgsLenAtDash() >= 0; !longRunning {
 		ctx, a.span = otel.Tracer("github.com/tenure/tenure/tools/cmd/tenure").Start(ctx, cmd.CommandPath())
 	}
 	cmd.SetContext(ctx)
@@ -125,7 +127,7 @@ func (a *app) prepare(cmd *cobra.Command) (err error) {
 
 func (a *app) version() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the versions of tenure and of the etcd in it", Example: "  tenure version -o json", Args: cobra.NoArgs,
+		Use: "version", Short: "Print the versions of tenure and of its embedded etcd", Example: "  tenure version -o json", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			v := map[string]string{"tenure": telemetry.Version(), "etcd": etcdversion.Version, "go": runtime.Version()}
 			return show(a.output, v, grid{{"TENURE", "ETCD", "GO"}, {v["tenure"], v["etcd"], v["go"]}})
@@ -135,12 +137,12 @@ func (a *app) version() *cobra.Command {
 
 // timeoutFlag defines --timeout.
 func timeoutFlag(cmd *cobra.Command, value time.Duration, what string) *time.Duration {
-	return cmd.Flags().Duration("timeout", value, "how long "+what+" may take")
+	return cmd.Flags().Duration("timeout", value, "time limit for "+what)
 }
 
-// withEtcd makes a command that uses a client, within its --timeout.
+// withEtcd sets cmd to call run with an etcd client, and gives it a --timeout flag.
 func (a *app) withEtcd(cmd *cobra.Command, run func(context.Context, *clientv3.Client, []string) error) *cobra.Command {
-	timeout := timeoutFlag(cmd, 15*time.Second, "it")
+	timeout := timeoutFlag(cmd, 15*time.Second, "the command")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
 		defer cancel()

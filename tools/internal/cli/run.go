@@ -28,17 +28,19 @@ func (a *app) run() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run NAME -- COMMAND [ARG...]",
 		Short: "Run a command while holding a term",
-		Long: `Wait to be the primary of NAME, run a command once, and release the term.
+		Long: `Wait to win the election called NAME, run a command once, and release the term.
 
-The command gets TENURE_NAME and TENURE_TOKEN, and its exit status is passed on. If
-the term cannot be renewed, its process group gets SIGTERM when 40% of the term is
-left and SIGKILL at 10%. Whatever is left of the group when it ends is killed. It
-runs in the background, so it cannot read from a terminal.
+The command gets the variables TENURE_NAME and TENURE_TOKEN, and tenure exits with
+the command's status. If the term cannot be renewed, the command's process group
+gets SIGTERM when 40% of the term is left, and SIGKILL when 10% is left. When the
+command exits, the rest of its group is killed. The group runs in the background,
+so it cannot read from a terminal.
 
-If tenure itself is frozen or killed, nothing stops the group in time. Then only
-the token protects: have whatever the command writes to refuse an older one.
+If tenure itself is frozen or killed, nothing stops the group in time. The token is
+then the only protection: the system that the command writes to must refuse a token
+older than the newest it has seen.
 
-The first run of a name waits one term length.`,
+The first time that a NAME is used, the command starts only after one term length.`,
 		Example: `  tenure run nightly-backup -- sh -c 'backup --fence "$TENURE_TOKEN"'`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 || args[0] == "" {
@@ -50,7 +52,7 @@ The first run of a name waits one term length.`,
 	}
 	hostname, _ := os.Hostname()
 	cmd.Flags().StringVar(&o.holder, "holder", "", "name to show as the primary (default: "+hostname+":PID)")
-	cmd.Flags().DurationVar(&o.term, "term", 5*time.Second, "term length: how long a crashed holder goes unreplaced")
+	cmd.Flags().DurationVar(&o.term, "term", 5*time.Second, "term length: how long it takes to replace a crashed holder")
 	cmd.Flags().DurationVar(&o.grace, "grace", 10*time.Second, "time between SIGTERM and SIGKILL when tenure is asked to stop")
 	cmd.PreRun = func(*cobra.Command, []string) {
 		o.holder = cmp.Or(o.holder, fmt.Sprintf("%s:%d", hostname, os.Getpid()))
@@ -79,7 +81,7 @@ func (a *app) runInTerm(ctx context.Context, o runOptions, name string, command 
 		return usageError{err}
 	}
 
-	// The command runs once: a lost term ends the campaign too.
+	// The command must run only once, so stop campaigning after the first term, even a lost one.
 	campaign, withdraw := context.WithCancel(ctx)
 	defer withdraw()
 	result := errors.New("interrupted before the command started")
@@ -90,9 +92,9 @@ func (a *app) runInTerm(ctx context.Context, o runOptions, name string, command 
 		defer withdraw()
 		group, err := child.Start(command, append(telemetry.Environ(ctx), "TENURE_NAME="+name, fmt.Sprint("TENURE_TOKEN=", term.Token()))...)
 		if result = err; err == nil {
-			a.confine(ctx, o, term, group)
+			a.superviseCommand(ctx, o, term, group)
 			if status := group.Status(); status != 0 {
-				result = passedStatus(status)
+				result = commandExit(status)
 			}
 		}
 		return nil
@@ -100,29 +102,29 @@ func (a *app) runInTerm(ctx context.Context, o runOptions, name string, command 
 	return cmp.Or(err, result)
 }
 
-// confine returns when the command has ended and the rest of its group is killed,
-// which it brings about before the term's deadline.
-func (a *app) confine(ctx context.Context, o runOptions, term *election.Term, group *child.Group) {
+// superviseCommand waits for the command to exit, and then kills the rest of its process group. If
+// ctx ends or the term is not renewed, it stops the command before the term's deadline.
+func (a *app) superviseCommand(ctx context.Context, o runOptions, term *election.Term, group *child.Group) {
 	defer func() {
 		group.Signal(syscall.SIGKILL)
 		<-group.Done()
 	}()
-	// Pulses keep at least 70% of the term ahead while all is well.
-	untilLeft := func(tenths int) time.Duration { return time.Until(term.Deadline()) - o.term*time.Duration(tenths)/10 }
-	for untilLeft(4) > 0 && ctx.Err() == nil {
+	// While renewals succeed, at least 70% of the term is always left.
+	untilTenthsLeft := func(tenths int) time.Duration { return time.Until(term.Deadline()) - o.term*time.Duration(tenths)/10 }
+	for untilTenthsLeft(4) > 0 && ctx.Err() == nil {
 		select {
-		case <-time.After(untilLeft(4)):
+		case <-time.After(untilTenthsLeft(4)):
 		case <-ctx.Done():
 		case <-group.Done():
 			return
 		}
 	}
-	// The command shares standard error, and may have filled it.
+	// Log in a goroutine: the command shares standard error, and a full pipe would block here.
 	go a.log.WarnContext(ctx, "stopping the command", "cause", cmp.Or(context.Cause(ctx), errors.New("the term is not being renewed")))
 	group.Signal(syscall.SIGTERM)
-	for graceEnd := time.Now().Add(o.grace); min(untilLeft(1), time.Until(graceEnd)) > 0; {
+	for graceEnd := time.Now().Add(o.grace); min(untilTenthsLeft(1), time.Until(graceEnd)) > 0; {
 		select {
-		case <-time.After(min(untilLeft(1), time.Until(graceEnd))):
+		case <-time.After(min(untilTenthsLeft(1), time.Until(graceEnd))):
 		case <-group.Done():
 			return
 		}

@@ -15,7 +15,7 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// withScheduling makes a command that uses the Scheduling service.
+// withScheduling sets cmd to call run with a client of the Scheduling service.
 func (a *app) withScheduling(cmd *cobra.Command, run func(context.Context, *scheduling.Client) error) *cobra.Command {
 	var o serviceOptions
 	o.addFlags(cmd.Flags(), "scheduling")
@@ -28,7 +28,7 @@ func (a *app) withScheduling(cmd *cobra.Command, run func(context.Context, *sche
 	return cmd
 }
 
-// message is shown in protobuf's JSON form.
+// message wraps a protobuf message, so that encoding/json prints protobuf's JSON form.
 type message struct{ proto.Message }
 
 func (m message) MarshalJSON() ([]byte, error) {
@@ -44,7 +44,7 @@ func showMessages[M proto.Message](f format, all []M, header []string, row func(
 	return show(f, values, g)
 }
 
-// storeCell leaves "no store" blank.
+// storeCell formats a store id for a table. Zero means no store, and is left blank.
 func storeCell(id uint64) string {
 	if id == 0 {
 		return ""
@@ -54,15 +54,15 @@ func storeCell(id uint64) string {
 
 func (a *app) scheduling() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "scheduling", Short: "Show the Scheduling service's settings, or change those that are given",
+		Use: "scheduling", Short: "Show the Scheduling service's settings, or change those given as flags",
 		Example: "  tenure scheduling\n  tenure scheduling --replicas 5\n  tenure scheduling --paused\n  tenure scheduling --paused=false",
 	}
 	fs := cmd.Flags()
-	replicas := fs.Uint32("replicas", 0, "voters for each region")
-	paused := fs.Bool("paused", false, "begin no move")
+	replicas := fs.Uint32("replicas", 0, "number of voting replicas for each region")
+	paused := fs.Bool("paused", false, "start no new moves; those in progress continue")
 	movesPerStore := fs.Uint32("moves-per-store", 0, "how many moves a store may take part in at once")
-	disconnectAfter := fs.Duration("disconnect-after", 0, "silence after which a store is not counted on")
-	downAfter := fs.Duration("down-after", 0, "silence after which a store's replicas are replaced")
+	disconnectAfter := fs.Duration("disconnect-after", 0, "how long a store may be silent before it counts as disconnected")
+	downAfter := fs.Duration("down-after", 0, "how long a store may be silent before its replicas are replaced")
 	moveTimeout := fs.Duration("move-timeout", 0, "how long a move may take")
 
 	return a.withScheduling(cmd, func(ctx context.Context, client *scheduling.Client) error {

@@ -15,12 +15,12 @@ import (
 	"github.com/tenure/tenure/libs/claim/registry"
 )
 
-// serviceTLS is how to reach a service, whose authority need not be etcd's.
+// serviceTLS holds the TLS flags for calling a service, which may use another CA than etcd does.
 type serviceTLS struct{ files transport.TLSInfo }
 
 func (s *serviceTLS) addFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&s.files.TrustedCAFile, "service-cacert", "", "CA bundle that verifies the service; turns TLS on")
-	fs.StringVar(&s.files.CertFile, "service-cert", "", "client certificate to show to the service")
+	fs.StringVar(&s.files.CertFile, "service-cert", "", "client certificate to present to the service")
 	fs.StringVar(&s.files.KeyFile, "service-key", "", "key of --service-cert")
 }
 
@@ -47,7 +47,7 @@ type serviceOptions struct {
 func (o *serviceOptions) addFlags(fs *pflag.FlagSet, service string) {
 	o.service = service
 	fs.StringSliceVar(&o.addresses, "addr", nil, "addresses of "+service+" instances (default: those registered in etcd)")
-	fs.DurationVar(&o.timeout, "timeout", 15*time.Second, "how long it may take")
+	fs.DurationVar(&o.timeout, "timeout", 15*time.Second, "time limit for the command")
 	o.security.addFlags(fs)
 }
 

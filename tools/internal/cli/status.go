@@ -24,9 +24,9 @@ import (
 )
 
 type statusReport struct {
-	// Without a quorum, the rest is one member's last knowledge.
+	// Quorum is false if etcd has none. The other fields are then what one member last knew.
 	Quorum bool `json:"quorum"`
-	// While etcd is full no term can last, so no primary is shown.
+	// Full means that etcd is out of space. No term can be renewed then, so no primary is shown.
 	Full     bool         `json:"full"`
 	Members  []memberRow  `json:"members"`
 	Services []serviceRow `json:"services"`
@@ -92,7 +92,7 @@ While etcd is full it shows no primaries, and exits with status 1.`,
 			return cmp.Or(err, report.problem())
 		},
 	}
-	cmd.Flags().BoolVar(&watch, "watch", false, "look every second, and print again after a change")
+	cmd.Flags().BoolVar(&watch, "watch", false, "poll every second, and print the status again when it changes")
 	return cmd
 }
 
@@ -123,7 +123,7 @@ func (a *app) watchStatus(ctx context.Context, client *clientv3.Client) error {
 	}
 }
 
-// localReads lets a member answer from what it has, without a leader.
+// localReads makes every Get serializable, so that a member answers it even without a leader.
 type localReads struct{ clientv3.KV }
 
 func (kv localReads) Get(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
@@ -173,18 +173,19 @@ func (a *app) readStatus(ctx context.Context, client *clientv3.Client) (report s
 	return report, nil
 }
 
-// hedged makes a read that a silent member cannot hold up, within --dial-timeout.
+// hedged runs read within --dial-timeout. If one member does not answer, it tries another.
 func hedged[T any](ctx context.Context, a *app, client *clientv3.Client, read func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, a.etcd.DialTimeout)
 	defer cancel()
 	return claim.Hedge(ctx, client, read)
 }
 
-// etcdIsFull needs a quorum.
+// etcdIsFull reports whether etcd has raised its NOSPACE alarm. It needs a quorum.
 func (a *app) etcdIsFull(ctx context.Context, client *clientv3.Client) (bool, error) {
 	resp, err := hedged(ctx, a, client, client.AlarmList)
 	if errors.Is(err, rpctypes.ErrPermissionDenied) {
-		// Some versions show alarms only to root. A full etcd also refuses a put that can never run.
+		// Some etcd versions let only root list alarms. But a full etcd refuses any transaction
+		// that contains a put, so send one whose condition is never true.
 		key := a.etcd.Under("status")
 		_, err = hedged(ctx, a, client, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 			return client.Txn(ctx).If(clientv3.Compare(clientv3.Version(key), "<", 0)).Then(clientv3.OpPut(key, "")).Commit()

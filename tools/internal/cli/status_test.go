@@ -12,14 +12,14 @@ import (
 	"github.com/tenure/tenure/libs/claim/etcdflags"
 )
 
-// alarmsForRoot answers as etcd 3.6 does to any user but root.
+// alarmsForRoot refuses to list alarms, as etcd 3.6 does for every user but root.
 type alarmsForRoot struct{ clientv3.Maintenance }
 
 func (alarmsForRoot) AlarmList(context.Context) (*clientv3.AlarmResponse, error) {
 	return nil, rpctypes.ErrPermissionDenied
 }
 
-func TestFullEtcdIsFoundByAUserWhoMayNotListAlarms(t *testing.T) {
+func TestFullEtcdIsDetectedForAUserWhoMayNotListAlarms(t *testing.T) {
 	ctx, etcd := t.Context(), claimtest.Start(t, claimtest.Config{QuotaBytes: 4 << 20})
 	client, err := etcd.NewClient(ctx)
 	if err != nil {

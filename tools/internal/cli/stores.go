@@ -35,14 +35,15 @@ func (a *app) stores() *cobra.Command {
 	})
 }
 
-// logDrain says what a draining store waits for.
+// logDrain logs what a draining store is waiting for.
 func (a *app) logDrain(ctx context.Context, store *pb.StoreStatus) {
 	if store.GetState() == pb.StoreState_STORE_STATE_DRAINING {
 		a.log.InfoContext(ctx, "draining", "store", store.GetStore().GetId(), "status", drainStatus(store))
 	}
 }
 
-// drainStatus also copes with an older primary, which gives no reason.
+// drainStatus returns what the drain is waiting for. A primary of an older release does not say, so
+// it falls back to the number of replicas.
 func drainStatus(store *pb.StoreStatus) string {
 	return cmp.Or(store.GetDrainWaitsFor(), fmt.Sprintf("it has %d replicas", store.GetReplicas()))
 }
@@ -67,12 +68,12 @@ func (a *app) drain() *cobra.Command {
 		cancel, wait, gone bool
 	)
 	cmd := &cobra.Command{
-		Use: "drain STORE-ID", Short: "Move every replica off a store, and then remove it for good",
-		Long: `Move every replica off a store, and then remove it for good.
+		Use: "drain STORE-ID", Short: "Move every replica off a store, and then remove the store permanently",
+		Long: `Move every replica off a store, and then remove the store permanently.
 
-The drain goes on after this command has ended, and through failovers. The store is
-removed when it has itself confirmed that it is empty. If it cannot, because it is
-dead or does not count its replicas, make sure that it has stopped and use --gone.
+The drain continues after this command exits, and survives failovers. The store is
+removed once it confirms that it is empty. A store that is dead, or that does not
+count its replicas, cannot confirm that: make sure it has stopped, and use --gone.
 Once a store is removed, its id can never be used again.`,
 		Example: "  tenure drain 4\n  tenure drain 4 --wait --timeout 1h\n  tenure drain 4 --cancel\n  tenure drain 4 --gone",
 		Args: cobra.MatchAll(cobra.ExactArgs(1), func(_ *cobra.Command, args []string) (err error) {
@@ -84,7 +85,7 @@ Once a store is removed, its id can never be used again.`,
 	}
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "put a draining store back in service")
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the store is removed, within --timeout")
-	cmd.Flags().BoolVar(&gone, "gone", false, "remove a drained store that has stopped for good, and so cannot confirm that it is empty")
+	cmd.Flags().BoolVar(&gone, "gone", false, "remove a drained store that has stopped permanently, and so cannot confirm that it is empty")
 	cmd.MarkFlagsMutuallyExclusive("cancel", "wait", "gone")
 	return a.withScheduling(cmd, func(ctx context.Context, client *scheduling.Client) error {
 		request := client.Drain
@@ -118,11 +119,11 @@ func (a *app) awaitRemoval(ctx context.Context, client *scheduling.Client, store
 		select {
 		case <-time.After(500 * time.Millisecond):
 		case <-ctx.Done():
-			return nil, fmt.Errorf("store %d goes on draining (%s): %w", id, logged, context.Cause(ctx))
+			return nil, fmt.Errorf("store %d is still draining (%s): %w", id, logged, context.Cause(ctx))
 		}
 		stores, err := client.Stores(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("store %d goes on draining: %w", id, err)
+			return nil, fmt.Errorf("store %d is still draining: %w", id, err)
 		}
 		at := slices.IndexFunc(stores, func(s *pb.StoreStatus) bool { return s.GetStore().GetId() == id })
 		if at < 0 {

@@ -13,7 +13,7 @@ import (
 )
 
 type timestampRow struct {
-	// A string, because most JSON readers would round the number.
+	// It is encoded as a string, because most JSON readers would round so large a number.
 	Timestamp tso.Timestamp `json:"timestamp,string"`
 	Time      time.Time     `json:"time"`
 	Physical  int64         `json:"physical"`
@@ -52,14 +52,14 @@ func (a *app) ts() *cobra.Command {
 		})
 	}
 	cmd := &cobra.Command{
-		Use: "ts", Short: "Get, decode and move timestamps", Args: cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, // Without one, an unknown subcommand would succeed.
+		Use: "ts", Short: "Get, decode and advance timestamps", Args: cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, // Without RunE, an unknown subcommand would exit with 0.
 		Example: "  tenure ts get\n  tenure ts decode 471390653251584002\n  tenure ts advance +1h",
 	}
 	o.addFlags(cmd.PersistentFlags(), "tso")
 
 	getCmd := &cobra.Command{Use: "get", Short: "Get new timestamps", Example: "  tenure ts get --count 3", Args: cobra.NoArgs, RunE: get}
-	getCmd.Flags().IntVar(&count, "count", 1, "how many")
+	getCmd.Flags().IntVar(&count, "count", 1, "number of timestamps to get")
 	advance := &cobra.Command{
 		Use: "advance TIMESTAMP|TIME|+DURATION", Short: "Make every later timestamp larger than a target; this cannot be undone",
 		Example: "  tenure ts advance +10m\n  tenure ts advance 2031-01-01T00:00:00Z --force", Args: cobra.ExactArgs(1),
@@ -85,7 +85,7 @@ func (a *app) decode(args []string) error {
 }
 
 func (a *app) advance(ctx context.Context, o serviceOptions, arg string, force bool) error {
-	// The target, given the present timestamp.
+	// target computes where to advance to, given the current timestamp.
 	var target func(tso.Timestamp) tso.Timestamp
 	if d, err := time.ParseDuration(arg); err == nil && strings.HasPrefix(arg, "+") {
 		target = func(now tso.Timestamp) tso.Timestamp { return tso.At(now.Time().Add(d)) }

@@ -13,8 +13,8 @@ import (
 	"github.com/tenure/tenure/libs/claim/membership"
 )
 
-// safePatches has the oldest patch of each etcd line whose source is known to have both
-// fixes that docs/guides/operations.md lists under "etcd versions". None of 3.4 is.
+// safePatches maps each minor version of etcd to its oldest patch release that is known to have
+// both fixes listed under "etcd versions" in docs/guides/operations.md. No 3.4 release is known to.
 var safePatches = map[string]string{"v3.5": "v3.5.30", "v3.6": "v3.6.9", "v3.7": "v3.7.0"}
 
 // versionProblem says what is wrong with a version of etcd, or returns "".
@@ -29,7 +29,7 @@ func versionProblem(version string) string {
 	case !semver.IsValid(v):
 		return "its version is not known"
 	case semver.Compare(semver.MajorMinor(v), "v3.5") < 0:
-		return fmt.Sprintf("it may %s, and %s; no patch of its line is known to be safe, so upgrade to %s or later", leases, staleReads, safePatches["v3.5"])
+		return fmt.Sprintf("it may %s, and %s; no patch release of its minor version is known to be safe, so upgrade to %s or later", leases, staleReads, safePatches["v3.5"])
 	case semver.Compare(v, "v3.5.13") < 0:
 		return fmt.Sprintf("it may %s, and %s; upgrade to %s or later", leases, staleReads, safe)
 	case known && semver.Compare(v, safe) < 0:
@@ -39,10 +39,10 @@ func versionProblem(version string) string {
 	}
 }
 
-// warnOfVersions warns of each member that is not known to run a safe patch. members is
-// empty if they could not be listed, and listErr then says why.
+// warnOfVersions logs a warning for each member that is not known to run a safe patch release. If
+// the members could not be listed, members is empty and listErr says why.
 func (a *app) warnOfVersions(ctx context.Context, members []membership.Health, listErr error, endpoints []*clientv3.Client) {
-	// This machine may reach a member at an endpoint, though not at the URLs that it advertises.
+	// Ask the endpoints too: this machine may reach a member there but not at its advertised URLs.
 	versions := map[membership.ID]string{}
 	for _, client := range endpoints {
 		if status, err := a.statusOf(ctx, client); err == nil {

@@ -20,7 +20,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// user is a number, as runAsNonRoot demands.
+// user is numeric, because Kubernetes' runAsNonRoot cannot verify a user name.
 const user = "65532:65532"
 
 var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
@@ -31,7 +31,7 @@ func Pack(path string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	architecture, err := inspect(program)
+	architecture, err := architectureOf(program)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -61,7 +61,7 @@ func environment(program string) []string {
 	return env
 }
 
-func inspect(program []byte) (architecture string, err error) {
+func architectureOf(program []byte) (architecture string, err error) {
 	file, err := elf.NewFile(bytes.NewReader(program))
 	switch {
 	case err != nil:

@@ -33,7 +33,8 @@ func ok(t *testing.T, err error) {
 	}
 }
 
-// program returns the headers of a program with one segment. Real ones run in the kind suite.
+// program returns just the ELF headers of a program with one segment. The tests on kind run images
+// of real programs.
 func program(machine elf.Machine, segment elf.ProgType) []byte {
 	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(machine), Version: 1, Phoff: 64, Ehsize: 64, Phentsize: 56, Phnum: 1}
 	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
@@ -119,7 +120,7 @@ func TestOnlyTheDemoImageSetsACacheDirectory(t *testing.T) {
 	}
 }
 
-func TestWhatCouldNotRunIsRefused(t *testing.T) {
+func TestProgramThatCouldNotRunInTheImageIsRefused(t *testing.T) {
 	for want, content := range map[string][]byte{
 		"not a Linux program": []byte("#!/bin/sh\necho a script needs a shell\n"),
 		"CGO_ENABLED=0":       program(elf.EM_X86_64, elf.PT_INTERP),

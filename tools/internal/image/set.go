@@ -22,9 +22,10 @@ import (
 
 // A Set says which images to make.
 type Set struct {
-	// Each of Folders has programs of one architecture, and nothing else.
+	// Folders hold the programs. Each has the programs of one architecture, and no other files.
 	Folders []string
-	// Output gets ARCH/PROGRAM.tar for each, as "docker save" would write it.
+	// Output is the folder that gets ARCH/PROGRAM.tar for each image, in the format of "docker
+	// save".
 	Output string
 	// An image is named Registry/PROGRAM:Tag.
 	Registry, Tag string
@@ -32,7 +33,8 @@ type Set struct {
 	Push bool
 }
 
-// Build reports the digest of each program's index, which is what a push publishes.
+// Build writes the images, and pushes them if Push is set. For each program it prints the digest of
+// the multi-architecture index, which is what a push publishes.
 func (s Set) Build(ctx context.Context, report io.Writer) error {
 	indexes := map[name.Tag]v1.ImageIndex{}
 	for _, folder := range s.Folders {

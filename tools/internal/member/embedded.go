@@ -25,7 +25,7 @@ type Embedded struct {
 	Retention time.Duration
 	// QuotaBytes is etcd's --quota-backend-bytes.
 	QuotaBytes int64
-	// Metrics are more URLs for metrics and probes.
+	// Metrics are additional URLs that serve only metrics and probes.
 	Metrics  types.URLs
 	LogLevel zapcore.Level
 	Logger   *slog.Logger
@@ -46,18 +46,20 @@ func (e *Embedded) Start(ctx context.Context, initialCluster string) error {
 	if err == nil {
 		err = e.start(ctx, existing)
 	}
-	if err != nil || restart || !e.missedOwnName() {
+	if err != nil || restart || !e.missedOwnPublish() {
 		return err
 	}
 	e.Stop()
 	return e.start(ctx, existing)
 }
 
-// missedOwnName watches the first second of a first boot. A new member serves once
-// it has applied the entry that publishes its name. If that entry reaches it
-// inside a snapshot, it waits seven seconds and publishes again; a restart does
-// so at once.
-func (e *Embedded) missedOwnName() bool {
+// missedOwnPublish watches the first second of a new member's first start, and reports whether etcd
+// has missed its own publish entry.
+//
+// A new member serves only after it has applied the Raft entry that publishes its name and client
+// URLs. If that entry arrives inside a snapshot, etcd does not notice, and waits seven seconds
+// before it publishes again. A restart publishes again at once.
+func (e *Embedded) missedOwnPublish() bool {
 	server, named := e.etcd.Server, 0
 	for range 100 {
 		select {
@@ -67,7 +69,7 @@ func (e *Embedded) missedOwnName() bool {
 			return false
 		case <-time.After(10 * time.Millisecond):
 		}
-		// Its name is there from the start, but not its client URLs.
+		// The member list has the name from the start. The client URLs appear only once published.
 		if self := server.Cluster().Member(server.MemberID()); self != nil && len(self.ClientURLs) > 0 {
 			if named++; named == 5 {
 				return true
@@ -77,11 +79,11 @@ func (e *Embedded) missedOwnName() bool {
 	return false
 }
 
-// Found starts a new cluster of one.
-func (e *Embedded) Found(ctx context.Context) error {
+// Create starts a new one-member cluster.
+func (e *Embedded) Create(ctx context.Context) error {
 	return e.start(ctx, func(cfg *embed.Config) {
-		// The cluster's id would otherwise be a hash of its first peer URL, and so
-		// the same as that of an earlier cluster there.
+		// Use a random token. Otherwise the cluster id is a hash of the first peer URL, and equals
+		// the id of any earlier cluster at that URL.
 		cfg.InitialClusterToken, cfg.InitialCluster = rand.Text(), cfg.InitialClusterFromName(cfg.Name)
 	})
 }
@@ -89,7 +91,7 @@ func (e *Embedded) Found(ctx context.Context) error {
 func (e *Embedded) start(ctx context.Context, adjust func(*embed.Config)) error {
 	s, cfg := e.Settings, embed.NewConfig()
 	cfg.Name, cfg.Dir = s.Name, s.DataDir
-	// Settings.Complete has parsed these.
+	// MustNewURLs cannot panic: Settings.Complete has validated these URLs.
 	cfg.ListenClientUrls, cfg.AdvertiseClientUrls = types.MustNewURLs(s.Client.Listen), types.MustNewURLs(s.Client.Advertise)
 	cfg.ListenPeerUrls, cfg.AdvertisePeerUrls = types.MustNewURLs(s.Peer.Listen), types.MustNewURLs(s.Peer.Advertise)
 	cfg.ClientTLSInfo, cfg.PeerTLSInfo, cfg.ListenMetricsUrls = s.Client.TLS, s.Peer.TLS, e.Metrics
@@ -105,8 +107,8 @@ func (e *Embedded) start(ctx context.Context, adjust func(*embed.Config)) error 
 		return fmt.Errorf("start etcd: %w", err)
 	}
 	e.etcd = etcd
-	// If every member has moved there will be no quorum, and this is the only sign of why.
-	if self, ok := stored(etcd.Server); ok && !self.HasPeerURLs(s.Peer.Advertise) {
+	// If every member has new peer URLs, no quorum forms, and only this warning tells why.
+	if self, ok := ownEntry(etcd.Server); ok && !self.HasPeerURLs(s.Peer.Advertise) {
 		e.Logger.WarnContext(ctx, "the data has other peer URLs for this member; they can be changed only once the cluster has a quorum",
 			"stored", self.PeerURLs, "given", s.Peer.Advertise)
 	}
@@ -136,13 +138,13 @@ func (e *Embedded) Exited() error {
 	}
 }
 
-// Stop implements membership.Etcd. A leader hands over first.
+// Stop implements membership.Etcd. If the member is etcd's leader, it transfers leadership first.
 func (e *Embedded) Stop() {
 	if e.etcd == nil {
 		return
 	}
 	if e.LogLevel > zapcore.InfoLevel {
-		e.level.SetLevel(zapcore.PanicLevel) // It reports each closed listener as an error.
+		e.level.SetLevel(zapcore.PanicLevel) // etcd logs each closed listener as an error.
 	}
 	select {
 	case <-e.etcd.Server.ReadyNotify():
@@ -163,17 +165,18 @@ func (e *Embedded) Peers() (urls []string) {
 	return urls
 }
 
-// Self waits until etcd serves, and so has caught up, and returns its own entry in the member list.
+// Self waits until etcd is ready, which means that it has caught up, and returns its own entry in
+// the member list.
 func (e *Embedded) Self(ctx context.Context) (self membership.Member, known bool) {
 	select {
 	case <-e.etcd.Server.ReadyNotify():
-		return stored(e.etcd.Server)
+		return ownEntry(e.etcd.Server)
 	case <-ctx.Done():
 		return self, false
 	}
 }
 
-func stored(server *etcdserver.EtcdServer) (self membership.Member, known bool) {
+func ownEntry(server *etcdserver.EtcdServer) (self membership.Member, known bool) {
 	m := server.Cluster().Member(server.MemberID())
 	if m == nil {
 		return self, false

@@ -9,17 +9,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// pod mounts the data and each certificate at the path that it has on the host.
-func (w *Written) pod(initialCluster string) *corev1.Pod {
+// pod returns a static pod for etcd. It mounts the data directory and each certificate at the same
+// path as on the host.
+func (e *External) pod(initialCluster string) *corev1.Pod {
 	p := &corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		// The kubelet appends the node's name.
 		ObjectMeta: metav1.ObjectMeta{Name: "etcd", Namespace: "kube-system"},
 		Spec:       corev1.PodSpec{HostNetwork: true, PriorityClassName: "system-node-critical"},
 	}
-	c := corev1.Container{Name: "etcd", Image: w.Image, Command: []string{"etcd"}}
-	for _, arg := range w.Settings.args(initialCluster) {
-		// The kubelet would expand $(NAME), and halve $$.
+	c := corev1.Container{Name: "etcd", Image: e.Image, Command: []string{"etcd"}}
+	for _, arg := range e.Settings.args(initialCluster) {
+		// Escape $: the kubelet expands $(NAME), and turns $$ into $.
 		c.Command = append(c.Command, strings.ReplaceAll(arg, "$", "$$"))
 	}
 	add := func(name, path string, kind corev1.HostPathType) {
@@ -29,8 +30,8 @@ func (w *Written) pod(initialCluster string) *corev1.Pod {
 			p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 		}
 	}
-	add("data", w.Settings.DataDir, corev1.HostPathDirectoryOrCreate)
-	for _, path := range w.Settings.files() {
+	add("data", e.Settings.DataDir, corev1.HostPathDirectoryOrCreate)
+	for _, path := range e.Settings.files() {
 		add(fmt.Sprintf("tls-%d", len(c.VolumeMounts)), *path, corev1.HostPathFile)
 	}
 	p.Spec.Containers = []corev1.Container{c}

@@ -13,7 +13,7 @@ import (
 	"github.com/tenure/tenure/tools/internal/child"
 )
 
-// A Process is a stock etcd, run as a child.
+// A Process is an unmodified etcd that runs as a child process.
 type Process struct {
 	Settings *Settings
 	// Command is the program and the user's own flags.
@@ -30,7 +30,7 @@ func (p *Process) Version(ctx context.Context) (string, error) {
 	}
 	match := regexp.MustCompile(`etcd Version: (\S+)`).FindSubmatch(output)
 	if match == nil {
-		return "", fmt.Errorf("%s --version does not answer as etcd does", p.Command[0])
+		return "", fmt.Errorf("%s --version does not print an etcd version", p.Command[0])
 	}
 	return string(match[1]), nil
 }
@@ -67,15 +67,15 @@ func (p *Process) Stop() {
 	p.group.Signal(syscall.SIGTERM)
 	select {
 	case <-p.Done():
-	case <-time.After(15 * time.Second): // An etcd that never had a quorum ignores it.
+	case <-time.After(15 * time.Second): // An etcd that never had a quorum ignores SIGTERM.
 		p.group.Signal(syscall.SIGKILL)
 		<-p.Done()
 	}
 	p.group = nil
 }
 
-// Peers returns nothing: a child's member list is not known.
+// Peers returns nil, because this process cannot see a child process's member list.
 func (*Process) Peers() []string { return nil }
 
-// Self returns nothing, for the same reason.
+// Self reports that the member is not known, for the same reason as Peers.
 func (*Process) Self(context.Context) (self membership.Member, known bool) { return self, false }

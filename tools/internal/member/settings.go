@@ -1,5 +1,5 @@
-// Package member runs the etcd that joins: embedded, as a child process, or by
-// writing its settings for something else to run.
+// Package member runs the etcd member that joins a cluster. The member is embedded in this process,
+// runs as a child process, or is started by something else from settings that this package writes.
 package member
 
 import (
@@ -25,7 +25,7 @@ type Settings struct {
 	Client, Peer  Side
 }
 
-// A Side is how a member faces its clients, or its peers.
+// A Side holds a member's URLs and TLS files for one kind of traffic: client or peer.
 type Side struct {
 	Listen, Advertise []string
 	TLS               transport.TLSInfo
@@ -34,24 +34,24 @@ type Side struct {
 // AddFlags defines etcd's flags in fs.
 func (s *Settings) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&s.Name, "name", "", "name of this member (default: the host name)")
-	fs.StringVar(&s.DataDir, "data-dir", "", "folder of its data (default: NAME.etcd)")
+	fs.StringVar(&s.DataDir, "data-dir", "", "directory for the member's data (default: NAME.etcd)")
 	fs.StringSliceVar(&s.Client.Listen, "listen-client-urls", nil, "URLs to serve clients on (default: the advertised ones, or http://127.0.0.1:2379)")
-	fs.StringSliceVar(&s.Client.Advertise, "advertise-client-urls", nil, "URLs at which clients reach it (default: --listen-client-urls)")
+	fs.StringSliceVar(&s.Client.Advertise, "advertise-client-urls", nil, "URLs at which clients reach this member (default: --listen-client-urls)")
 	fs.StringSliceVar(&s.Peer.Listen, "listen-peer-urls", nil, "URLs to serve peers on (default: the advertised ones, or http://127.0.0.1:2380)")
-	fs.StringSliceVar(&s.Peer.Advertise, "initial-advertise-peer-urls", nil, "URLs at which peers reach it (default: --listen-peer-urls)")
+	fs.StringSliceVar(&s.Peer.Advertise, "initial-advertise-peer-urls", nil, "URLs at which peers reach this member (default: --listen-peer-urls)")
 	s.Client.addTLSFlags(fs, "", "clients")
 	s.Peer.addTLSFlags(fs, "peer-", "peers")
 }
 
 func (s *Side) addTLSFlags(fs *pflag.FlagSet, prefix, whom string) {
-	fs.StringVar(&s.TLS.CertFile, prefix+"cert-file", "", "certificate to show to "+whom)
+	fs.StringVar(&s.TLS.CertFile, prefix+"cert-file", "", "certificate to present to "+whom)
 	fs.StringVar(&s.TLS.KeyFile, prefix+"key-file", "", "key of --"+prefix+"cert-file")
 	fs.StringVar(&s.TLS.TrustedCAFile, prefix+"trusted-ca-file", "", "CA bundle that verifies "+whom)
-	fs.BoolVar(&s.TLS.ClientCertAuth, prefix+"client-cert-auth", false, "require a certificate of "+whom)
+	fs.BoolVar(&s.TLS.ClientCertAuth, prefix+"client-cert-auth", false, "require a certificate from "+whom)
 }
 
-// Complete fills in the defaults and makes paths absolute, since another process
-// may use them. It refuses settings that etcd would.
+// Complete fills in the defaults, and makes paths absolute because another process may use them. It
+// returns an error for settings that etcd would refuse.
 func (s *Settings) Complete() (err error) {
 	if s.Name == "" {
 		if s.Name, err = os.Hostname(); err != nil {
@@ -115,7 +115,7 @@ func (s *Side) check(flag, tlsPrefix string) error {
 	return nil
 }
 
-// Join returns the member's part of a join's configuration.
+// Join returns a membership.Config with the fields that describe this member filled in.
 func (s *Settings) Join() membership.Config {
 	return membership.Config{
 		Name: s.Name, DataDir: s.DataDir, PeerURLs: s.Peer.Advertise, ClientURLs: s.Client.Advertise,
@@ -123,10 +123,10 @@ func (s *Settings) Join() membership.Config {
 	}
 }
 
-// A flag is one of etcd's, without the dashes.
+// A flag is one of etcd's flags. Its name has no leading dashes.
 type flag struct{ name, value string }
 
-// flags returns all that a joining etcd needs.
+// flags returns every flag that a joining etcd needs.
 func (s *Settings) flags(initialCluster string) []flag {
 	all := []flag{
 		{"name", s.Name},

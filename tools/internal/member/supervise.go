@@ -12,7 +12,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/membership"
 )
 
-// A Running etcd is one that this process runs. Its Start does nothing while it does.
+// Running is an etcd that this process runs. Its Start does nothing if etcd is running already.
 type Running interface {
 	membership.Etcd
 	Done() <-chan struct{}
@@ -20,17 +20,18 @@ type Running interface {
 	Self(context.Context) (self membership.Member, known bool)
 }
 
-// Join is membership.Join until a deadline. A member that may be a voter by then
-// is not given up, since the cluster may need it: its join goes on until ctx ends.
+// Join calls membership.Join with a deadline. If the member may already be a voter when the
+// deadline passes, the cluster may need it for its quorum. So Join then keeps trying until ctx
+// ends.
 func Join(ctx context.Context, deadline time.Time, cfg membership.Config, etcd Running) error {
 	firstCtx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	err := membership.Join(firstCtx, cfg, etcd)
 	if errors.Is(err, membership.ErrUnconfirmed) && len(cfg.Cluster.Endpoints) == 0 {
-		cfg.Logger.WarnContext(ctx, "the last join was not confirmed; start it with --join again to finish that")
+		cfg.Logger.WarnContext(ctx, "this node's last join was not confirmed; start it with --join again to finish that join")
 		return nil
 	}
-	// Each try logs in, and what ended the last one is seldom mended in a second.
+	// Back off: each attempt authenticates again, and the cause is rarely fixed within a second.
 	for pause := time.Second; errors.Is(err, membership.ErrUnconfirmed) && etcd.Exited() == nil && ctx.Err() == nil; pause = min(2*pause, time.Minute) {
 		if errors.Is(err, membership.ErrRefused) {
 			cfg.Logger.ErrorContext(ctx, "the join cannot be confirmed", "error", err)
@@ -46,7 +47,8 @@ func Join(ctx context.Context, deadline time.Time, cfg membership.Config, etcd R
 	return err
 }
 
-// Move is membership.Move, if self has other peer URLs than cfg. Its error gives the alternatives.
+// Move calls membership.Move if the peer URLs of self differ from those in cfg. If that fails, the
+// error tells the user what to do instead.
 func Move(ctx context.Context, cfg membership.Config, self membership.Member) error {
 	if self.HasPeerURLs(cfg.PeerURLs) {
 		return nil
@@ -59,18 +61,20 @@ func Move(ctx context.Context, cfg membership.Config, self membership.Member) er
 		self, err, strings.Join(self.PeerURLs, ","), self.ID, strings.Join(cfg.PeerURLs, ","))
 }
 
-// unfit reports whether err says that the member must not run on its data.
-func unfit(err error) bool {
+// mustNotRun reports whether err means that the member must not run with its current data.
+func mustNotRun(err error) bool {
 	return errors.Is(err, membership.ErrRefused) && !errors.Is(err, membership.ErrProxy)
 }
 
-// reconcile checks the member against the member list, and applies its peer URLs within timeout.
+// reconcile checks that the member belongs to the cluster. If its peer URLs have changed, it
+// updates them in the member list within timeout.
 func reconcile(ctx context.Context, cfg membership.Config, etcd Running, timeout time.Duration) error {
 	if len(cfg.Cluster.Endpoints) == 0 {
-		return moveUnaided(ctx, cfg, etcd, timeout)
+		return moveThroughSelf(ctx, cfg, etcd, timeout)
 	}
-	// The endpoints may have moved or left since the member joined. They are still waited
-	// for, because only they can tell that the data is another cluster's.
+	// The endpoints may have moved or been removed since the member joined, so if they are slow,
+	// update the peer URLs without them. Keep waiting for them too: only they can tell whether the
+	// data belongs to another cluster.
 	waitCtx, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
 	var (
@@ -83,7 +87,7 @@ func reconcile(ctx context.Context, cfg membership.Config, etcd Running, timeout
 		case <-waitCtx.Done():
 			return
 		}
-		if err := moveUnaided(waitCtx, cfg, etcd, timeout); err != nil && waitCtx.Err() == nil {
+		if err := moveThroughSelf(waitCtx, cfg, etcd, timeout); err != nil && waitCtx.Err() == nil {
 			moveErr = err
 			stopWaiting()
 		}
@@ -94,37 +98,38 @@ func reconcile(ctx context.Context, cfg membership.Config, etcd Running, timeout
 	switch {
 	case moveErr != nil:
 		return moveErr
-	case unfit(err) || ctx.Err() != nil:
+	case mustNotRun(err) || ctx.Err() != nil:
 		return err
 	case err != nil:
 		cfg.Logger.WarnContext(ctx, "cannot check that the data and the peer URLs are those in the member list", "error", err)
-		return moveUnaided(ctx, cfg, etcd, timeout)
+		return moveThroughSelf(ctx, cfg, etcd, timeout)
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return Move(ctx, cfg, self)
 }
 
-// moveUnaided applies the member's peer URLs through the member itself, once that serves.
-func moveUnaided(ctx context.Context, cfg membership.Config, etcd Running, timeout time.Duration) error {
+// moveThroughSelf updates the member's peer URLs through its own client URLs, once it is serving.
+func moveThroughSelf(ctx context.Context, cfg membership.Config, etcd Running, timeout time.Duration) error {
 	cfg.Cluster.Endpoints = cfg.Cluster.Choose(cfg.ClientURLs)
 	self, known := etcd.Self(ctx)
-	if !known { // It is another process, which has to be asked.
+	if !known { // etcd is a child process, so ask it over the network.
 		var err error
 		if self, err = membership.Verify(ctx, cfg); err != nil {
-			return nil // Nothing shows that it has moved.
+			return nil // There is no evidence that the peer URLs have changed.
 		}
 	}
 	if self.Learner {
-		cfg.Cluster.Endpoints = cfg.Cluster.Choose(etcd.Peers()) // A learner takes no linearizable read.
+		cfg.Cluster.Endpoints = cfg.Cluster.Choose(etcd.Peers()) // A learner refuses linearizable reads.
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return Move(ctx, cfg, self)
 }
 
-// Supervise returns nil when ctx ends. It returns an error if etcd stops by itself, if its data
-// does not belong in the cluster at cfg's endpoints, or if new peer URLs cannot be applied in moveTime.
+// Supervise watches a running etcd, and returns nil when ctx ends. It returns an error if etcd
+// stops by itself, if its data does not belong to the cluster at cfg's endpoints, or if new peer
+// URLs cannot be applied within moveTime.
 func Supervise(ctx context.Context, cfg membership.Config, etcd Running, moveTime time.Duration) error {
 	var verifier sync.WaitGroup
 	defer verifier.Wait()
@@ -142,16 +147,16 @@ func Supervise(ctx context.Context, cfg membership.Config, etcd Running, moveTim
 		}
 		return context.Cause(verifyCtx)
 	case <-etcd.Done():
-		return cmp.Or(explain(ctx, cfg, etcd.Peers()), etcd.Exited())
+		return cmp.Or(explainStop(ctx, cfg, etcd.Peers()), etcd.Exited())
 	}
 }
 
-// explain asks the cluster whether the member stopped because it was removed.
-func explain(ctx context.Context, cfg membership.Config, peers []string) error {
+// explainStop asks the cluster whether the member stopped because it was removed.
+func explainStop(ctx context.Context, cfg membership.Config, peers []string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*cfg.Cluster.DialTimeout)
 	defer cancel()
 	cfg.Cluster.Endpoints = append(cfg.Cluster.Choose(peers), cfg.Cluster.Endpoints...)
-	if _, err := membership.Verify(ctx, cfg); unfit(err) {
+	if _, err := membership.Verify(ctx, cfg); mustNotRun(err) {
 		return err
 	}
 	return nil

@@ -14,12 +14,12 @@ import (
 
 const awkward = `a "b" 'c' $(d) ${e} $$ \f ` + "`g`" + ` #h: !i; é`
 
-func written(t *testing.T, format Format) (*Settings, string) {
+func render(t *testing.T, format Format) (*Settings, string) {
 	t.Helper()
 	files := transport.TLSInfo{CertFile: "/pki/a b.pem", KeyFile: "/pki/key.pem"}
 	s := &Settings{Name: awkward, DataDir: "/data/" + awkward, Client: Side{TLS: files}, Peer: Side{TLS: files, Advertise: []string{"https://[::1]:2380"}}}
 	var out bytes.Buffer
-	if err := (&Written{Settings: s, Format: format, Image: "etcd:v3", Out: &out}).Start(t.Context(), "a=b"); err != nil {
+	if err := (&External{Settings: s, Format: format, Image: "etcd:v3", Out: &out}).Start(t.Context(), "a=b"); err != nil {
 		t.Fatal(err)
 	}
 	return s, out.String()
@@ -27,7 +27,7 @@ func written(t *testing.T, format Format) (*Settings, string) {
 
 func shell(t *testing.T, script string) []string {
 	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output() //nolint:gosec // What the shell makes of it is the test.
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output() //nolint:gosec // The test is how a shell parses it.
 	if err != nil {
 		t.Fatalf("%s: %v", script, err)
 	}
@@ -35,19 +35,19 @@ func shell(t *testing.T, script string) []string {
 }
 
 func TestTextSurvivesTheShell(t *testing.T) {
-	s, env := written(t, Env)
+	s, env := render(t, Env)
 	got := shell(t, env+`printf '%s\n' "$ETCD_NAME" "$ETCD_DATA_DIR" "$ETCD_INITIAL_ADVERTISE_PEER_URLS" "$ETCD_PEER_CERT_FILE"`)
 	if want := []string{s.Name, s.DataDir, s.Peer.Advertise[0], s.Peer.TLS.CertFile}; !slices.Equal(got, want) {
 		t.Errorf("the variables are %q, want %q", got, want)
 	}
-	s, flags := written(t, Flags)
+	s, flags := render(t, Flags)
 	if got := shell(t, `printf '%s\n' `+flags); !slices.Equal(got, s.args("a=b")) {
 		t.Errorf("the flags are %q", got)
 	}
 }
 
 func TestPodKeepsTextAndMountsEachPathOnce(t *testing.T) {
-	s, text := written(t, Pod)
+	s, text := render(t, Pod)
 	var p corev1.Pod
 	if err := yaml.UnmarshalStrict([]byte(text), &p); err != nil {
 		t.Fatal(err)

@@ -23,11 +23,12 @@ import (
 	"github.com/tenure/tenure/libs/claim/registry"
 )
 
-// blankPath is where a node without data says so, on its client URL, until etcd
-// takes that port over. The answer is the address of the founder it expects.
-const blankPath = "/tenure/v1/blank"
+// noDataPath is the HTTP path at which a node announces that it has no data. The node serves it on
+// its client URL until etcd takes over that port. The response is the address of the founder: the
+// node that it expects to create the cluster.
+const noDataPath = "/tenure/v1/blank"
 
-var errFound = errors.New("every other node has no data")
+var errAllEmpty = errors.New("every other node has no data")
 
 // Others returns the URLs in a --join list that are not this member's own.
 func (s *Settings) Others(join []string) []string {
@@ -42,36 +43,36 @@ func (s *Settings) isOwn(url string) bool {
 	})
 }
 
-// Gather is for a node without data. It waits until a cluster answers at cfg's
-// endpoints, or this node is to found one.
+// Discover decides how a node without data starts. It waits until a cluster answers at cfg's
+// endpoints and returns false, or until this node should create the cluster and returns true.
 //
-// Only the node that is first in the join list founds, and only once every other
-// has answered that it has no data and expects that founder. Silence proves
-// nothing: the others may hold a cluster, and be down or out of reach.
-func (s *Settings) Gather(ctx context.Context, cfg membership.Config, join []string) (found bool, err error) {
+// Only the first node in the join list may create the cluster, and only after every other node has
+// answered that it has no data and expects that same founder. A node that does not answer proves
+// nothing: it may belong to a cluster, and be down or unreachable.
+func (s *Settings) Discover(ctx context.Context, cfg membership.Config, join []string) (create bool, err error) {
 	founder, err := registry.CanonicalAddress(join[0])
 	if err != nil {
 		return false, fmt.Errorf("--join: %w", err)
 	}
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
-	gatherCtx, stop := context.WithCancelCause(ctx)
+	discoverCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if err := s.serveBlank(gatherCtx, &tasks, founder); err != nil {
+	if err := s.serveNoData(discoverCtx, &tasks, founder); err != nil {
 		return false, err
 	}
 	if s.isOwn(join[0]) {
-		tasks.Go(func() { stop(awaitBlank(gatherCtx, cfg, founder)) })
+		tasks.Go(func() { stop(awaitNoData(discoverCtx, cfg, founder)) })
 	}
 
 	var last error
-	for gatherCtx.Err() == nil {
-		client, err := cfg.Cluster.Dial(gatherCtx)
+	for discoverCtx.Err() == nil {
+		client, err := cfg.Cluster.Dial(discoverCtx)
 		switch {
 		case err == nil:
 			_ = client.Close()
 			return false, nil
-		case gatherCtx.Err() != nil:
+		case discoverCtx.Err() != nil:
 		case !etcdflags.Unreachable(err):
 			return false, err
 		case last == nil:
@@ -81,18 +82,18 @@ func (s *Settings) Gather(ctx context.Context, cfg membership.Config, join []str
 			last = err
 		}
 	}
-	if cause := context.Cause(gatherCtx); !errors.Is(cause, errFound) {
+	if cause := context.Cause(discoverCtx); !errors.Is(cause, errAllEmpty) {
 		return false, fmt.Errorf("%w while waiting for the cluster: %w", cause, cmp.Or(last, errors.New("no answer")))
 	}
 	return true, nil
 }
 
-func (s *Settings) serveBlank(ctx context.Context, tasks *sync.WaitGroup, founder string) error {
+func (s *Settings) serveNoData(ctx context.Context, tasks *sync.WaitGroup, founder string) error {
 	server := &http.Server{
 		ReadHeaderTimeout: 5 * time.Second,
-		ErrorLog:          log.New(io.Discard, "", 0), // Clients of etcd try this port too.
+		ErrorLog:          log.New(io.Discard, "", 0), // etcd clients connect to this port too.
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path != blankPath {
+			if r.URL.Path != noDataPath {
 				http.Error(w, "this node has not joined a cluster yet", http.StatusServiceUnavailable)
 				return
 			}
@@ -121,16 +122,17 @@ func (s *Settings) serveBlank(ctx context.Context, tasks *sync.WaitGroup, founde
 	return nil
 }
 
-// awaitBlank returns errFound after one round in which every endpoint was blank.
-func awaitBlank(ctx context.Context, cfg membership.Config, founder string) error {
+// awaitNoData polls the other nodes. It returns errAllEmpty once all of them, in the same round,
+// answer that they have no data.
+func awaitNoData(ctx context.Context, cfg membership.Config, founder string) error {
 	cluster := cfg.Cluster
 	tlsConfig, err := transport.TLSInfo{TrustedCAFile: cluster.CACert, CertFile: cluster.Cert, KeyFile: cluster.Key}.ClientConfig()
 	if err != nil {
 		return err
 	}
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true}, Timeout: cluster.DialTimeout}
-	notBlank := func(url string) bool {
-		req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(url, "/")+blankPath, nil)
+	mayHaveData := func(url string) bool {
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(url, "/")+noDataPath, nil)
 		if err != nil {
 			return true
 		}
@@ -143,13 +145,13 @@ func awaitBlank(ctx context.Context, cfg membership.Config, founder string) erro
 		return string(answer) != founder
 	}
 	for awaited := -1; ; {
-		i := slices.IndexFunc(cluster.Endpoints, notBlank)
+		i := slices.IndexFunc(cluster.Endpoints, mayHaveData)
 		if i < 0 {
-			return errFound
+			return errAllEmpty
 		}
 		if i > awaited && ctx.Err() == nil {
 			awaited = i
-			cfg.Logger.InfoContext(ctx, "founding no cluster unless this node answers that it has no data, and has the same --join", "node", cluster.Endpoints[i])
+			cfg.Logger.InfoContext(ctx, "waiting for another node to answer that it has no data and the same --join, before founding a cluster", "node", cluster.Endpoints[i])
 		}
 		select {
 		case <-time.After(100 * time.Millisecond):

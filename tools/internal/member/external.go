@@ -23,34 +23,35 @@ const (
 	JSON  Format = "json"
 )
 
-// Written is an etcd that something else starts from the settings written for it.
-type Written struct {
+// External is an etcd that something else starts, such as systemd or the kubelet. Tenure only
+// writes its settings.
+type External struct {
 	Settings *Settings
 	Format   Format
 	Image    string // for Pod
-	// File is replaced in one step. If it is empty, the settings go to Out.
+	// File is replaced atomically. If File is empty, the settings are written to Out.
 	File string
 	Out  io.Writer
 }
 
 // Start writes the settings.
-func (w *Written) Start(_ context.Context, initialCluster string) error {
-	text, err := w.render(initialCluster)
+func (e *External) Start(_ context.Context, initialCluster string) error {
+	text, err := e.render(initialCluster)
 	if err != nil {
 		return err
 	}
-	if w.File != "" {
-		return renameio.WriteFile(w.File, text, 0o644)
+	if e.File != "" {
+		return renameio.WriteFile(e.File, text, 0o644)
 	}
-	_, err = w.Out.Write(text)
+	_, err = e.Out.Write(text)
 	return err
 }
 
 // Exited returns nil: there is no process to observe.
-func (*Written) Exited() error { return nil }
+func (*External) Exited() error { return nil }
 
 // Stop does nothing. etcd stops by itself when its member is removed.
-func (*Written) Stop() {}
+func (*External) Stop() {}
 
 var (
 	plain = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
@@ -65,15 +66,15 @@ func quote(text string) string {
 	return `"` + escaper.Replace(text) + `"`
 }
 
-func (w *Written) render(initialCluster string) ([]byte, error) {
+func (e *External) render(initialCluster string) ([]byte, error) {
 	var text []byte
-	switch w.Format {
+	switch e.Format {
 	case Env:
-		for _, f := range w.Settings.flags(initialCluster) {
+		for _, f := range e.Settings.flags(initialCluster) {
 			text = fmt.Appendf(text, "ETCD_%s=%s\n", strings.ToUpper(strings.ReplaceAll(f.name, "-", "_")), quote(f.value))
 		}
 	case Flags:
-		args := w.Settings.args(initialCluster)
+		args := e.Settings.args(initialCluster)
 		for i, arg := range args {
 			// Single quotes, because an interactive shell expands ! within double ones.
 			if !plain.MatchString(arg) {
@@ -83,13 +84,13 @@ func (w *Written) render(initialCluster string) ([]byte, error) {
 		text = fmt.Appendln(text, strings.Join(args, " "))
 	case JSON:
 		values := map[string]string{}
-		for _, f := range w.Settings.flags(initialCluster) {
+		for _, f := range e.Settings.flags(initialCluster) {
 			values[f.name] = f.value
 		}
 		text, err := json.MarshalIndent(values, "", "  ")
 		return append(text, '\n'), err
 	case Pod:
-		text, err := yaml.Marshal(w.pod(initialCluster))
+		text, err := yaml.Marshal(e.pod(initialCluster))
 		return append([]byte("---\n"), text...), err
 	}
 	return text, nil
