@@ -9,9 +9,9 @@ import (
 	"google.golang.org/grpc/peer"
 )
 
-// Caller says who made the gRPC call that ctx belongs to, for a log: "NAME at
-// HOST:PORT" under mutual TLS, where NAME is from the client's verified
-// certificate, and otherwise "HOST:PORT". Behind a proxy it describes the proxy.
+// Caller identifies the client of the gRPC call that ctx belongs to, for logging. Under mutual TLS
+// it returns "NAME at HOST:PORT", where NAME is from the client's verified certificate. Otherwise
+// it returns "HOST:PORT". Behind a proxy it describes the proxy.
 func Caller(ctx context.Context) string {
 	p, ok := peer.FromContext(ctx)
 	if !ok {
@@ -23,7 +23,8 @@ func Caller(ctx context.Context) string {
 	return p.Addr.String()
 }
 
-// certificateName prefers the common name, which etcd also takes as the user.
+// certificateName returns a name from cert. It prefers the common name, which etcd also uses as the
+// user name.
 func certificateName(cert *x509.Certificate) string {
 	switch {
 	case cert.Subject.CommonName != "":

@@ -44,8 +44,8 @@ func (c *Config) AddFlags(fs *pflag.FlagSet, defaultPort int) {
 	fs.StringVar(&c.ListenAddr, "listen-addr", "127.0.0.1:"+strconv.Itoa(defaultPort), "address to serve gRPC on; port 0 picks a free one")
 	fs.StringVar(&c.AdvertiseAddr, "advertise-listen-addr", "", "address at which clients reach this instance (default: --listen-addr)")
 	fs.StringVar(&c.HTTPAddr, "http-addr", "", "address for /metrics, /healthz and /readyz; off when empty")
-	fs.DurationVar(&c.LeaseTTL, "lease-ttl", 5*time.Second, "how long the registration outlives a crash")
-	fs.DurationVar(&c.Term, "term", election.DefaultTerm, "term length: how long a crashed primary goes unreplaced")
+	fs.DurationVar(&c.LeaseTTL, "lease-ttl", 5*time.Second, "how long the registration lasts after a crash")
+	fs.DurationVar(&c.Term, "term", election.DefaultTerm, "term length: how long it takes to replace a crashed primary")
 	fs.StringVar(&c.CertFile, "cert-file", "", "certificate for gRPC; turns TLS on")
 	fs.StringVar(&c.KeyFile, "key-file", "", "key of --cert-file")
 	fs.StringVar(&c.TrustedCAFile, "trusted-ca-file", "", "CA bundle that gRPC clients' certificates must come from; turns mutual TLS on")
@@ -53,7 +53,8 @@ func (c *Config) AddFlags(fs *pflag.FlagSet, defaultPort int) {
 	c.Etcd.AddFlags(fs)
 }
 
-// hostPort lets an address to listen on be written as a URL.
+// hostPort strips the scheme and the trailing slash, so that a listen address may be given as a
+// URL.
 func hostPort(address string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(address, "http://"), "https://"), "/")
 }
@@ -67,7 +68,7 @@ func listenPort(flag, address string) (uint64, error) {
 	return number, nil
 }
 
-// advertised returns the canonical advertised address, if gRPC listens on port.
+// advertised returns the advertised address in canonical form, given the port that gRPC listens on.
 func (c *Config) advertised(port int) (string, error) {
 	if c.AdvertiseAddr != "" {
 		address, err := registry.CanonicalAddress(c.AdvertiseAddr)
@@ -93,7 +94,7 @@ func (c *Config) validate() error {
 		_, err := listenPort("--http-addr", c.HTTPAddr)
 		errs = append(errs, err)
 	}
-	// The libraries own these rules, and their constructors make no request.
+	// Let the libraries validate their own settings. Their constructors send no requests.
 	_, err = claim.NewHolder(nil, claim.Config{Name: cmp.Or(c.Name, "-")})
 	errs = append(errs, flagError("--name", err))
 	_, err = claim.NewHolder(nil, claim.Config{Name: "-", TTL: c.LeaseTTL})

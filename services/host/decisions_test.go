@@ -11,7 +11,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/registry"
 )
 
-func TestViewNamesOnlyWhomItCanVouchFor(t *testing.T) {
+func TestViewReportsOnlyAPrimaryThatItCanTrust(t *testing.T) {
 	var (
 		now     = time.Now()
 		standby = election.Primary{Name: "a", Address: "a:1"}

@@ -1,29 +1,29 @@
-// Package host runs an elected gRPC service, and knows no particular one.
+// Package host runs a gRPC service whose instances elect a primary. It works for any service.
 //
-// A program gives [Main] a [Spec]. The host then validates the settings,
-// registers the advertised address, and only then serves and campaigns. It calls
-// the service's Lead once in each term.
+// A program gives [Main] a [Spec]. The host then validates the settings, registers the advertised
+// address, and only then serves and campaigns. It calls the service's Lead once in each term.
 //
 // # Guarantees
 //
-//   - A duplicate of a live instance fails, naming the holder, and never campaigns.
-//   - A lapsed registration is claimed again. If another instance has taken it,
-//     the host steps down and fails.
-//   - On shutdown a primary releases its term first, answers "not leader" with the
-//     successor's address for half a second, and then closes and deregisters.
-//   - If the service's keys are deleted, or etcd's revision goes back, under a
-//     running host, it stops instead of starting afresh. It confirms that first.
-//   - An instance names itself as the primary only during its own term, and names
-//     another only while etcd answers it and takes writes. Otherwise it names
-//     nobody and says why, so that clients ask another instance.
-//   - A primary whose [Instance.Essential] step fails says why, and hands over if
-//     another instance might do better.
+//   - An instance whose address is registered by a live instance fails with an error that names the
+//     holder. It never campaigns.
+//   - If the registration expires, the host registers again. If another instance has taken the
+//     address meanwhile, the host steps down and fails.
+//   - On shutdown a primary releases its term first, answers "not leader" with the successor's
+//     address for half a second, and then closes and deregisters.
+//   - If the service's keys are deleted or etcd's revision goes back while a host is running, the
+//     host confirms that with a second read, and then stops instead of starting with empty state.
+//   - An instance reports itself as the primary only during its own term. It reports another
+//     instance only while etcd is reachable and accepts writes. Otherwise it reports no primary and
+//     says why, so that clients ask another instance.
+//   - A primary whose [Instance.Essential] step fails says why, and hands over if another instance
+//     might be able to serve.
 //
-// The limits of packages registry and election apply. The host authenticates
-// clients only by mutual TLS, and any client may call any method.
+// The limits of packages registry and election apply. The host authenticates clients only by mutual
+// TLS, and any client may call any method.
 //
 // # Keys
 //
-// Under PREFIX/SERVICE/ the host has id, primary and instances/HOST:PORT. Other
-// names there are the service's.
+// The host uses id, primary and instances/HOST:PORT under PREFIX/SERVICE/. The service may use any
+// other key there. Package hostkeys in libs/api defines the layout.
 package host

@@ -31,10 +31,10 @@ func (in *Instance) newServer(service Service) (*grpc.Server, error) {
 		// One span for each call or stream, none for a message.
 		grpc.StatsHandler(otelgrpc.NewServerHandler(otelgrpc.WithFilter(filters.Not(filters.HealthCheck())))),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
-		// A fixed window turns off bandwidth probes, which would add a ping to
-		// every small exchange.
+		// A fixed flow-control window turns off gRPC's bandwidth estimation, which would add a ping
+		// to every small exchange.
 		grpc.StaticStreamWindowSize(1 << 20), grpc.StaticConnWindowSize(1 << 20),
-		// Stop waits for a connection that is silent in its handshake.
+		// Keep this short: Stop waits for connections that have stalled in their handshake.
 		grpc.ConnectionTimeout(2 * time.Second),
 		grpc.WaitForHandlers(true),
 	}
@@ -53,8 +53,8 @@ func (in *Instance) newServer(service Service) (*grpc.Server, error) {
 	return server, nil
 }
 
-// describable keeps from reflection the services that have no descriptor under
-// their own name. Tools such as grpcurl fail on those.
+// describable hides from gRPC reflection any service that has no registered protobuf descriptor.
+// Tools such as grpcurl fail on those.
 type describable struct{ *grpc.Server }
 
 func (d describable) GetServiceInfo() map[string]grpc.ServiceInfo {
@@ -78,15 +78,15 @@ func primaryMessage(p election.Primary) *hostpb.Primary {
 	return &hostpb.Primary{Name: p.Name, Address: p.Address, Token: int64(p.Token)}
 }
 
-// problemText fits any error into a protobuf string, which must be UTF-8, and
-// into a status, which travels in a header.
+// problemText returns the text of an error as valid UTF-8, which protobuf strings require. It
+// truncates the text, because a gRPC status is sent in a header.
 func problemText(problem error) string {
 	return strings.ToValidUTF8(fmt.Sprintf("%.512s", errorText(problem)), "\uFFFD")
 }
 
 func (s *hostServer) view() *hostpb.View {
 	in := s.in
-	primary, problem := in.assess()
+	primary, problem := in.primaryAndProblem()
 	view := &hostpb.View{
 		Service: in.spec.Name, ClusterId: in.clusterID, Primary: primaryMessage(primary), Problem: problemText(problem),
 		Self: &hostpb.Instance{Name: in.name, Address: in.address, Version: in.cfg.Version},
@@ -101,7 +101,8 @@ func (s *hostServer) Describe(context.Context, *hostpb.DescribeRequest) (*hostpb
 	return &hostpb.DescribeResponse{View: s.view()}, nil
 }
 
-// Watch queues nothing for a slow client, which just misses views in between.
+// Watch sends the current view after each change. Nothing is queued, so a slow client skips
+// intermediate views.
 func (s *hostServer) Watch(_ *hostpb.WatchRequest, stream hostpb.HostService_WatchServer) error {
 	for {
 		changed := s.in.nextChange()
@@ -120,14 +121,14 @@ func (s *hostServer) Handover(ctx context.Context, req *hostpb.HandoverRequest) 
 	if service := req.GetService(); service != "" && service != s.in.spec.Name {
 		return nil, grpcstatus.Errorf(codes.FailedPrecondition, "%s now belongs to %s, of the service %s", s.in.address, s.in.name, s.in.spec.Name)
 	}
-	// From here on the call is about this one term, however long the rest takes.
+	// Read the term once. However long the rest of the call takes, it must not end a later term.
 	term := s.in.currentTerm()
 	if term == nil {
 		return nil, s.in.NotLeader()
 	}
 	token, successor := int64(term.Token()), req.GetSuccessor()
 	if req.GetToken() != 0 && req.GetToken() != token {
-		return nil, grpcstatus.Errorf(codes.FailedPrecondition, "term %d is not that of %s, which is in term %d", req.GetToken(), s.in.name, token)
+		return nil, grpcstatus.Errorf(codes.FailedPrecondition, "the request is for term %d, but %s is in term %d", req.GetToken(), s.in.name, token)
 	}
 	// Log first: the handover goes on even if the caller stops waiting for it.
 	log := s.in.log.With("caller", Caller(ctx), "token", token, "successor", fmt.Sprintf("%.512s", successor))
@@ -146,8 +147,8 @@ func (s *hostServer) Handover(ctx context.Context, req *hostpb.HandoverRequest) 
 	}
 }
 
-// checkSuccessor refuses a handover to nobody, which would leave the service
-// without a primary for a term.
+// checkSuccessor refuses a handover if no such successor is registered. That would leave the
+// service without a primary for one term length.
 func (s *hostServer) checkSuccessor(ctx context.Context, successor string) error {
 	instances, err := s.in.registry.List(ctx)
 	switch {

@@ -19,7 +19,7 @@ func TestHandoverThatOutlastsItsTermLeavesTheNextAlone(t *testing.T) {
 	h.Await("leading")
 	rpc := hostpb.NewHostServiceClient(h.Dial())
 
-	// The call waits in its look for the successor, while one term ends and another begins.
+	// Hold the call while it looks up the successor. Meanwhile one term ends and another begins.
 	letGo := hosttest.HoldAll(link, func(r claimtest.Request) bool { return strings.HasSuffix(r.Method, "/Range") })
 	result := make(chan error, 1)
 	go func() {

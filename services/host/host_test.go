@@ -51,7 +51,7 @@ func describe(f *hosttest.Fixture, conn *grpc.ClientConn) *hostpb.View {
 	return resp.GetView()
 }
 
-// fetch returns the status and the text of one of the host's HTTP pages.
+// fetch returns the status code and the body of one of the host's HTTP pages.
 func fetch(f *hosttest.Fixture, h *hosttest.Host, path string) (int, string) {
 	f.Helper()
 	req, err := http.NewRequestWithContext(f.Ctx, http.MethodGet, "http://"+h.Await(`http_addr=(\S+)`)+path, nil)
@@ -99,7 +99,7 @@ func TestDuplicateNamesTheHolderAndNeverCampaigns(t *testing.T) {
 func TestPrimaryWhoseAddressWasTakenStepsDownAndFails(t *testing.T) {
 	f := hosttest.New(t, claimtest.Config{})
 	link, viaLink := f.Link()
-	// Its term outlasts its registration.
+	// The term is longer than the registration's TTL, so the registration expires first.
 	first := f.Start(toySpec, "first", viaLink, "--lease-ttl=3s", "--term=8s")
 	first.Await("leading")
 	link.Cut()
@@ -216,7 +216,7 @@ func TestHandoverNeedsThePrimaryAndARegisteredSuccessor(t *testing.T) {
 	handover(standby, "", codes.NotFound)
 }
 
-func TestHandoverThatIsMeantForAnotherIsRefused(t *testing.T) {
+func TestHandoverForAnotherServiceOrTermIsRefused(t *testing.T) {
 	f := hosttest.New(t, claimtest.Config{})
 	primary, _ := pair(f)
 	var view *hostpb.View
@@ -255,7 +255,7 @@ func TestTermDoesNotBeginOnDeletedKeys(t *testing.T) {
 	primary, standby := pair(f)
 	_, err := f.Etcd.Client().Delete(f.Ctx, "/tenure/toy/id")
 	f.OK(err)
-	primary.Stop() // The standby wins at once, before its next periodic look.
+	primary.Stop() // The standby wins at once, before its monitor next polls etcd.
 	f.Fails(standby.Wait(), "keys were deleted")
 	if strings.Contains(standby.Log(), "leading") {
 		t.Error("the standby led an empty cluster")
@@ -288,7 +288,7 @@ func TestReflectionListsWhatItCanDescribe(t *testing.T) {
 	}
 }
 
-func TestTLSAdmitsOnlyWhomItShould(t *testing.T) {
+func TestTLSAdmitsOnlyTheRightClients(t *testing.T) {
 	etcdCerts, certs, strangers := claimtest.NewCerts(t), claimtest.NewCerts(t), claimtest.NewCerts(t)
 	f := hosttest.New(t, claimtest.Config{Certs: etcdCerts})
 	flags := []string{
@@ -298,7 +298,7 @@ func TestTLSAdmitsOnlyWhomItShould(t *testing.T) {
 	oneWay := f.Start(toySpec, "one-way", flags...)
 	mutual := f.Start(toySpec, "mutual", append(flags, "--client-cert-auth", "--trusted-ca-file="+certs.CA)...)
 
-	showing := func(client *claimtest.Certs) []grpc.DialOption {
+	withCert := func(client *claimtest.Certs) []grpc.DialOption {
 		cfg, err := transport.TLSInfo{TrustedCAFile: certs.CA, CertFile: client.Cert, KeyFile: client.Key}.ClientConfig()
 		f.OK(err)
 		return []grpc.DialOption{grpc.WithTransportCredentials(credentials.NewTLS(cfg))}
@@ -308,11 +308,11 @@ func TestTLSAdmitsOnlyWhomItShould(t *testing.T) {
 		opts     []grpc.DialOption
 		admitted bool
 	}{
-		"plaintext to TLS":              {oneWay, nil, false},
-		"no certificate to TLS":         {oneWay, showing(&claimtest.Certs{}), true},
-		"no certificate to mutual":      {mutual, showing(&claimtest.Certs{}), false},
-		"stranger's to mutual":          {mutual, showing(strangers), false},
-		"trusted certificate to mutual": {mutual, showing(certs), true},
+		"plaintext to TLS":                {oneWay, nil, false},
+		"no certificate to TLS":           {oneWay, withCert(&claimtest.Certs{}), true},
+		"no certificate to mutual":        {mutual, withCert(&claimtest.Certs{}), false},
+		"untrusted certificate to mutual": {mutual, withCert(strangers), false},
+		"trusted certificate to mutual":   {mutual, withCert(certs), true},
 	} {
 		_, err := hostpb.NewHostServiceClient(tc.host.Dial(tc.opts...)).Describe(f.Ctx, &hostpb.DescribeRequest{})
 		if (err == nil) != tc.admitted {

@@ -14,8 +14,8 @@ import (
 	"github.com/tenure/tenure/services/internal/confirm"
 )
 
-// An identity tells one deployment of a service from every other, and from what
-// would grow in its place if its keys were deleted.
+// An identity distinguishes one deployment of a service from every other, including the new one
+// that would start if the service's keys were deleted.
 type identity struct {
 	Version   int    `json:"v"`
 	ClusterID uint64 `json:"cluster_id,string"`
@@ -35,7 +35,7 @@ func (in *Instance) loadIdentity(ctx context.Context) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	// Whichever copy of the request runs second finds the key, and only reads it.
+	// Hedging is safe: whichever copy of the request runs second finds the key, and only reads it.
 	resp, err := claim.Hedge(ctx, in.etcd, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return in.etcd.Txn(ctx).If(clientv3.Compare(clientv3.CreateRevision(key), "=", 0)).
 			Then(clientv3.OpPut(key, string(fresh)), clientv3.OpGet(key)).Else(clientv3.OpGet(key)).Commit()
@@ -58,8 +58,8 @@ func decodeIdentity(value []byte) uint64 {
 	return id.ClusterID
 }
 
-// checkIdentity fails with errIdentity if the cluster id is gone. The same read
-// gives the revision of the election's pulse, or zero if there is none.
+// checkIdentity fails with errIdentity if the cluster id is gone or has changed. It also returns
+// the mod revision of the election's pulse, or zero if there is no pulse.
 func (in *Instance) checkIdentity(ctx context.Context) (pulse int64, err error) {
 	key := in.identityKey()
 	resp, err := claim.Hedge(ctx, in.etcd, func(ctx context.Context) (*clientv3.TxnResponse, error) {
@@ -81,8 +81,8 @@ func (in *Instance) checkIdentity(ctx context.Context) (pulse int64, err error) 
 	return pulse, nil
 }
 
-// confirmIdentity checks the cluster id with a read that cannot be out of date,
-// and that fails unless etcd takes writes.
+// confirmIdentity checks the cluster id with a read that cannot be stale. That read also fails if
+// etcd does not accept writes.
 func (in *Instance) confirmIdentity(ctx context.Context) error {
 	key := in.identityKey()
 	resp, err := claim.Hedge(ctx, in.etcd, func(ctx context.Context) (*clientv3.TxnResponse, error) {

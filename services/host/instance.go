@@ -22,7 +22,8 @@ import (
 	"github.com/tenure/tenure/libs/claim/registry"
 )
 
-// An Instance is what the host offers its service. It is safe for concurrent use.
+// An Instance is one running process of a service. The host passes it to the service, which uses it
+// to reach etcd and to learn who the primary is. It is safe for concurrent use.
 type Instance struct {
 	spec          Spec
 	cfg           Config
@@ -33,21 +34,22 @@ type Instance struct {
 	name, address string
 	clusterID     uint64
 
-	primaryChanges atomic.Int64 // how many the watch has reported
+	primaryChanges atomic.Int64 // counts the watch's updates of the primary
 
 	mu        sync.Mutex
 	phase     phase
 	view      view
 	instances map[string]registry.Instance // by address
-	term      *election.Term               // its own, while its work runs
+	term      *election.Term               // this instance's term; nil on a standby
 	stall     stall
-	changed   chan struct{} // closed and replaced when any of these changes
+	changed   chan struct{} // closed and replaced when a field above changes
 }
 
-// Etcd returns the client. Use it to read; write through the term.
+// Etcd returns the etcd client. Use it for reads only: write through the term, which adds the
+// guard.
 func (in *Instance) Etcd() *clientv3.Client { return in.etcd }
 
-// Key returns the etcd key for one of the service's names.
+// Key returns the full etcd key, PREFIX/SERVICE/name, of a value that the service stores.
 func (in *Instance) Key(name string) string {
 	return in.cfg.Etcd.Under(hostkeys.Key(in.spec.Name, name))
 }
@@ -61,24 +63,25 @@ func (in *Instance) registryPrefix() string {
 // Logger returns the instance's logger.
 func (in *Instance) Logger() *slog.Logger { return in.log }
 
-// ClusterID is the same on all instances, survives their restarts and is never zero.
+// ClusterID returns the id of this deployment of the service. It is the same on all instances,
+// survives their restarts and is never zero.
 func (in *Instance) ClusterID() uint64 { return in.clusterID }
 
 // Secure reports whether gRPC is served over TLS.
 func (in *Instance) Secure() bool { return in.cfg.CertFile != "" }
 
-// Primary returns the primary, or the zero value if the instance cannot vouch for
-// one: between terms, and while etcd is full or out of reach. It returns the
-// instance itself only during its own term.
+// Primary returns the current primary. It returns the zero value between terms, and while etcd is
+// full or unreachable, because the instance then cannot know. It returns this instance only during
+// this instance's own term.
 func (in *Instance) Primary() election.Primary {
-	primary, _ := in.assess()
+	primary, _ := in.primaryAndProblem()
 	return primary
 }
 
-// Problem returns nil if all is well. Otherwise it says that etcd is full or out
-// of reach, or why the instance cannot serve although it is the primary.
+// Problem returns nil if the instance is healthy. Otherwise the error says that etcd is full or
+// unreachable, or why the instance cannot serve although it is the primary.
 func (in *Instance) Problem() error {
-	_, problem := in.assess()
+	_, problem := in.primaryAndProblem()
 	return problem
 }
 
@@ -89,8 +92,8 @@ func (in *Instance) currentTerm() *election.Term {
 	return in.term
 }
 
-// assess returns the primary and the problem of one moment.
-func (in *Instance) assess() (election.Primary, error) {
+// primaryAndProblem returns the results of Primary and Problem as one consistent snapshot.
+func (in *Instance) primaryAndProblem() (election.Primary, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	self, now := election.Primary{Name: in.name, Address: in.address}, time.Now()
@@ -100,9 +103,10 @@ func (in *Instance) assess() (election.Primary, error) {
 	return in.view.primary(self, now), in.problem(now)
 }
 
-// problem prefers trouble with etcd, which would also explain a stall. in.mu is held.
+// problem reports trouble with etcd ahead of a stall, because it would also be the stall's cause.
+// The caller holds in.mu.
 func (in *Instance) problem(now time.Time) error {
-	return cmp.Or(in.view.doubt(now), in.stall.reason())
+	return cmp.Or(in.view.problem(now), in.stall.reason())
 }
 
 // Instances returns the instances as last seen in etcd, ordered by address.
@@ -118,7 +122,7 @@ func (in *Instance) Instances() []registry.Instance {
 // names the primary if that is another instance, or else gives the [Instance.Problem].
 func (in *Instance) NotLeader() error {
 	message, detail := "not leader: no primary is serving yet", &hostpb.NotLeader{}
-	switch p, problem := in.assess(); {
+	switch p, problem := in.primaryAndProblem(); {
 	case p.Held() && p.Address != in.address:
 		message, detail.Primary = fmt.Sprintf("not leader: the primary is %s at %s", p.Name, p.Address), primaryMessage(p)
 	case problem != nil:
@@ -129,8 +133,8 @@ func (in *Instance) NotLeader() error {
 	return cmp.Or(err, s.Err())
 }
 
-// CheckCluster returns the gRPC error for a request that was meant for another
-// deployment, which once had this address. Zero matches any.
+// CheckCluster returns a gRPC error if id is not this deployment's cluster id. Such a request was
+// meant for another deployment that once had this address. An id of zero is always accepted.
 func (in *Instance) CheckCluster(id uint64) error {
 	if id == 0 || id == in.clusterID {
 		return nil
@@ -151,7 +155,7 @@ func (in *Instance) followInstances(ctx context.Context, updated func()) error {
 	return in.registry.Watch(ctx, func(u registry.Update) {
 		in.update(func() {
 			for _, change := range u.Changes {
-				// An entry without a name, removed or foreign, is not an instance.
+				// An entry has no name if it was deleted, or if something else wrote it.
 				if i := change.Instance; i.Name == "" {
 					delete(in.instances, i.Address)
 				} else {
@@ -170,14 +174,15 @@ func (in *Instance) update(change func()) {
 	in.announce()
 }
 
-// announce tells watchers and gRPC health of a change. in.mu is held.
+// announce notifies the Watch streams and gRPC health of a change. The caller holds in.mu.
 func (in *Instance) announce() {
 	close(in.changed)
 	in.changed = make(chan struct{})
 	in.reportHealth()
 }
 
-// nextChange is closed when the primary, the instances or the problem next change.
+// nextChange returns a channel that is closed when the primary, the instances or the problem next
+// change.
 func (in *Instance) nextChange() <-chan struct{} {
 	in.mu.Lock()
 	defer in.mu.Unlock()

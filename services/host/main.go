@@ -17,8 +17,8 @@ import (
 	"github.com/tenure/tenure/libs/telemetry"
 )
 
-// Main is the whole of a service's main function. It exits with 0 after SIGTERM
-// or SIGINT, 1 on a failure and 2 on bad settings. A second signal kills.
+// Main is all that a service's main function needs to call. It exits with 0 after SIGTERM or
+// SIGINT, 1 on a failure and 2 on bad settings. A second signal kills the process at once.
 func Main(spec Spec) {
 	var (
 		cfg     Config

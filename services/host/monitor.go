@@ -11,35 +11,37 @@ import (
 )
 
 const (
-	// lookInterval is the pause between two of the monitor's looks at etcd.
-	lookInterval = 500 * time.Millisecond
-	// lookLimit is how long a look may take before etcd counts as out of reach.
-	lookLimit = 1500 * time.Millisecond
+	// pollInterval is the pause between two of the monitor's polls of etcd.
+	pollInterval = 500 * time.Millisecond
+	// pollTimeout is how long a poll may take before etcd counts as unreachable.
+	pollTimeout = 1500 * time.Millisecond
 )
 
-// monitor checks the view against etcd until ctx ends or the cluster id is gone.
+// monitor polls etcd to keep in.view current. It returns when ctx ends, or with an error when the
+// cluster id is gone.
 func (in *Instance) monitor(ctx context.Context) error {
 	var pulse int64
 	for {
 		select {
-		case <-time.After(lookInterval):
+		case <-time.After(pollInterval):
 		case <-ctx.Done():
 			return nil
 		}
 		began, seen := time.Now(), in.primaryChanges.Load()
-		primary, err := in.look(ctx, &pulse)
+		primary, err := in.poll(ctx, &pulse)
 		if errors.Is(err, errIdentity) {
 			return err
 		}
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // A look that the shutdown cut short says nothing of etcd.
+			return nil //nolint:nilerr // A poll cut short by shutdown says nothing about etcd.
 		}
 		in.record(ctx, func(v *view) {
 			if v.failure = err; err != nil {
 				return
 			}
 			v.confirmed = began
-			// The watch may be stuck. But if it has spoken since, it may know better.
+			// Use the polled primary, in case the watch is stuck. But if the watch has delivered an
+			// update since the poll began, that update may be newer.
 			if in.primaryChanges.Load() == seen {
 				v.recorded = primary
 			}
@@ -47,12 +49,12 @@ func (in *Instance) monitor(ctx context.Context) error {
 	}
 }
 
-// look checks the identity and reads the primary. pulse holds the revision of the
-// election's key from one look to the next.
-func (in *Instance) look(ctx context.Context, pulse *int64) (election.Primary, error) {
-	ctx, cancel := context.WithTimeout(ctx, lookLimit)
+// poll checks the cluster id, and that etcd accepts writes, and reads the primary. pulse carries
+// the revision of the election's key from one poll to the next.
+func (in *Instance) poll(ctx context.Context, pulse *int64) (election.Primary, error) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	// Side by side, so that a slow etcd has the whole limit for each.
+	// Read concurrently, so that each request gets the whole timeout on a slow etcd.
 	var (
 		reading sync.WaitGroup
 		primary election.Primary
@@ -61,8 +63,8 @@ func (in *Instance) look(ctx context.Context, pulse *int64) (election.Primary, e
 	reading.Go(func() { primary, readErr = election.Current(ctx, in.etcd, in.primaryKey()) })
 	rev, err := in.checkIdentity(ctx)
 	if err == nil {
-		// A full etcd still answers reads. A pulse that has moved shows that it takes
-		// writes too; otherwise only a write can tell.
+		// A full etcd still answers reads. A new pulse revision proves that it accepts writes too.
+		// Without one, send a write to find out.
 		if rev == *pulse {
 			err = in.confirmIdentity(ctx)
 		}
@@ -72,14 +74,14 @@ func (in *Instance) look(ctx context.Context, pulse *int64) (election.Primary, e
 	return primary, cmp.Or(err, readErr)
 }
 
-// record applies the result of a look, and makes known what it has changed.
+// record applies the result of a poll, and announces and logs what has changed.
 func (in *Instance) record(ctx context.Context, change func(*view)) {
 	in.mu.Lock()
 	before, now := in.view, time.Now()
 	change(&in.view)
-	was, is := before.doubt(now), in.view.doubt(now)
-	news := errorText(was) != errorText(is)
-	if news || before.recorded != in.view.recorded {
+	was, is := before.problem(now), in.view.problem(now)
+	changed := errorText(was) != errorText(is)
+	if changed || before.recorded != in.view.recorded {
 		in.announce()
 	}
 	in.mu.Unlock()

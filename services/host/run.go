@@ -19,8 +19,8 @@ import (
 
 // A Spec describes a service to the host.
 type Spec struct {
-	// Name is the program's name, and its folder under the etcd prefix. It has no slash,
-	// and is neither "membership" nor "run", which the tenure command uses.
+	// Name is the program's name, and its folder under the etcd prefix. It must not contain a
+	// slash, or be "membership" or "run", which the tenure command uses.
 	Name string
 	// Summary and Example are shown by --help.
 	Summary, Example string
@@ -44,7 +44,7 @@ type Service interface {
 	// Register adds the gRPC services. They are served on standbys too, where
 	// they should answer with [Instance.NotLeader].
 	Register(grpc.ServiceRegistrar)
-	// Lead is the primary's [election.Work]. An error stops the instance.
+	// Lead does the primary's work for one term: see [election.Work]. An error stops the instance.
 	Lead(context.Context, *election.Term) error
 }
 
@@ -73,9 +73,10 @@ func run(ctx context.Context, spec Spec, cfg Config) error {
 	in.enter(starting)
 	in.registry = registry.New(etcd, in.registryPrefix())
 
-	// A port of the kernel's choosing is bound now, to learn it. A given one is
-	// bound after registration: until then clients are better refused than queued,
-	// and a duplicate on the same machine must hear who holds the address.
+	// With port 0, listen now to learn which port the kernel picks. With a fixed port, listen only
+	// after registering. Until then clients should be refused rather than left waiting, and a
+	// duplicate on the same machine should learn who holds the address, not just that the port is
+	// in use.
 	var listener net.Listener
 	port, _ := listenPort("", cfg.ListenAddr)
 	if port == 0 {
@@ -91,7 +92,7 @@ func run(ctx context.Context, spec Spec, cfg Config) error {
 	in.name = cmp.Or(cfg.Name, in.address)
 	in.log = cmp.Or(cfg.Logger, slog.Default()).With("name", in.name)
 
-	// Probes are answered during the wait for a crashed predecessor's entry.
+	// Serve probes already: registration may wait for a crashed predecessor's entry to expire.
 	stopHTTP, err := in.serveHTTP(ctx)
 	if err != nil {
 		return in.withHolder(ctx, err)
@@ -116,9 +117,10 @@ func listen(ctx context.Context, flag, address string) (net.Listener, error) {
 	return listener, flagError(flag, err)
 }
 
-// withHolder adds the likely reason why a port is taken: this is a duplicate.
+// withHolder adds the holder of the advertised address, if there is one, to a listen error. A port
+// is most likely in use because this instance is a duplicate.
 func (in *Instance) withHolder(ctx context.Context, err error) error {
-	ctx, cancel := context.WithTimeout(ctx, lookLimit)
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	if entry, _ := claim.Current(ctx, in.etcd, in.registryPrefix()+"/"+in.address); entry.Held() {
 		return fmt.Errorf("%w; %s is %w", err, in.address, &claim.HeldError{Entry: entry})

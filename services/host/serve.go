@@ -14,7 +14,7 @@ import (
 // drainTime is how long a former primary redirects its clients before it closes.
 const drainTime = 500 * time.Millisecond
 
-// serve is the life of a registered instance.
+// serve runs a registered instance: it serves gRPC and campaigns until ctx ends or a task fails.
 func (in *Instance) serve(ctx context.Context, listener net.Listener) (err error) {
 	if in.clusterID, err = in.loadIdentity(ctx); err != nil {
 		return err
@@ -33,8 +33,8 @@ func (in *Instance) serve(ctx context.Context, listener net.Listener) (err error
 		return err
 	}
 
-	// The first task to fail ends the campaign. The tasks themselves outlast it,
-	// so that the successor can be seen and named.
+	// The first background task to fail ends the campaign. The tasks run on after the campaign, so
+	// that a former primary can still learn of its successor and redirect clients to it.
 	campaign, withdraw := context.WithCancelCause(ctx)
 	defer withdraw(nil)
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -75,14 +75,14 @@ func (in *Instance) serve(ctx context.Context, listener net.Listener) (err error
 	return err
 }
 
-// lead is the work of one term.
+// lead runs the service for one term.
 func (in *Instance) lead(ctx context.Context, service Service, term *election.Term) error {
 	in.update(func() { in.term = term })
 	defer in.update(func() {
 		in.term = nil
 		in.endStall(ctx)
 	})
-	// The monitor may not have looked since the keys were deleted.
+	// The keys may have been deleted since the monitor last polled.
 	if err := in.Essential(ctx, "check the cluster id", func() error {
 		_, err := in.checkIdentity(ctx)
 		return err

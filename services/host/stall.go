@@ -22,18 +22,18 @@ var (
 	errNoAnswer = fmt.Errorf("no answer for %v", stallTime)
 
 	stalledPrimaries, _ = otel.Meter("github.com/tenure/tenure/services/host").Int64UpDownCounter("tenure.host.stalled",
-		metric.WithDescription("Terms held now in which the primary cannot serve."))
+		metric.WithDescription("1 while this instance is the primary but cannot serve."))
 )
 
-// Essential runs a step that the primary cannot serve without, and returns its
-// error. name says what the step does, such as "load the state". Steps of one
-// name must not run concurrently.
+// Essential runs a step that the primary cannot serve without, and returns the step's error. name
+// says what the step does, such as "load the state". Steps with the same name must not run
+// concurrently.
 //
-// Once the step has failed or has taken over a second, the primary is stalled,
-// until a step of that name succeeds or the term ends. A stalled primary logs why
-// and is not ready, and [Instance.NotLeader] gives the reason. After one term
-// length it hands over, if there is an instance that it has not tried lately.
-// A step counts only for the term in which it began.
+// If the step fails or takes over a second, the primary is stalled until a step with that name
+// succeeds or the term ends. A stalled primary logs the reason and is not ready, and
+// [Instance.NotLeader] gives callers the reason. After one term length it hands over to another
+// instance, if there is one that it has not tried in the last minute. A step affects only the term
+// in which it began.
 func (in *Instance) Essential(ctx context.Context, name string, step func() error) error {
 	term, result := in.currentTerm(), make(chan error, 1)
 	go func() { result <- step() }()
@@ -44,27 +44,27 @@ func (in *Instance) Essential(ctx context.Context, name string, step func() erro
 		in.reportStep(ctx, term, name, errNoAnswer)
 		err = <-result
 	}
-	// A step that was cut short by the end of the term shows nothing.
+	// A step that was cut short by the end of the term is not a stall.
 	if ctx.Err() == nil && !errors.Is(err, claim.ErrLost) {
 		in.reportStep(ctx, term, name, err)
 	}
 	return err
 }
 
-// Stalled returns a channel that is closed if the primary is stalled, or when it
-// next is. A call that waits for an essential step should wait for this too, and
-// then answer with [Instance.NotLeader].
+// Stalled returns a channel that is closed once the primary is stalled, which it may be already. A
+// call that waits for an essential step should also select on this channel, and answer with
+// [Instance.NotLeader] if it is closed.
 func (in *Instance) Stalled() <-chan struct{} {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.stall.begun
 }
 
-// A stall is the essential steps that are failing in the present term.
+// A stall records the essential steps that are failing in the current term.
 type stall struct {
 	failures map[string]error // by the step's name
-	since    time.Time        // when there last began to be any
-	begun    chan struct{}    // closed while there are any
+	since    time.Time        // when the stall began
+	begun    chan struct{}    // closed while the primary is stalled
 }
 
 func newStall() stall { return stall{failures: map[string]error{}, begun: make(chan struct{})} }
@@ -78,7 +78,7 @@ func (s stall) reason() error {
 	return fmt.Errorf("the primary cannot serve: %s: %w", name, s.failures[name])
 }
 
-// reportStep records how a step of the term fared, and makes known what that changes.
+// reportStep records the result of an essential step of term, and announces and logs any change.
 func (in *Instance) reportStep(ctx context.Context, term *election.Term, name string, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -89,7 +89,7 @@ func (in *Instance) reportStep(ctx context.Context, term *election.Term, name st
 	last := s.failures[name]
 	switch {
 	case errorText(err) == errorText(last), last != nil && errors.Is(err, errNoAnswer):
-		return // Nothing is new, or the earlier error says more.
+		return // Nothing has changed, or the earlier error is more informative.
 	case err != nil:
 		if len(s.failures) == 0 {
 			s.since = time.Now()
@@ -107,7 +107,7 @@ func (in *Instance) reportStep(ctx context.Context, term *election.Term, name st
 	in.announce()
 }
 
-// endStall forgets the failures. in.mu is held.
+// endStall forgets the failures. The caller holds in.mu.
 func (in *Instance) endStall(ctx context.Context) {
 	if len(in.stall.failures) > 0 {
 		in.stall = newStall()

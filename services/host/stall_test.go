@@ -15,19 +15,19 @@ import (
 	"github.com/tenure/tenure/services/internal/hosttest"
 )
 
-// fragile is a toy whose essential step fails until it is mended.
+// fragile is a toy service whose essential step fails until fixed is set.
 type fragile struct {
 	toy
-	mended *atomic.Bool
+	fixed *atomic.Bool
 }
 
-func fragileSpec(mended *atomic.Bool) host.Spec {
-	return host.Spec{Name: "toy", New: func(_ context.Context, in *host.Instance) (host.Service, error) { return fragile{toy{in}, mended}, nil }}
+func fragileSpec(fixed *atomic.Bool) host.Spec {
+	return host.Spec{Name: "toy", New: func(_ context.Context, in *host.Instance) (host.Service, error) { return fragile{toy{in}, fixed}, nil }}
 }
 
 func (s fragile) Lead(ctx context.Context, term *election.Term) error {
 	load := func() error {
-		if s.mended.Load() {
+		if s.fixed.Load() {
 			return nil
 		}
 		return errors.New("the disk \xff is gone") // Not UTF-8, which protobuf refuses.
@@ -41,8 +41,8 @@ func (s fragile) Lead(ctx context.Context, term *election.Term) error {
 func TestStalledPrimarySaysWhyEverywhere(t *testing.T) {
 	const reason = "the primary cannot serve: load the state: the disk"
 	f := hosttest.New(t, claimtest.Config{})
-	var mended atomic.Bool
-	h := f.Start(fragileSpec(&mended), "first")
+	var fixed atomic.Bool
+	h := f.Start(fragileSpec(&fixed), "first")
 	awaitUnready(f, h, reason)
 	conn := h.Dial()
 	if view := describe(f, conn); view.GetPrimary().GetName() != "first" || !strings.HasPrefix(view.GetProblem(), reason) {
@@ -52,7 +52,7 @@ func TestStalledPrimarySaysWhyEverywhere(t *testing.T) {
 		t.Errorf("NotLeader gave %q with %v", message, detail)
 	}
 
-	mended.Store(true)
+	fixed.Store(true)
 	h.Await("can serve again")
 	awaitReady(f, h)
 	if n := strings.Count(h.Log(), `step="load the state"`); n != 1 {
@@ -60,7 +60,7 @@ func TestStalledPrimarySaysWhyEverywhere(t *testing.T) {
 	}
 }
 
-func TestStalledPrimariesTryEachOtherOnceAndThenOneThatJoins(t *testing.T) {
+func TestStalledPrimariesHandOverOnceEachAndThenToANewInstance(t *testing.T) {
 	f := hosttest.New(t, claimtest.Config{})
 	broken := fragileSpec(new(atomic.Bool))
 	first := f.Start(broken, "first")
@@ -70,7 +70,8 @@ func TestStalledPrimariesTryEachOtherOnceAndThenOneThatJoins(t *testing.T) {
 	awaitReady(f, second) // As a standby it has no problem.
 	first.Await("(?s)stepping down.*cannot serve.*step=")
 
-	// Nothing marks a handover that does not happen, so give it twice the time that the others took.
+	// No event shows that a handover did not happen, so wait twice as long as the earlier ones
+	// took.
 	time.Sleep(2 * election.DefaultTerm)
 	if n := strings.Count(first.Log()+second.Log(), "stepping down"); n != 2 {
 		t.Fatalf("they stepped down %d times", n)

@@ -22,7 +22,7 @@ const (
 func (in *Instance) enter(p phase) { in.update(func() { in.phase = max(in.phase, p) }) }
 
 // unready returns why /readyz and gRPC health fail, or nil. A standby is ready: it
-// redirects clients, and can take over. in.mu is held.
+// redirects clients, and can take over. The caller holds in.mu.
 func (in *Instance) unready() error {
 	switch in.phase {
 	case starting:
@@ -34,7 +34,7 @@ func (in *Instance) unready() error {
 	return in.problem(time.Now())
 }
 
-// reportHealth brings gRPC health up to date. in.mu is held.
+// reportHealth brings gRPC health up to date. The caller holds in.mu.
 func (in *Instance) reportHealth() {
 	state := healthpb.HealthCheckResponse_SERVING
 	if in.unready() != nil {

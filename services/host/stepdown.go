@@ -14,14 +14,14 @@ import (
 const (
 	// stallCheckInterval is how often a stalled primary considers handing over.
 	stallCheckInterval = 100 * time.Millisecond
-	// offerInterval is how soon a stalled primary may hand over to the same
-	// instance again. If all are stalled, the term would otherwise go round and round.
+	// offerInterval is how long a stalled primary waits before it hands over to the same instance
+	// again. Without it, instances that are all stalled would pass the term around endlessly.
 	offerInterval = time.Minute
 )
 
 // stepDownWhenStalled hands over each term that stays stalled, until ctx ends.
 func (in *Instance) stepDownWhenStalled(ctx context.Context) {
-	stalledPrimaries.Add(ctx, 0) // So that an alert has a series.
+	stalledPrimaries.Add(ctx, 0) // Create the series, so that an alert can query it.
 	for tried := (offers{}); ; {
 		select {
 		case <-in.Stalled():
@@ -36,8 +36,9 @@ func (in *Instance) stepDownWhenStalled(ctx context.Context) {
 		in.mu.Lock()
 		term, reason, since := in.term, in.stall.reason(), in.stall.since
 		in.mu.Unlock()
-		// A term that outlives a whole term length of the stall has had pulses
-		// acknowledged during it. So etcd takes writes, and another instance may do better.
+		// If the term is still valid a whole term length into the stall, etcd has acknowledged
+		// pulses during the stall. So etcd accepts writes, and another instance may be able to
+		// serve.
 		if reason == nil || time.Since(since) < in.cfg.Term || term == nil || term.Check() != nil {
 			continue
 		}
@@ -51,17 +52,17 @@ func (in *Instance) stepDown(ctx context.Context, term *election.Term, successor
 	in.log.WarnContext(ctx, "stepping down", "token", int64(term.Token()), "successor", successor.Name, "reason", reason)
 	name := successor.Name
 	if name == in.name {
-		name = "" // By a name that they share, this instance could succeed itself.
+		name = "" // The name is shared, so naming it could elect this instance again.
 	}
 	_ = term.Handover(ctx, name) // The election logs how the term ended.
 }
 
-// offers holds when a stalled primary last handed over to each registration, by
-// its token. An instance that restarts has a new one, and is worth trying again.
+// offers records when a stalled primary last handed over to each registration, keyed by the
+// registration's token. An instance that restarts gets a new token, so it is tried again at once.
 type offers map[claim.Token]time.Time
 
-// next chooses a successor among instances, which are ordered by address. It takes
-// the first after self, so that a term which is passed on reaches every instance.
+// next chooses a successor among instances, which are ordered by address. It takes the first
+// untried one after self, so that repeated handovers reach every instance.
 func (o offers) next(instances []registry.Instance, self string, now time.Time) (registry.Instance, bool) {
 	maps.DeleteFunc(o, func(_ claim.Token, at time.Time) bool { return now.Sub(at) >= offerInterval })
 	after := max(slices.IndexFunc(instances, func(i registry.Instance) bool { return i.Address > self }), 0)

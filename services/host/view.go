@@ -10,44 +10,44 @@ import (
 	"github.com/tenure/tenure/libs/claim/election"
 )
 
-// trustTime is how long one answer from etcd vouches for the view. The monitor
-// reports a failure sooner, unless the whole process was paused.
-const trustTime = lookInterval + 2*lookLimit
+// maxViewAge is how long the view is trusted after a successful poll. The monitor normally reports
+// a failure sooner; this limit matters when the whole process was paused.
+const maxViewAge = pollInterval + 2*pollTimeout
 
 var (
 	errFull      = errors.New("etcd is full (alarm NOSPACE), so no instance can stay the primary until space is freed")
-	errOutOfDate = errors.New("cannot reach etcd: its last answer is out of date")
+	errOutOfDate = errors.New("cannot reach etcd: it has not answered recently")
 )
 
-// A view is what an instance has heard from etcd, and decides what the instance
-// may tell its clients. It has no clock and makes no request.
+// A view is what an instance last learned from etcd. It decides which primary the instance may
+// report to clients. It reads no clock and sends no requests.
 type view struct {
 	recorded  election.Primary // as last seen in etcd
-	confirmed time.Time        // when the monitor's last successful look began
-	failure   error            // of the monitor's last look
+	confirmed time.Time        // when the last successful poll began
+	failure   error            // the error of the last poll, or nil
 }
 
-// doubt returns why the instance cannot vouch for the recorded primary, or nil.
-func (v view) doubt(now time.Time) error {
+// problem returns why the recorded primary cannot be trusted, or nil if it can.
+func (v view) problem(now time.Time) error {
 	switch {
 	case errors.Is(v.failure, rpctypes.ErrNoSpace):
 		return errFull
 	case v.failure != nil:
 		return fmt.Errorf("cannot reach etcd: %w", v.failure)
-	case now.Sub(v.confirmed) > trustTime:
+	case now.Sub(v.confirmed) > maxViewAge:
 		return errOutOfDate
 	default:
 		return nil
 	}
 }
 
-// primary returns whom the instance may name. self has a token only during the
-// instance's own term, which it knows better than any watch does.
+// primary returns the primary that the instance may report. self has a token only during the
+// instance's own term, and then overrides the recorded primary, which may lag behind.
 func (v view) primary(self election.Primary, now time.Time) election.Primary {
 	switch {
 	case self.Held():
 		return self
-	case v.recorded.Address == self.Address || v.doubt(now) != nil:
+	case v.recorded.Address == self.Address || v.problem(now) != nil:
 		return election.Primary{}
 	default:
 		return v.recorded

@@ -38,8 +38,8 @@ func redirect(f *hosttest.Fixture, conn *grpc.ClientConn) (string, *hostpb.NotLe
 	return s.Message(), detail
 }
 
-// namesNobody requires that no RPC names a primary, and that each gives the reason.
-func namesNobody(f *hosttest.Fixture, conn *grpc.ClientConn, reason string) {
+// reportsNoPrimary requires that no RPC names a primary, and that each gives the reason.
+func reportsNoPrimary(f *hosttest.Fixture, conn *grpc.ClientConn, reason string) {
 	f.Helper()
 	if view := describe(f, conn); view.GetPrimary() != nil || !strings.Contains(view.String(), reason) || len(view.GetInstances()) == 0 {
 		f.Errorf("Describe gave %v", view)
@@ -75,8 +75,8 @@ func TestInstanceThatIsCutOffNamesNoPrimary(t *testing.T) {
 			link.Cut()
 			defer link.Heal()
 			awaitUnready(f, h, "cannot reach etcd")
-			h.Await("claim lost") // Any term of its own is shorter than its registration.
-			if namesNobody(f, conn, "cannot reach etcd"); t.Failed() {
+			h.Await("claim lost") // Its term, if it had one, expired before its registration did.
+			if reportsNoPrimary(f, conn, "cannot reach etcd"); t.Failed() {
 				return
 			}
 			watchUntil(false)
@@ -94,7 +94,7 @@ func TestEveryInstanceSaysThatEtcdIsFull(t *testing.T) {
 	primary.Await("term ended")
 	for _, h := range []*hosttest.Host{primary, standby} {
 		awaitUnready(f, h, "etcd is full")
-		namesNobody(f, h.Dial(), "etcd is full")
+		reportsNoPrimary(f, h.Dial(), "etcd is full")
 	}
 
 	f.OK(f.Etcd.Free(f.Ctx))
@@ -105,7 +105,7 @@ func TestEveryInstanceSaysThatEtcdIsFull(t *testing.T) {
 	}
 }
 
-// A key that is missing for one read and back for the next is what a stale read looks like.
+// Simulate a stale read: the key is missing for one read, and back for the next.
 func TestOneReadWithoutTheIdentityIsNotFatal(t *testing.T) {
 	const key = "/tenure/toy/id"
 	f := hosttest.New(t, claimtest.Config{})
@@ -123,7 +123,7 @@ func TestOneReadWithoutTheIdentityIsNotFatal(t *testing.T) {
 	f.OK(err)
 	letGo()
 
-	// If the second read has timed out meanwhile, it is the next look that finds the key.
+	// If the second read has timed out meanwhile, the monitor's next poll finds the key.
 	h.Await("(?s)reading it again.*(read was out of date|etcd is available again)")
 	h.Stop()
 	f.OK(h.Wait())

@@ -18,7 +18,8 @@ import (
 	"github.com/tenure/tenure/services/scheduling/placement"
 )
 
-// pageBytes is where a list is cut, so that it holds the lock only briefly.
+// pageBytes is the size at which a page of a list ends, so that a request holds the lock only
+// briefly.
 const pageBytes = 128 << 10
 
 // listedDisputes is how many disputes ListMoves describes.
@@ -30,7 +31,7 @@ func (s *service) read(clusterID uint64, f func(*placement.Cluster, time.Time) e
 	if err != nil {
 		return err
 	}
-	return p.with(func(now time.Time) error { return f(p.cluster, now) })
+	return p.withCluster(func(now time.Time) error { return f(p.cluster, now) })
 }
 
 func (s *service) GetRegion(_ context.Context, req *pb.GetRegionRequest) (*pb.GetRegionResponse, error) {
@@ -48,8 +49,8 @@ func (s *service) GetRegion(_ context.Context, req *pb.GetRegionRequest) (*pb.Ge
 		if resp.Region != nil {
 			return nil
 		}
-		if unheard := c.Unheard(now); unheard != "" {
-			return status.Errorf(codes.Unavailable, "%s has not been reported, but %s", what, unheard)
+		if missing := c.MissingReports(now); missing != "" {
+			return status.Errorf(codes.Unavailable, "%s has not been reported, but %s", what, missing)
 		}
 		return status.Errorf(codes.NotFound, "%s has not been reported", what)
 	})
@@ -76,7 +77,7 @@ func (s *service) ListStores(_ context.Context, req *pb.ListStoresRequest) (*pb.
 		return nil, err
 	}
 	resp := &pb.ListStoresResponse{}
-	return resp, p.with(func(now time.Time) error {
+	return resp, p.withCluster(func(now time.Time) error {
 		size := 0
 		for store := range p.cluster.Stores(req.GetAfterId()+1, now) {
 			if size >= pageBytes || req.GetAfterId() == math.MaxUint64 {
@@ -156,7 +157,8 @@ func (s *service) DrainStore(ctx context.Context, req *pb.DrainStoreRequest) (*p
 	return resp, err
 }
 
-// audit logs who asked for a change that ended with err, unless it was refused.
+// audit logs a change together with its caller. err is the result of the change; a change that was
+// refused is not logged.
 func (p *primary) audit(ctx context.Context, err error, action string, what slog.Attr) {
 	caller := slog.String("caller", host.Caller(ctx))
 	if err == nil {

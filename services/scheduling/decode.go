@@ -13,8 +13,9 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// The repeated fields of a heartbeat, and the field that leads to one. An empty element
-// takes two bytes to send and up to 130 once decoded. No other request has such a field.
+// The field numbers of a heartbeat's repeated fields, and of store, which contains one. They are
+// counted before decoding, because an empty element takes two bytes on the wire and up to 130 in
+// memory. No other request has a repeated field.
 var (
 	storeField   = fieldNumber(&pb.HeartbeatRequest{}, "store")
 	regionsField = fieldNumber(&pb.HeartbeatRequest{}, "regions")
@@ -39,8 +40,8 @@ func nextHeartbeat(stream pb.SchedulingService_HeartbeatServer) (*pb.HeartbeatRe
 	return req, nil
 }
 
-// A checkedHeartbeat wraps a request to give it another Unmarshal, which is how it sees
-// the bytes in gRPC's buffer. A codec could too, but would apply to the whole server.
+// A checkedHeartbeat wraps a request to override its Unmarshal, and so sees the raw bytes in gRPC's
+// buffer. A custom codec could do that too, but would apply to the whole server.
 type checkedHeartbeat struct {
 	protoreflect.Message
 	// refusal is not returned by Unmarshal, because gRPC would report it as Internal.
@@ -70,9 +71,9 @@ func unmarshalHeartbeat(encoded []byte, into proto.Message) error {
 	return nil
 }
 
-// checkHeartbeat counts the elements of an encoded heartbeat, and allocates nothing.
-// Peers are limited for the request as a whole, so that a region with a few too many is
-// refused by itself.
+// checkHeartbeat counts the repeated elements of an encoded heartbeat, without allocating. It
+// limits peers only for the request as a whole. A region with a few too many peers is then refused
+// on its own later, without ending the stream.
 func checkHeartbeat(encoded []byte) error {
 	const maxPeers = pb.MaxRegionsInRequest * pb.MaxPeers
 	var regions, peers, labels int
@@ -106,8 +107,8 @@ func count(encoded []byte, field protowire.Number) (n int) {
 	return n
 }
 
-// nextMessage returns the next field that is encoded as a message would be, and what
-// follows it. The number is zero at the end, and at damage, where decoding stops too.
+// nextMessage returns the next length-delimited field, and the bytes after it. The field number is
+// zero at the end of the input, and at malformed input, where the real decoder stops too.
 func nextMessage(encoded []byte) (_ protowire.Number, content, rest []byte) {
 	for len(encoded) > 0 {
 		number, kind, tagSize := protowire.ConsumeTag(encoded)

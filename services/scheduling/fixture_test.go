@@ -23,7 +23,8 @@ type fixture struct{ *hosttest.Fixture }
 
 func newFixture(t *testing.T) fixture { return fixture{hosttest.New(t, claimtest.Config{})} }
 
-// An instance is a host, with a client that follows its cluster and one that does not.
+// An instance is a running host with two clients. Client follows the primary, and direct calls only
+// this instance.
 type instance struct {
 	*hosttest.Host
 	*client.Client
@@ -60,7 +61,7 @@ func (f fixture) stored(name string) string {
 	return string(resp.Kvs[0].Value)
 }
 
-// A stream is a store whose every message the test writes.
+// A stream is a store's heartbeat stream, on which the test sends each message itself.
 type stream struct {
 	pb.SchedulingService_HeartbeatClient
 	f     fixture
@@ -120,7 +121,7 @@ func (s stream) count(replicas uint64) {
 	}
 }
 
-// region is led by the first of its voters.
+// region returns a region that the first of its voters leads.
 func region(id uint64, start, end string, voters ...uint64) *pb.Region {
 	r := &pb.Region{Id: id, StartKey: []byte(start), EndKey: []byte(end), Epoch: &pb.Epoch{Version: 1, ConfVersion: 1}, LeaderStoreId: voters[0]}
 	for _, store := range voters {

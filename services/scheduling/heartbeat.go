@@ -16,7 +16,7 @@ import (
 	"github.com/tenure/tenure/services/scheduling/placement"
 )
 
-// outboxSize is above the most moves that a store can lead.
+// outboxSize is larger than the highest number of moves that a store can lead at once.
 const outboxSize = 128
 
 // A session is one store's stream.
@@ -29,7 +29,7 @@ type session struct {
 	end              context.CancelCauseFunc
 }
 
-// offer queues a response, unless the store has fallen behind.
+// offer queues a response without blocking. It returns false if the queue is full.
 func (s *session) offer(resp *pb.HeartbeatResponse) bool {
 	select {
 	case s.outbox <- resp:
@@ -39,7 +39,7 @@ func (s *session) offer(resp *pb.HeartbeatResponse) bool {
 	}
 }
 
-// put queues a response, or nil for the end, however long that takes.
+// put queues a response, and waits for room if necessary. A nil response ends the stream.
 func (s *session) put(resp *pb.HeartbeatResponse) {
 	select {
 	case s.outbox <- resp:
@@ -56,7 +56,7 @@ func (s *service) Heartbeat(stream pb.SchedulingService_HeartbeatServer) error {
 	if err != nil {
 		return err
 	}
-	// Were zero taken, every store that leaves it out would pass for one process.
+	// Refuse zero: all stores that leave the field unset would look like the same process.
 	if first.GetIncarnation() == 0 {
 		return status.Error(codes.InvalidArgument, "the first request has no incarnation: choose a random one for each run of the store")
 	}
@@ -67,7 +67,8 @@ func (s *service) Heartbeat(stream pb.SchedulingService_HeartbeatServer) error {
 		return err
 	}
 
-	// Only returning from here frees a Send or a Recv that is stuck.
+	// Send and receive in goroutines, because only returning from the handler unblocks a stuck Send
+	// or Recv.
 	go func() { sess.end(p.send(sess, stream)) }()
 	go func() { sess.end(p.receive(sess, stream, first)) }()
 	select {
@@ -81,7 +82,8 @@ func (s *service) Heartbeat(stream pb.SchedulingService_HeartbeatServer) error {
 	}
 }
 
-// admit makes sess the holder of a store's id, or takes the holder's new description.
+// admit makes sess the holder of a store's id. If it is the holder already, admit updates the
+// store's description.
 func (p *primary) admit(sess *session, store *pb.Store) error {
 	id := store.GetId()
 	propose := func(now time.Time) (placement.Record, error) {
@@ -92,16 +94,17 @@ func (p *primary) admit(sess *session, store *pb.Store) error {
 			return placement.Record{}, errors.New("a store's id and address cannot change within a stream")
 		}
 		record, err := p.cluster.Admit(store, now)
-		// A restart and a duplicate look alike, until the holder falls silent or does not.
+		// A restarted store and a duplicate look alike. So refuse the new process for now: if it is
+		// a restart, the old stream will end or fall silent.
 		if holder := p.sessions[id]; err == nil && holder != nil && holder.incarnation != sess.incarnation &&
 			p.cluster.Store(id, now).GetSilentFor().AsDuration() < p.cluster.Settings().DisconnectAfter {
 			err = status.Errorf(codes.Unavailable, "another process is reporting as store %d from %s", id, store.GetAddress())
 		}
 		return record, err
 	}
-	seat := func(record placement.Record, now time.Time) {
+	attach := func(record placement.Record, now time.Time) {
 		if sess.ctx.Err() != nil {
-			return // It left during the write.
+			return // The stream ended during the write.
 		}
 		p.cluster.HearStore(id, store.GetCapacityBytes(), now)
 		if holder := p.sessions[id]; holder != sess {
@@ -115,13 +118,13 @@ func (p *primary) admit(sess *session, store *pb.Store) error {
 		sess.store, p.sessions[id] = store, sess
 	}
 
-	// A store that only reconnects or changes its capacity needs no write, and must
-	// not queue behind someone else's.
+	// A store that only reconnects or changes its capacity needs no write to etcd, so it must not
+	// wait behind another write.
 	stored := false
-	if err := p.with(func(now time.Time) error {
+	if err := p.withCluster(func(now time.Time) error {
 		record, err := propose(now)
 		if stored = err == nil && p.cluster.Stored(record); stored {
-			seat(record, now)
+			attach(record, now)
 		}
 		return err
 	}); stored || err != nil {
@@ -129,7 +132,7 @@ func (p *primary) admit(sess *session, store *pb.Store) error {
 	}
 	return change(p, propose, p.storage.saveRecord, func(record placement.Record, now time.Time) {
 		p.cluster.Apply(record, now)
-		seat(record, now)
+		attach(record, now)
 	})
 }
 
@@ -142,7 +145,7 @@ func (p *primary) leave(sess *session) {
 	}
 }
 
-// response returns what every response has. p.mu is held.
+// response returns a response with the fields that are always set. The caller holds p.mu.
 func (p *primary) response() *pb.HeartbeatResponse {
 	return &pb.HeartbeatResponse{Token: int64(p.term.Token()), Interval: durationpb.New(p.cluster.Settings().Interval())}
 }
@@ -178,7 +181,7 @@ func (p *primary) receive(sess *session, stream pb.SchedulingService_HeartbeatSe
 		}
 	}
 	if errors.Is(err, io.EOF) {
-		// The store has had its say, and may be waiting for its refusals.
+		// The store has closed its side. Send the queued refusals before ending the stream.
 		sess.put(nil)
 		<-sess.ctx.Done()
 	}
@@ -187,9 +190,9 @@ func (p *primary) receive(sess *session, stream pb.SchedulingService_HeartbeatSe
 
 func (p *primary) hear(sess *session, req *pb.HeartbeatRequest) error {
 	var refusals []*pb.HeartbeatResponse
-	if err := p.with(func(now time.Time) error {
-		// The guard of the store's id: a stream that was replaced has ended, under
-		// this same lock, and may still have requests on their way.
+	if err := p.withCluster(func(now time.Time) error {
+		// This guards the store's id. A stream that was replaced may still have requests in flight,
+		// but it was ended under this same lock, so they are dropped here.
 		if err := context.Cause(sess.ctx); err != nil {
 			return err
 		}
@@ -216,15 +219,15 @@ func (p *primary) hear(sess *session, req *pb.HeartbeatRequest) error {
 	}); err != nil {
 		return err
 	}
-	// No refusal is dropped: a store that does not read them holds up only itself.
+	// Refusals are never dropped. A store that does not read them blocks only its own stream.
 	for _, resp := range refusals {
 		sess.put(resp)
 	}
 	return nil
 }
 
-// requestInventory passes a request on, if the store has a stream. The cluster repeats
-// it until it is answered. p.mu is held.
+// requestInventory sends a request to its store, if the store has a stream. The cluster repeats the
+// request until it is answered. The caller holds p.mu.
 func (p *primary) requestInventory(request *placement.InventoryRequest) {
 	switch sess := p.sessions[request.Store]; {
 	case sess == nil:

@@ -16,10 +16,10 @@ import (
 	"github.com/tenure/tenure/services/scheduling/placement"
 )
 
-// roundInterval is how often the cluster is asked to decide.
+// roundInterval is how often a scheduling round runs.
 const roundInterval = 100 * time.Millisecond
 
-// A primary is all that the service holds in memory, for one term.
+// A primary holds all of the service's in-memory state for one term.
 type primary struct {
 	in   *host.Instance
 	term *election.Term
@@ -27,8 +27,8 @@ type primary struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
 
-	// writing is a lock, held from proposing a change, over storing it, to applying
-	// it. It is taken before mu, which is never held while waiting for etcd.
+	// writing is a lock that is held while a change is proposed, stored and applied. It is taken
+	// before mu. mu is never held while waiting for etcd.
 	writing chan struct{}
 	storage *storage
 
@@ -57,24 +57,24 @@ func newPrimary(ctx context.Context, in *host.Instance, term *election.Term) (*p
 	return p, nil
 }
 
-// run decides in rounds until the term ends.
+// run runs scheduling rounds until the term ends.
 func (p *primary) run() error {
 	defer p.abandonMoves()
 	defer p.observe()()
-	// A write that is under way ends before the term is released.
+	// Wait for a write in progress before the term is released.
 	defer func() {
 		p.writing <- struct{}{}
 		p.stop(nil)
 		<-p.writing
 	}()
 
-	var keeper sync.WaitGroup
-	defer keeper.Wait()
-	keeper.Go(func() { p.every(roundInterval, p.saveDue) })
+	var saver sync.WaitGroup
+	defer saver.Wait()
+	saver.Go(func() { p.every(roundInterval, p.saveDue) })
 
 	heldBack := "the term has just begun"
 	p.every(roundInterval, func() {
-		_ = p.with(func(now time.Time) error { // The next round will not come if the term is over.
+		_ = p.withCluster(func(now time.Time) error { // It fails only when the term is over.
 			p.cluster.Decide(now)
 			if reason := p.cluster.HeldBack(now); (reason == "") != (heldBack == "") {
 				heldBack = reason
@@ -102,9 +102,9 @@ func (p *primary) every(interval time.Duration, f func()) {
 	}
 }
 
-// with is the only way to the cluster. It runs f, passes on what that caused, and
-// returns f's error as a gRPC status.
-func (p *primary) with(f func(now time.Time) error) error {
+// withCluster is the only way to access p.cluster. It runs f under the lock, dispatches the events
+// that f caused, and returns f's error as a gRPC status.
+func (p *primary) withCluster(f func(now time.Time) error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
@@ -114,7 +114,8 @@ func (p *primary) with(f func(now time.Time) error) error {
 	for _, event := range p.cluster.Events() {
 		p.dispatch(event)
 	}
-	// After, not before: an answer must be from a time when there was no successor.
+	// Check the term after f, not before: the answer must date from a time when there was no
+	// successor yet.
 	if p.term.Check() != nil {
 		return p.in.NotLeader()
 	}
@@ -159,8 +160,9 @@ func asStatus(err error) error {
 
 type writeError struct{ error }
 
-// change stores what propose returns, and then applies it. The caller's context has
-// no say: were a write abandoned, memory and etcd could differ for the whole term.
+// change stores the value that propose returns in etcd, and then applies it in memory. It ignores
+// the caller's context: if a write were abandoned, memory and etcd could differ for the rest of the
+// term.
 func change[T placement.Settings | placement.Record](
 	p *primary, propose func(time.Time) (T, error), save func(context.Context, T) error, apply func(T, time.Time),
 ) error {
@@ -168,10 +170,10 @@ func change[T placement.Settings | placement.Record](
 	case p.writing <- struct{}{}:
 		defer func() { <-p.writing }()
 	case <-p.in.Stalled():
-		return p.in.NotLeader() // It says why the write ahead of this one is stuck.
+		return p.in.NotLeader() // The error says why the write in progress is stuck.
 	}
 	var value T
-	if err := p.with(func(now time.Time) (err error) {
+	if err := p.withCluster(func(now time.Time) (err error) {
 		value, err = propose(now)
 		return err
 	}); err != nil {
@@ -180,18 +182,19 @@ func change[T placement.Settings | placement.Record](
 	err := save(p.ctx, value)
 	if err != nil {
 		p.stop(writeError{err})
-	} else if err = p.with(func(now time.Time) error { apply(value, now); return nil }); err == nil {
+	} else if err = p.withCluster(func(now time.Time) error { apply(value, now); return nil }); err == nil {
 		return nil
 	}
 	return errOutcomeUnknown
 }
 
-// errOutcomeUnknown is not NotLeader, which promises that the call had no effect.
+// errOutcomeUnknown is returned instead of NotLeader, which promises that the call had no effect.
 var errOutcomeUnknown = status.Error(codes.Unavailable, "the term ended during the write, which may have been stored")
 
 var errNothingDue = status.Error(codes.NotFound, "no record is due")
 
-// saveDue stores which stores are down, and removes those that are drained.
+// saveDue stores the records that time or reports have changed: stores that went down or came back,
+// and drained stores, which it removes.
 func (p *primary) saveDue() {
 	due := func(now time.Time) (placement.Record, error) {
 		if record, ok := p.cluster.Due(now); ok {
@@ -211,8 +214,8 @@ func (p *primary) saveDue() {
 	}
 }
 
-// applyRecord takes a stored record, and ends the stream of a store that it removes.
-// p.mu is held.
+// applyRecord applies a stored record. If the record removes a store, it ends that store's stream.
+// The caller holds p.mu.
 func (p *primary) applyRecord(record placement.Record, now time.Time) {
 	p.cluster.Apply(record, now)
 	if s := p.sessions[record.ID]; s != nil && record.Phase == placement.Removed {

@@ -12,13 +12,13 @@ import (
 	"github.com/tenure/tenure/services/internal/hosttest"
 )
 
-// A lender gives its terms to the test.
-type lender struct {
+// A termLender is a service that hands its terms to the test.
+type termLender struct {
 	*service
 	terms chan *election.Term
 }
 
-func (l *lender) Lead(ctx context.Context, term *election.Term) error {
+func (l *termLender) Lead(ctx context.Context, term *election.Term) error {
 	l.terms <- term
 	<-ctx.Done()
 	return nil
@@ -26,7 +26,7 @@ func (l *lender) Lead(ctx context.Context, term *election.Term) error {
 
 // borrowTerm starts a host whose service does nothing with its term.
 func borrowTerm(t *testing.T) (*hosttest.Fixture, *host.Instance, *election.Term) {
-	f, l, spec := hosttest.New(t, claimtest.Config{}), &lender{terms: make(chan *election.Term, 9)}, Spec()
+	f, l, spec := hosttest.New(t, claimtest.Config{}), &termLender{terms: make(chan *election.Term, 9)}, Spec()
 	spec.New = func(_ context.Context, in *host.Instance) (host.Service, error) {
 		l.service = &service{in: in}
 		return l, nil
@@ -36,9 +36,9 @@ func borrowTerm(t *testing.T) (*hosttest.Fixture, *host.Instance, *election.Term
 	return f, l.in, term
 }
 
-// unaware returns a primary whose context outlasts its term, as just after a pause, and the
-// session of its store 1.
-func unaware(t *testing.T) (_ *primary, _ *session, endTerm func()) {
+// pausedPrimary returns a primary that does not notice the end of its term, as just after a pause.
+// It also returns the session of its store 1.
+func pausedPrimary(t *testing.T) (_ *primary, _ *session, endTerm func()) {
 	f, in, term := borrowTerm(t)
 	p, err := newPrimary(f.Ctx, in, term)
 	f.OK(err)
@@ -63,7 +63,7 @@ func (s *countingStream) Send(*pb.HeartbeatResponse) error {
 }
 
 func TestFormerPrimaryNeitherAnswersNorSendsWhatItHadQueued(t *testing.T) {
-	p, sess, endTerm := unaware(t)
+	p, sess, endTerm := pausedPrimary(t)
 	sess.put(p.response())
 	sess.put(nil)
 	endTerm()
@@ -78,7 +78,7 @@ func TestFormerPrimaryNeitherAnswersNorSendsWhatItHadQueued(t *testing.T) {
 }
 
 func TestReportOnAReplacedStreamIsDropped(t *testing.T) {
-	p, replaced, _ := unaware(t)
+	p, replaced, _ := pausedPrimary(t)
 	newer := &session{outbox: make(chan *pb.HeartbeatResponse, outboxSize), ctx: t.Context()}
 	if err := p.admit(newer, replaced.store); err != nil {
 		t.Fatal(err)

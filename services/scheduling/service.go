@@ -20,11 +20,11 @@ func Spec() host.Spec {
   scheduling --name scheduling-1
   scheduling --name scheduling-2 --listen-addr 127.0.0.1:3480
 
-  # Its own settings are stored, and the same for all instances
+  # Scheduling settings are stored in etcd, and shared by all instances
   tenure scheduling --replicas 5`,
 		DefaultPort: 3479,
 		New: func(ctx context.Context, in *host.Instance) (host.Service, error) {
-			// A standby that could never lead should say so now.
+			// Fail at start-up if the stored state is unusable, not when this standby is elected.
 			_, _, err := newStorage(in, in.Etcd().Txn).load(ctx)
 			return &service{in: in}, err
 		},
@@ -51,7 +51,8 @@ func (s *service) Lead(ctx context.Context, term *election.Term) error {
 	return p.run()
 }
 
-// serving returns the primary that a request is for, or the gRPC error.
+// serving returns the primary that should serve a request. It returns a gRPC error if this instance
+// is a standby or belongs to another cluster.
 func (s *service) serving(clusterID uint64) (*primary, error) {
 	if err := s.in.CheckCluster(clusterID); err != nil {
 		return nil, err

@@ -130,7 +130,7 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 		t.Errorf("stored %s", got)
 	}
 
-	// One bad region costs neither the stream nor its neighbours.
+	// One bad region does not end the stream, or affect the other regions in the request.
 	store := f.connect(a, 1)[1]
 	store.report(region(1, "z", "a", 1), region(2, "", "", 1))
 	f.OK(store.CloseSend())
@@ -149,7 +149,7 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 	f.refused(err, codes.InvalidArgument, "has 1025 regions")
 }
 
-func TestListsComeWholeInPages(t *testing.T) {
+func TestPagedListsAreComplete(t *testing.T) {
 	f := newFixture(t)
 	a := f.start("a")
 	const n = 40
@@ -187,8 +187,8 @@ func TestStoreThatDoesNotReadBlocksNobody(t *testing.T) {
 	f.OK(err)
 	stores := f.connect(a, 3)
 
-	// Store 1 earns refusals until gRPC's buffers and its queue are full. The service
-	// then stops reading from it, and so finds it silent.
+	// Store 1 sends bad reports and never reads the refusals, until gRPC's buffers and its queue
+	// are full. The service then stops reading from it, and so sees it as silent.
 	flood := &pb.HeartbeatRequest{}
 	for range 1000 {
 		flood.Regions = append(flood.Regions, region(1, strings.Repeat("z", 40), "a", 1))
@@ -258,7 +258,7 @@ func TestLateWriteOfTheSameTermDoesNotUndoALaterOne(t *testing.T) {
 	f.replicasAre(a, 7)
 }
 
-func TestWriteIsSeenThroughWhenItsReplyAndItsCallerAreLost(t *testing.T) {
+func TestWriteCompletesWhenItsReplyAndItsCallerAreLost(t *testing.T) {
 	f := newFixture(t)
 	link, viaLink := f.Link()
 	a := f.start("a", viaLink)

@@ -12,8 +12,8 @@ import (
 	"github.com/tenure/tenure/services/internal/hosttest"
 )
 
-// stickWrite starts an instance that is left waiting for a write of the settings.
-func (f fixture) stickWrite(name string) (_ instance, letGo func()) {
+// startWithStuckWrite starts an instance whose write of the settings never gets an answer.
+func (f fixture) startWithStuckWrite(name string) (_ instance, letGo func()) {
 	link, viaLink := f.Link()
 	in := f.start(name, viaLink)
 	f.connect(in, 2)
@@ -26,7 +26,7 @@ func (f fixture) stickWrite(name string) (_ instance, letGo func()) {
 
 func TestReportsDoNotWaitForAWriteThatIsStuck(t *testing.T) {
 	f := newFixture(t)
-	a, _ := f.stickWrite("a")
+	a, _ := f.startWithStuckWrite("a")
 	stores := f.connect(a, 2)
 	grown := describe(2)
 	grown.CapacityBytes *= 2
@@ -37,7 +37,7 @@ func TestReportsDoNotWaitForAWriteThatIsStuck(t *testing.T) {
 
 func TestPrimaryThatCannotSaveSaysWhyUntilItCan(t *testing.T) {
 	f := newFixture(t)
-	a, letGo := f.stickWrite("a")
+	a, letGo := f.startWithStuckWrite("a")
 	const why = "the primary cannot serve: save a change"
 	f.refused(f.setReplicas(f.Ctx, a, 7), codes.Unavailable, why)
 	_, err := f.open(a, &pb.HeartbeatRequest{Store: describe(3), Incarnation: 1})
@@ -51,7 +51,7 @@ func TestPrimaryThatCannotSaveSaysWhyUntilItCan(t *testing.T) {
 
 func TestPrimaryThatCannotSaveHandsOver(t *testing.T) {
 	f := newFixture(t)
-	a, _ := f.stickWrite("a")
+	a, _ := f.startWithStuckWrite("a")
 	b := f.start("b")
 	_, err := a.UpdateSettings(f.Ctx, &pb.Settings{Replicas: new(uint32(7))})
 	f.OK(err)

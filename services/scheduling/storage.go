@@ -33,7 +33,7 @@ type storedRecord struct {
 // storage keeps the settings and the stores' records in etcd.
 type storage struct {
 	in *host.Instance
-	// txn is the term's, or a plain one for reading.
+	// txn is the term's guarded transaction, or a plain one for reading.
 	txn   func(context.Context) clientv3.Txn
 	known map[string]version // by key
 }
@@ -60,36 +60,37 @@ func (s *storage) load(ctx context.Context) (settings placement.Settings, record
 	}
 	settings = placement.Defaults()
 	for _, kv := range resp.Responses[0].GetResponseRange().Kvs {
-		settings, err = s.takeSettings(kv)
+		settings, err = s.decodeSettings(kv)
 	}
 	errs := []error{err}
 	for _, kv := range resp.Responses[1].GetResponseRange().Kvs {
-		record, err := s.takeRecord(kv)
+		record, err := s.decodeRecord(kv)
 		records, errs = append(records, record), append(errs, err)
 	}
 	return settings, records, errors.Join(errs...)
 }
 
-func (s *storage) takeSettings(kv *mvccpb.KeyValue) (placement.Settings, error) {
+func (s *storage) decodeSettings(kv *mvccpb.KeyValue) (placement.Settings, error) {
 	stored := storedSettings{Settings: placement.Defaults()}
 	err := json.Unmarshal(kv.Value, &stored)
-	return stored.Settings, s.take(kv, stored.Version, err == nil && stored.Validate() == nil)
+	return stored.Settings, s.remember(kv, stored.Version, err == nil && stored.Validate() == nil)
 }
 
-func (s *storage) takeRecord(kv *mvccpb.KeyValue) (placement.Record, error) {
+func (s *storage) decodeRecord(kv *mvccpb.KeyValue) (placement.Record, error) {
 	var r storedRecord
-	sound := json.Unmarshal(kv.Value, &r) == nil && r.ID != 0 && string(kv.Key) == s.recordKey(r.ID) &&
+	valid := json.Unmarshal(kv.Value, &r) == nil && r.ID != 0 && string(kv.Key) == s.recordKey(r.ID) &&
 		slices.Contains([]placement.Phase{placement.Serving, placement.Draining, placement.Removed}, r.Phase)
-	return r.Record, s.take(kv, r.Version, sound)
+	return r.Record, s.remember(kv, r.Version, valid)
 }
 
-// take notes what a key holds, so that a save may replace it, unless that is unusable.
-func (s *storage) take(kv *mvccpb.KeyValue, format int, sound bool) error {
+// remember records a key's value and revision, so that a later save can replace it. It returns an
+// error if the value is damaged or has a newer format.
+func (s *storage) remember(kv *mvccpb.KeyValue, format int, valid bool) error {
 	switch {
 	case format > formatVersion:
 		return fmt.Errorf("%q has format %d, and this release reads only %d", kv.Key, format, formatVersion)
-	case !sound || format != formatVersion:
-		return fmt.Errorf("%q is damaged (%.200q): put it right, or delete it", kv.Key, kv.Value)
+	case !valid || format != formatVersion:
+		return fmt.Errorf("%q is damaged (%.200q): repair it or delete it", kv.Key, kv.Value)
 	default:
 		s.known[string(kv.Key)] = version{string(kv.Value), kv.ModRevision}
 		return nil
@@ -98,16 +99,16 @@ func (s *storage) take(kv *mvccpb.KeyValue, format int, sound bool) error {
 
 func (s *storage) saveSettings(ctx context.Context, settings placement.Settings) error {
 	value, _ := json.Marshal(storedSettings{formatVersion, settings}) //nolint:errchkjson // Numbers always encode.
-	return save(ctx, s, s.in.Key("settings"), string(value), s.takeSettings)
+	return save(ctx, s, s.in.Key("settings"), string(value), s.decodeSettings)
 }
 
 func (s *storage) saveRecord(ctx context.Context, record placement.Record) error {
 	value, _ := json.Marshal(storedRecord{formatVersion, record}) //nolint:errchkjson // Strings always encode.
-	return save(ctx, s, s.recordKey(record.ID), string(value), s.takeRecord)
+	return save(ctx, s, s.recordKey(record.ID), string(value), s.decodeRecord)
 }
 
-// save returns once key is known to hold value. After an error nobody knows.
-func save[T placement.Settings | placement.Record](ctx context.Context, s *storage, key, value string, take func(*mvccpb.KeyValue) (T, error)) error {
+// save returns nil once key is known to hold value. After an error, the outcome is unknown.
+func save[T placement.Settings | placement.Record](ctx context.Context, s *storage, key, value string, decode func(*mvccpb.KeyValue) (T, error)) error {
 	for s.known[key].value != value {
 		resp, err := s.swap(ctx, key, value)
 		switch {
@@ -123,10 +124,10 @@ func save[T placement.Settings | placement.Record](ctx context.Context, s *stora
 		case resp.Succeeded:
 			s.known[key] = version{value, resp.Header.Revision}
 		default:
-			// Another copy landed first, or someone else wrote the key.
+			// A hedged copy of this request was applied first, or someone else wrote the key.
 			delete(s.known, key)
 			for _, kv := range resp.Responses[0].GetResponseRange().Kvs {
-				if _, err := take(kv); err != nil {
+				if _, err := decode(kv); err != nil {
 					return err
 				}
 			}
@@ -135,8 +136,8 @@ func save[T placement.Settings | placement.Record](ctx context.Context, s *stora
 	return nil
 }
 
-// swap writes key if it is as last known, and otherwise reads it. So the request may be
-// sent twice at once: only one copy can write, and the other reads what that one wrote.
+// swap writes key if its revision is the one last seen, and otherwise reads it. So the request is
+// safe to hedge: only one copy can write, and the other reads what the first one wrote.
 func (s *storage) swap(ctx context.Context, key, value string) (resp *clientv3.TxnResponse, err error) {
 	err = s.in.Essential(ctx, "save a change", func() error {
 		resp, err = claim.Hedge(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {

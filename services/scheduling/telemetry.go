@@ -22,7 +22,7 @@ var (
 	tracer = otel.Tracer(scope)
 	meter  = otel.Meter(scope)
 
-	// The hot path pays for atomic adds; the counter is read when scraped.
+	// The hot path does only atomic adds. The counters are read when metrics are scraped.
 	reportsTaken, reportsStale, reportsDisputed, reportsRefused atomic.Int64
 
 	_, _ = meter.Int64ObservableCounter("tenure.scheduling.reports",
@@ -60,7 +60,8 @@ type refusalLog struct {
 	logged time.Time
 }
 
-// noteRefusal counts a refusal, and logs at most one a second for each store. p.mu is held.
+// noteRefusal counts a refusal, and logs at most one per second for each store. The caller holds
+// p.mu.
 func (p *primary) noteRefusal(store uint64, refusal *pb.Refusal, now time.Time) {
 	log := p.refusals[store]
 	log.count, log.last = log.count+1, refusal
@@ -71,10 +72,10 @@ func (p *primary) noteRefusal(store uint64, refusal *pb.Refusal, now time.Time) 
 	p.refusals[store] = log
 }
 
-// observe feeds the gauges until stop is called.
+// observe registers the callback for the gauges, until stop is called.
 func (p *primary) observe() (stop func()) {
 	registration, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
-		_ = p.with(func(now time.Time) error { // A former primary has nothing to show.
+		_ = p.withCluster(func(now time.Time) error { // A former primary reports no values.
 			var stores, replicas [pb.StoreState_STORE_STATE_REMOVED + 1]int64
 			for s := range p.cluster.Stores(0, now) {
 				stores[s.GetState()]++
@@ -97,7 +98,7 @@ func (p *primary) observe() (stop func()) {
 	return func() { _ = registration.Unregister() }
 }
 
-// traceStart begins a move's trace. p.mu is held, as in the methods below.
+// traceStart begins a move's trace. The caller holds p.mu, as for the other trace methods.
 func (p *primary) traceStart(m *pb.Move) {
 	_, p.spans[m.GetId()] = tracer.Start(p.ctx, "scheduling.move", trace.WithNewRoot(), trace.WithLinks(trace.LinkFromContext(p.ctx)),
 		trace.WithAttributes(
@@ -137,7 +138,7 @@ func (p *primary) traceEnd(m *pb.Move, outcome string) {
 	movesEnded.Add(p.ctx, 1, metric.WithAttributes(attribute.String("reason", m.GetReason().Word()), attribute.String("outcome", outcome)))
 }
 
-// abandonMoves ends the traces of the moves that the next primary will find half done.
+// abandonMoves ends the spans of the moves that are still in progress when the term ends.
 func (p *primary) abandonMoves() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -33,7 +33,8 @@ func (f fixture) countRegions(in instance) (n int) {
 	return n
 }
 
-// flush returns the refusals of what the store has reported so far.
+// flush returns the refusals of everything that the store has reported so far. It sends an invalid
+// region, and reads up to that region's refusal.
 func (s stream) flush() (reasons []string) {
 	s.f.Helper()
 	s.report(region(math.MaxUint64, "z", "a", 1))
@@ -87,7 +88,7 @@ func TestImplausibleReportLeavesTheMapAlone(t *testing.T) {
 			a.Await(`level=WARN msg="report not taken".*` + tc.want)
 			all, err := a.Stores(f.Ctx)
 			f.OK(err)
-			if s := all[tc.store-1]; s.GetRefusals() != 2 { // The other is flush's.
+			if s := all[tc.store-1]; s.GetRefusals() != 2 { // One of the two is for flush's invalid region.
 				t.Errorf("the store is listed as %v", s)
 			}
 		})
@@ -119,7 +120,7 @@ func TestStoreThatOnlyLooksEmptyIsNotRemoved(t *testing.T) {
 	_, err = a.RemoveGone(f.Ctx, 4)
 	f.refused(err, codes.InvalidArgument, "may be running")
 
-	// A store that was built before there were inventories.
+	// Reconnect as a store of an older release, which does not answer inventory requests.
 	_, err = f.open(a, &pb.HeartbeatRequest{Store: describe(4), Incarnation: 1})
 	f.OK(err)
 	f.awaitDrain(a, 4, "does not count its replicas")
@@ -128,7 +129,7 @@ func TestStoreThatOnlyLooksEmptyIsNotRemoved(t *testing.T) {
 	a.Await(`msg="store removed".*store=4 reason="it confirmed`)
 }
 
-func TestAdministratorsAreLogged(t *testing.T) {
+func TestAdministrativeChangesAreLoggedWithTheirCaller(t *testing.T) {
 	f := newFixture(t)
 	a := f.start("a")
 	f.connect(a, 4)

@@ -12,23 +12,23 @@ func span(d time.Duration) tso.Timestamp {
 }
 
 const (
-	// window is how far the bound is kept ahead of the clock. A crash skips what
-	// is left of it.
+	// window is how far the bound is kept ahead of the clock. After a crash, the next primary skips
+	// the unused rest of the window.
 	window = 3 * time.Second
-	// headroom is how far it is kept ahead of timestamps that outrun the clock.
-	// It is no longer than the shortest term, or crashes in a row would push
-	// timestamps ever further ahead.
+	// headroom is how far the bound is kept ahead of timestamps that are themselves ahead of the
+	// clock. It must not exceed the shortest term, or repeated crashes would push timestamps
+	// further and further ahead.
 	headroom = 100 * time.Millisecond
 )
 
-// An allocator is the arithmetic of one term. It has no clock and no lock.
+// An allocator computes the timestamps of one term. It reads no clock and takes no lock.
 type allocator struct {
 	last  tso.Timestamp // everything up to here is used
 	bound tso.Timestamp // saved in etcd; nothing above it may be issued
 }
 
-// take returns the first of count timestamps, or false if the bound is too low.
-// They lie within one millisecond, which PD's clients assume.
+// take returns the first of count timestamps, or false if the bound is too low. The timestamps all
+// lie within one millisecond, which PD's clients assume.
 func (a *allocator) take(now tso.Timestamp, count uint32) (tso.Timestamp, bool) {
 	first := max(a.last+1, now)
 	if first.Logical()+int64(count) > tso.MaxCount {
@@ -42,13 +42,13 @@ func (a *allocator) take(now tso.Timestamp, count uint32) (tso.Timestamp, bool) 
 	return first, true
 }
 
-// overflows reports whether taking count timestamps would begin a millisecond
-// that the clock has not reached.
+// overflows reports whether taking count timestamps would overflow the counter into a millisecond
+// that the clock has not reached yet.
 func (a *allocator) overflows(now tso.Timestamp, count uint32) bool {
 	return a.last >= now && a.last.Logical()+int64(count) >= tso.MaxCount
 }
 
-// nextBound returns the bound to save, and whether it is time to.
+// nextBound returns the next bound to save, and whether a save is due.
 func (a *allocator) nextBound(now tso.Timestamp) (tso.Timestamp, bool) {
 	due := a.bound < max(now+span(window*2/3), a.last+span(headroom/2))
 	return max(a.bound, now+span(window), a.last+span(headroom)), due

@@ -14,7 +14,7 @@ func TestPrimaryAndStandbyDoNotLogInWhileTheirTokensLast(t *testing.T) {
 	link, viaLink := f.Link()
 	var logins, pulses atomic.Int64
 	isPulse := claimtest.Writes("/tenure/tso/primary")
-	link.Hold(func(r claimtest.Request) bool { // It only counts.
+	link.Hold(func(r claimtest.Request) bool { // It counts requests, and holds none.
 		if r.Method == "/etcdserverpb.Auth/Authenticate" {
 			logins.Add(1)
 		} else if isPulse(r) {

@@ -11,11 +11,12 @@ import (
 	"github.com/tenure/tenure/libs/claim/election"
 )
 
-// withAllocate passes use the server's path for one timestamp, in a real term.
+// withAllocate starts a real term, and gives use a function that allocates one timestamp as the
+// server does.
 func withAllocate(tb testing.TB, use func(allocate func())) {
 	tb.Helper()
 	etcd := claimtest.Start(tb, claimtest.Config{Private: true}).Client()
-	// A long term keeps pulses, which do allocate, out of the count.
+	// Pulses allocate memory, so use a long term to keep them out of the measurement.
 	if _, err := etcd.Put(tb.Context(), "/primary", `{"v":1,"state":"released","term_ms":100}`); err != nil {
 		tb.Fatal(err)
 	}

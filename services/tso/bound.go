@@ -17,8 +17,8 @@ import (
 
 const boundVersion = 1
 
-// errUnusable stops the process: no retry can mend such a bound.
-var errUnusable = errors.New(`serving could repeat timestamps, so see "Restoring" in docs/guides/operations.md`)
+// errUnusable stops the process, because no retry can repair the stored bound.
+var errUnusable = errors.New(`serving could repeat timestamps; see "Restoring" in docs/guides/operations.md`)
 
 // boundRecord is the stored form of the bound.
 type boundRecord struct {
@@ -26,12 +26,13 @@ type boundRecord struct {
 	Bound   tso.Timestamp `json:"bound,string"`
 }
 
-// A storedBound is this process's knowledge of the bound in etcd.
+// A storedBound reads and writes the bound in etcd, and remembers what it last saw.
 type storedBound struct {
 	client *clientv3.Client
 	key    string
-	// marker is written with the bound, and tells a vanished one from a first
-	// start. Its name must not start with the bound's, or one deletion takes both.
+	// marker is a key that is written with the first bound. It distinguishes a deleted bound from a
+	// first start. Its name must not start with the bound's, or one prefix delete would remove
+	// both.
 	marker string
 	marked bool
 
@@ -41,15 +42,15 @@ type storedBound struct {
 	unsaved bool
 }
 
-// A txnFunc starts a transaction: the term's, or a plain one for reading.
+// A txnFunc starts a transaction: a guarded one from the term, or a plain one for reading.
 type txnFunc func(context.Context) clientv3.Txn
 
 func (b *storedBound) unusable(format string, args ...any) error {
 	return fmt.Errorf("the stored bound %s %s; %w", b.key, fmt.Sprintf(format, args...), errUnusable)
 }
 
-// load reads the bound, which must be at least floor. It calls the bound unusable
-// only after a second read, which cannot be out of date.
+// load reads the bound, which must be at least floor. It returns errUnusable only if a second read,
+// which cannot be stale, agrees with the first.
 func (b *storedBound) load(ctx context.Context, txn txnFunc, floor tso.Timestamp) error {
 	gets := []clientv3.Op{clientv3.OpGet(b.key), clientv3.OpGet(b.marker)}
 	known := *b
@@ -65,7 +66,7 @@ func (b *storedBound) load(ctx context.Context, txn txnFunc, floor tso.Timestamp
 	})
 }
 
-// read adopts the result of a request for the bound and the marker.
+// read sends request, which gets the bound and the marker, and updates b from the response.
 func (b *storedBound) read(ctx context.Context, floor tso.Timestamp, request func(context.Context) (*clientv3.TxnResponse, error)) error {
 	resp, err := claim.Hedge(ctx, b.client, request)
 	if err != nil {
@@ -97,12 +98,12 @@ func (b *storedBound) adopt(kvs []*mvccpb.KeyValue, floor tso.Timestamp) error {
 	return nil
 }
 
-// raise makes the bound at least to.
+// raise makes the stored bound at least to.
 //
-// The request may be sent several times, and a copy may arrive at any later time.
-// At most one copy is applied, since that changes the revision which all compare;
-// and none after the term's release, since they carry its guard. A copy that fails
-// reads the bound as part of a write, so what it finds is never out of date.
+// The request may be sent several times, and a copy may reach etcd at any later time. At most one
+// copy is applied, because it changes the revision that every copy compares. No copy is applied
+// after the term is released, because each carries the term's guard. A copy whose comparison fails
+// reads the bound inside a write transaction, so that read is never stale.
 func (b *storedBound) raise(ctx context.Context, txn txnFunc, to tso.Timestamp) error {
 	b.unsaved = true
 	for b.value < to {
@@ -129,7 +130,7 @@ func (b *storedBound) raise(ctx context.Context, txn txnFunc, to tso.Timestamp) 
 	return nil
 }
 
-// reset returns the op that sets the bound, unless it has changed unseen.
+// reset returns an op that sets the bound, unless the key has changed since b last saw it.
 func (b *storedBound) reset(to tso.Timestamp) clientv3.Op {
 	return clientv3.OpTxn([]clientv3.Cmp{b.unchanged()}, []clientv3.Op{b.put(to)}, nil)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
-// A staleTxn answers a plain read from an earlier revision, as a faulty member
-// can. One with a comparison goes through etcd's log, and is left alone.
+// A staleTxn answers a plain read from an earlier revision, as a faulty member can. A transaction
+// with a comparison goes through the Raft log, so it is not affected.
 type staleTxn struct {
 	clientv3.Txn
 	rev int64

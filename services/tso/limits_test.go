@@ -33,7 +33,7 @@ func TestUnforcedAdvancesDoNotAddUp(t *testing.T) {
 	a.Await(`moved forward.* caller=127\.0\.0\.1:\d+ .*forced=true`)
 }
 
-// The instance's wall clock stands still, so all that timestamps gain is lead.
+// The instance's wall clock stands still, so timestamps move forward only by being used up.
 func TestLargestBatchesUseUpTimeNoFasterThanItPasses(t *testing.T) {
 	f := newFixture(t)
 	a := f.start("a")

@@ -14,25 +14,26 @@ var (
 	errMustQueue  = errors.New("the request must wait its turn")
 )
 
-// An oracle serves the timestamps of one term.
+// An oracle serves the timestamps of one term. It makes callers wait for the bound and for the rate
+// limit.
 type oracle struct {
 	now     func() time.Time
-	check   func() error           // the term's deadline
+	check   func() error           // fails once the term's deadline has passed
 	stalled func() <-chan struct{} // closed while the bound cannot be raised
-	low     chan struct{}          // tells the keeper that the bound is running out
-	turn    chan struct{}          // full while a caller waits for the pace; the others queue here
+	low     chan struct{}          // tells keepBound that the bound is running out
+	turn    chan struct{}          // held by the caller that waits for the rate limit; the others queue on it
 
-	mu     sync.Mutex
-	alloc  allocator
-	pace   pace
-	closed bool
-	raised chan struct{} // closed and replaced when the bound rises or the oracle closes
+	mu      sync.Mutex
+	alloc   allocator
+	limiter rateLimiter
+	closed  bool
+	raised  chan struct{} // closed and replaced when the bound rises or the oracle closes
 }
 
 // newOracle returns an oracle whose callers wait for the first bound.
 func newOracle(now func() time.Time, check func() error, stalled func() <-chan struct{}) *oracle {
 	return &oracle{
-		now: now, check: check, stalled: stalled, pace: pace{paidUntil: time.Now()},
+		now: now, check: check, stalled: stalled, limiter: rateLimiter{spentUntil: time.Now()},
 		low: make(chan struct{}, 1), turn: make(chan struct{}, 1), raised: make(chan struct{}),
 	}
 }
@@ -43,7 +44,8 @@ func (o *oracle) allocate(ctx context.Context, count uint32) (tso.Timestamp, err
 	if err == nil || !errors.Is(err, errMustQueue) {
 		return first, err
 	}
-	// A channel serves its senders in order, and one that gives up costs the rest nothing.
+	// A channel serves blocked senders in order, and a sender that gives up does not delay the
+	// rest.
 	select {
 	case o.turn <- struct{}{}:
 	case <-ctx.Done():
@@ -53,7 +55,8 @@ func (o *oracle) allocate(ctx context.Context, count uint32) (tso.Timestamp, err
 	return o.serve(ctx, count, true)
 }
 
-// serve waits for the bound, and for the pace if the caller has the turn.
+// serve allocates count timestamps, and waits for the bound to rise if necessary. At the rate limit
+// it waits if the caller has the turn, and otherwise returns errMustQueue.
 func (o *oracle) serve(ctx context.Context, count uint32, hasTurn bool) (tso.Timestamp, error) {
 	for {
 		now := tso.At(o.now())
@@ -63,13 +66,13 @@ func (o *oracle) serve(ctx context.Context, count uint32, hasTurn bool) (tso.Tim
 			return 0, errNotServing
 		}
 		if o.alloc.overflows(now, count) {
-			// The pace follows the monotonic clock, whatever the wall clock does.
-			if delay, ok := o.pace.admit(time.Now(), count, hasTurn); !ok {
+			// The rate limit uses the monotonic clock, so wall clock steps do not affect it.
+			if delay, ok := o.limiter.admit(time.Now(), count, hasTurn); !ok {
 				o.mu.Unlock()
 				if !hasTurn {
 					return 0, errMustQueue
 				}
-				paceWaits.Add(1)
+				rateLimitWaits.Add(1)
 				time.Sleep(delay) // At most the overdraft.
 				continue
 			}
@@ -85,8 +88,8 @@ func (o *oracle) serve(ctx context.Context, count uint32, hasTurn bool) (tso.Tim
 			default:
 			}
 		}
-		// Check last: a pause before this point may have outlasted the term, and
-		// after it the answer is only late.
+		// Check the term last. A pause before this point may have outlasted the term. A pause after
+		// it only delays a timestamp that was valid when it was allocated.
 		if o.check() != nil {
 			return 0, errNotServing
 		}
@@ -117,7 +120,7 @@ func (o *oracle) nextBound() (tso.Timestamp, bool) {
 	return o.alloc.nextBound(now)
 }
 
-// raise is told of a bound once etcd has it.
+// raise lets the oracle serve up to bound. Call it only after etcd has stored the bound.
 func (o *oracle) raise(bound tso.Timestamp) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

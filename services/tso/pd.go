@@ -9,10 +9,10 @@ import (
 	"github.com/tenure/tenure/services/tso/internal/pdwire"
 )
 
-// registerPD serves the part of TiKV PD's API that its clients need to get
-// timestamps. The descriptions are written by hand, because generating them would
-// declare the protobuf package pdpb, which clashes with kvproto in one binary. On
-// the wire a unary call is a stream with one message each way.
+// registerPD serves the part of TiKV PD's API that PD's clients need to get timestamps. The service
+// descriptions are written by hand: generated ones would declare the protobuf package pdpb, which
+// conflicts with kvproto if both are in one binary. Every method is registered as a stream, because
+// on the wire a unary call is a stream with one message each way.
 func registerPD(server grpc.ServiceRegistrar, s *service) {
 	register := func(name string, methods map[string]func(grpc.ServerStream) error) {
 		desc := &grpc.ServiceDesc{ServiceName: name}
@@ -39,8 +39,8 @@ func (s pdServer) getMembers(stream grpc.ServerStream) error {
 		return err
 	}
 	primary := s.in.Primary()
-	// PD's client believes the first answer that has a leader, and after an error
-	// asks the next instance.
+	// Fail if this instance cannot know the primary. PD's client trusts the first answer that has a
+	// leader, and asks the next instance after an error.
 	if !primary.Held() && s.in.Problem() != nil {
 		return s.in.NotLeader()
 	}
@@ -52,7 +52,7 @@ func (s pdServer) getMembers(stream grpc.ServerStream) error {
 			resp.Leader = member
 		}
 	}
-	if primary.Held() && resp.Leader == nil { // Its registration has lapsed.
+	if primary.Held() && resp.Leader == nil { // The primary's registration has expired.
 		resp.Leader = s.member(primary.Name, primary.Address, "")
 		resp.Members = append(resp.Members, resp.Leader)
 	}
@@ -91,7 +91,8 @@ func (s pdServer) tso(stream grpc.ServerStream) error {
 	}
 }
 
-// getNothing spares newer clients five seconds of retries at start-up.
+// getNothing answers MetaStorage/Get with an empty response. Without it, newer PD clients retry for
+// five seconds at start-up.
 func (s pdServer) getNothing(stream grpc.ServerStream) error {
 	if err := stream.RecvMsg(new(pdwire.Empty)); err != nil {
 		return err

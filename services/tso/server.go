@@ -15,11 +15,12 @@ import (
 	"github.com/tenure/tenure/services/host"
 )
 
-// maxAdvance is how far ahead of the clock timestamps can be moved without force.
-// Measured from the last timestamp, moves would add up without limit.
+// maxAdvance is how far ahead of the clock timestamps can be moved without force. It is measured
+// from the clock and not from the last timestamp, so that repeated moves cannot add up.
 const maxAdvance = 24 * time.Hour
 
-// lastTarget leaves decades before timestamps overflow a signed 64-bit integer.
+// lastTarget is the latest target that Advance accepts. It leaves decades before timestamps
+// overflow a signed 64-bit integer.
 var lastTarget = tso.At(time.Date(3000, time.January, 1, 0, 0, 0, 0, time.UTC))
 
 // allocate serves one request of either protocol. Its errors are gRPC statuses.
@@ -96,9 +97,10 @@ func (s *timestampServer) Advance(ctx context.Context, req *tsopb.AdvanceRequest
 
 	log := s.in.Logger().With("caller", host.Caller(ctx), "from", current.Time(), "to", target.Time(), "forced", req.GetForce())
 	o.skipTo(target)
-	// A timestamp past the target can be had only once etcd has a bound past it.
+	// Allocating waits until etcd has stored a bound past the target.
 	if _, err := o.allocate(ctx, 1); err != nil {
-		// The move goes on without its caller, for as long as the term does.
+		// Even if the caller has gone, the primary keeps trying to save the move until the term
+		// ends.
 		err = cmp.Or(s.in.Problem(), err)
 		log.WarnContext(ctx, "timestamps may have moved forward", "error", err)
 		return nil, status.Errorf(codes.Unavailable, "the move may or may not have been saved: %v", err)

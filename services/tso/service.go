@@ -18,7 +18,8 @@ import (
 // Spec describes the service to its host.
 func Spec() host.Spec { return SpecWithClock(time.Now) }
 
-// SpecWithClock is Spec with another wall clock. No guarantee depends on what that says.
+// SpecWithClock is like Spec, but reads the wall clock from now. No guarantee depends on that clock
+// being right.
 func SpecWithClock(now func() time.Time) host.Spec {
 	return host.Spec{
 		Name:    "tso",
@@ -32,7 +33,7 @@ func SpecWithClock(now func() time.Time) host.Spec {
 		DefaultPort: 3379,
 		New: func(ctx context.Context, in *host.Instance) (host.Service, error) {
 			s := &service{in: in, now: now, bound: storedBound{client: in.Etcd(), key: in.Key("bound"), marker: in.Key("initialized")}}
-			// A standby that could never lead should say so now.
+			// Fail at start-up if the bound is unusable, not when this standby is elected.
 			if err := s.bound.load(ctx, in.Etcd().Txn, 0); err != nil {
 				return nil, err
 			}
@@ -46,8 +47,8 @@ type service struct {
 	now    func() time.Time
 	oracle atomic.Pointer[oracle] // nil on a standby
 
-	// Only Lead uses these. They outlive a term to expose a rewound bound, and
-	// are never served from.
+	// Only Lead uses these fields. They are kept between terms to detect a bound that has gone
+	// back. Timestamps are never served from them.
 	bound  storedBound
 	issued tso.Timestamp
 }
@@ -65,9 +66,9 @@ func (s *service) Lead(ctx context.Context, term *election.Term) error {
 
 	last := o.close()
 	s.issued = max(s.issued, last)
-	// Besides lowering the bound, this puts back one that was found lowered: the
-	// successor could not know. But while saves fail, whatever holds them up could
-	// hold up the release too, so then the bound stays high.
+	// On release, set the bound to the last timestamp issued. That normally lowers it. It also
+	// restores a bound that someone else has lowered, which the successor could not detect. But if
+	// saves are failing, leave the bound high: whatever blocks them could block the release too.
 	if (last != 0 && !s.bound.unsaved) || s.bound.value < s.issued {
 		term.OnRelease(s.bound.reset(s.issued))
 	}
@@ -75,24 +76,25 @@ func (s *service) Lead(ctx context.Context, term *election.Term) error {
 }
 
 const (
-	// checkInterval is how often an idle primary asks whether a save is due.
+	// checkInterval is how often an idle primary checks whether a save is due.
 	checkInterval = 250 * time.Millisecond
-	// verifyInterval is how soon damage to the bound is found when no save is
-	// due, as while timestamps are ahead of the clock.
+	// verifyInterval is how often the bound is read back to detect damage when no save is due, for
+	// example while timestamps are ahead of the clock.
 	verifyInterval = 1500 * time.Millisecond
-	// saveGrace lets a save finish when the work is stopped. If its outcome stayed
-	// unknown, the release would have to leave the bound high.
+	// saveGrace is how long a save in flight may continue after the term's work is stopped. If its
+	// outcome stayed unknown, the release would have to leave the bound high.
 	saveGrace = 250 * time.Millisecond
 )
 
-// keepBound keeps the stored bound ahead of the oracle until ctx ends. It outlasts
-// any error but an unusable bound: the host reports it, and hands over if it lasts.
+// keepBound keeps the stored bound ahead of the oracle until ctx ends. It returns early only if the
+// bound is unusable or the term is lost, and retries after any other error. The host reports such
+// an error as a stall, and hands over if it persists.
 func (s *service) keepBound(ctx context.Context, term *election.Term, o *oracle) error {
 	saveCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
 		if term.Check() != nil {
-			cancel() // There will be no release, and the next campaign should not wait.
+			cancel() // The term is lost, so do not delay the next campaign.
 			return
 		}
 		time.AfterFunc(saveGrace, cancel)
@@ -104,7 +106,8 @@ func (s *service) keepBound(ctx context.Context, term *election.Term, o *oracle)
 			if err := s.bound.load(ctx, term.Txn, s.issued); err != nil {
 				return err
 			}
-			// On the very first start there is no bound, and zero may not be stored.
+			// On the very first start there is no bound. Skip zero, which is not a valid stored
+			// bound.
 			o.skipTo(max(s.bound.value, 1))
 			verified = time.Now()
 		}
@@ -128,7 +131,7 @@ func (s *service) keepBound(ctx context.Context, term *election.Term, o *oracle)
 		case errors.Is(err, errUnusable), errors.Is(err, claim.ErrLost):
 			return err
 		case err != nil:
-			low = nil // Callers must not hasten the next try.
+			low = nil // Wait the full interval before retrying, even if callers are waiting.
 		}
 		select {
 		case <-low:

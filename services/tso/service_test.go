@@ -30,8 +30,8 @@ func newFixture(t *testing.T) *fixture {
 	return &fixture{Fixture: hosttest.New(t, claimtest.Config{QuotaBytes: 4 << 20})}
 }
 
-// An instance has a clock that moves only when the test steps it, so it saves its
-// bound only when the test makes it.
+// An instance has a clock that moves only when the test steps it. So the test decides when the
+// instance saves its bound.
 type instance struct {
 	*hosttest.Host
 	rpc    tsopb.TimestampServiceClient
@@ -59,7 +59,8 @@ func (f *fixture) newClient(in *instance) *tso.Client {
 	return client
 }
 
-// get checks that the timestamp is above all before it, and covered by etcd.
+// get returns a timestamp. It checks that the timestamp is above all earlier ones, and not above
+// the stored bound.
 func (f *fixture) get(in *instance) tso.Timestamp {
 	f.Helper()
 	ts, err := in.client.Get(f.Ctx)
@@ -188,7 +189,7 @@ func TestUnusableBoundStopsPrimaryStandbyAndRestart(t *testing.T) {
 			f.get(a)
 			b := f.start("b")
 			f.tamper(tc.value)
-			if i%2 == 0 { // It is found by a save, or else without one.
+			if i%2 == 0 { // Half the cases are detected by a save, and half by the periodic read.
 				a.step(time.Minute)
 			}
 			f.Fails(a.Wait(), tc.want)
@@ -225,7 +226,7 @@ func TestRestoredSnapshotStopsTheService(t *testing.T) {
 	f.get(a)
 	f.OK(restore(f.Ctx))
 	a.step(time.Minute)
-	// Of the revision or of the bound, whichever it sees first.
+	// The error is about etcd's revision or about the bound, whichever the instance notices first.
 	f.Fails(a.Wait(), "went back")
 }
 

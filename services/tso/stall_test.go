@@ -14,7 +14,8 @@ import (
 	"github.com/tenure/tenure/services/internal/hosttest"
 )
 
-// holdSaves keeps every write of the bound from etcd until letGo is called. Pulses pass.
+// holdSaves keeps every write of the bound from reaching etcd until letGo is called. Pulses still
+// get through.
 func holdSaves(link *claimtest.Link) (letGo func()) {
 	return hosttest.HoldAll(link, claimtest.Writes(boundKey))
 }

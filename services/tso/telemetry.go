@@ -15,8 +15,8 @@ import (
 var (
 	meter = otel.Meter("github.com/tenure/tenure/services/tso")
 
-	// The hot path pays for one atomic add; the counters are read when scraped.
-	timestampsIssued, paceWaits atomic.Int64
+	// The hot path does only an atomic add. The counters are read when metrics are scraped.
+	timestampsIssued, rateLimitWaits atomic.Int64
 
 	_, _ = meter.Int64ObservableCounter("tenure.tso.timestamps",
 		metric.WithDescription("Timestamps issued."),
@@ -25,9 +25,9 @@ var (
 			return nil
 		}))
 	_, _ = meter.Int64ObservableCounter("tenure.tso.rate_limit.waits",
-		metric.WithDescription("Waits of requests that would use up timestamps faster than time passes."),
+		metric.WithDescription("Times that a request waited because timestamps were being used up faster than time passes."),
 		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
-			o.Observe(paceWaits.Load())
+			o.Observe(rateLimitWaits.Load())
 			return nil
 		}))
 	saves, _ = meter.Int64Counter("tenure.tso.bound.saves",

@@ -21,7 +21,7 @@ import (
 // A Fixture is a parallel test with its own etcd.
 type Fixture struct {
 	*testing.T
-	// Ctx ends with the test, or when it has hung.
+	// Ctx ends when the test ends or times out.
 	Ctx  context.Context
 	Etcd *claimtest.Cluster
 }
@@ -70,7 +70,7 @@ func (f *Fixture) Link() (*claimtest.Link, string) {
 // A Host is one call of host.Run.
 type Host struct {
 	f *Fixture
-	// Stop is what SIGTERM does.
+	// Stop shuts the host down, as SIGTERM would.
 	Stop context.CancelFunc
 
 	done chan struct{}
@@ -116,7 +116,7 @@ func (f *Fixture) Start(spec host.Spec, name string, flags ...string) *Host {
 	return h
 }
 
-// Write takes a line of the host's log.
+// Write receives a line of the host's log.
 func (h *Host) Write(line []byte) (int, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -5,10 +5,11 @@ import (
 	"slices"
 )
 
-// highWater is the share of its capacity that a store is filled to at most.
+// highWater is the largest fraction of its capacity that a store is filled to.
 const highWater = 0.9
 
-// A zone sums up the targets that share a label. Those without it form one too.
+// A zone holds the totals of the usable stores with the same zone label. Stores without the label
+// form one zone too.
 type zone struct {
 	name           string
 	size, capacity float64
@@ -20,9 +21,9 @@ func (z *zone) add(s *store) {
 
 func (z *zone) load() float64 { return z.size / z.capacity }
 
-// survey works out what a round decides on: where things will stand once the
-// moves in flight are done.
-func (c *Cluster) survey() {
+// prepareRound computes the inputs of a round: the loads and leader counts as they will be once the
+// moves in progress are done.
+func (c *Cluster) prepareRound() {
 	c.moves = slices.DeleteFunc(c.moves, func(m *move) bool { return m.outcome != inFlight })
 	for _, s := range c.ordered {
 		s.plannedSize, s.plannedLeaders, s.moves, s.stalled = s.size, s.leaders, 0, false
@@ -54,7 +55,7 @@ func (c *Cluster) survey() {
 	}
 }
 
-// plan counts what is left of m as done.
+// plan adds the remaining steps of m to the stores' planned totals.
 func (c *Cluster) plan(m *move) {
 	r := m.region
 	if m.to != nil && r.peer(m.to) == nil {
@@ -65,25 +66,26 @@ func (c *Cluster) plan(m *move) {
 	if r.peer(m.from) != nil {
 		m.from.plannedSize -= r.weight()
 	}
-	if m.heir != nil && (m.from == nil || m.from == r.leader) {
+	if m.nextLeader != nil && (m.from == nil || m.from == r.leader) {
 		r.leader.plannedLeaders--
-		m.heir.plannedLeaders++
+		m.nextLeader.plannedLeaders++
 	}
-	for _, s := range c.parties(m) {
+	for _, s := range c.participants(m) {
 		if s != nil {
 			s.moves++
 		}
 	}
 }
 
-// load is the share of its capacity that s will use, given this many bytes more.
+// load returns the fraction of its capacity that s is planned to use, if it gets this many more
+// bytes.
 func (s *store) load(more int64) float64 { return float64(s.plannedSize+more) / max(s.capacity, 1) }
 
 func (s *store) accepts(r *region) bool { return s.load(r.weight()) <= highWater && r.peer(s) == nil }
 
-// crowd counts r's peers in a zone, but for the one on except and any that are
+// peersInZone counts r's peers in a zone. It leaves out the peer on except, and peers that are
 // going to be replaced.
-func (c *Cluster) crowd(r *region, zone string, except *store) (peers int) {
+func (c *Cluster) peersInZone(r *region, zone string, except *store) (peers int) {
 	for _, p := range r.peers {
 		if p.zone == zone && p.store != except && p.Phase == Serving && !c.down(p.store) {
 			peers++
@@ -92,23 +94,24 @@ func (c *Cluster) crowd(r *region, zone string, except *store) (peers int) {
 	return peers
 }
 
-func rank(b bool) int {
+func boolToInt(b bool) int {
 	if b {
 		return 1
 	}
 	return 0
 }
 
-// target returns the best store for a replica of r that replaces the one on from,
-// or nil. That may be a full one: a better zone is worth the wait.
+// target returns the best store for a replica of r that replaces the one on from, or nil. The store
+// may be at its move limit, because a better zone is worth waiting for.
 func (c *Cluster) target(r *region, from *store) (best *store) {
 	var bestRanks [4]int64
 	for _, s := range c.targets {
 		if !s.accepts(r) {
 			continue
 		}
-		// Its last place is used last, or a store that stalls could take all of from's.
-		ranks := [...]int64{c.distrust(s), int64(c.crowd(r, s.zone, from)), int64(rank(c.full(s))), int64(rank(s.moves >= c.settings.MovesPerStore-1))}
+		// The last rank avoids a store's last free move slot. Otherwise one stalling target could
+		// occupy all of the source's slots.
+		ranks := [...]int64{c.timeoutRank(s), int64(c.peersInZone(r, s.zone, from)), int64(boolToInt(c.atMoveLimit(s))), int64(boolToInt(s.moves >= c.settings.MovesPerStore-1))}
 		if best == nil || cmp.Or(slices.Compare(ranks[:], bestRanks[:]), cmp.Compare(s.load(r.weight()), best.load(r.weight()))) < 0 {
 			best, bestRanks = s, ranks
 		}
@@ -116,11 +119,12 @@ func (c *Cluster) target(r *region, from *store) (best *store) {
 	return best
 }
 
-// victim returns the peer that r can best do without, of its voters and joining.
-func (c *Cluster) victim(r *region, joining *store) *store {
+// peerToRemove returns the store of the peer that r needs least, among its voters and the learner
+// on joining.
+func (c *Cluster) peerToRemove(r *region, joining *store) *store {
 	ranks := func(p peer) []int {
-		sick := p.store != joining && !c.healthy(&p)
-		return []int{rank(c.down(p.store)), rank(sick), rank(p.Phase != Serving), c.crowd(r, p.zone, p.store)}
+		unhealthy := p.store != joining && !c.healthy(&p)
+		return []int{boolToInt(c.down(p.store)), boolToInt(unhealthy), boolToInt(p.Phase != Serving), c.peersInZone(r, p.zone, p.store)}
 	}
 	candidates := slices.DeleteFunc(slices.Clone(r.peers), func(p peer) bool { return p.learner && p.store != joining })
 	return slices.MaxFunc(candidates, func(a, b peer) int {
@@ -128,12 +132,12 @@ func (c *Cluster) victim(r *region, joining *store) *store {
 	}).store
 }
 
-// heir returns the best next leader among the stores that stay, or nil.
-func (c *Cluster) heir(m *move) (best *store) {
+// pickNextLeader returns the best store to lead m's region among those that keep a replica, or nil.
+func (c *Cluster) pickNextLeader(m *move) (best *store) {
 	r := m.region
 	consider := func(s *store) {
 		if best == nil || cmp.Or(
-			rank(s.Phase != Serving)-rank(best.Phase != Serving), cmp.Compare(c.distrust(s), c.distrust(best)), s.plannedLeaders-best.plannedLeaders,
+			boolToInt(s.Phase != Serving)-boolToInt(best.Phase != Serving), cmp.Compare(c.timeoutRank(s), c.timeoutRank(best)), s.plannedLeaders-best.plannedLeaders,
 		) < 0 {
 			best = s
 		}

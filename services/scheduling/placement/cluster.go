@@ -11,8 +11,8 @@ import (
 const (
 	maxStores  = 2048
 	maxRegions = 4 << 20
-	// maxKeyBytes limits the start and end keys of all regions together. The rest of
-	// a region has a bounded size, which maxRegions limits.
+	// maxKeyBytes limits the total size of all regions' start and end keys. The rest of a region
+	// has a bounded size, so maxRegions limits that memory.
 	maxKeyBytes = 512 << 20
 )
 
@@ -21,29 +21,30 @@ const (
 type Cluster struct {
 	settings Settings
 	began    time.Time
-	now      time.Time // of the call in progress
-	informed bool      // it has heard enough to schedule
+	now      time.Time // the time passed to the current call
+	informed bool      // enough reports have arrived to start scheduling
 
 	stores  map[uint64]*store
 	ordered []*store // by id
 	regions index
 
-	doubts  []*doubt // oldest first
-	inquiry inquiry
+	disagreements []*disagreement // oldest first
+	inquiry       inquiry
 
-	moves    []*move // in flight, oldest first; may hold ended ones until the next round
+	moves    []*move // in progress, oldest first; ended ones stay until the next round
 	lastMove uint64
 	history  []*pb.Move
 	events   []Event
 
 	patrol patrol
 	// Set at the start of each round.
-	targets []*store // those that can take replicas
-	zones   []*zone  // of the targets
-	all     zone     // the targets, taken as one
+	targets []*store // the stores that can take replicas
+	zones   []*zone  // the zones of the targets
+	all     zone     // the totals of all targets
 }
 
-// New returns the cluster as a term finds it: what was stored, and no regions.
+// New returns the cluster at the start of a term. It has the stored settings and store records, and
+// no regions yet.
 func New(settings Settings, records []Record, now time.Time) *Cluster {
 	c := &Cluster{settings: settings, began: now, now: now, stores: map[uint64]*store{}, regions: newIndex()}
 	for _, record := range records {
@@ -55,12 +56,12 @@ func New(settings Settings, records []Record, now time.Time) *Cluster {
 // Settings returns the settings.
 func (c *Cluster) Settings() Settings { return c.settings }
 
-// Configure takes settings that have been stored.
+// Configure applies new settings. Call it after they have been stored.
 func (c *Cluster) Configure(settings Settings, now time.Time) {
 	c.now = now
 	for _, s := range c.ordered {
-		// It has been reporting at the old interval, which may be longer than the
-		// silence that is now allowed.
+		// Restart the store's silence timer. It has been reporting at the old interval, which may
+		// be longer than the new DisconnectAfter.
 		if c.up(s) && settings.DisconnectAfter < c.settings.DisconnectAfter {
 			s.heard = now
 		}
@@ -68,8 +69,8 @@ func (c *Cluster) Configure(settings Settings, now time.Time) {
 	c.settings = settings
 }
 
-// Decide is one round. It settles disputes, sends again or gives up what is overdue,
-// and begins whatever moves the limits allow, repairs first.
+// Decide runs one scheduling round. It resolves disputes, resends overdue commands, gives up moves
+// that have timed out, and begins as many new moves as the limits allow, repairs first.
 func (c *Cluster) Decide(now time.Time) {
 	c.now = now
 	c.inquire()
@@ -82,7 +83,7 @@ func (c *Cluster) Decide(now time.Time) {
 			c.advance(m)
 		}
 	}
-	c.survey()
+	c.prepareRound()
 	if c.HeldBack(now) != "" {
 		return
 	}
@@ -95,23 +96,23 @@ func (c *Cluster) Decide(now time.Time) {
 
 // HeldBack says why no move can begin, or returns "".
 func (c *Cluster) HeldBack(now time.Time) string {
-	if missing := c.Unheard(now); missing != "" || !c.settings.Paused {
+	if missing := c.MissingReports(now); missing != "" || !c.settings.Paused {
 		return missing
 	}
 	return "scheduling is paused"
 }
 
-// Unheard says what a new primary has yet to hear, or returns "" from the moment
-// that it has heard enough. On part of the picture, stores would look empty or
-// absent that are neither.
-func (c *Cluster) Unheard(now time.Time) string {
+// MissingReports describes the reports that a new primary is still waiting for. Once enough have
+// arrived, it returns "" for the rest of the term. Scheduling on partial reports would mistake
+// stores for empty or absent.
+func (c *Cluster) MissingReports(now time.Time) string {
 	if c.now = now; c.informed {
 		return ""
 	}
 	if missing := c.unheardStore(); missing != "" {
 		return missing
 	}
-	// A region that has lost its quorum has no leader to report it.
+	// Stop waiting after DownAfter: a region that has lost its quorum has no leader to report it.
 	if !c.regions.complete() && now.Sub(c.began) < c.settings.DownAfter {
 		return fmt.Sprintf("the %d regions reported to this primary do not yet cover every key", len(c.regions.byID))
 	}

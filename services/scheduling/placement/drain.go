@@ -37,9 +37,9 @@ func (s *store) inPhase(phase Phase) Record {
 	return record
 }
 
-// RemoveGone returns the record that removes a draining store on an administrator's word
-// that it has stopped for good. That word stands in for the store's own count, and for
-// nothing else.
+// RemoveGone returns the record that removes a draining store which an administrator has declared
+// permanently stopped. That replaces the store's own confirmation that it is empty. Every other
+// condition for removal still applies.
 func (c *Cluster) RemoveGone(id uint64, now time.Time) (Record, error) {
 	c.now = now
 	s := c.stores[id]
@@ -56,7 +56,7 @@ func (c *Cluster) RemoveGone(id uint64, now time.Time) (Record, error) {
 	if reason := c.mayHoldReplicas(s); reason != "" {
 		return Record{}, fmt.Errorf("store %d cannot be removed yet: %s", id, reason)
 	}
-	// Without the store's own count, the map alone must be beyond doubt.
+	// Without the store's own count, the region map is the only evidence, so it must be undisputed.
 	if disputes := len(c.Disputes()); disputes > 0 {
 		return Record{}, fmt.Errorf("store %d cannot be removed yet: %d reports of regions are disputed", id, disputes)
 	}
@@ -74,11 +74,11 @@ func (c *Cluster) mayHoldReplicas(s *store) string {
 	if missing := c.unheardStore(); missing != "" {
 		return missing
 	}
-	// A cluster with no regions covers no key, and never will.
+	// A cluster with no regions never covers every key, so do not wait for that.
 	if c.RegionCount() > 0 && !c.regions.complete() {
 		return "the reported regions do not cover every key, so one that is missing may have a peer on it"
 	}
-	for _, d := range c.doubts {
+	for _, d := range c.disagreements {
 		if d.report.Peer(s.ID) != nil {
 			return fmt.Sprintf("store %d reported region %d with a peer on it, and that report has yet to be checked", d.from.ID, d.report.GetId())
 		}
@@ -86,8 +86,8 @@ func (c *Cluster) mayHoldReplicas(s *store) string {
 	return ""
 }
 
-// askIfEmpty asks a draining store to count its replicas once the reports show none, and
-// again in each interval while it still counts some.
+// askIfEmpty asks a draining store to count its replicas once the region map shows none on it. It
+// asks again every report interval while the store still counts some.
 func (c *Cluster) askIfEmpty(s *store) {
 	switch v := &s.inventory; {
 	case s.Phase != Draining || !c.up(s) || v.unsupported || c.mayHoldReplicas(s) != "":
@@ -99,8 +99,8 @@ func (c *Cluster) askIfEmpty(s *store) {
 	}
 }
 
-// drainWaitsFor says why a draining store cannot be removed, or returns "". The map can be
-// wrong or incomplete, so it is never enough: the store itself must say that it is empty.
+// drainWaitsFor says why a draining store cannot be removed, or returns "". The region map can be
+// wrong or incomplete, so the store itself must also confirm that it is empty.
 func (c *Cluster) drainWaitsFor(s *store) string {
 	if reason := c.mayHoldReplicas(s); reason != "" {
 		return reason

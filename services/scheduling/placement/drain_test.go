@@ -7,7 +7,7 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// asked decides, and returns the request that this sends to a store.
+// asked runs a round, and returns the inventory request that it sends to a store.
 func (f *fixture) asked(id uint64) *InventoryRequest {
 	f.Helper()
 	f.Decide(f.now)
@@ -37,7 +37,7 @@ func (f *fixture) waitsFor(id uint64, want string) {
 // seemsEmpty returns a cluster whose store 4 is draining, and has no replica in the map.
 func seemsEmpty(t *testing.T) *fixture {
 	f := newFixture(t, "abcd")
-	f.only("1 2 3")
+	f.reportConfChange("1 2 3")
 	f.drain(4)
 	return f
 }
@@ -66,7 +66,7 @@ func TestOutdatedCountRemovesNoStore(t *testing.T) {
 			f.Apply(record, f.now)
 			f.drain(4)
 		},
-		"the store had a replica for a moment": func(f *fixture) { f.only("1 2 3 4L"); f.only("1 2 3") },
+		"the store had a replica for a moment": func(f *fixture) { f.reportConfChange("1 2 3 4L"); f.reportConfChange("1 2 3") },
 		"the store connected again":            func(f *fixture) { f.Connect(4, true, f.now) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -98,7 +98,7 @@ func TestDrainFinishesInAClusterWithNoRegions(t *testing.T) {
 	f.state(4, "removed")
 }
 
-func TestDeadStoreIsRemovedOnlyOnAnAdministratorsWord(t *testing.T) {
+func TestDeadStoreIsRemovedOnlyWhenDeclaredGone(t *testing.T) {
 	f := newFixture(t, "abcde")
 	refused := func(want string) {
 		t.Helper()
@@ -106,7 +106,7 @@ func TestDeadStoreIsRemovedOnlyOnAnAdministratorsWord(t *testing.T) {
 			t.Fatalf("got %v, want %q", err, want)
 		}
 	}
-	f.only("1 2 4")
+	f.reportConfChange("1 2 4")
 	refused("drain it first")
 	f.drain(4)
 	refused("may be running")
@@ -128,7 +128,7 @@ func TestDeadStoreIsRemovedOnlyOnAnAdministratorsWord(t *testing.T) {
 	refused("1 reports of regions are disputed")
 	f.silent[5] = true
 	f.pass(f.settings.DisconnectAfter)
-	f.converse(f.settings.Interval(), nil)
+	f.answerRequests(f.settings.Interval(), nil)
 
 	f.pass(f.settings.DownAfter)
 	f.waitsFor(4, "tenure drain 4 --gone")

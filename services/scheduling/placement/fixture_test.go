@@ -59,7 +59,7 @@ func (f *fixture) set(change func(*Settings)) {
 	f.Configure(settings, f.now)
 }
 
-// failOver keeps only what is stored. The stores have yet to report.
+// failOver starts a new term, which keeps only what is stored. No store has reported yet.
 func (f *fixture) failOver() {
 	f.saveDue()
 	var records []Record
@@ -84,8 +84,8 @@ func (f *fixture) pass(d time.Duration) {
 	}
 }
 
-// report builds a region from "START-END" and its peers, as in "1 2 3L~": the first
-// leads, L marks a learner and ~ one that lags.
+// report builds a region from "START-END" and its peers, as in "1 2 3L~". The first peer is the
+// leader, L marks a learner, and ~ marks a lagging peer.
 func report(id, version, conf uint64, keys, peers string) *pb.Region {
 	start, end, _ := strings.Cut(keys, "-")
 	r := &pb.Region{Id: id, StartKey: []byte(start), EndKey: []byte(end), Epoch: &pb.Epoch{Version: version, ConfVersion: conf}, LeaderTerm: conf}
@@ -99,23 +99,24 @@ func report(id, version, conf uint64, keys, peers string) *pb.Region {
 
 func (f *fixture) hear(r *pb.Region) error { return f.HearRegion(r.GetLeaderStoreId(), r, f.now) }
 
-// only reports the one region that holds every key, after a change of its peers.
-func (f *fixture) only(peers string) {
+// reportConfChange reports a single region that holds every key, with a new conf version.
+func (f *fixture) reportConfChange(peers string) {
 	f.Helper()
 	f.conf++
-	f.again(peers)
+	f.reportAgain(peers)
 }
 
-// again reports it with the same peers, of which another may lead or lag.
-func (f *fixture) again(peers string) {
+// reportAgain reports that region with the same conf version. The leader and the lagging peers may
+// differ.
+func (f *fixture) reportAgain(peers string) {
 	f.Helper()
 	r := report(1, 1, f.conf, "-", peers)
 	r.LeaderTerm = f.RegionByID(1).GetLeaderTerm() + 1
 	f.ok(f.hear(r))
 }
 
-// many reports n regions with the same peers, which hold every key.
-func (f *fixture) many(n int, peers func(i int) string) {
+// reportMany reports n regions that together hold every key.
+func (f *fixture) reportMany(n int, peers func(i int) string) {
 	f.Helper()
 	key := func(i int) string { return strings.TrimPrefix(fmt.Sprintf("%06d", i%n), "000000") }
 	for i := range n {
@@ -123,8 +124,8 @@ func (f *fixture) many(n int, peers func(i int) string) {
 	}
 }
 
-// round decides, and returns what has happened since the last: reasons of moves
-// that began, commands, and outcomes.
+// round runs a round, and returns the events since the last one: the reasons of moves that began,
+// commands, and outcomes.
 func (f *fixture) round() (words []string) {
 	f.Decide(f.now)
 	for _, e := range f.Events() {

@@ -12,19 +12,19 @@ import (
 type index struct {
 	byID  map[uint64]*region
 	byKey *btree.BTreeG[*region]
-	// loose has the keys at which a region starts or ends and no other meets it.
-	// The empty key stands for both ends of the key space.
-	loose map[string]struct{}
+	// unmatchedEnds holds the keys at which a region starts or ends without a neighbour. The empty
+	// key stands for both ends of the key space.
+	unmatchedEnds map[string]struct{}
 	// keyRoom is how many more bytes of keys the regions may have.
 	keyRoom int
 }
 
 func newIndex() index {
 	return index{
-		byID:    map[uint64]*region{},
-		byKey:   btree.NewG(32, func(a, b *region) bool { return a.start < b.start }),
-		loose:   map[string]struct{}{},
-		keyRoom: maxKeyBytes,
+		byID:          map[uint64]*region{},
+		byKey:         btree.NewG(32, func(a, b *region) bool { return a.start < b.start }),
+		unmatchedEnds: map[string]struct{}{},
+		keyRoom:       maxKeyBytes,
 	}
 }
 
@@ -44,20 +44,20 @@ func (x *index) remove(r *region) {
 
 func (x *index) toggleEnds(r *region) {
 	for _, key := range [...]string{r.start, r.end} {
-		if _, ok := x.loose[key]; ok {
-			delete(x.loose, key)
+		if _, ok := x.unmatchedEnds[key]; ok {
+			delete(x.unmatchedEnds, key)
 		} else {
-			x.loose[key] = struct{}{}
+			x.unmatchedEnds[key] = struct{}{}
 		}
 	}
 }
 
 // complete reports whether every key is in a region.
-func (x *index) complete() bool { return len(x.byID) > 0 && len(x.loose) == 0 }
+func (x *index) complete() bool { return len(x.byID) > 0 && len(x.unmatchedEnds) == 0 }
 
-// rivals yields the regions that a report would replace: the one with its id, and
-// those that it overlaps.
-func (x *index) rivals(report *pb.Region) iter.Seq[*region] {
+// replacedBy yields the regions that a report would replace: the one with its id, and those that it
+// overlaps.
+func (x *index) replacedBy(report *pb.Region) iter.Seq[*region] {
 	return func(yield func(*region) bool) {
 		same, end := x.byID[report.GetId()], string(report.GetEndKey())
 		if same != nil && !yield(same) {

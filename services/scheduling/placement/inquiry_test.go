@@ -13,9 +13,9 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// converse lets time pass, while each store that is asked reports those of the regions
-// that it leads. It returns how often a store was asked.
-func (f *fixture) converse(d time.Duration, regions []*pb.Region) (requests int) {
+// answerRequests lets d pass. Each store that is asked for an inventory meanwhile reports those of
+// the regions that it leads. It returns the number of requests.
+func (f *fixture) answerRequests(d time.Duration, regions []*pb.Region) (requests int) {
 	for end := f.now.Add(d); f.now.Before(end); f.pass(time.Second) {
 		f.Decide(f.now)
 		for _, e := range f.Events() {
@@ -28,7 +28,7 @@ func (f *fixture) converse(d time.Duration, regions []*pb.Region) (requests int)
 			}
 			for _, r := range regions {
 				if r.GetLeaderStoreId() == e.Request.Store {
-					_ = f.hear(r) // The map shows what came of it.
+					_ = f.hear(r) // The test checks the map afterwards.
 				}
 			}
 			if !e.Request.Reconnect {
@@ -72,7 +72,7 @@ func forBothKinds(t *testing.T, name string, test func(*fixture)) {
 
 func (f *fixture) hearAll(regions ...*pb.Region) {
 	for _, r := range regions {
-		_ = f.hear(r) // The map shows what came of it.
+		_ = f.hear(r) // The test checks the map afterwards.
 	}
 }
 
@@ -83,7 +83,7 @@ func (f *fixture) disputed(r *pb.Region) {
 	}
 }
 
-func TestImplausibleReportIsHeldWhileItsRivalsAreReported(t *testing.T) {
+func TestImplausibleReportIsHeldWhileTheRegionsItReplacesAreReported(t *testing.T) {
 	for name, wrong := range map[string]*pb.Region{
 		"a new store":   report(999, 1<<60, 1, "-", "4"),
 		"a known store": report(1, 6, 1, "-", "1 2 3"),
@@ -97,11 +97,11 @@ func TestImplausibleReportIsHeldWhileItsRivalsAreReported(t *testing.T) {
 			said := slices.DeleteFunc(slices.Clone(truth), func(r *pb.Region) bool {
 				return r.GetId() == wrong.GetId() && r.GetLeaderStoreId() == wrong.GetLeaderStoreId()
 			})
-			if requests := f.converse(10*time.Minute, append(said, wrong)); requests > 4*10 {
+			if requests := f.answerRequests(10*time.Minute, append(said, wrong)); requests > 4*10 {
 				f.Errorf("%d requests in ten minutes", requests)
 			}
 			f.mapIs(truth, 1)
-			f.converse(2*time.Minute, truth)
+			f.answerRequests(2*time.Minute, truth)
 			f.mapIs(truth, 0)
 		})
 	}
@@ -112,7 +112,7 @@ func TestImplausibleReportDoesNotGetInWhileStoresAreAway(t *testing.T) {
 	f.hearAll(truth...)
 	f.silent = map[uint64]bool{1: true, 2: true, 3: true}
 	f.disputed(wrong)
-	f.converse(f.settings.DownAfter-time.Second, []*pb.Region{wrong})
+	f.answerRequests(f.settings.DownAfter-time.Second, []*pb.Region{wrong})
 	f.mapIs(truth, 1)
 }
 
@@ -129,7 +129,7 @@ func TestLargeTrueChangeIsTakenOnceItIsConfirmed(t *testing.T) {
 			f.hearAll(trueRegions(1000)...)
 			f.disputed(now[0])
 			f.hearAll(now...)
-			f.converse(time.Minute, now)
+			f.answerRequests(time.Minute, now)
 			f.mapIs(now, 0)
 		})
 	}
@@ -142,10 +142,10 @@ func TestMapRecoversFromAWrongReportThatCameFirst(t *testing.T) {
 				truth, wrong := trueRegions(1000), report(9999, version, 1, "-", "4")
 				f.ok(f.hear(wrong))
 				f.hearAll(truth...)
-				if f.RegionCount() != 1 || len(f.Disputes()) == 0 || len(f.doubts) > 3*maxDoubtsOfStore {
-					f.Fatalf("there are %d regions, %d disputes and %d doubts", f.RegionCount(), len(f.Disputes()), len(f.doubts))
+				if f.RegionCount() != 1 || len(f.Disputes()) == 0 || len(f.disagreements) > 3*maxDisagreementsPerStore {
+					f.Fatalf("there are %d regions, %d disputes and %d disagreements", f.RegionCount(), len(f.Disputes()), len(f.disagreements))
 				}
-				f.converse(time.Minute, append(slices.Repeat([]*pb.Region{wrong}, repeats), truth...))
+				f.answerRequests(time.Minute, append(slices.Repeat([]*pb.Region{wrong}, repeats), truth...))
 				f.mapIs(truth, repeats)
 			})
 		}
@@ -163,38 +163,39 @@ func TestMapRecoversFromAWrongReportThatWasPlausible(t *testing.T) {
 			f.hearAll(truth...)
 			f.ok(f.hear(wrong))
 			f.hearAll(truth...) // The stores' next refresh.
-			f.converse(time.Minute, truth)
+			f.answerRequests(time.Minute, truth)
 			f.mapIs(truth, 0)
 		})
 	}
 }
 
-func TestOldReportsDoNotUnseatARegionThatIsStillReported(t *testing.T) {
+func TestOldReportsDoNotReplaceARegionThatIsStillReported(t *testing.T) {
 	forBothKinds(t, "one store", func(f *fixture) {
 		truth, old := []*pb.Region{report(1, 9, 1, "-", "1 2 3")}, trueRegions(9)
 		for _, r := range old {
 			r.Id, r.Peers, r.LeaderStoreId = r.GetId()+100, []*pb.Peer{{StoreId: 4}}, 4
 		}
 		f.hearAll(slices.Concat(truth, old)...)
-		f.converse(5*time.Minute, slices.Concat(truth, old))
+		f.answerRequests(5*time.Minute, slices.Concat(truth, old))
 		f.mapIs(truth, len(old))
 
-		// Until its leader has stopped, and no other has taken over.
+		// The old reports are accepted once the region's leader has stopped and no other has taken
+		// over.
 		f.silent[1] = true
-		f.converse(2*time.Minute, old)
+		f.answerRequests(2*time.Minute, old)
 		f.mapIs(old, 0)
 	})
 }
 
-func TestCrossedReportsTroubleNoOtherStore(t *testing.T) {
+func TestOutOfOrderReportIsCheckedOnlyWithItsOwnStore(t *testing.T) {
 	f, truth := newFixture(t, "abc"), []*pb.Region{report(1, 1, 2, "-", "2 1 3")}
 	f.hearAll(truth...)
 	for peers, want := range map[string]int{"1 2 3": 1, "1 2~ 3~": 0} {
 		if err := f.hear(report(1, 1, 1, "-", peers)); !errors.Is(err, ErrStale) {
 			t.Fatalf("got %v", err)
 		}
-		if requests := f.converse(5*time.Minute, truth); requests != want || len(f.doubts) > 0 {
-			t.Errorf("with the peers %s: %d requests, and %d doubts are left", peers, requests, len(f.doubts))
+		if requests := f.answerRequests(5*time.Minute, truth); requests != want || len(f.disagreements) > 0 {
+			t.Errorf("with the peers %s: %d requests, and %d disagreements are left", peers, requests, len(f.disagreements))
 		}
 	}
 }
@@ -203,6 +204,6 @@ func TestLeaderWithoutAQuorumDoesNotKeepOutItsSuccessor(t *testing.T) {
 	f, deposed, successor := newFixture(t, "abcd"), report(1, 1, 1, "-", "1 2~ 3~"), report(1, 1, 4, "-", "4 2 3")
 	f.ok(f.hear(deposed))
 	f.disputed(successor)
-	f.converse(time.Minute, []*pb.Region{deposed, successor})
+	f.answerRequests(time.Minute, []*pb.Region{deposed, successor})
 	f.mapIs([]*pb.Region{successor}, 0)
 }

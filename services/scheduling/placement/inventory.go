@@ -15,20 +15,20 @@ type InventoryRequest struct {
 	Reconnect bool
 }
 
-// An inventory is what one store has been asked, and has answered. Requests are numbered
-// from one, so that an answer is known to be newer than the reason for asking.
+// An inventory tracks the inventory requests to one store, and its answers. Requests are numbered
+// from one, which shows whether an answer is newer than the reason for asking.
 type inventory struct {
 	asked, answered uint64
-	sent            time.Time // when asked was last sent; zero until then
-	// The first requests whose answers will do for an inquiry, and for a drain. forCount
-	// is zero while no count will do.
+	sent            time.Time // when request number asked was last sent; zero until then
+	// forRegions and forCount are the lowest request numbers whose answers are recent enough for an
+	// inquiry and for a drain. forCount is zero while no count is acceptable.
 	forRegions, forCount uint64
 	replicas             *uint64 // in the last answer; nil if the store could not count
 
-	// Of the store's present stream.
+	// These describe the store's current stream.
 	unsupported bool
 	opened      time.Time
-	askedBefore uint64 // the last request before it opened
+	askedBefore uint64 // the last request before the stream opened
 }
 
 func (v *inventory) ask() uint64 {
@@ -40,26 +40,26 @@ func (v *inventory) askForRegions()     { v.forRegions = v.ask() }
 func (v *inventory) regionsHeard() bool { return v.answered >= v.forRegions }
 func (v *inventory) countHeard() bool   { return v.forCount != 0 && v.answered >= v.forCount }
 
-// Connect takes note of a store's new stream, and of whether it answers requests for
-// an inventory.
+// Connect records that a store has opened a new stream, and whether it answers inventory requests.
 func (c *Cluster) Connect(id uint64, answersInventory bool, now time.Time) {
 	v := &c.stores[id].inventory
 	v.unsupported, v.opened, v.askedBefore, v.sent = !answersInventory, now, v.asked, time.Time{}
-	v.forCount = 0 // The last count may be another process's.
+	v.forCount = 0 // The last count may be from another process.
 }
 
-// HearInventory takes a store's answer, after the reports that were part of it.
+// HearInventory records a store's answer to an inventory request. Call it after passing in the
+// region reports that came with the answer.
 func (c *Cluster) HearInventory(id uint64, answer *pb.Inventory) {
 	if v := &c.stores[id].inventory; answer.GetRequest() > v.answered && answer.GetRequest() <= v.asked {
 		v.answered, v.replicas = answer.GetRequest(), answer.Replicas
 	}
 }
 
-// requestInventory sends the request that s has yet to answer, once in each interval.
+// requestInventory sends s its unanswered inventory request, once every report interval.
 func (c *Cluster) requestInventory(s *store) {
 	v := &s.inventory
-	// Such a store does not say when its new stream has carried every region, so it
-	// is given time.
+	// A store that does not support inventories never says when its new stream has carried every
+	// region. Assume that it has after half of DisconnectAfter.
 	if v.unsupported && v.answered < v.askedBefore && s.heard.Sub(v.opened) >= c.settings.DisconnectAfter/2 {
 		v.answered, v.replicas = v.askedBefore, nil
 	}

@@ -7,50 +7,52 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// parties returns the stores whose limits the move counts against. A store that
-// is not up has no work in it.
-func (c *Cluster) parties(m *move) (parties [3]*store) {
+// participants returns the stores whose move limits m counts against. A store that is not up does
+// no work for the move, and is left out.
+func (c *Cluster) participants(m *move) (participants [3]*store) {
 	for i, s := range [...]*store{m.origin, m.from, m.to} {
-		if s != nil && c.up(s) && !slices.Contains(parties[:i], s) {
-			parties[i] = s
+		if s != nil && c.up(s) && !slices.Contains(participants[:i], s) {
+			participants[i] = s
 		}
 	}
 	if m.reason == pb.Reason_REASON_BALANCE_LEADERS {
-		parties[1] = m.heir
+		participants[1] = m.nextLeader
 	}
-	return parties
+	return participants
 }
 
-// full reports whether s can take part in no more moves. A suspect gets fewer, so
-// that its stalled moves do not use up the limits of others. A target gets one more
-// than a leader: it may be innocent, and then needs a place that the leader cannot take.
-func (c *Cluster) full(s *store) bool {
-	return s.moves >= c.settings.MovesPerStore || (s.moves >= 1 && c.recent(s.failedToLead)) || (s.moves >= 2 && c.recent(s.failedToTake))
+// atMoveLimit reports whether s can take part in no more moves. A store with a recent timeout gets
+// a lower limit, so that its stalled moves do not use up other stores' slots. That limit is one if
+// it was the leader, and two if it was the target. The leader may have caused the timeout, so the
+// target needs a slot that the leader cannot occupy.
+func (c *Cluster) atMoveLimit(s *store) bool {
+	return s.moves >= c.settings.MovesPerStore || (s.moves >= 1 && c.recent(s.timedOutAsLeader)) || (s.moves >= 2 && c.recent(s.timedOutAsTarget))
 }
 
-// recent reports whether a time-out still counts. It outlasts the next attempt.
+// recent reports whether a timeout at that time still counts. It counts for longer than the next
+// attempt can take.
 func (c *Cluster) recent(failure time.Time) bool {
 	return !failure.IsZero() && c.now.Sub(failure) < 2*c.settings.MoveTimeout
 }
 
-// slow reports whether s is not worth waiting for.
+// slow reports whether s has a stalled copy or a recent timeout, and so is not worth waiting for.
 func (c *Cluster) slow(s *store) bool {
-	return s.stalled || c.recent(s.failedToLead) || c.recent(s.failedToTake)
+	return s.stalled || c.recent(s.timedOutAsLeader) || c.recent(s.timedOutAsTarget)
 }
 
-// distrust orders the stores that could be given something: the one that failed to
-// take it most recently comes last.
-func (c *Cluster) distrust(s *store) int64 {
-	if c.recent(s.failedToTake) {
-		return int64(s.failedToTake.Sub(c.began))
+// timeoutRank orders the candidates for a replica or a leadership; lower is better. The store that
+// most recently timed out as a target ranks last.
+func (c *Cluster) timeoutRank(s *store) int64 {
+	if c.recent(s.timedOutAsTarget) {
+		return int64(s.timedOutAsTarget.Sub(c.began))
 	}
 	return -1
 }
 
-// obstacle returns a store that m must wait for, or nil.
-func (c *Cluster) obstacle(m *move) *store {
-	for _, s := range c.parties(m) {
-		if s != nil && c.full(s) {
+// blockingStore returns a participant of m that is at its move limit, or nil.
+func (c *Cluster) blockingStore(m *move) *store {
+	for _, s := range c.participants(m) {
+		if s != nil && c.atMoveLimit(s) {
 			return s
 		}
 	}

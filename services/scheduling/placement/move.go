@@ -13,8 +13,9 @@ const (
 	historySize = 100
 )
 
-// An Event is a request to send, the verdict of an inquiry, or news of a move: a
-// command to send, or if there is none, its start or its end.
+// An Event is an output of the cluster. It is one of: an inventory request to send (Request), the
+// result of an inquiry (Verdict), a command to send (Move and Command), or the start or end of a
+// move (Move alone).
 type Event struct {
 	Request *InventoryRequest
 	Verdict *Verdict
@@ -32,23 +33,24 @@ func (c *Cluster) Events() []Event {
 	return events
 }
 
-// A move is a goal. Its next step always follows from the region's last report.
+// A move is the placement that a region should reach. It stores no list of steps: the next step is
+// always derived from the region's last report.
 type move struct {
 	id     uint64
 	region *region
 	reason pb.Reason
-	// from loses its replica, to gains one, and heir gets the leadership. Each may be nil.
-	from, to, heir *store
+	// from loses its replica, to gains one, and nextLeader gets the leadership. Each may be nil.
+	from, to, nextLeader *store
 	// origin led the region when the move began.
 	origin  *store
 	began   time.Time
 	outcome pb.Outcome
 
-	order       order     // the step in progress
+	action      action    // the step in progress
 	asked, sent time.Time // when it was first and last sent; zero until then
 }
 
-type order struct {
+type action struct {
 	step           pb.Step
 	target, leader *store
 }
@@ -56,7 +58,7 @@ type order struct {
 // begin starts m, unless its first step is unsafe.
 func (c *Cluster) begin(m *move) bool {
 	if m.from == m.region.leader {
-		m.heir = c.heir(m)
+		m.nextLeader = c.pickNextLeader(m)
 	}
 	if !c.safe(m, m.next()) {
 		return false
@@ -71,19 +73,19 @@ func (c *Cluster) begin(m *move) bool {
 }
 
 // next returns the step that brings the region closer to the goal, if any does.
-func (m *move) next() order {
+func (m *move) next() action {
 	r := m.region
 	switch to := r.peer(m.to); {
 	case m.to != nil && to == nil:
-		return order{pb.Step_STEP_ADD_LEARNER, m.to, r.leader}
+		return action{pb.Step_STEP_ADD_LEARNER, m.to, r.leader}
 	case m.to != nil && to.learner:
-		return order{pb.Step_STEP_PROMOTE, m.to, r.leader}
-	case m.from == r.leader, m.reason == pb.Reason_REASON_BALANCE_LEADERS && m.heir != r.leader:
-		return order{pb.Step_STEP_TRANSFER_LEADER, m.heir, r.leader}
+		return action{pb.Step_STEP_PROMOTE, m.to, r.leader}
+	case m.from == r.leader, m.reason == pb.Reason_REASON_BALANCE_LEADERS && m.nextLeader != r.leader:
+		return action{pb.Step_STEP_TRANSFER_LEADER, m.nextLeader, r.leader}
 	case r.peer(m.from) != nil:
-		return order{pb.Step_STEP_REMOVE, m.from, r.leader}
+		return action{pb.Step_STEP_REMOVE, m.from, r.leader}
 	default:
-		return order{}
+		return action{}
 	}
 }
 
@@ -92,7 +94,7 @@ func (m *move) explains(report *pb.Region) bool {
 	if report.GetEpoch().GetConfVersion() != m.region.conf+1 {
 		return false
 	}
-	switch p := report.Peer(m.order.target.ID); m.order.step {
+	switch p := report.Peer(m.action.target.ID); m.action.step {
 	case pb.Step_STEP_ADD_LEARNER:
 		return p.GetLearner()
 	case pb.Step_STEP_PROMOTE:
@@ -107,35 +109,37 @@ func (m *move) explains(report *pb.Region) bool {
 // advance sends the next step if it is due, or ends the move.
 func (c *Cluster) advance(m *move) {
 	r := m.region
-	if m.from == r.leader && (m.heir == nil || (m.heir != m.to && !c.healthy(r.peer(m.heir)))) {
-		m.heir = c.heir(m)
+	if m.from == r.leader && (m.nextLeader == nil || (m.nextLeader != m.to && !c.healthy(r.peer(m.nextLeader)))) {
+		m.nextLeader = c.pickNextLeader(m)
 	}
 	next := m.next()
 	if next.step == noStep {
-		m.origin.failedToLead = time.Time{}
-		if taker := cmp.Or(m.to, m.heir); taker != nil {
-			taker.failedToTake = time.Time{}
+		m.origin.timedOutAsLeader = time.Time{}
+		if receiver := cmp.Or(m.to, m.nextLeader); receiver != nil {
+			receiver.timedOutAsTarget = time.Time{}
 		}
 		c.end(m, pb.Outcome_OUTCOME_DONE)
 		return
 	}
-	// A new voter that falls behind for a moment is not worth the whole copy.
+	// If the new peer is a voter already and lags for a moment, wait for it. Giving up would waste
+	// the whole copy.
 	to := r.peer(m.to)
 	copying := to != nil && to.lagging && c.usable(m.to)
 	if !c.safe(m, next) && (!copying || to.learner) {
 		c.end(m, pb.Outcome_OUTCOME_UNSAFE)
 		return
 	}
-	if next != m.order || copying {
-		m.order, m.asked, m.sent = next, c.now, time.Time{}
+	if next != m.action || copying {
+		m.action, m.asked, m.sent = next, c.now, time.Time{}
 	}
 
-	// Copying takes long. Any other step is one entry in the region's log.
+	// Copying data may take until MoveTimeout. Any other step is one entry in the region's log, so
+	// it gets only DisconnectAfter.
 	if c.now.Sub(m.began) >= c.settings.MoveTimeout || c.now.Sub(m.asked) >= c.settings.DisconnectAfter {
 		if copying {
-			m.to.failedToTake = c.now
-		} else if r.leader.failedToLead = c.now; next.step != pb.Step_STEP_REMOVE {
-			next.target.failedToTake = c.now // It could be the fault of either.
+			m.to.timedOutAsTarget = c.now
+		} else if r.leader.timedOutAsLeader = c.now; next.step != pb.Step_STEP_REMOVE {
+			next.target.timedOutAsTarget = c.now // Either store could be at fault.
 		}
 		c.end(m, pb.Outcome_OUTCOME_TIMED_OUT)
 	} else if !copying && c.now.Sub(m.sent) >= c.settings.Interval() {

@@ -36,7 +36,7 @@ func TestFirstStepFollowsFromTheReportAlone(t *testing.T) {
 				f.silent[uint64(id-'0')] = true
 			}
 			f.pass(f.settings.DownAfter)
-			f.only(tc.peers)
+			f.reportConfChange(tc.peers)
 			if got := strings.Join(f.round(), ", "); got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)
 			}
@@ -47,7 +47,7 @@ func TestFirstStepFollowsFromTheReportAlone(t *testing.T) {
 // draining returns a cluster that has begun to move the leader's replica from 1 to 4.
 func draining(t *testing.T) *fixture {
 	f := newFixture(t, "abca")
-	f.only("1 2 3")
+	f.reportConfChange("1 2 3")
 	f.drain(1)
 	f.expect("drain", "add_learner 4")
 	return f
@@ -55,16 +55,16 @@ func draining(t *testing.T) *fixture {
 
 func TestMoveAddsBeforeItRemoves(t *testing.T) {
 	f := draining(t)
-	f.only("1 2 3 4L~")
+	f.reportConfChange("1 2 3 4L~")
 	f.pass(2 * f.settings.DisconnectAfter)
 	f.expect()
-	f.again("1 2 3 4L")
+	f.reportAgain("1 2 3 4L")
 	f.expect("promote 4")
-	f.only("1 2 3 4")
+	f.reportConfChange("1 2 3 4")
 	f.expect("transfer_leader 4")
-	f.again("4 1 2 3")
+	f.reportAgain("4 1 2 3")
 	f.expect("remove 1")
-	f.only("4 2 3")
+	f.reportConfChange("4 2 3")
 	f.expect("done")
 }
 
@@ -74,7 +74,7 @@ func TestLostCommandIsSentAgainAndThenGivenUp(t *testing.T) {
 	f.expect()
 	f.pass(1)
 	f.expect("add_learner 4")
-	f.again("2 1 3")
+	f.reportAgain("2 1 3")
 	f.expect("add_learner 4")
 	f.pass(f.settings.DisconnectAfter)
 	f.expect("timed_out", "drain", "add_learner 4")
@@ -82,7 +82,7 @@ func TestLostCommandIsSentAgainAndThenGivenUp(t *testing.T) {
 
 func TestCopyThatNeverEndsIsUndone(t *testing.T) {
 	f := draining(t)
-	f.only("1 2 3 4L~")
+	f.reportConfChange("1 2 3 4L~")
 	f.pass(f.settings.MoveTimeout)
 	f.expect("timed_out", "undo", "remove 4")
 }
@@ -114,10 +114,10 @@ func TestStepThatHasBecomeUnsafeIsNotSent(t *testing.T) {
 		"the quorum is gone":       {func(f *fixture) { f.set(func(s *Settings) { s.Replicas = 1 }) }, "2 1~ 3~ 4"},
 	} {
 		f := draining(t)
-		f.only("1 2 3 4L")
+		f.reportConfChange("1 2 3 4L")
 		f.expect("promote 4")
 		tc.meanwhile(f)
-		f.only(tc.peers)
+		f.reportConfChange(tc.peers)
 		if got := f.round(); len(got) == 0 || got[0] != "unsafe" {
 			t.Errorf("%s: got %q", name, got)
 		}
@@ -126,26 +126,27 @@ func TestStepThatHasBecomeUnsafeIsNotSent(t *testing.T) {
 
 func TestLearnerOnAStoreThatFellSilentIsNotPromoted(t *testing.T) {
 	f := draining(t)
-	f.only("1 2 3 4L~")
+	f.reportConfChange("1 2 3 4L~")
 	f.silent[4] = true
 	f.pass(f.settings.DisconnectAfter)
-	f.again("1 2 3 4L")
+	f.reportAgain("1 2 3 4L")
 	f.expect("unsafe", "undo", "remove 4")
 }
 
 func TestHealthyVoterStaysWhileTheQuorumNeedsIt(t *testing.T) {
 	f := newFixture(t, "aaaaaaa")
-	f.only("1 2 3 4 5 6 7")
+	f.reportConfChange("1 2 3 4 5 6 7")
 	f.drain(2)
 	f.expect("remove_extra", "remove 2")
-	// Without it, three of six would be left: as many as are wanted, and no quorum.
-	f.again("1 2 3 4 5~ 6~ 7~")
+	// Removing store 2 would leave three healthy voters of six. That meets the replica count, but
+	// is no quorum.
+	f.reportAgain("1 2 3 4 5~ 6~ 7~")
 	f.expect("unsafe", "remove_extra", "remove 5")
 }
 
 func TestMovesAreLimitedPerStore(t *testing.T) {
 	f := newFixture(t, "aaaaaa")
-	f.many(100, func(i int) string { return fmt.Sprint(i%3+1, " ", (i+1)%3+1) })
+	f.reportMany(100, func(i int) string { return fmt.Sprint(i%3+1, " ", (i+1)%3+1) })
 	f.round()
 	f.round()
 	perStore := map[uint64]int{}
@@ -165,8 +166,9 @@ func TestMovesAreLimitedPerStore(t *testing.T) {
 
 func TestRepairsGoBeforeOtherMoves(t *testing.T) {
 	f := newFixture(t, "aaaa")
-	// The repairs are found in one round of two, and their places come free in the other.
-	f.many(2*patrolSize, func(i int) string {
+	// The patrol finds the repairs only in every second round, and their move slots become free in
+	// the rounds between.
+	f.reportMany(2*patrolSize, func(i int) string {
 		return map[bool]string{true: "1 2", false: "1 2 3"}[i >= patrolSize-9 && i < patrolSize]
 	})
 	f.drain(3)
@@ -183,7 +185,7 @@ func TestRepairsGoBeforeOtherMoves(t *testing.T) {
 
 func TestStoreThatIgnoresCommandsDoesNotHoldUpOthers(t *testing.T) {
 	f := newFixture(t, "aaa")
-	f.many(20, func(i int) string { return map[bool]string{true: "1 2", false: "2 1"}[i < 10] })
+	f.reportMany(20, func(i int) string { return map[bool]string{true: "1 2", false: "2 1"}[i < 10] })
 	leaders := func() (ids []uint64) {
 		f.round()
 		for _, m := range f.inFlight() {
@@ -203,7 +205,7 @@ func TestStoreThatIgnoresCommandsDoesNotHoldUpOthers(t *testing.T) {
 func TestMovesInFlightCountAsDone(t *testing.T) {
 	f := newFixture(t, "aa")
 	f.set(func(s *Settings) { s.Replicas, s.MovesPerStore = 1, 64 })
-	f.many(11, func(int) string { return "1" })
+	f.reportMany(11, func(int) string { return "1" })
 	f.round()
 	f.round()
 	if got := len(f.inFlight()); got != 5 {
@@ -215,7 +217,7 @@ func TestSmallDifferencesAreLeftAlone(t *testing.T) {
 	for onFirst, wantMoves := range map[int]bool{505: false, 515: true} {
 		f := newFixture(t, "aa")
 		f.set(func(s *Settings) { s.Replicas = 1 })
-		f.many(1000, func(i int) string { return map[bool]string{true: "1", false: "2"}[i < onFirst] })
+		f.reportMany(1000, func(i int) string { return map[bool]string{true: "1", false: "2"}[i < onFirst] })
 		if got := f.round(); (len(got) > 0) != wantMoves {
 			t.Errorf("with %d of 1000 on one store: %q", onFirst, got)
 		}
@@ -224,7 +226,7 @@ func TestSmallDifferencesAreLeftAlone(t *testing.T) {
 
 func TestLeadersAreBalanced(t *testing.T) {
 	f := newFixture(t, "abc")
-	f.many(3, func(int) string { return "1 2 3" })
+	f.reportMany(3, func(int) string { return "1 2 3" })
 	f.expect("balance_leaders", "transfer_leader 2", "balance_leaders", "transfer_leader 3")
 	f.expect()
 }
@@ -232,13 +234,13 @@ func TestLeadersAreBalanced(t *testing.T) {
 func TestNearlyFullStoreIsGivenNothing(t *testing.T) {
 	f := newFixture(t, "ab")
 	f.ok(f.admit(&pb.Store{Id: 3, Address: "small", CapacityBytes: minWeight}))
-	f.only("1 2")
+	f.reportConfChange("1 2")
 	f.expect()
 }
 
 func TestTargetThatCannotBeReachedIsPassedOver(t *testing.T) {
 	f := newFixture(t, "aaaa")
-	f.only("1 2")
+	f.reportConfChange("1 2")
 	f.expect("add_missing", "add_learner 3")
 	for _, next := range []string{"add_learner 4", "add_learner 3", "add_learner 4"} {
 		f.pass(f.settings.DisconnectAfter)
@@ -246,19 +248,19 @@ func TestTargetThatCannotBeReachedIsPassedOver(t *testing.T) {
 	}
 }
 
-func TestHeirThatWillNotLeadIsPassedOver(t *testing.T) {
+func TestStoreThatIgnoresALeaderTransferIsPassedOver(t *testing.T) {
 	f := newFixture(t, "aaaa")
-	f.only("1 2 3 4")
+	f.reportConfChange("1 2 3 4")
 	f.drain(1)
 	f.expect("remove_extra", "transfer_leader 2")
 	f.pass(f.settings.DisconnectAfter)
 	f.expect("timed_out", "remove_extra", "transfer_leader 3")
 }
 
-func TestOneTargetDoesNotTakeAllOfASourcesPlaces(t *testing.T) {
+func TestOneTargetDoesNotTakeAllOfASourcesMoveSlots(t *testing.T) {
 	f := newFixture(t, "aaaaa")
 	f.set(func(s *Settings) { s.Replicas = 1 })
-	f.many(60, func(i int) string { return fmt.Sprint(i%4 + 1) })
+	f.reportMany(60, func(i int) string { return fmt.Sprint(i%4 + 1) })
 	f.drain(1)
 	f.round()
 	if !slices.ContainsFunc(f.inFlight(), func(m *pb.Move) bool { return m.GetFromStoreId() == 1 && m.GetToStoreId() != 5 }) {
@@ -268,25 +270,25 @@ func TestOneTargetDoesNotTakeAllOfASourcesPlaces(t *testing.T) {
 
 func TestNewVoterThatLagsIsWaitedFor(t *testing.T) {
 	f := draining(t)
-	f.only("1 2 3 4L")
+	f.reportConfChange("1 2 3 4L")
 	f.expect("promote 4")
-	f.only("1 2 3 4~")
+	f.reportConfChange("1 2 3 4~")
 	f.expect()
-	f.again("1 2 3 4")
+	f.reportAgain("1 2 3 4")
 	f.expect("transfer_leader 4")
 }
 
 func TestLaggingPeerDoesNotBlockADrain(t *testing.T) {
 	f := newFixture(t, "aaaa")
-	f.only("1 2 3~")
+	f.reportConfChange("1 2 3~")
 	f.drain(2)
 	f.expect("drain", "add_learner 4")
 }
 
-func TestMoveEndsWhenItsLeaderOrHeirFallsSilent(t *testing.T) {
+func TestMoveEndsWhenItsLeaderOrNextLeaderFallsSilent(t *testing.T) {
 	for _, silent := range []uint64{1, 2} {
 		f := newFixture(t, "abc")
-		f.many(2, func(int) string { return "1 2 3" })
+		f.reportMany(2, func(int) string { return "1 2 3" })
 		f.expect("balance_leaders", "transfer_leader 2")
 		f.stores[silent].heard = time.Time{}
 		if got := f.round(); len(got) == 0 || got[0] != "unsafe" {
@@ -299,7 +301,7 @@ func TestBalancingWaitsOnlyForRepairsThatArePossible(t *testing.T) {
 	for peers, wantBalancing := range map[string]bool{"1": false, "1 2 3~": true} {
 		f := newFixture(t, "aaaaaa")
 		f.set(func(s *Settings) { s.MovesPerStore = 1 })
-		f.many(12, func(i int) string {
+		f.reportMany(12, func(i int) string {
 			return map[int]string{0: "1 2", 1: peers}[i] + map[bool]string{true: "4 5 6"}[i > 1]
 		})
 		if got := f.round(); slices.ContainsFunc(got, func(word string) bool { return strings.HasPrefix(word, "balance") }) != wantBalancing {

@@ -8,7 +8,7 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// minWeight makes empty regions count for something in balancing.
+// minWeight is the smallest size that a region counts as, so that empty regions are balanced too.
 const minWeight = 1 << 20
 
 type region struct {
@@ -19,15 +19,15 @@ type region struct {
 	leader              *store
 	move                *move
 	peers               []peer
-	inline              [4]peer // backs peers while they fit, which saves the patrol a cache miss
+	inline              [4]peer // backing array of peers while they fit; saves the patrol a cache miss
 }
 
 type peer struct {
 	*store
 	slot             int32 // the region's index in store.replicas
 	learner, lagging bool
-	// reportedIn is inquiry.number as of the peer's last report as the leader. It is
-	// here because it fits the padding, and would make a region larger.
+	// reportedIn is the inquiry number at the time of this peer's last report as the leader. It is
+	// stored here because it fits in the struct's padding; in region it would cost memory.
 	reportedIn uint16
 }
 
@@ -45,27 +45,28 @@ func (r *region) peer(s *store) *peer {
 	return nil
 }
 
-// HearRegion takes a store's report of a region. After an error no region has changed.
+// HearRegion processes a store's report of a region. If it returns an error, no region has changed.
 func (c *Cluster) HearRegion(from uint64, report *pb.Region, now time.Time) error {
 	c.now = now
-	if err := checkAlone(from, report); err != nil {
+	if err := validateReport(from, report); err != nil {
 		return err
 	}
 	s, r := c.stores[from], c.regions.byID[report.GetId()]
 	if o := c.objection(r, report); o != nil {
-		return c.doubt(s, report, o)
+		return c.recordDisagreement(s, report, o)
 	}
-	if d := s.doubts[report.GetId()]; d != nil {
-		c.dropDoubt(d)
+	if d := s.disagreements[report.GetId()]; d != nil {
+		c.dropDisagreement(d)
 	}
 	if r != nil && r.version != report.GetEpoch().GetVersion() {
 		r = nil
 	}
-	return c.take(s, r, report)
+	return c.accept(s, r, report)
 }
 
-// take updates r from its leader's report. If r is nil, the report replaces its rivals.
-func (c *Cluster) take(leader *store, r *region, report *pb.Region) error {
+// accept updates r from its leader's report. If r is nil, the report becomes a new region, and
+// replaces those that it overlaps or shares an id with.
+func (c *Cluster) accept(leader *store, r *region, report *pb.Region) error {
 	epoch := report.GetEpoch()
 	newPeers := r == nil || epoch.GetConfVersion() != r.conf
 	if newPeers {
@@ -83,7 +84,7 @@ func (c *Cluster) take(leader *store, r *region, report *pb.Region) error {
 	if m := r.move; m != nil && newPeers && !m.explains(report) {
 		c.end(m, pb.Outcome_OUTCOME_EPOCH_CHANGED)
 	}
-	r.tally(-1)
+	r.addToTotals(-1)
 	if newPeers {
 		r.unlink()
 		for _, p := range report.GetPeers() {
@@ -99,7 +100,7 @@ func (c *Cluster) take(leader *store, r *region, report *pb.Region) error {
 		}
 	}
 	r.conf, r.term, r.size, r.leader = epoch.GetConfVersion(), report.GetLeaderTerm(), int64(report.GetSizeBytes()), leader
-	r.tally(+1)
+	r.addToTotals(+1)
 	if r.move != nil {
 		c.advance(r.move)
 	}
@@ -119,12 +120,13 @@ func (c *Cluster) roomForPeers(report *pb.Region) error {
 	return c.roomFor(unknown)
 }
 
-// replaceRange puts a region with no peers in the place of the report's rivals.
+// replaceRange removes the regions that the report replaces, and adds a new region with no peers
+// yet.
 func (c *Cluster) replaceRange(report *pb.Region) (*region, error) {
 	r := &region{id: report.GetId(), version: report.GetEpoch().GetVersion(), start: string(report.GetStartKey()), end: string(report.GetEndKey())}
 	var replaced []*region
 	keyRoom := c.regions.keyRoom
-	for other := range c.regions.rivals(report) {
+	for other := range c.regions.replacedBy(report) {
 		replaced, keyRoom = append(replaced, other), keyRoom+other.keyBytes()
 	}
 	switch {
@@ -137,7 +139,7 @@ func (c *Cluster) replaceRange(report *pb.Region) (*region, error) {
 		if other.move != nil {
 			c.end(other.move, pb.Outcome_OUTCOME_EPOCH_CHANGED)
 		}
-		other.tally(-1)
+		other.addToTotals(-1)
 		other.unlink()
 		c.regions.remove(other)
 	}
@@ -145,8 +147,9 @@ func (c *Cluster) replaceRange(report *pb.Region) (*region, error) {
 	return r, nil
 }
 
-// tally adds r to its stores' sums, or takes it out.
-func (r *region) tally(sign int) {
+// addToTotals adds r to its stores' size and leader totals if sign is +1, and subtracts it if sign
+// is -1.
+func (r *region) addToTotals(sign int) {
 	for _, p := range r.peers {
 		p.size += int64(sign) * r.weight()
 		if p.store == r.leader {
@@ -155,7 +158,7 @@ func (r *region) tally(sign int) {
 	}
 }
 
-// unlink leaves r with no peers.
+// unlink removes r from its stores' replica lists, and clears its peers.
 func (r *region) unlink() {
 	for _, p := range r.peers {
 		end := len(p.replicas) - 1

@@ -99,7 +99,7 @@ func TestKeysPastTheLimitAreRefused(t *testing.T) {
 			t.Errorf("region %d got %v", r.GetId(), err)
 		}
 	}
-	// What a report replaces counts as room.
+	// The keys of the regions that a report replaces count as free space.
 	f.ok(f.hear(report(2, 2, 1, long+"-w", "1")))
 	f.ok(f.hear(report(1, 3, 1, "-x", "1")))
 	f.ok(f.hear(report(3, 1, 1, "x-y"+long, "1")))

@@ -9,24 +9,25 @@ import (
 // patrolSize is how many regions a round examines.
 const patrolSize = 4096
 
-// An urgency orders the moves that the patrol finds. Balancing comes after both.
+// An urgency is the priority of a move that the patrol finds. Balancing has a lower priority than
+// both.
 type urgency int
 
 const (
 	repair urgency = iota // a region has fewer live replicas than it should
-	upkeep
+	upkeep                // any other fix, such as a drain or an extra replica
 )
 
-// A patrol walks the key space, a part in each round.
+// A patrol scans all regions for those that need a move, patrolSize regions in each round.
 type patrol struct {
 	next string
-	// waited has the urgencies of moves that found a store at its limit, in this
-	// lap and in the last.
+	// waited records, for each urgency, whether a move had to wait for a store at its move limit
+	// during this pass over the regions. waitedBefore is the same for the previous pass.
 	waited, waitedBefore [upkeep + 1]bool
 }
 
-// backlog reports whether moves at least as urgent as u are waiting. Lesser ones
-// must then not take the places that come free.
+// backlog reports whether moves at least as urgent as u are waiting. If so, less urgent moves must
+// not take the slots that become free.
 func (p *patrol) backlog(u urgency) bool {
 	return slices.Contains(p.waited[:u+1], true) || slices.Contains(p.waitedBefore[:u+1], true)
 }
@@ -44,33 +45,33 @@ func (c *Cluster) patrolRegions() {
 			p.next = r.start
 			break
 		}
-		if r.move != nil || c.settled(r) {
+		if r.move != nil || c.needsNoMove(r) {
 			continue
 		}
-		if c.whole(r) {
+		if c.hasEnoughVoters(r) {
 			later = append(later, r)
 		} else {
-			c.attend(r, repair)
+			c.tryMove(r, repair)
 		}
 	}
 	for _, r := range later {
 		if !p.backlog(repair) {
-			c.attend(r, upkeep)
+			c.tryMove(r, upkeep)
 		}
 	}
 }
 
-// whole reports whether r has enough voters that are not down.
-func (c *Cluster) whole(r *region) bool {
+// hasEnoughVoters reports whether r has enough voters that are not down.
+func (c *Cluster) hasEnoughVoters(r *region) bool {
 	voters := 0
 	for _, p := range r.peers {
-		voters += rank(!p.learner && !c.down(p.store))
+		voters += boolToInt(!p.learner && !c.down(p.store))
 	}
 	return voters >= c.settings.Replicas
 }
 
-// sound reports whether r has the right number of peers, all healthy and staying.
-func (c *Cluster) sound(r *region) bool {
+// fullyHealthy reports whether r has the right number of peers, all healthy and staying.
+func (c *Cluster) fullyHealthy(r *region) bool {
 	for i := range r.peers {
 		if p := &r.peers[i]; !c.healthy(p) || p.Phase != Serving {
 			return false
@@ -79,37 +80,38 @@ func (c *Cluster) sound(r *region) bool {
 	return len(r.peers) == c.settings.Replicas
 }
 
-// settled is the quick test that most regions pass: sound, and no zone is emptier
-// by two than another.
-func (c *Cluster) settled(r *region) bool {
-	if !c.sound(r) {
+// needsNoMove is the quick test that most regions pass: r is fully healthy, and no zone has two
+// more of its peers than another.
+func (c *Cluster) needsNoMove(r *region) bool {
+	if !c.fullyHealthy(r) {
 		return false
 	}
 	most := 0
 	for _, p := range r.peers {
-		most = max(most, c.crowd(r, p.zone, nil))
+		most = max(most, c.peersInZone(r, p.zone, nil))
 	}
-	return most == 1 || !slices.ContainsFunc(c.zones, func(z *zone) bool { return c.crowd(r, z.name, nil) < most-1 })
+	return most == 1 || !slices.ContainsFunc(c.zones, func(z *zone) bool { return c.peersInZone(r, z.name, nil) < most-1 })
 }
 
-func (c *Cluster) attend(r *region, u urgency) {
-	// Leaving before the search for a target keeps a round short in a large repair.
-	if c.full(r.leader) && (c.patrol.waited[u] || c.slow(r.leader)) {
+func (c *Cluster) tryMove(r *region, u urgency) {
+	// Return before the costly search for a target, which keeps a round short during a large
+	// repair.
+	if c.atMoveLimit(r.leader) && (c.patrol.waited[u] || c.slow(r.leader)) {
 		return
 	}
-	m := c.remedy(r)
+	m := c.neededMove(r)
 	if m == nil {
 		return
 	}
-	if blocker := c.obstacle(m); blocker == nil {
+	if blocker := c.blockingStore(m); blocker == nil {
 		c.begin(m)
 	} else if !c.slow(blocker) {
 		c.patrol.waited[u] = true
 	}
 }
 
-// remedy returns the move that r needs most, or nil if it needs none that is possible.
-func (c *Cluster) remedy(r *region) *move {
+// neededMove returns the move that r needs most, or nil if it needs none that is possible.
+func (c *Cluster) neededMove(r *region) *move {
 	voters, healthy := c.count(r)
 	if healthy < quorum(voters) || !c.up(r.leader) {
 		return nil
@@ -127,9 +129,9 @@ func (c *Cluster) remedy(r *region) *move {
 	if i := slices.IndexFunc(r.peers, func(p peer) bool { return p.learner }); i >= 0 {
 		learner, from := r.peers[i], (*store)(nil)
 		if voters >= c.settings.Replicas {
-			from = c.victim(r, learner.store)
+			from = c.peerToRemove(r, learner.store)
 		}
-		if from == learner.store || !c.usable(learner.store) || (learner.lagging && c.recent(learner.failedToTake)) {
+		if from == learner.store || !c.usable(learner.store) || (learner.lagging && c.recent(learner.timedOutAsTarget)) {
 			return plan(pb.Reason_REASON_UNDO, learner.store, nil)
 		}
 		return plan(pb.Reason_REASON_FINISH, from, learner.store)
@@ -137,19 +139,20 @@ func (c *Cluster) remedy(r *region) *move {
 	if voters < c.settings.Replicas {
 		return replace(pb.Reason_REASON_ADD_MISSING, nil)
 	}
-	victim := c.victim(r, nil)
+	leaving := c.peerToRemove(r, nil)
 	switch {
 	case voters > c.settings.Replicas:
-		return plan(pb.Reason_REASON_REMOVE_EXTRA, victim, nil)
-	case c.down(victim):
-		return replace(pb.Reason_REASON_REPLACE_DOWN, victim)
-	// A draining peer cannot go while another lags, so then that one goes first.
-	case victim.Phase == Draining, c.up(victim) && slices.ContainsFunc(r.peers, func(p peer) bool { return p.Phase == Draining }):
-		return replace(pb.Reason_REASON_DRAIN, victim)
+		return plan(pb.Reason_REASON_REMOVE_EXTRA, leaving, nil)
+	case c.down(leaving):
+		return replace(pb.Reason_REASON_REPLACE_DOWN, leaving)
+	// A draining peer cannot be removed while another peer lags, so the lagging one is replaced
+	// first.
+	case leaving.Phase == Draining, c.up(leaving) && slices.ContainsFunc(r.peers, func(p peer) bool { return p.Phase == Draining }):
+		return replace(pb.Reason_REASON_DRAIN, leaving)
 	case healthy < voters:
-		return nil // The peer will come back, or be found down.
+		return nil // The unhealthy peer will recover, or its store will be declared down.
 	}
-	if m := replace(pb.Reason_REASON_SPREAD_ZONES, victim); m != nil && c.crowd(r, m.to.zone, victim) < c.crowd(r, victim.zone, victim) {
+	if m := replace(pb.Reason_REASON_SPREAD_ZONES, leaving); m != nil && c.peersInZone(r, m.to.zone, leaving) < c.peersInZone(r, leaving.zone, leaving) {
 		return m
 	}
 	return nil

@@ -21,8 +21,9 @@ func (c *Cluster) count(r *region) (voters, healthy int) {
 	return voters, healthy
 }
 
-// safe is the one gate that every command passes, each time that it is sent.
-func (c *Cluster) safe(m *move, o order) bool {
+// safe reports whether a step may be sent. Every command is checked here, each time that it is
+// sent.
+func (c *Cluster) safe(m *move, o action) bool {
 	r := m.region
 	voters, healthy := c.count(r)
 	if healthy < quorum(voters) || !c.up(r.leader) {

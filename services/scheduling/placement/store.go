@@ -11,7 +11,7 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// The kinds of refusal. Any other error means that a request is malformed.
+// The reasons for refusing a request. Any other error means that the request is malformed.
 var (
 	ErrHeld    = errors.New("held by a live store")
 	ErrRemoved = errors.New("removed for good")
@@ -19,57 +19,58 @@ var (
 	ErrFull    = errors.New("the cluster is at its limit")
 )
 
-// A Phase is what an administrator has made of a store.
+// A Phase is the administrative state of a store.
 type Phase string
 
-// A store goes through the phases in this order. Only a drain can be taken back.
+// A store goes through the phases in this order. The only way back is from Draining to Serving.
 const (
 	Serving  Phase = "serving"
 	Draining Phase = "draining"
 	Removed  Phase = "removed"
 )
 
-// A Record is the part of a store that outlives a term. Its JSON form is stored.
-// The cluster proposes records, and changes only when one is applied.
+// A Record is the part of a store's state that is kept in etcd, as JSON. The cluster only proposes
+// records. Its own state changes when the caller has stored one and passed it to Apply.
 type Record struct {
 	ID      uint64            `json:"id,string"`
 	Address string            `json:"address"`
 	Labels  map[string]string `json:"labels,omitempty"`
 	Phase   Phase             `json:"phase"`
-	// Down saves the next primary from waiting for the store all over again.
+	// Down is stored so that the next primary does not wait DownAfter for the store again.
 	Down bool `json:"down,omitempty"`
 }
 
 type store struct {
 	Record
-	recorded bool // or else known only as a peer
+	recorded bool // false if it is known only as a region's peer
 	zone     string
 	capacity float64
 
-	reported bool      // in this term
-	heard    time.Time // when it last reported, or was first known of
-	// When a move last timed out that it led, and one that it was to receive. Both
-	// are suspected, until they complete one.
-	failedToLead, failedToTake time.Time
-	restUntil                  time.Time // balancing found nothing to take from it
+	reported bool      // it has reported in this term
+	heard    time.Time // when it last reported, or first became known
+	// When a move last timed out with this store as the leader, and as the target. Each is cleared
+	// when the store completes a move in that role.
+	timedOutAsLeader, timedOutAsTarget time.Time
+	skipUntil                          time.Time // balancing skips it as a source until then
 
-	inventory inventory
-	doubts    map[uint64]*doubt // by region
+	inventory     inventory
+	disagreements map[uint64]*disagreement // by region
 
 	replicas []*region
-	samples  int // how often they have been sampled
+	samples  int // how often replicas has been sampled
 	size     int64
 	leaders  int
 
-	// As they will be once the moves in flight are done. Set in each round.
+	// The totals as they will be once the moves in progress are done. Set in each round.
 	plannedSize    int64
 	plannedLeaders int
 	moves          int
 	stalled        bool  // a copy to it is taking long
-	inZone         *zone // only of a target
+	inZone         *zone // set only if the store is in Cluster.targets
 }
 
-// live means that it may be running: a new primary gives every store time.
+// live reports whether s may be running. That includes a store that has not reported yet, because a
+// new primary gives every store DisconnectAfter to do so.
 func (c *Cluster) live(s *store) bool { return c.now.Sub(s.heard) < c.settings.DisconnectAfter }
 func (c *Cluster) up(s *store) bool   { return s.reported && s.Phase != Removed && c.live(s) }
 
@@ -77,10 +78,10 @@ func (c *Cluster) down(s *store) bool {
 	return s.Phase == Removed || c.now.Sub(s.heard) >= c.settings.DownAfter
 }
 
-// usable means that it may be given replicas.
+// usable reports whether s may be given replicas.
 func (c *Cluster) usable(s *store) bool { return s.Phase == Serving && c.up(s) }
 
-// store returns a store, which is new if nothing has named it before.
+// store returns the store with this id, and creates it if it is not known yet.
 func (c *Cluster) store(id uint64) *store {
 	s := c.stores[id]
 	if s == nil {
@@ -109,7 +110,7 @@ func (c *Cluster) roomFor(stores int) error {
 	return nil
 }
 
-// Apply takes a record that has been stored.
+// Apply updates a store from a record. Call it after the record has been stored.
 func (c *Cluster) Apply(record Record, now time.Time) {
 	c.now = now
 	s := c.store(record.ID)
@@ -117,10 +118,11 @@ func (c *Cluster) Apply(record Record, now time.Time) {
 		s.heard = time.Time{}
 	}
 	s.Record, s.recorded, s.zone = record, true, record.Labels["zone"]
-	s.inventory.forCount = 0 // A count from an earlier drain does not hold for this one.
+	s.inventory.forCount = 0 // A count from an earlier drain is not valid for this one.
 }
 
-// Admit returns the record of a store that has described itself, or refuses it.
+// Admit returns the record for a store's description of itself, or an error if the store is
+// refused.
 func (c *Cluster) Admit(described *pb.Store, now time.Time) (Record, error) {
 	c.now = now
 	if err := described.Validate(); err != nil {
@@ -134,7 +136,7 @@ func (c *Cluster) Admit(described *pb.Store, now time.Time) (Record, error) {
 	case s.Phase == Removed:
 		return Record{}, fmt.Errorf("store %d was drained and is %w; start with no data and a new id", s.ID, ErrRemoved)
 	case s.Address != "" && s.Address != record.Address && c.live(s):
-		return Record{}, fmt.Errorf("store id %d is %w at %s; it is free after %v of silence", s.ID, ErrHeld, s.Address, c.settings.DisconnectAfter)
+		return Record{}, fmt.Errorf("store id %d is %w at %s; the id becomes free once that store has been silent for %v", s.ID, ErrHeld, s.Address, c.settings.DisconnectAfter)
 	}
 	record.Phase = s.Phase
 	return record, nil
@@ -147,13 +149,14 @@ func (c *Cluster) Stored(record Record) bool {
 	return s != nil && s.recorded && s.Address == record.Address && maps.Equal(s.Labels, record.Labels)
 }
 
-// HearStore takes a sign of life from a store whose record has been applied.
+// HearStore records a heartbeat from a store. The store's record must have been applied.
 func (c *Cluster) HearStore(id, capacityBytes uint64, now time.Time) {
 	s := c.stores[id]
 	s.reported, s.heard, s.capacity = true, now, float64(capacityBytes)
 }
 
-// Due returns a record that time or reports have changed, if there is one.
+// Due returns a record that needs to be stored, if there is one: a store has gone down, has come
+// back, or has finished draining.
 func (c *Cluster) Due(now time.Time) (Record, bool) {
 	c.now = now
 	for _, s := range c.ordered {

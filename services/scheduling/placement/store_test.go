@@ -12,7 +12,7 @@ import (
 
 func TestSilenceDisconnectsAStoreAndThenTakesItDown(t *testing.T) {
 	f := newFixture(t, "abcd")
-	f.only("1 2 3")
+	f.reportConfChange("1 2 3")
 	f.silent[3] = true
 	f.pass(f.settings.DisconnectAfter - 1)
 	f.state(3, "up")
@@ -25,11 +25,11 @@ func TestSilenceDisconnectsAStoreAndThenTakesItDown(t *testing.T) {
 	f.failOver()
 	f.state(3, "down")
 	f.pass(0)
-	f.again("1 2 3")
+	f.reportAgain("1 2 3")
 	f.expect("replace_down", "add_learner 4")
 }
 
-func TestShorterLimitsDoNotCondemnStoresThatKeptTheOldOnes(t *testing.T) {
+func TestShorterTimeoutsDoNotDisconnectStoresThatMetTheOldOnes(t *testing.T) {
 	f := newFixture(t, "a")
 	f.now = f.now.Add(f.settings.Interval())
 	f.set(func(s *Settings) { s.DisconnectAfter, s.DownAfter = time.Second, time.Second })
@@ -53,7 +53,7 @@ func TestLiveStoreKeepsItsIDThroughAFailover(t *testing.T) {
 
 func TestDrainedStoreIsRemovedOnlyOnceItIsKnownToBeEmpty(t *testing.T) {
 	f := newFixture(t, "abcd")
-	f.only("1 2 3")
+	f.reportConfChange("1 2 3")
 	f.drain(3)
 	if _, err := f.Drain(2, false, f.now); err == nil || !strings.Contains(err.Error(), "leave 2 stores for 3 replicas") {
 		t.Errorf("a second drain gave %v", err)
@@ -124,7 +124,7 @@ func TestStoresPastTheLimitAreRefused(t *testing.T) {
 	}
 }
 
-func TestUpdatingTheSettingsIsNoSignOfLife(t *testing.T) {
+func TestUpdatingTheSettingsDoesNotCountAsAHeartbeat(t *testing.T) {
 	f := newFixture(t, "a")
 	f.silent[1] = true
 	for range 2 {

@@ -88,7 +88,7 @@ func (c *Cluster) Store(id uint64, now time.Time) *pb.StoreStatus {
 
 // Disputes returns the reports that are held back, oldest first.
 func (c *Cluster) Disputes() (disputes []*pb.Dispute) {
-	for _, d := range c.doubts {
+	for _, d := range c.disagreements {
 		if d.disputed {
 			disputes = append(disputes, &pb.Dispute{StoreId: d.from.ID, RegionId: d.report.GetId(), Reason: d.reason})
 		}
@@ -111,7 +111,7 @@ func (c *Cluster) Moves(now time.Time) []*pb.Move {
 func (c *Cluster) describe(m *move) *pb.Move {
 	from, to := m.from, m.to
 	if m.reason == pb.Reason_REASON_BALANCE_LEADERS {
-		from, to = m.origin, m.heir
+		from, to = m.origin, m.nextLeader
 	}
 	id := func(s *store) uint64 {
 		if s == nil {
@@ -121,6 +121,6 @@ func (c *Cluster) describe(m *move) *pb.Move {
 	}
 	return &pb.Move{
 		Id: m.id, RegionId: m.region.id, Reason: m.reason, FromStoreId: id(from), ToStoreId: id(to),
-		Step: m.order.step, Outcome: m.outcome, Duration: durationpb.New(c.now.Sub(m.began)),
+		Step: m.action.step, Outcome: m.outcome, Duration: durationpb.New(c.now.Sub(m.began)),
 	}
 }

@@ -8,36 +8,36 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// How much one report may change without being held back. A store reports after each
-// change, so a true report rarely comes near either.
+// How much one report may change without being held back. A store reports after each change, so a
+// correct report rarely comes near either limit.
 const (
-	// maxReplaced is how many regions it may replace. A merge replaces two.
+	// maxReplaced is how many regions a report may replace. A merge replaces two.
 	maxReplaced = 4
-	// maxLeap is how far it may raise a version, a conf version or a leader term.
-	maxLeap = 1024
+	// maxJump is how far a report may raise a version, a conf version or a leader term.
+	maxJump = 1024
 )
 
-// An objection says why a well-formed report cannot be taken as the map stands.
+// An objection says why a well-formed report conflicts with the current region map.
 type objection struct {
-	kind   objectionKind
-	rival  *region // a region that the report would replace
-	reason string
+	kind     objectionKind
+	existing *region // a region that the report would replace
+	reason   string
 }
 
 type objectionKind int
 
 const (
-	older         objectionKind = iota // than the rival, as when two leaders' reports cross
-	contradictory                      // it has the rival's epoch, and says something else
+	older         objectionKind = iota // it is older than the existing region, as when reports arrive out of order
+	contradictory                      // it has the existing region's epoch, but different contents
 	implausible                        // it is newer, but changes too much at once
 )
 
-func object(kind objectionKind, rival *region, format string, args ...any) *objection {
-	return &objection{kind, rival, fmt.Sprintf(format, args...)}
+func object(kind objectionKind, existing *region, format string, args ...any) *objection {
+	return &objection{kind, existing, fmt.Sprintf(format, args...)}
 }
 
-// checkAlone refuses a report that is wrong whatever the map holds.
-func checkAlone(from uint64, report *pb.Region) error {
+// validateReport refuses a report that is invalid regardless of the region map.
+func validateReport(from uint64, report *pb.Region) error {
 	if err := report.Validate(); err != nil {
 		return err
 	}
@@ -50,8 +50,8 @@ func checkAlone(from uint64, report *pb.Region) error {
 	return nil
 }
 
-// objection compares a report with the regions that it would replace, and returns nil
-// if it may. same is the region that has its id, or nil.
+// objection compares a report with the regions that it would replace, and returns nil if the report
+// can be accepted. same is the region with the report's id, or nil.
 func (c *Cluster) objection(same *region, report *pb.Region) *objection {
 	version := report.GetEpoch().GetVersion()
 	if same != nil {
@@ -62,22 +62,22 @@ func (c *Cluster) objection(same *region, report *pb.Region) *objection {
 			return checkPlausible(report, same)
 		}
 	}
-	rivals := make([]*region, 0, maxReplaced)
-	for r := range c.regions.rivals(report) {
+	replaced := make([]*region, 0, maxReplaced)
+	for r := range c.regions.replacedBy(report) {
 		switch {
 		case r.version > version:
 			return object(older, r, "it overlaps region %d, which has the newer version %d", r.id, r.version)
 		case r.version == version:
 			return object(contradictory, r, "it overlaps region %d, which also has version %d", r.id, version)
-		case len(rivals) == maxReplaced:
+		case len(replaced) == maxReplaced:
 			return object(implausible, r, "it would replace more than %d regions at once", maxReplaced)
 		}
-		rivals = append(rivals, r)
+		replaced = append(replaced, r)
 	}
-	if len(rivals) == 0 {
+	if len(replaced) == 0 {
 		return nil
 	}
-	return checkPlausible(report, rivals...)
+	return checkPlausible(report, replaced...)
 }
 
 // checkSuccessor objects to a report that cannot have come after r.
@@ -101,23 +101,24 @@ func (r *region) checkSuccessor(report *pb.Region) *objection {
 	}
 }
 
-// checkPlausible objects to a report that is unlikely to have grown out of its rivals.
-func checkPlausible(report *pb.Region, rivals ...*region) *objection {
+// checkPlausible objects to a report that is unlikely to have evolved from the regions that it
+// would replace.
+func checkPlausible(report *pb.Region, replaced ...*region) *objection {
 	var version, conf, term uint64
 	from, involved := report.GetLeaderStoreId(), false
-	for _, r := range rivals {
+	for _, r := range replaced {
 		version, conf, term = max(version, r.version), max(conf, r.conf), max(term, r.term)
 		involved = involved || r.leader.ID == from || slices.ContainsFunc(r.peers, func(p peer) bool { return p.ID == from })
 	}
 	switch epoch := report.GetEpoch(); {
-	case epoch.GetVersion() > version+maxLeap:
-		return object(implausible, rivals[0], "its version leaps from %d to %d", version, epoch.GetVersion())
-	case epoch.GetConfVersion() > conf+maxLeap:
-		return object(implausible, rivals[0], "its conf_version leaps from %d to %d", conf, epoch.GetConfVersion())
-	case report.GetLeaderTerm() > term+maxLeap:
-		return object(implausible, rivals[0], "its leader_term leaps from %d to %d", term, report.GetLeaderTerm())
+	case epoch.GetVersion() > version+maxJump:
+		return object(implausible, replaced[0], "its version leaps from %d to %d", version, epoch.GetVersion())
+	case epoch.GetConfVersion() > conf+maxJump:
+		return object(implausible, replaced[0], "its conf_version leaps from %d to %d", conf, epoch.GetConfVersion())
+	case report.GetLeaderTerm() > term+maxJump:
+		return object(implausible, replaced[0], "its leader_term leaps from %d to %d", term, report.GetLeaderTerm())
 	case !involved:
-		return object(implausible, rivals[0], "it would replace region %d, in which store %d has no peer", rivals[0].id, from)
+		return object(implausible, replaced[0], "it would replace region %d, in which store %d has no peer", replaced[0].id, from)
 	default:
 		return nil
 	}

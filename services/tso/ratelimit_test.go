@@ -12,8 +12,8 @@ import (
 	"github.com/tenure/tenure/libs/api/tso"
 )
 
-// A crowd is callers that loop on an oracle whose bound is far away.
-type crowd struct {
+// A callerGroup is a set of callers that allocate in a loop from an oracle with a distant bound.
+type callerGroup struct {
 	*testing.T
 	oracle  *oracle
 	stop    context.CancelFunc
@@ -21,11 +21,11 @@ type crowd struct {
 	calls   []atomic.Int64
 }
 
-// startCrowd starts one caller for each count, with timestamps ahead of the clock by lead.
-func startCrowd(t *testing.T, lead time.Duration, counts ...uint32) *crowd {
+// startCallers starts one caller for each count. Timestamps begin ahead of the clock by lead.
+func startCallers(t *testing.T, lead time.Duration, counts ...uint32) *callerGroup {
 	t.Helper()
 	ctx, stop := context.WithCancel(t.Context())
-	c := &crowd{T: t, oracle: newOracle(time.Now, func() error { return nil }, neverStalled), stop: stop, calls: make([]atomic.Int64, len(counts))}
+	c := &callerGroup{T: t, oracle: newOracle(time.Now, func() error { return nil }, neverStalled), stop: stop, calls: make([]atomic.Int64, len(counts))}
 	c.oracle.raise(lastTarget)
 	c.oracle.skipTo(tso.At(time.Now().Add(lead)))
 	for i, count := range counts {
@@ -42,7 +42,7 @@ func startCrowd(t *testing.T, lead time.Duration, counts ...uint32) *crowd {
 }
 
 // get returns one timestamp, and how long that took.
-func (c *crowd) get() (tso.Timestamp, time.Duration) {
+func (c *callerGroup) get() (tso.Timestamp, time.Duration) {
 	c.Helper()
 	start := time.Now()
 	ts, err := c.oracle.allocate(c.Context(), 1)
@@ -56,7 +56,7 @@ func TestGreedyCallersKeepPaceWithTheClockWhateverTheLead(t *testing.T) {
 	for _, lead := range []time.Duration{0, time.Hour} {
 		for _, counts := range [][]uint32{{tso.MaxCount}, {smallCount}, {tso.MaxCount, tso.MaxCount/2 + 1, smallCount + 1, smallCount}} {
 			synctest.Test(t, func(t *testing.T) {
-				c := startCrowd(t, lead, counts...)
+				c := startCallers(t, lead, counts...)
 				time.Sleep(time.Second)
 				ts, _ := c.get()
 				// A gain below zero would mean that the limit holds callers back more than it must.
@@ -75,7 +75,7 @@ func TestGreedyCallersKeepPaceWithTheClockWhateverTheLead(t *testing.T) {
 
 func TestSmallCallerDoesNotWaitBehindGreedyOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := startCrowd(t, time.Hour, slices.Repeat([]uint32{tso.MaxCount}, 100)...)
+		c := startCallers(t, time.Hour, slices.Repeat([]uint32{tso.MaxCount}, 100)...)
 		for range 1000 {
 			time.Sleep(300 * time.Microsecond)
 			if _, waited := c.get(); waited > 0 {
@@ -85,9 +85,9 @@ func TestSmallCallerDoesNotWaitBehindGreedyOnes(t *testing.T) {
 	})
 }
 
-func TestCallersThatGiveUpLeaveNoDebt(t *testing.T) {
+func TestCallersThatGiveUpDoNotDelayLaterOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := startCrowd(t, time.Hour, slices.Repeat([]uint32{tso.MaxCount}, 1000)...)
+		c := startCallers(t, time.Hour, slices.Repeat([]uint32{tso.MaxCount}, 1000)...)
 		synctest.Wait()
 		c.stop()
 		c.callers.Wait()
