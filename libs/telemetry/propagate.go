@@ -10,8 +10,8 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 )
 
-// Inherit returns ctx under the span that $TRACEPARENT names, if it names one. So a
-// script, a CI job or "tenure run" can keep what it starts in its own trace. Call it
+// Inherit returns a context whose parent span is the one in $TRACEPARENT, if that is set. This lets
+// a script, a CI job or "tenure run" include the programs that it starts in its own trace. Call it
 // after [Start].
 func Inherit(ctx context.Context) context.Context {
 	propagator, fields := otel.GetTextMapPropagator(), propagation.MapCarrier{}
@@ -21,8 +21,8 @@ func Inherit(ctx context.Context) context.Context {
 	return propagator.Extract(ctx, fields)
 }
 
-// Environ returns the variables, as NAME=value, with which a child process inherits the
-// span of ctx.
+// Environ returns environment variables, as NAME=value, that pass the span of ctx to a child
+// process. The child reads them with [Inherit].
 func Environ(ctx context.Context) (env []string) {
 	fields := propagation.MapCarrier{}
 	otel.GetTextMapPropagator().Inject(ctx, fields)
@@ -34,8 +34,8 @@ func Environ(ctx context.Context) (env []string) {
 
 func variable(field string) string { return strings.ToUpper(strings.ReplaceAll(field, "-", "_")) }
 
-// Transport sends each request's trace context along with it, and suits rest.Config.Wrap.
-// It makes no span, so that renewals and watches do not flood a trace.
+// Transport adds the trace context to each request's headers. Pass it to rest.Config.Wrap. It
+// creates no spans, so that renewals and watches do not flood a trace.
 func Transport(next http.RoundTripper) http.RoundTripper { return transport{next} }
 
 type transport struct{ next http.RoundTripper }
@@ -46,5 +46,5 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.next.RoundTrip(req)
 }
 
-// WrappedRoundTripper lets client-go reach the connections, to close them.
+// WrappedRoundTripper lets client-go reach the underlying transport to close its connections.
 func (t transport) WrappedRoundTripper() http.RoundTripper { return t.next }

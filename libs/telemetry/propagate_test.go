@@ -59,7 +59,8 @@ func TestRequestCarriesItsSpan(t *testing.T) {
 	}
 }
 
-// If a full queue or the last export were waited for, this would never return.
+// This test would hang if ending a span waited for room in the queue, or if Close waited for the
+// last export.
 func TestCollectorThatNeverAnswersBlocksNothing(t *testing.T) {
 	reached, release := make(chan struct{}, 100), make(chan struct{})
 	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
@@ -83,6 +84,6 @@ func TestCollectorThatNeverAnswersBlocksNothing(t *testing.T) {
 	spans(20000) // The queue holds 2048.
 	tel.Close()
 	if len(reached) > 0 {
-		t.Error("the first export was given up, so nothing was shown")
+		t.Error("the first export timed out, so the test proves nothing")
 	}
 }

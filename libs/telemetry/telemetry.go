@@ -1,7 +1,7 @@
 // Package telemetry sets up tracing, metrics and logging for a program.
 //
 // It follows the standard OTEL_* variables, with one difference: nothing is
-// exported, and nothing complains, until a variable names an exporter or an OTLP
+// exported, and no export error is logged, until a variable names an exporter or an OTLP
 // endpoint. Spans are always created, so that log lines carry trace ids, and
 // metrics can always be scraped from [Telemetry.Metrics].
 //
@@ -39,15 +39,15 @@ import (
 
 // Config describes the program.
 type Config struct {
-	// Service, Version and Instance become service.name, service.version and
-	// service.instance.id. OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES win.
+	// Service, Version and Instance become service.name, service.version and service.instance.id.
+	// OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES override them.
 	Service, Version, Instance string
-	// Level is the lowest that is logged. The zero value is Info.
+	// Level is the lowest level that is logged. The zero value is Info.
 	Level slog.Level
 	// Output receives the log, and defaults to standard error.
 	Output io.Writer
-	// Registry takes the metrics, for a program that serves one already, as
-	// controller-runtime does. The default is a new one with Go's and the process's.
+	// Registry receives the metrics. Set it if the program already serves a Prometheus registry, as
+	// controller-runtime does. The default is a new registry with the Go and process collectors.
 	Registry interface {
 		prometheus.Registerer
 		prometheus.Gatherer
@@ -98,9 +98,9 @@ func Start(ctx context.Context, cfg Config) (*Telemetry, error) {
 	return t, nil
 }
 
-// exported reports whether the user has said where a signal goes. Left alone,
-// the SDK would try localhost and log each failure.
-func exported(signal string) bool {
+// exportConfigured reports whether the user has set an exporter or an endpoint for a signal (TRACES
+// or METRICS). Without one, the SDK would try localhost and log each failure.
+func exportConfigured(signal string) bool {
 	return cmp.Or(
 		os.Getenv("OTEL_"+signal+"_EXPORTER"),
 		os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_ENDPOINT"),
@@ -110,7 +110,7 @@ func exported(signal string) bool {
 
 func (t *Telemetry) startTraces(ctx context.Context, res *resource.Resource) error {
 	opts := []trace.TracerProviderOption{trace.WithResource(res)}
-	if exported("TRACES") {
+	if exportConfigured("TRACES") {
 		exporter, err := autoexport.NewSpanExporter(ctx)
 		if err != nil {
 			return fmt.Errorf("OTEL_TRACES_EXPORTER: %w", err)
@@ -129,7 +129,7 @@ func (t *Telemetry) startMetrics(ctx context.Context, res *resource.Resource, re
 		return err
 	}
 	opts := []metric.Option{metric.WithResource(res), metric.WithReader(scraped)}
-	if exported("METRICS") {
+	if exportConfigured("METRICS") {
 		reader, err := autoexport.NewMetricReader(ctx)
 		if err != nil {
 			return fmt.Errorf("OTEL_METRICS_EXPORTER: %w", err)
@@ -142,7 +142,7 @@ func (t *Telemetry) startMetrics(ctx context.Context, res *resource.Resource, re
 	return nil
 }
 
-// Close exports what is left, for at most a second, and logs any failure.
+// Close flushes pending spans and metrics for at most a second, and logs any failure.
 func (t *Telemetry) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()

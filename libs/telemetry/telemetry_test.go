@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// use starts telemetry, makes a span and a measurement, and closes it.
+// use starts telemetry, records a span and a measurement, and closes telemetry again.
 func use(t *testing.T) (log, scraped string) {
 	t.Helper()
 	var output strings.Builder
@@ -46,7 +46,8 @@ func use(t *testing.T) (log, scraped string) {
 	return output.String(), page.Body.String()
 }
 
-// collect points OTLP at a collector, and returns what it received on a path.
+// collect points OTLP at a test collector. It returns a function that gives what the collector has
+// received on a path.
 func collect(t *testing.T) func(path string) string {
 	var (
 		mu     sync.Mutex

@@ -27,9 +27,9 @@ type Config struct {
 	DialOptions []grpc.DialOption
 }
 
-// A Client is safe for concurrent use. Each call is tried on one primary after
-// another until its context ends. A refusal carries the gRPC status code that
-// [pb.SchedulingServiceClient] gives for it.
+// A Client calls the Scheduling service. It is safe for concurrent use. Each call is retried,
+// across failovers, until its context ends. If the service refuses a call, the error has the gRPC
+// status code that [pb.SchedulingServiceClient] documents.
 type Client struct{ tracker *primary.Tracker }
 
 // New returns a client. It connects in the background.
@@ -44,7 +44,7 @@ func New(cfg Config) (*Client, error) {
 // Close fails the calls in progress, ends the reporters and closes the connections.
 func (c *Client) Close() { c.tracker.Close() }
 
-// call sends the request that build makes for a cluster id.
+// call calls method on the primary, with the request that build returns for the cluster id.
 func call[Req, Resp any](
 	ctx context.Context, c *Client,
 	method func(pb.SchedulingServiceClient, context.Context, *Req, ...grpc.CallOption) (*Resp, error),
@@ -75,8 +75,8 @@ func (c *Client) RegionByID(ctx context.Context, id uint64) (*pb.Region, error) 
 	return resp.GetRegion(), err
 }
 
-// Regions yields the reported regions in key order, from the one that holds start.
-// It reads them page by page, so they are not a snapshot. An error comes last.
+// Regions yields the reported regions in key order, beginning with the one that holds start. It
+// reads them page by page, so they are not a snapshot. It stops after yielding an error.
 func (c *Client) Regions(ctx context.Context, start []byte) iter.Seq2[*pb.Region, error] {
 	return func(yield func(*pb.Region, error) bool) {
 		for key := start; ; {
@@ -115,7 +115,7 @@ func (c *Client) Stores(ctx context.Context) (stores []*pb.StoreStatus, err erro
 	}
 }
 
-// Moves returns the present primary's moves: the last that ended, and those in flight.
+// Moves returns the current primary's moves: those that ended most recently, and those in progress.
 func (c *Client) Moves(ctx context.Context) (*pb.ListMovesResponse, error) {
 	return call(ctx, c, pb.SchedulingServiceClient.ListMoves, func(cluster uint64) *pb.ListMovesRequest {
 		return &pb.ListMovesRequest{ClusterId: cluster}
@@ -135,8 +135,8 @@ func (c *Client) UpdateSettings(ctx context.Context, changes *pb.Settings) (*pb.
 	return resp.GetSettings(), err
 }
 
-// Drain begins to move every replica off a store. The service removes it for good
-// once the store has confirmed that it is empty, which takes a [ReplicaCounter].
+// Drain starts moving every replica off a store. The service removes the store permanently once the
+// store has confirmed that it is empty. Only a [ReplicaCounter] can confirm that.
 func (c *Client) Drain(ctx context.Context, storeID uint64) (*pb.StoreStatus, error) {
 	return c.drain(ctx, storeID, false)
 }
@@ -146,14 +146,14 @@ func (c *Client) CancelDrain(ctx context.Context, storeID uint64) (*pb.StoreStat
 	return c.drain(ctx, storeID, true)
 }
 
-// RemoveGone removes a draining store for good, on the caller's word that it will never
-// run again. It is for a store that cannot confirm that it is empty, and is refused
-// while the store reports or a region may have a peer on it.
+// RemoveGone permanently removes a draining store. The caller asserts that the store will never run
+// again. Use it for a store that cannot confirm that it is empty. It is refused while the store
+// still reports, or a region may have a peer on it.
 func (c *Client) RemoveGone(ctx context.Context, storeID uint64) (*pb.StoreStatus, error) {
 	resp, err := call(ctx, c, pb.SchedulingServiceClient.DrainStore, func(cluster uint64) *pb.DrainStoreRequest {
 		return &pb.DrainStoreRequest{ClusterId: cluster, GoneStoreId: storeID}
 	})
-	// An older primary sees only the empty store_id.
+	// A primary of an older release ignores gone_store_id, and looks for store 0.
 	if storeID != 0 && err != nil && strings.HasSuffix(err.Error(), "store 0 is not known") {
 		return nil, fmt.Errorf("scheduling: store %d was not removed: the primary is too old to remove a store on request", storeID)
 	}

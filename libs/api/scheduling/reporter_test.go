@@ -83,7 +83,7 @@ func await[T any](f *fixture, c <-chan T) (value T) {
 	select {
 	case value = <-c:
 	case <-f.ctx.Done():
-		f.Fatal("it never came")
+		f.Fatal("timed out waiting on a channel")
 	}
 	return value
 }
@@ -106,7 +106,7 @@ func (f *fixture) Heartbeat(raw pb.SchedulingService_HeartbeatServer) error {
 	}
 }
 
-// accept answers the next stream as the primary with a token.
+// accept waits for the next stream, and answers its first request with first.
 func (f *fixture) accept(first *pb.HeartbeatResponse) *stream {
 	f.Helper()
 	s := await(f, f.streams)
@@ -169,7 +169,7 @@ func command(token int64) *pb.HeartbeatResponse {
 
 func TestStoreThatHasHeardTheSuccessorObeysNoFormerPrimary(t *testing.T) {
 	f := newFixture(t, scheduling.ReporterConfig{}, region(1, 0))
-	// The successor has only said hello.
+	// The successor sends its token, but no command.
 	s := f.accept(&pb.HeartbeatResponse{Token: 20})
 	f.expectRegions(s, 1)
 	s.end <- status.Error(codes.Unavailable, "gone")
@@ -190,8 +190,8 @@ func TestRestartedStoreKeepsItsFence(t *testing.T) {
 	}
 }
 
-func TestEveryStreamGetsEveryRegionThatIsFitToSend(t *testing.T) {
-	// Together they are past gRPC's limit, and so is the last by itself.
+func TestEveryStreamGetsEveryValidRegion(t *testing.T) {
+	// Together the regions exceed gRPC's message size limit. The last one exceeds it by itself.
 	var regions []*pb.Region
 	for id := range uint64(300) {
 		regions = append(regions, region(id+1, pb.MaxKeyBytes))
@@ -211,17 +211,17 @@ func TestEveryStreamGetsEveryRegionThatIsFitToSend(t *testing.T) {
 	}
 }
 
-func TestIdleStoreBeatsAndRefreshes(t *testing.T) {
+func TestIdleStoreSendsHeartbeatsAndRefreshesItsRegions(t *testing.T) {
 	f := newFixture(t, scheduling.ReporterConfig{Refresh: 50 * time.Millisecond}, region(1, 0))
 	s := f.accept(&pb.HeartbeatResponse{Token: 1, Interval: durationpb.New(time.Millisecond)})
-	for beats, reports := 0, 0; beats < 100 || reports < 3; { // At the default interval, that would take too long.
+	for heartbeats, reports := 0, 0; heartbeats < 100 || reports < 3; { // At the default interval, that would take too long.
 		req, err := s.Recv()
 		f.ok(err)
-		beats, reports = beats+int(req.GetStore().GetId()), reports+len(req.GetRegions())
+		heartbeats, reports = heartbeats+int(req.GetStore().GetId()), reports+len(req.GetRegions())
 	}
 }
 
-func TestRunEndsOnARefusalForGoodOrWithItsClient(t *testing.T) {
+func TestRunEndsOnAPermanentRefusalOrWhenItsClientCloses(t *testing.T) {
 	f := newFixture(t, scheduling.ReporterConfig{})
 	await(f, f.streams).end <- status.Error(codes.AlreadyExists, "held by a live store")
 	if err := await(f, f.result); status.Code(err) != codes.AlreadyExists || !strings.Contains(err.Error(), "held by") {
@@ -262,7 +262,7 @@ func TestInventoryFollowsEveryRegionAndNeverGuessesACount(t *testing.T) {
 	}
 }
 
-// DrainStore is that of a primary that does not know the field gone_store_id.
+// DrainStore behaves like an older primary, which does not know the field gone_store_id.
 func (f *fixture) DrainStore(_ context.Context, req *pb.DrainStoreRequest) (*pb.DrainStoreResponse, error) {
 	if req.GetStoreId() != 0 {
 		f.Errorf("store %d was drained", req.GetStoreId())

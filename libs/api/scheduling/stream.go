@@ -20,13 +20,14 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// batchBytes is where a request is cut, well below gRPC's 4 MiB.
+// batchBytes is the size at which a request is sent and a new one begun. It is well below gRPC's
+// limit of 4 MiB.
 const batchBytes = 32 << 10
 
 var tracer = otel.Tracer("github.com/tenure/tenure/libs/api/scheduling")
 
-// converse runs one stream until it fails. Its error is never nil.
-func (r *Reporter) converse(ctx context.Context, target primary.Target) (admitted bool, err error) {
+// runStream runs one heartbeat stream until it fails, so its error is never nil.
+func (r *Reporter) runStream(ctx context.Context, target primary.Target) (admitted bool, err error) {
 	var sender sync.WaitGroup
 	defer sender.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -35,13 +36,13 @@ func (r *Reporter) converse(ctx context.Context, target primary.Target) (admitte
 	if err != nil {
 		return false, err
 	}
-	// When a Send fails, Recv says why.
+	// If Send fails, the next Recv returns the reason.
 	_ = stream.Send(&pb.HeartbeatRequest{ClusterId: target.ClusterID, Incarnation: r.incarnation, Store: r.store.Describe(), AnswersInventory: true})
 
 	// The first response sets the real interval.
-	beats, interval := time.NewTicker(time.Second), time.Second
-	defer beats.Stop()
-	// Only the newest request for an inventory waits here: its answer covers the earlier ones.
+	heartbeats, interval := time.NewTicker(time.Second), time.Second
+	defer heartbeats.Stop()
+	// Only the newest inventory request is queued: answering it also answers the earlier ones.
 	inventories, requested := make(chan uint64, 1), uint64(0)
 	for {
 		resp, err := stream.Recv()
@@ -56,7 +57,7 @@ func (r *Reporter) converse(ctx context.Context, target primary.Target) (admitte
 		}
 		if asked := resp.GetInterval().AsDuration(); asked > 0 && asked != interval {
 			interval = asked
-			beats.Reset(interval)
+			heartbeats.Reset(interval)
 		}
 		if number := resp.GetInventoryRequest(); number > requested {
 			select {
@@ -68,12 +69,12 @@ func (r *Reporter) converse(ctx context.Context, target primary.Target) (admitte
 		}
 		if !admitted {
 			admitted = true
-			sender.Go(func() { r.send(ctx, stream, beats.C, inventories) })
+			sender.Go(func() { r.send(ctx, stream, heartbeats.C, inventories) })
 		}
 	}
 }
 
-// receive is the fence.
+// receive handles one response. It is the fence: it refuses a response with an older token.
 func (r *Reporter) receive(ctx context.Context, resp *pb.HeartbeatResponse) error {
 	token, newest, command := resp.GetToken(), r.newest.Load(), resp.GetCommand()
 	span := trace.SpanFromContext(context.Background())
@@ -97,20 +98,21 @@ func (r *Reporter) receive(ctx context.Context, resp *pb.HeartbeatResponse) erro
 			span.SetStatus(otelcodes.Error, err.Error())
 			r.log.InfoContext(ctx, "command not obeyed", "region", command.GetRegionId(), "step", command.GetStep().Word(), "error", err)
 		}
-		// After a refusal too: the service may have decided on an old report.
+		// Report the region even if the store refused: the service may have acted on a stale
+		// report.
 		r.Changed(command.GetRegionId())
 	}
 	return nil
 }
 
 // send reports every region, and then what changes, until the stream fails.
-func (r *Reporter) send(ctx context.Context, stream pb.SchedulingService_HeartbeatClient, beats <-chan time.Time, inventories <-chan uint64) {
+func (r *Reporter) send(ctx context.Context, stream pb.SchedulingService_HeartbeatClient, heartbeats <-chan time.Time, inventories <-chan uint64) {
 	refresh := time.NewTicker(r.refresh)
 	defer refresh.Stop()
 	r.Changed(r.store.Leading()...)
 	for err := error(nil); err == nil; {
 		select {
-		case <-beats:
+		case <-heartbeats:
 			err = stream.Send(&pb.HeartbeatRequest{Store: r.store.Describe()})
 		case <-refresh.C:
 			r.Changed(r.store.Leading()...)
@@ -148,8 +150,8 @@ func (r *Reporter) sendRegions(ctx context.Context, stream pb.SchedulingService_
 			if region == nil {
 				continue
 			}
-			// The service would refuse it too, but one past gRPC's size limit would
-			// end the stream for all regions.
+			// The service would refuse an invalid region too. But one over gRPC's size limit would
+			// end the stream, and so block the reports of all other regions.
 			if err := region.Validate(); err != nil {
 				r.log.ErrorContext(ctx, "report refused", "region", ids[0], "reason", err.Error())
 				continue

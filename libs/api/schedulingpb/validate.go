@@ -1,5 +1,5 @@
-// Package schedulingpb is the protocol of Tenure's Scheduling service, and the
-// rules that a report must keep.
+// Package schedulingpb is the protocol of Tenure's Scheduling service, and the validation of
+// reports.
 package schedulingpb
 
 import (

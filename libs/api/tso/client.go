@@ -19,8 +19,8 @@ import (
 var (
 	// ErrClosed is returned by calls on a closed client.
 	ErrClosed = primary.ErrClosed
-	// ErrWentBack means that the service sent a timestamp no larger than one it
-	// had sent before. Its stored bound was rewound: see its restore procedure.
+	// ErrWentBack means that the service sent a timestamp no larger than one it had sent before.
+	// The service's stored bound has gone back: see "Restoring" in docs/guides/operations.md.
 	ErrWentBack = errors.New("timestamps went back")
 )
 
@@ -36,7 +36,8 @@ type Config struct {
 	DialOptions []grpc.DialOption
 }
 
-// A Client is safe for concurrent use. One per process batches best.
+// A Client gets timestamps from the service. It is safe for concurrent use. Share one client across
+// a process, so that it can batch more calls.
 type Client struct {
 	tracker *primary.Tracker
 	queue   *queue
@@ -68,8 +69,8 @@ func (c *Client) Close() {
 // Get returns a new timestamp.
 func (c *Client) Get(ctx context.Context) (Timestamp, error) { return c.GetRange(ctx, 1) }
 
-// GetRange returns the first of count consecutive new timestamps, where count is
-// from 1 to [MaxCount]. If ctx ends first, the error also says what was in the way.
+// GetRange returns the first of count consecutive new timestamps, where count is from 1 to
+// [MaxCount]. If ctx ends first, the error also says what the call was waiting for.
 func (c *Client) GetRange(ctx context.Context, count int) (Timestamp, error) {
 	if count < 1 || count > MaxCount {
 		return 0, fmt.Errorf("tso: count %d must be from 1 to %d", count, MaxCount)
@@ -92,18 +93,18 @@ func (c *Client) GetRange(ctx context.Context, count int) (Timestamp, error) {
 	return t.first + Timestamp(t.offset), nil
 }
 
-// Advance makes every later timestamp larger than target, for good. The service
-// refuses a target that it has passed already (codes.OutOfRange), and one that is
-// more than 24 hours ahead of its clock unless forced (codes.InvalidArgument).
+// Advance makes every later timestamp larger than target. It cannot be undone. The service refuses
+// a target that it has passed already (codes.OutOfRange). Unless force is set, it also refuses one
+// that is more than 24 hours ahead of its clock (codes.InvalidArgument).
 func (c *Client) Advance(ctx context.Context, target Timestamp, force bool) error {
-	doubtful := false
+	mayHaveApplied := false
 	err := c.tracker.Call(ctx, func(ctx context.Context, t primary.Target) error {
 		_, err := tsopb.NewTimestampServiceClient(t.Conn).Advance(ctx,
 			&tsopb.AdvanceRequest{Target: uint64(target), Force: force, ClusterId: t.ClusterID})
-		if doubtful && status.Code(err) == codes.OutOfRange {
-			return nil // An earlier try may be what passed it.
+		if mayHaveApplied && status.Code(err) == codes.OutOfRange {
+			return nil // An earlier attempt may have succeeded and lost its reply.
 		}
-		doubtful = doubtful || len(status.Convert(err).Details()) == 0
+		mayHaveApplied = mayHaveApplied || len(status.Convert(err).Details()) == 0
 		return err
 	})
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 	"github.com/tenure/tenure/libs/api/tso"
 )
 
-// These tests script the servers, to reach interleavings that a real one seldom
-// gives. The e2e module runs the client against the real service.
+// These tests use scripted servers, to reach interleavings that are rare with real ones. The e2e
+// module runs the client against the real service.
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func newClient(t *testing.T, endpoints ...string) (context.Context, *tso.Client) {
@@ -75,7 +75,7 @@ func TestCallNeverGetsATimestampFetchedBeforeItBegan(t *testing.T) {
 	ctx, c := newClient(t, cl.servers[0].address)
 	allocated, resume := cl.servers[0].stall()
 
-	// The first caller gives up, and leaves a timestamp on its way.
+	// The first caller gives up while its timestamp is still in flight.
 	early, giveUp := context.WithCancel(ctx)
 	go func() { <-allocated; giveUp() }()
 	if _, err := c.Get(early); !errors.Is(err, context.Canceled) {
@@ -151,7 +151,7 @@ func TestClientFollowsAClusterWhoseTokensWereRewound(t *testing.T) {
 	get(ctx, t, c)
 }
 
-func TestClientKeepsToItsCluster(t *testing.T) {
+func TestClientNeverSwitchesToAnotherCluster(t *testing.T) {
 	cl := newCluster(t, 1)
 	ctx, c := newClient(t, cl.servers[0].address)
 	get(ctx, t, c)

@@ -13,12 +13,12 @@ import (
 	"github.com/tenure/tenure/libs/api/tsopb"
 )
 
-// A dispatcher sends one batch at a time. Those who call meanwhile form the next.
+// A dispatcher sends one batch at a time. Calls that arrive meanwhile form the next batch.
 type dispatcher struct {
 	*Client
-	last Timestamp // the largest received
+	last Timestamp // the largest timestamp received
 
-	// The stream belongs to the target's term. It is nil until needed.
+	// The stream is opened on first use, and ends with the target's term.
 	target      primary.Target
 	stream      tsopb.TimestampService_AllocateClient
 	closeStream context.CancelFunc
@@ -33,7 +33,7 @@ func (d *dispatcher) run(ctx context.Context) {
 	}
 }
 
-// fetch tries until it has an answer or nobody waits for one.
+// fetch requests a batch's timestamps. It retries until it has an answer or no caller is waiting.
 func (d *dispatcher) fetch(ctx context.Context, b *batch) (Timestamp, error) {
 	for pacer := primary.NewPacer(primary.RetryTime); ctx.Err() == nil; pacer.Pause(d.target.Term) {
 		if d.stream == nil {
@@ -49,7 +49,7 @@ func (d *dispatcher) fetch(ctx context.Context, b *batch) (Timestamp, error) {
 			if d.stream = nil; !primary.Retryable(err) {
 				return 0, err
 			}
-			d.report(err)
+			d.recordProblem(err)
 		}
 		if d.queue.callers(b) == 0 {
 			return 0, context.Canceled
@@ -58,10 +58,10 @@ func (d *dispatcher) fetch(ctx context.Context, b *batch) (Timestamp, error) {
 	return 0, ErrClosed
 }
 
-// report tells callers who give up what was in their way.
-func (d *dispatcher) report(err error) {
+// recordProblem saves err for the error message of callers that time out.
+func (d *dispatcher) recordProblem(err error) {
 	if d.target.Term.Err() != nil {
-		d.problem.Store(nil) // That primary is no longer the problem.
+		d.problem.Store(nil) // The error came from a former primary.
 		return
 	}
 	d.problem.Store(&err)
@@ -83,7 +83,7 @@ func (d *dispatcher) exchange(count uint32) (_ Timestamp, err error) {
 			return 0, err
 		}
 	}
-	// When the stream has ended, Send says io.EOF and the receive says why.
+	// If the stream has ended, Send returns io.EOF and RecvMsg returns the reason.
 	if err := d.stream.Send(&tsopb.AllocateRequest{Count: count, ClusterId: d.target.ClusterID}); err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
 	}

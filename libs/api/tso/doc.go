@@ -2,25 +2,24 @@
 //
 // # Guarantees
 //
-// Timestamps are unique, and increase in real-time order: a call that begins
-// after another has returned, in any process, gets a larger one. The client never
-// hands out a timestamp that was fetched before the call began, so it keeps none
-// in reserve. It is fast because concurrent callers share one request.
+// Timestamps are unique, and increase in real-time order: a call that begins after another has
+// returned, in any process, gets a larger one. The client never hands out a timestamp that was
+// fetched before the call began, so it keeps none in reserve. It is fast because concurrent callers
+// share one request.
 //
-// The client finds the primary from any instance, follows it through handovers,
-// crashes and freezes, and retries for as long as the caller's context allows. It
-// keeps to the cluster that answered first, even if another takes its address.
+// The client finds the primary from any instance, follows it through handovers, crashes and
+// freezes, and retries for as long as the caller's context allows. It only ever talks to the
+// cluster that answered first, even if another takes its address.
 //
 // # Limits
 //
-// A timestamp's time is close to the primary's clock, but may be ahead of it: by
-// up to three seconds after a crash, and by any amount after the clock stepped
-// back or [Client.Advance] was called. Order with timestamps; do not measure
-// time with them.
+// A timestamp's time is close to the primary's clock, but may be ahead of it: by up to three
+// seconds after a crash, and by any amount after the clock stepped back or [Client.Advance] was
+// called. Use timestamps to order events, not to measure time.
 //
-// All clients together can use up [MaxCount] timestamps a millisecond. Beyond
-// that, large requests wait their turn.
+// All clients together can get [MaxCount] timestamps per millisecond. Beyond that, large requests
+// wait their turn.
 //
-// If the service's data is rewound, a client that has seen later timestamps
-// fails with [ErrWentBack]. A new client cannot know.
+// If the service's data is rewound, a client that has seen later timestamps fails with
+// [ErrWentBack]. A new client cannot detect it.
 package tso

@@ -12,25 +12,25 @@ import (
 // A batch is one request, shared by its callers.
 type batch struct {
 	count   uint32
-	callers int // still waiting
+	callers int // how many are still waiting
 
 	done     chan struct{} // closed once first or err is set
-	finished atomic.Bool   // the same, without the channel's lock
+	finished atomic.Bool   // like done, but readable without the channel's lock
 	first    Timestamp
 	err      error
 
-	// gate is closed after done, or after gateTime if that is sooner. It is nil
-	// until the batch is crowded.
+	// gate is closed right after done, or after gateTime if that is sooner. It is nil until the
+	// batch has gateCallers callers.
 	gate  chan struct{}
 	timer *time.Timer
 }
 
-// Waiting on both a batch and a context costs twice what waiting on one channel
-// does. So in a crowded batch callers first wait on its gate alone, and may
-// notice the end of their context up to gateTime late.
+// Selecting on both a batch and a context costs twice as much as receiving from one channel. So
+// once a batch has gateCallers callers, new callers first wait on its gate alone. They may notice
+// the end of their context up to gateTime late.
 const (
-	crowded  = 8
-	gateTime = 5 * time.Millisecond
+	gateCallers = 8
+	gateTime    = 5 * time.Millisecond
 )
 
 func (b *batch) finish(first Timestamp, err error) {
@@ -46,7 +46,7 @@ func (b *batch) finish(first Timestamp, err error) {
 type ticket struct {
 	*batch
 	offset uint32
-	gate   <-chan struct{} // the batch's, as it was when the caller joined
+	gate   <-chan struct{} // the batch's gate at the time the caller joined
 }
 
 // wait reports whether the batch finished before ctx ended.
@@ -93,14 +93,15 @@ func (q *queue) join(count uint32) ticket {
 	b := q.batches[len(q.batches)-1]
 	b.count += count
 	b.callers++
-	if b.callers >= crowded && b.gate == nil {
+	if b.callers >= gateCallers && b.gate == nil {
 		b.gate = make(chan struct{})
 		b.timer = time.AfterFunc(gateTime, func() { close(b.gate) })
 	}
 	return ticket{b, b.count - count, b.gate}
 }
 
-// leave drops a batch with its last caller, so an outage cannot grow the queue.
+// leave removes a caller from b. It drops the batch when its last caller leaves, so that the queue
+// cannot grow during an outage.
 func (q *queue) leave(b *batch) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -116,9 +117,9 @@ func (q *queue) callers(b *batch) int {
 	return b.callers
 }
 
-// answer finishes b, and yields to its callers for as long as they keep coming
-// back. Otherwise busy callers split into two groups that take turns, and each
-// call costs two round trips. It never waits for the clock.
+// answer finishes b, and then yields the processor for as long as b's callers keep joining the next
+// batch. Otherwise callers in a tight loop split into two groups that take turns, and each call
+// costs two round trips. It never sleeps.
 func (q *queue) answer(b *batch, first Timestamp, err error) {
 	all := q.waiting() + q.callers(b)
 	b.finish(first, err)
@@ -141,7 +142,8 @@ func (q *queue) waiting() int {
 	return q.batches[0].callers
 }
 
-// take waits for a batch and seals it. It returns nil if ctx ends.
+// take waits for a batch and removes it from the queue, so that no more callers can join it. It
+// returns nil if ctx ends.
 func (q *queue) take(ctx context.Context) *batch {
 	for ctx.Err() == nil {
 		q.mu.Lock()

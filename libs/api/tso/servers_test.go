@@ -17,7 +17,7 @@ import (
 	"github.com/tenure/tenure/libs/api/tsopb"
 )
 
-// A cluster is scripted gRPC servers that share one counter.
+// A cluster is a set of scripted gRPC servers that share one counter.
 type cluster struct {
 	servers   []*server
 	primary   atomic.Pointer[hostpb.Primary]

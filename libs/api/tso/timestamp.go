@@ -2,14 +2,15 @@ package tso
 
 import "time"
 
-// A Timestamp is Unix milliseconds shifted left by [LogicalBits], plus a counter.
-// It has the layout of TiKV's.
+// A Timestamp is Unix milliseconds shifted left by [LogicalBits], plus a counter. This is the same
+// layout as in TiKV.
 type Timestamp uint64
 
 const (
 	// LogicalBits is the width of the counter.
 	LogicalBits = 18
-	// MaxCount is the most timestamps that one call can ask for: a millisecond's.
+	// MaxCount is the number of timestamps in one millisecond, and the most that one call can ask
+	// for.
 	MaxCount = 1 << LogicalBits
 )
 

@@ -13,37 +13,39 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// RetryTime is the longest wait between two tries of a call. News of another term
-// cuts the wait short.
+// RetryTime is the longest wait between two attempts of a call. The wait ends early when a new term
+// is reported.
 const RetryTime = 100 * time.Millisecond
 
 // ErrClosed is the error of a call on a closed client.
 var ErrClosed = errors.New("the client is closed")
 
-// Retryable reports whether a call that failed with err may succeed on the next
-// primary. FailedPrecondition means that another cluster has taken the address,
-// and Unimplemented that another service has.
+// Retryable reports whether a call that failed with err may succeed on the next primary.
+// FailedPrecondition means that another cluster has taken over the address, and Unimplemented means
+// that another service has.
 func Retryable(err error) bool {
 	switch status.Code(err) {
 	case codes.Unavailable, codes.Canceled, codes.FailedPrecondition, codes.Unimplemented:
 		return true
 	case codes.Internal:
-		// A proxy has reset the stream. The same code is given to a request that cannot be encoded.
+		// Retry if a proxy reset the stream, but not if the request cannot be encoded. gRPC reports
+		// both as Internal.
 		return strings.Contains(status.Convert(err).Message(), "RST_STREAM")
 	default:
 		return false
 	}
 }
 
-// A Pacer spaces out attempts.
+// A Pacer is an exponential backoff between attempts.
 type Pacer struct{ pauses backoff.ExponentialBackOff }
 
-// NewPacer starts with pauses that are shorter than a handover.
+// NewPacer returns a pacer whose pauses grow up to longest. The first pauses are shorter than a
+// handover takes.
 func NewPacer(longest time.Duration) *Pacer {
 	return &Pacer{backoff.ExponentialBackOff{InitialInterval: time.Millisecond, MaxInterval: longest, Multiplier: 1.3, RandomizationFactor: 0.2}}
 }
 
-// Pause waits a little. If ctx ends first, the pauses start again from the shortest.
+// Pause waits for the next backoff interval. If ctx ends first, the backoff is reset.
 func (p *Pacer) Pause(ctx context.Context) {
 	select {
 	case <-time.After(p.pauses.NextBackOff()):
@@ -84,12 +86,12 @@ func (t *Tracker) Call(ctx context.Context, call func(context.Context, Target) e
 	return t.GiveUp(ctx, last)
 }
 
-// GiveUp is the error of a caller whose context has ended. last is the error of
-// its last try, if one failed.
+// GiveUp returns the error for a caller whose context has ended, including what the call was
+// waiting for. last is the error of the last attempt, or nil.
 func (t *Tracker) GiveUp(ctx context.Context, last error) error {
-	obstacle := cmp.Or(last, t.Problem())
-	if address, problem := t.complaint(); problem != "" && !strings.Contains(obstacle.Error(), problem) {
-		obstacle = fmt.Errorf("%w; %s says: %s", obstacle, address, problem)
+	reason := cmp.Or(last, t.Problem())
+	if address, problem := t.reportedProblem(); problem != "" && !strings.Contains(reason.Error(), problem) {
+		reason = fmt.Errorf("%w; %s says: %s", reason, address, problem)
 	}
-	return fmt.Errorf("%w (%w)", context.Cause(ctx), obstacle)
+	return fmt.Errorf("%w (%w)", context.Cause(ctx), reason)
 }

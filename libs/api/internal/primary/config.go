@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 )
 
-// Config has the fields of each client's own Config, which describes them.
+// Config has the same fields as tso.Config and scheduling.Config, which document them.
 type Config struct {
 	Endpoints   []string
 	TLS         *tls.Config

@@ -18,8 +18,8 @@ import (
 	"github.com/tenure/tenure/libs/api/hostpb"
 )
 
-// redialTime is the longest wait between two tries to reach an instance. One that
-// restarts may be the next primary within moments.
+// redialTime is the longest wait between two attempts to reach an instance. It is short because an
+// instance that restarts may become the primary within moments.
 const redialTime = 200 * time.Millisecond
 
 // A Target is where the primary is believed to be. Conn is nil if none is known.
@@ -27,15 +27,15 @@ type Target struct {
 	Address   string
 	ClusterID uint64
 	Conn      *grpc.ClientConn
-	// Term ends when another term is heard of, or the tracker is closed.
+	// Term ends when a different term is reported, or the tracker is closed.
 	Term context.Context
 
 	token int64
 }
 
-// A Tracker watches every instance of one cluster: the first that answers. A
-// frozen primary keeps its connections open, so only the others can tell of its
-// successor. A Tracker is safe for concurrent use.
+// A Tracker follows the primary of one cluster: the cluster of the first instance that answers. It
+// watches every instance, because a frozen primary keeps its connections open, and only the other
+// instances can report its successor. A Tracker is safe for concurrent use.
 type Tracker struct {
 	service string
 	seeds   []string
@@ -54,8 +54,8 @@ type Tracker struct {
 type peer struct {
 	conn *grpc.ClientConn
 	stop context.CancelFunc
-	view *hostpb.View // nil unless it is being watched
-	err  error        // why it is not
+	view *hostpb.View // nil unless the Watch stream is working
+	err  error        // why the last Watch stream failed
 }
 
 // New returns a tracker that starts from cfg.Endpoints.
@@ -72,8 +72,8 @@ func New(service string, cfg Config) (*Tracker, error) {
 			MinConnectTimeout: 5 * time.Second,
 		}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 3 * time.Second}),
-		// A fixed window turns off bandwidth probes, which would add a ping to
-		// every small exchange.
+		// A fixed flow-control window turns off gRPC's bandwidth estimation, which would add a ping
+		// to every small exchange.
 		grpc.WithInitialWindowSize(1 << 20), grpc.WithInitialConnWindowSize(1 << 20),
 	}, cfg.DialOptions...)
 	t.ctx, t.cancel = context.WithCancel(context.Background())
@@ -98,14 +98,14 @@ func (t *Tracker) Close() {
 	t.watchers.Wait()
 }
 
-// Target returns the newest primary heard of.
+// Target returns the newest primary that any instance has reported.
 func (t *Tracker) Target() Target {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.target
 }
 
-// Problem says what a caller that has no answer yet is waiting for.
+// Problem describes why a call has no answer yet.
 func (t *Tracker) Problem() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -120,9 +120,9 @@ func (t *Tracker) Problem() error {
 	return errors.New("no instance has named a primary")
 }
 
-// complaint returns what an instance says is wrong, and who says so. The primary's
-// word comes first. Both are empty if no instance has a problem.
-func (t *Tracker) complaint() (address, problem string) {
+// reportedProblem returns a problem that an instance reports, and that instance's address. It
+// prefers the primary's. Both results are empty if no instance reports a problem.
+func (t *Tracker) reportedProblem() (address, problem string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, address := range append([]string{t.target.Address}, slices.Sorted(maps.Keys(t.peers))...) {
@@ -133,7 +133,7 @@ func (t *Tracker) complaint() (address, problem string) {
 	return "", ""
 }
 
-// add starts to watch address, unless it is watched already. t.mu is held.
+// add starts to watch address, unless it is watched already. The caller holds t.mu.
 func (t *Tracker) add(address string) error {
 	if t.peers[address] != nil {
 		return nil
@@ -185,8 +185,8 @@ func (t *Tracker) learn(from *peer, view *hostpb.View) error {
 	return t.reconcile()
 }
 
-// reconcile sets the peers and the target by what the peers say now. It keeps no
-// memory of tokens, so it follows a cluster whose tokens a restore has rewound.
+// reconcile updates the set of peers and the target from the peers' current views. It does not
+// remember earlier tokens, so it still follows a cluster whose tokens went back after a restore.
 func (t *Tracker) reconcile() error {
 	var newest *hostpb.Primary
 	wanted := append([]string{t.target.Address}, t.seeds...)
