@@ -19,10 +19,11 @@ metadata:
 spec:
   replicas: 3
   serviceName: etcd
-  # A member is ready only with a quorum, so none may wait for another before it starts.
+  # A member is ready only with a quorum, so pods must not wait for each other to start.
   podManagementPolicy: Parallel
-  # A rolling update ignores the disruption budget, and can take a member while another is down.
-  # Evict the pods instead, as docs/guides/deploying.md shows. The null lets kubectl apply remove a rolling update.
+  # A rolling update ignores the disruption budget, so it can delete one member while another is
+  # down. Evict the pods instead, as docs/guides/deploying.md shows. The null lets kubectl apply
+  # remove the rollingUpdate settings of an existing StatefulSet.
   updateStrategy: {type: OnDelete, rollingUpdate: null}
   selector:
     matchLabels:
@@ -59,7 +60,7 @@ spec:
             - --listen-metrics-urls=http://0.0.0.0:2381
             - --advertise-client-urls=$(SCHEME)://$(POD).$(DOMAIN):2379
             - --initial-advertise-peer-urls=$(SCHEME)://$(POD).$(DOMAIN):2380
-            # This list stays as it is when more pods are added.
+            # Do not extend this list when you scale up: new pods join through the first three.
             - --join=$(SCHEME)://etcd-0.$(DOMAIN):2379,$(SCHEME)://etcd-1.$(DOMAIN):2379,$(SCHEME)://etcd-2.$(DOMAIN):2379
           env:
             - {name: SCHEME, value: http}
@@ -85,10 +86,10 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 3
-            # The disruption budget counts a member as healthy until this fails.
+            # The disruption budget counts a member as healthy until this probe fails.
             failureThreshold: 2
-          # The pod that was replaced before this one has a new address. Keep serving until DNS
-          # caches have dropped its old one.
+          # During an update, the previously replaced pod has a new IP address. Keep serving until
+          # DNS caches have dropped its old one.
           lifecycle:
             preStop: {sleep: {seconds: 30}}
           volumeMounts:

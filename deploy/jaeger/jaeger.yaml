@@ -1,4 +1,4 @@
-# Jaeger with its built-in settings, which keep 100,000 traces in memory and ask for no login.
+# Jaeger with its built-in settings: it keeps 100,000 traces in memory, and has no authentication.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

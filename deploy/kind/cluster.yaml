@@ -2,7 +2,7 @@ apiVersion: kind.x-k8s.io/v1alpha4
 kind: Cluster
 nodes:
   - role: control-plane
-    # The node ports of ../overlays/kind/host-ports.yaml. kind picks a free port of the host for each.
+    # The node ports of ../overlays/kind/host-ports.yaml. kind maps each to a free port on the host.
     extraPortMappings:
       - {containerPort: 30000, listenAddress: 127.0.0.1}
       - {containerPort: 30001, listenAddress: 127.0.0.1}

@@ -1,5 +1,5 @@
-# The pinned LeaderWorkerSet controller, from an image that "make images" builds. That also copies
-# its manifests to upstream/.
+# The pinned LeaderWorkerSet controller. "make images" builds its image, and copies its manifests to
+# upstream/.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -1,4 +1,5 @@
-# docs/reference/observability.md says what to do about each. They take "job" to tell one service from another.
+# docs/reference/observability.md says what to do about each alert. The rules use the "job" label to
+# tell services apart.
 groups:
   - name: tenure
     rules:

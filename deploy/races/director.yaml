@@ -1,4 +1,5 @@
-# A race's script runs in a pod here. That pod is privileged, to signal and cut off the others from their node.
+# The script of a race runs in a pod in this namespace. That pod is privileged, so that it can send
+# signals to the other pods on its node and cut off their network.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -22,7 +23,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [create, get, list, patch, delete]}
   - {apiGroups: [tenure.example.com], resources: [disaggregatedsets, leasecandidates], verbs: [create, get, update, delete]}
-  # Actors get the shipped roles, in their own namespace.
+  # The pods that a race starts get the production roles, bound in their own namespace.
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [bind], resourceNames: [ownership-operator, election-controller, lease-candidate]}
   - {apiGroups: [""], resources: [users], verbs: [impersonate], resourceNames: [ownership-operator, election-controller, lease-candidate]}

@@ -1,4 +1,5 @@
-# Replicas in a coordinated election. Change VERSION, and the oldest version leads for as long as it runs.
+# Replicas in a coordinated election. Change VERSION to see that the oldest version leads for as
+# long as one of its replicas runs.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -40,7 +41,8 @@ kind: ServiceAccount
 metadata:
   name: workload
 ---
-# The ClusterRole lease-candidate, narrowed to one Lease: the controllers' own are in this namespace too.
+# The ClusterRole lease-candidate, narrowed to one Lease, because the controllers' own Leases are in
+# this namespace too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -5,7 +5,7 @@ metadata:
   name: simulated-stores
 spec:
   replicas: 1
-  # Two such processes would claim the same stores.
+  # Two of these processes would report the same store ids.
   strategy: {type: Recreate}
   selector:
     matchLabels:

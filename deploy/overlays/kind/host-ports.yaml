@@ -1,4 +1,4 @@
-# Clients go to the instance that is advertised, so each pod has a port of its own.
+# Clients dial the specific instance that is advertised, so each pod needs its own node port.
 apiVersion: v1
 kind: List
 items:

@@ -2,7 +2,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: telemetry, namespace: tenure}
 data:
-  # Jaeger takes no metrics.
+  # Only traces are exported, because Jaeger does not accept metrics.
   OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: http://otlp.tenure.svc:4318/v1/traces
 ---
 apiVersion: v1

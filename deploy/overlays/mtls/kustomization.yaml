@@ -1,5 +1,6 @@
-# etcd and both services, with mutual TLS on every connection but probes and metrics. Each takes
-# ca.crt, tls.crt and tls.key from the Secret NAME-tls. docs/guides/deploying.md says what they must hold.
+# etcd and both services, with mutual TLS on every connection except probes and metrics. Each reads
+# ca.crt, tls.crt and tls.key from the Secret NAME-tls. docs/guides/deploying.md lists the DNS names
+# that the certificates need.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: tenure-mtls
