@@ -1,41 +1,47 @@
 package races
 
+import "github.com/tenure/tenure/e2e/harness"
+
 var abandonedJoin = Race{
 	Name:  "abandoned-join",
-	Story: "a joiner dies after its add; another's promote reply is lost",
+	Story: "a joiner dies after its MemberAdd; the reply to the next one's MemberPromote is lost",
 	Usual: "add and promote with plain retries",
-	script: func(s *stage) {
-		link, _ := s.link()
-		dead, next := s.node("dead"), s.node("next")
-		add := link.Hold(calls("MemberAdd"))
-		s.join(dead, link.Endpoint())
-		s.must(add.Wait(s.ctx))
-		dead.Kill()
-		s.must(add.Deliver(s.ctx))
-		s.note("step", "the dead joiner's learner is added")
+	script: func(r *run) {
+		link := r.Link()
+		dead, next := r.NewNode("dead"), r.NewNode("next")
 
-		promotion := link.LoseReply(calls("MemberPromote"))
-		s.join(next, link.Endpoint())
-		if !s.joined(next) && next.Logged("too many learner") != "" {
-			s.damageIf(true, "later joins were blocked until a person removed the learner")
-			abandoned, _ := s.member(dead)
-			_, err := s.lab.Client.MemberRemove(s.ctx, uint64(abandoned.ID))
-			s.must(err)
-			s.join(next, link.Endpoint())
+		// The first joiner is killed while its MemberAdd is on the way. etcd adds its learner anyway.
+		add := link.Hold(harness.Calls("MemberAdd"))
+		r.startJoin(dead, link.Endpoint())
+		r.Must(add.Wait(r.Ctx))
+		dead.Kill()
+		r.Must(add.Deliver(r.Ctx))
+		r.note("step", "the dead joiner's learner is added")
+
+		// etcd allows one learner at a time, so the next joiner has to get rid of that one.
+		promotion := link.LoseReply(harness.Calls("MemberPromote"))
+		r.startJoin(next, link.Endpoint())
+		if !awaitJoin(next) && next.Logged("too many learner") != "" {
+			r.damageIf(true, "later joins were blocked until a person removed the learner")
+			abandoned, _ := r.member(dead)
+			_, err := r.Client.MemberRemove(r.Ctx, uint64(abandoned.ID))
+			r.Must(err)
+			r.startJoin(next, link.Endpoint())
 		}
 
-		joined := s.joined(next)
-		s.must(promotion.Wait(s.ctx))
+		// etcd promotes the next joiner, but the reply is lost.
+		joined := awaitJoin(next)
+		r.Must(promotion.Wait(r.Ctx))
 		// etcd gives this answer only about a member that is a voter already.
 		misreported := !joined && next.Logged("can only promote a learner member") != ""
-		s.damageIf(misreported, "a finished join was reported as failed")
-		s.require(joined || misreported, "the join failed for another reason")
+		r.damageIf(misreported, "a finished join was reported as failed")
+		r.Require(joined || misreported, "the join failed for another reason")
 		if joined {
-			m, _ := s.member(next)
-			_, left := s.member(dead)
-			s.require(m.Name == next.Name && !m.Learner && !left, "the member list is wrong after the join")
+			r.requireVoter(next)
+			_, stillListed := r.member(dead)
+			r.Require(!stillListed, "the dead joiner's learner is still a member")
 		}
-		s.instead("removed the abandoned learner, and saw its own promotion")
-		s.traced(inProgram+"membership.join", "membership.refused", facts{"holder": next.Name, "held_by": dead.Name, "reason": "abandoned"})
+		r.instead("removed the abandoned learner, and saw its own promotion")
+		r.expectEvent(inProgram+"membership.join", "membership.refused", attrs{"holder": next.Name, "held_by": dead.Name, "reason": "abandoned"})
 	},
 }

@@ -7,35 +7,35 @@ var concurrentJoin = Race{
 	Story:   "a member joins while another is added but not started",
 	Usual:   "every nameless member gets the joiner's name",
 	members: 3,
-	script: func(s *stage) {
-		unstarted, joiner := s.node("unstarted"), s.node("joiner")
-		s.until("etcd admits a member", func() bool {
-			_, err := s.lab.Client.MemberAdd(s.ctx, []string{unstarted.PeerURL})
+	script: func(r *run) {
+		// Someone adds a member and has not started it yet, so etcd lists it without a name.
+		unstarted, joiner := r.NewNode("unstarted"), r.NewNode("joiner")
+		r.Until("etcd admits a member", func() bool {
+			_, err := r.Client.MemberAdd(r.Ctx, []string{unstarted.PeerURL})
 			return err == nil
 		})
 
-		s.begin()
-		s.holds(unstarted.Name, "peer URL")
-		s.join(joiner, s.lab.Endpoints[0])
-		joined := s.joined(joiner)
-		rendered := joiner.Logged("initial_cluster=")
-		s.require(strings.Contains(rendered, "="+unstarted.PeerURL), "the joiner never met the unstarted member")
-		taken := strings.Contains(rendered, "joiner="+unstarted.PeerURL)
+		// Another node joins, and builds its --initial-cluster from that list.
+		r.startDrawing()
+		r.drawHolder(unstarted.Name, "peer URL")
+		r.startJoin(joiner, r.Endpoints[0])
+		joined := awaitJoin(joiner)
+		initialCluster := joiner.Logged("initial_cluster=")
+		r.Require(strings.Contains(initialCluster, "="+unstarted.PeerURL), "the joiner's --initial-cluster lacks the unstarted member")
+		taken := strings.Contains(initialCluster, "joiner="+unstarted.PeerURL)
 		if taken {
-			s.holds(joiner.Name, "peer URL")
+			r.drawHolder(joiner.Name, "peer URL")
 		}
-		s.damageIf(taken, "--initial-cluster gave the joiner another member's URL")
+		r.damageIf(taken, "--initial-cluster gave the joiner another member's URL")
 		unequal := joiner.Logged("member count is unequal") != ""
-		s.damageIf(unequal, "etcd refused to start: member count is unequal")
-		s.require(joined || unequal, "the join failed for another reason")
-
+		r.damageIf(unequal, "etcd refused to start: member count is unequal")
+		r.Require(joined || unequal, "the join failed for another reason")
 		if joined {
-			m, _ := s.member(joiner)
-			s.require(m.Name == joiner.Name && !m.Learner, "the joiner reported success, but etcd does not list it as a voter")
+			r.requireVoter(joiner)
 		}
 
-		m, _ := s.member(unstarted)
-		s.instead("joined, listing the unstarted member as %v", m.ID)
-		s.traced(inProgram+"membership.join", "membership.refused", facts{"holder": joiner.Name, "held_by": unstarted.PeerURL, "member": m.ID.String()})
+		m, _ := r.member(unstarted)
+		r.instead("joined, listing the unstarted member as %v", m.ID)
+		r.expectEvent(inProgram+"membership.join", "membership.refused", attrs{"holder": joiner.Name, "held_by": unstarted.PeerURL, "member": m.ID.String()})
 	},
 }

@@ -10,30 +10,37 @@ import (
 
 var deadCandidate = Race{
 	Name:       "dead-candidate",
-	Story:      "the best candidate dies unanswered, and another vanishes once it is preferred",
+	Story:      "the best candidate dies before the election; another dies just after it is preferred",
 	Usual:      "the best version wins, with no ping",
 	Kubernetes: true,
-	script: func(s *stage) {
-		e := election{stage: s}
-		live, dead := e.start("live", "1.2.0"), e.start("dead", "1.1.0")
+	script: func(r *run) {
+		// The candidate with the oldest version dies before the controller starts.
+		live, dead := r.startCandidate("live", "1.2.0"), r.startCandidate("dead", "1.1.0")
 		dead.Kill()
-		controller := e.startController()
-		s.damageIf(e.awaitHolder("") == dead.Name, "a candidate that never answered was elected")
-		s.must(s.kube.Client.Delete(s.ctx, &v1alpha1.LeaseCandidate{ObjectMeta: metav1.ObjectMeta{Namespace: e.namespace, Name: dead.Name}}))
-		s.until("the live one works", live.working)
+		controller := r.startElectionController()
+		var holder string
+		r.Until("the Lease has a holder", func() bool {
+			holder = v1alpha1.Holder(r.lease())
+			return holder != ""
+		})
+		r.damageIf(holder == dead.Name, "a candidate that never answered was elected")
+		r.Must(r.Kube.Client.Delete(r.Ctx, &v1alpha1.LeaseCandidate{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: dead.Name}}))
+		r.Until("the live candidate leads", func() bool { return leads(live) })
 
-		// The holder hears of a better one only when that has died. It is frozen just for that
-		// moment, so that its term does not expire while a pod starts.
-		s.must(controller.Freeze())
-		better := e.start("better", "1.0.0")
-		s.must(live.Freeze())
-		s.must(controller.Resume())
-		s.until("the better one is preferred", func() bool { return v1alpha1.PreferredHolder(e.lease()) == better.Name })
-		s.must(better.Signal(syscall.SIGKILL))
-		s.must(live.Resume())
-		s.awaitLog(live.Process, "cause=preferred")
-		s.damageIf(!e.within(live.working), "there was no leader for over %v", electionWindow+leaseDuration)
-		s.instead("neither dead one led, and the live one soon led again")
-		s.traced(inProgram+"election.step", "candidate.refused", facts{"holder": dead.Name, "held_by": live.Name, "reason": "silent"})
+		// A better candidate appears, and dies after it is preferred but before the leader hears of
+		// that. The leader is frozen only once the new pod runs, so that its term does not expire.
+		r.Must(controller.Freeze())
+		better := r.startCandidate("better", "1.0.0")
+		r.Must(live.Freeze())
+		r.Must(controller.Resume())
+		r.Until("the better candidate is preferred", func() bool { return v1alpha1.PreferredHolder(r.lease()) == better.Name })
+		r.Must(better.Signal(syscall.SIGKILL))
+		r.Must(live.Resume())
+
+		// The leader steps down for the dead candidate, and has to be elected again.
+		live.AwaitLog("cause=preferred")
+		r.damageIf(!r.leadsInTime(live), "there was no leader for over %v", electionTime)
+		r.instead("neither dead one led, and the live one soon led again")
+		r.expectEvent(inProgram+"election.step", "candidate.refused", attrs{"holder": dead.Name, "held_by": live.Name, "reason": "silent"})
 	},
 }

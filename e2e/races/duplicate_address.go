@@ -1,32 +1,35 @@
 package races
 
+import "github.com/tenure/tenure/e2e/harness"
+
 var duplicateAddress = Race{
 	Name:       "duplicate-address",
 	Story:      "a second live instance starts with the first one's advertised address",
 	Usual:      "a plain Put",
-	script:     func(s *stage) { duplicate(s, func(a actor) { s.awaitTimestamp(a) }) },
-	scheduling: func(s *stage) { duplicate(s, func(a actor) { s.awaitReplicasSet(a, 3) }) },
+	script:     func(r *run) { startDuplicate(r, func(in harness.Instance) { r.awaitTimestamp(in) }) },
+	scheduling: func(r *run) { startDuplicate(r, func(in harness.Instance) { r.awaitSetReplicas(in, 3) }) },
 }
 
-func duplicate(s *stage, awaitService func(actor)) {
-	first := s.start(s.service + "-1")
+func startDuplicate(r *run, awaitService func(harness.Instance)) {
+	first := r.startInstance(r.service + "-1")
 	awaitService(first)
-	entry := s.entry(first)
+	entry := r.registration(first)
 
-	duplicate := s.launch(s.service+"-2", "--advertise-listen-addr="+first.Address)
-	campaigned := func() bool { return duplicate.Logged("campaigning") != "" }
-	s.until("the duplicate campaigns or exits", func() bool { return duplicate.Exited() || campaigned() })
-	s.damageIf(s.entry(first) != entry, "entry overwritten")
-	s.damageIf(campaigned(), "the duplicate campaigned")
+	// A second instance is misconfigured with the first one's address.
+	duplicate := r.launchInstance(r.service+"-2", "--advertise-listen-addr="+first.Address)
+	campaigned := duplicate.AwaitLogOrExit("campaigning")
+	r.damageIf(r.registration(first) != entry, "entry overwritten")
+	r.damageIf(campaigned, "the duplicate campaigned")
 
-	if campaigned() {
-		s.must(duplicate.Terminate(s.ctx))
+	// The duplicate goes away. The first instance must keep its entry, and go on serving.
+	if campaigned {
+		duplicate.Terminate()
 	} else {
-		s.require(duplicate.ExitCode() != 0 && duplicate.Logged("held by "+first.Name) != "",
+		r.Require(duplicate.ExitCode() != 0 && duplicate.Logged("held by "+first.Name) != "",
 			"the duplicate exited with status %d without naming the holder", duplicate.ExitCode())
-		s.instead("the duplicate exited with status %d, naming %s", duplicate.ExitCode(), first.Name)
+		r.instead("the duplicate exited with status %d, naming %s", duplicate.ExitCode(), first.Name)
 	}
-	s.damageIf(s.entry(first) == 0, "entry deleted under its live owner")
+	r.damageIf(r.registration(first) == 0, "entry deleted under its live owner")
 	awaitService(first)
-	s.traced(inProgram+"claim.acquire", "claim.refused", facts{"holder": duplicate.Name, "held_by": first.Name})
+	r.expectEvent(inProgram+"claim.acquire", "claim.refused", attrs{"holder": duplicate.Name, "held_by": first.Name})
 }

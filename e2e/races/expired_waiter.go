@@ -6,28 +6,31 @@ var expiredWaiter = Race{
 	Name:  "expired-waiter",
 	Story: "a waiting candidate's session lapses, then the primary leaves",
 	Usual: "concurrency.Election",
-	script: func(s *stage) {
-		leaver := s.start("tso-1")
-		s.awaitTimestamp(leaver)
-		waiter := s.start("tso-2", "--lease-ttl=3s", verbose)
-		successor := s.start("tso-3")
+	script: func(r *run) {
+		// tso-1 is the primary. tso-2 and then tso-3 wait for their turn.
+		leaver := r.startInstance("tso-1")
+		r.awaitTimestamp(leaver)
+		waiter := r.startInstance("tso-2", "--lease-ttl=3s", verbose)
+		successor := r.startInstance("tso-3")
 
-		s.must(waiter.Freeze())
-		s.until("the waiter's lease lapses", func() bool { return s.entry(waiter) == 0 })
-		s.must(leaver.Terminate(s.ctx))
-		s.awaitTimestamp(successor)
-		s.must(waiter.Resume())
+		// tso-2 is frozen until its lease expires. Meanwhile tso-1 leaves, and tso-3 takes over.
+		r.Must(waiter.Freeze())
+		r.Until("the waiter's lease lapses", func() bool { return r.registration(waiter) == 0 })
+		leaver.Terminate()
+		r.awaitTimestamp(successor)
+		r.Must(waiter.Resume())
 
+		// tso-2 wakes up to find that nobody who was ahead of it is left.
 		won := func() bool { return waiter.Logged("term began") != "" }
-		s.until("the waiter has caught up", func() bool {
-			resp, _ := hostpb.NewHostServiceClient(waiter.conn).Describe(s.ctx, &hostpb.DescribeRequest{})
-			return won() || (resp.GetView().GetPrimary().GetName() == successor.Name && s.entry(waiter) != 0)
+		r.Until("the waiter has caught up", func() bool {
+			resp, _ := hostpb.NewHostServiceClient(waiter.Conn).Describe(r.Ctx, &hostpb.DescribeRequest{})
+			return won() || (resp.GetView().GetPrimary().GetName() == successor.Name && r.registration(waiter) != 0)
 		})
-		s.damageIf(won() && s.ask(successor)() != 0, "told that it won while tso-3 was the primary")
-		s.require(won() || s.ask(waiter)() == 0, "the waiter serves without a term")
-		s.awaitStandby(waiter, successor)
-		s.instead("registered again, and stayed a standby of tso-3")
-		s.traced(inProgram+"election.campaign", "election.refused", facts{"holder": waiter.Name, "held_by": successor.Name})
-		s.linked(inProgram+"election.campaign > election.term", successor.Name, "election.term", leaver.Name)
+		r.damageIf(won() && r.timestamp(successor) != 0, "told that it won while tso-3 was the primary")
+		r.Require(won() || r.timestamp(waiter) == 0, "the waiter serves without a term")
+		r.awaitStandby(waiter, successor)
+		r.instead("registered again, and stayed a standby of tso-3")
+		r.expectEvent(inProgram+"election.campaign", "election.refused", attrs{"holder": waiter.Name, "held_by": successor.Name})
+		r.expectLink(inProgram+"election.campaign > election.term", successor.Name, leaver.Name)
 	},
 }

@@ -1,10 +1,10 @@
-// Package races is the catalogue: each file stages one way of acting on a name
-// that someone else holds.
+// Package races reproduces, one in each file, the ways in which code acts on a name that someone
+// else holds.
 //
-// A race's script runs twice. Against package unguarded it must observe damage,
-// or the race was not exercised. Against the shipped programs it must observe
-// none, and its trace must show the refusal. Scripts order their steps by what they
-// observe, never by sleeping. They run unchanged on local processes and on pods.
+// A race's script runs twice. Against package unguarded it must observe damage, or the race was
+// not exercised. Against the shipped programs it must observe none, and its trace must show the
+// refusal. Scripts order their steps by what they observe, never by sleeping, and run on local
+// processes and on pods alike. The files named steps_*.go have the steps that scripts share.
 package races
 
 import (
@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-// A Race is one entry of the catalogue.
+// A Race is a script with its description.
 type Race struct {
 	Name string
 	// Story says what happens, and Usual how the unguarded side is written.
@@ -21,13 +21,13 @@ type Race struct {
 	// Kubernetes means that it needs an API server in place of etcd.
 	Kubernetes bool
 
-	members int // of etcd, if more than one
-	script  func(*stage)
-	// scheduling, if set, stages the race on that service too, at the same time.
-	scheduling func(*stage)
+	members int // etcd's size, if more than one member
+	script  func(*run)
+	// scheduling, if set, is a second script for the Scheduling service. It runs beside the first.
+	scheduling func(*run)
 }
 
-// All returns the catalogue.
+// All returns every race.
 func All() []Race {
 	return []Race{
 		duplicateAddress, crashRestart, pausedPrimary, revokedPrimary, expiredWaiter,

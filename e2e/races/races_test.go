@@ -6,7 +6,7 @@ import (
 	"github.com/tenure/tenure/e2e/races"
 )
 
-// The races themselves run in package local, which builds the programs.
+// The races themselves run in e2e/tests, which builds the programs.
 func TestOnlyDamageWithoutGuardsAndNoneWithThemPasses(t *testing.T) {
 	clean, damaged := races.Outcome{}, races.Outcome{Damage: []string{"two primaries"}}
 	unfinished := races.Outcome{Damage: damaged.Damage, Failure: "timed out"}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tenure/tenure/e2e/traces"
+	"github.com/tenure/tenure/e2e/harness/traces"
 )
 
 // An Outcome is what one run observed.
@@ -30,14 +30,14 @@ func (o Outcome) Verdict() string {
 	}
 }
 
-// fail keeps the first error.
+// fail records err, unless it is nil or an earlier failure is recorded.
 func (o *Outcome) fail(err error) {
 	if err != nil && o.Failure == "" {
 		o.Failure = err.Error()
 	}
 }
 
-// A Result has both runs of a race. It travels from a director's pod as JSON.
+// A Result has both runs of a race. It travels from the runner pod on kind as JSON.
 type Result struct {
 	Name               string
 	Unguarded, Guarded Outcome

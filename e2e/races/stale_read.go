@@ -14,19 +14,20 @@ var staleRead = Race{
 	Story:   "a reader moves to a lagging member",
 	Usual:   "a serializable read",
 	members: 3,
-	script: func(s *stage) {
-		leader, err := s.members.Leader(s.ctx)
-		s.must(err)
+	script: func(r *run) {
+		leader, err := r.etcd.Leader(r.Ctx)
+		r.Must(err)
 		follower := (leader + 1) % 3
-		current, lagging := s.clientOf(leader), s.clientOf(follower)
+		current, lagging := r.Dial(r.Endpoints[leader]), r.Dial(r.Endpoints[follower])
 
-		// read returns the value, or "" if there is no answer in time.
+		// read is one reader, which remembers the newest revision that it has seen. It returns the
+		// value, or "" if there is no answer in time.
 		var seen int64
-		read := func(etcd *clientv3.Client, patience time.Duration) string {
-			ctx, cancel := context.WithTimeout(s.ctx, patience)
+		read := func(etcd *clientv3.Client, timeout time.Duration) string {
+			ctx, cancel := context.WithTimeout(r.Ctx, timeout)
 			defer cancel()
 			var resp *clientv3.GetResponse
-			if s.guarded {
+			if r.guarded {
 				reader := revision.NewReader(etcd)
 				reader.Observe(seen)
 				resp, err = reader.Get(ctx, "/app/config")
@@ -40,21 +41,22 @@ var staleRead = Race{
 			return string(resp.Kvs[0].Value)
 		}
 
-		_, err = lagging.Put(s.ctx, "/app/config", "old")
-		s.must(err)
-		heal := s.members.Isolate(follower)
-		_, err = current.Put(s.ctx, "/app/config", "new")
-		s.must(err)
-		s.require(read(current, time.Minute) == "new", "the leader lacks its own write")
+		// A follower is cut off from its peers, and misses a write that the reader sees.
+		_, err = lagging.Put(r.Ctx, "/app/config", "old")
+		r.Must(err)
+		heal := r.etcd.Isolate(follower)
+		_, err = current.Put(r.Ctx, "/app/config", "new")
+		r.Must(err)
+		r.Require(read(current, time.Minute) == "new", "the leader lacks its own write")
 
-		s.note("step", "the reader moves to a member that is cut off")
+		r.note("step", "the reader moves to a member that is cut off")
 		moved := read(lagging, time.Second)
 		if heal(); moved == "" {
 			moved = read(lagging, time.Minute)
 		}
-		s.require(moved != "", "the member never answered")
-		s.damageIf(moved == "old", `the view went back from "new" to "old"`)
-		s.instead("had no answer from that member until it caught up")
-		s.traced(inScript+"revision.get", "revision.refused", facts{"floor": "", "revision": "", "member": ""})
+		r.Require(moved != "", "the member never answered")
+		r.damageIf(moved == "old", `the view went back from "new" to "old"`)
+		r.instead("had no answer from that member until it caught up")
+		r.expectEvent(inScript+"revision.get", "revision.refused", attrs{"floor": "", "revision": "", "member": ""})
 	},
 }

@@ -7,8 +7,8 @@ import (
 
 	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
 
-	"github.com/tenure/tenure/e2e/kube"
-	"github.com/tenure/tenure/e2e/traces"
+	"github.com/tenure/tenure/e2e/harness/traces"
+	"github.com/tenure/tenure/e2e/samples/sets"
 	"github.com/tenure/tenure/operators/disaggregated"
 )
 
@@ -17,47 +17,50 @@ var swappedChild = Race{
 	Story:      "a child is replaced between the ownership check and the write",
 	Usual:      "check the controller, then patch or delete",
 	Kubernetes: true,
-	script: func(s *stage) {
-		_, route := s.startOperator("--check-owner")
-		set := s.createSet(2, 1, 1)
-		s.awaitReconciled(set)
-		s.begin()
+	script: func(r *run) {
+		_, route := r.startOperator("--check-owner")
+		set := r.createSet(2, 1, 1)
+		r.awaitReconciled(set)
+		r.startDrawing()
 
-		// swap puts someone else's object in a child's place, while a write is on its way.
-		swap := func(method string, slice int, cause func()) (replacement *lwsv1.LeaderWorkerSet) {
+		// swap changes the set, holds back the operator's write to a child, puts someone else's object
+		// in that child's place, and then delivers the write.
+		swap := func(method string, slice int, changeSet func()) (replacement *lwsv1.LeaderWorkerSet) {
 			name := disaggregated.ChildName(set.Name, slice, disaggregated.Revision(set), "prefill")
 			label := fmt.Sprint("child ", slice)
-			oursGoes := s.holds("the set", label)
-			write := route.Hold(s.ctx, method, "/"+name)
-			s.edit(set, cause)
-			s.must(write.Wait())
-			ours := kube.Child(s.namespace, name, 0, nil)
-			s.reread(ours, ours)
-			s.must(s.kube.Client.Delete(s.ctx, ours))
-			oursGoes()
-			replacement = s.createChild(name, nil)
-			s.holds("someone else", label)
-			s.must(write.Deliver())
-			s.note("step", "a %s of %s arrives after the swap", method, label)
-			s.awaitReconciled(set)
+			endOurs := r.drawHolder("the set", label)
+			write := route.Hold(r.Ctx, method, "/"+name)
+			sets.Edit(r.Testbed, set, changeSet)
+			r.Must(write.Wait())
+			ours := sets.Child(r.Namespace, name, 0, nil)
+			r.reread(ours, ours)
+			r.Must(r.Kube.Client.Delete(r.Ctx, ours))
+			endOurs()
+			replacement = r.createChild(name, nil)
+			r.drawHolder("someone else", label)
+			r.Must(write.Deliver())
+			r.note("step", "a %s of %s arrives after the swap", method, label)
+			r.awaitReconciled(set)
 
-			// The request itself named the span that has the refusal.
+			// The refusal must be on the very span that the held request names in its header.
 			path := inProgram + "disaggregatedset.reconcile > ownership." + strings.ToLower(method)
-			s.expect(path, "the refusal of the held request", func(_ traces.Spans, span traces.Span) bool {
-				return strings.Contains(write.Header.Get("Traceparent"), span.ID) && span.Has("ownership.refused", facts{"owner_uid": string(set.UID), "uid": string(ours.UID), "reason": "changed"})
+			r.expectSpan(path, "the refusal of the held request", func(_ traces.Spans, span traces.Span) bool {
+				return strings.Contains(write.Header.Get("Traceparent"), span.ID) &&
+					span.Has("ownership.refused", attrs{"owner_uid": string(set.UID), "uid": string(ours.UID), "reason": "changed"})
 			})
 			return replacement
 		}
 
+		// First the operator scales a child up.
 		var now lwsv1.LeaderWorkerSet
 		theirs := swap(http.MethodPatch, 0, func() { set.Spec.Roles[0].Spec.Replicas = new(int32(2)) })
-		s.require(s.reread(theirs, &now), "the replacement is gone")
-		s.damageIf(now.Generation != theirs.Generation, "the replacement was scaled from 0 to %d", *now.Spec.Replicas)
+		r.Require(r.reread(theirs, &now), "the replacement is gone")
+		r.damageIf(now.Generation != theirs.Generation, "the replacement was scaled from 0 to %d", *now.Spec.Replicas)
+		r.expectEvent(inProgram+"disaggregatedset.reconcile > ownership.create", "ownership.refused", attrs{"uid": string(theirs.UID), "reason": "foreign"})
 
-		s.traced(inProgram+"disaggregatedset.reconcile > ownership.create", "ownership.refused", facts{"uid": string(theirs.UID), "reason": "foreign"})
-
+		// Then it deletes a child that the set no longer needs.
 		theirs = swap(http.MethodDelete, 1, func() { set.Spec.Slices = 1 })
-		s.damageIf(!s.reread(theirs, &now), "the replacement was deleted")
-		s.instead("the API server refused the patch and the delete")
+		r.damageIf(!r.reread(theirs, &now), "the replacement was deleted")
+		r.instead("the API server refused the patch and the delete")
 	},
 }

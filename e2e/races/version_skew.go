@@ -3,6 +3,11 @@ package races
 import (
 	"slices"
 	"syscall"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
 
 var versionSkew = Race{
@@ -10,45 +15,57 @@ var versionSkew = Race{
 	Story:      "three replicas are upgraded one by one, and then one is rolled back",
 	Usual:      "client-go's plain leader election",
 	Kubernetes: true,
-	script: func(s *stage) {
-		e := election{s, !s.guarded}
-		if s.guarded {
-			e.startController()
+	script: func(r *run) {
+		start := r.startPlainReplica
+		if r.guarded {
+			start = r.startCandidate
+			r.startElectionController()
 		}
-		replicas := []replica{e.start("a", "1.0.0"), e.start("b", "1.0.0"), e.start("c", "1.0.0")}
+		replicas := []*harness.Process{start("a", "1.0.0"), start("b", "1.0.0"), start("c", "1.0.0")}
 		leader := func() (i int) {
-			s.until("one replica works", func() bool {
-				i = slices.IndexFunc(replicas, replica.working)
+			r.Until("one replica leads", func() bool {
+				i = slices.IndexFunc(replicas, leads)
 				return i >= 0
 			})
 			return i
 		}
 		replace := func(i int, version string) {
-			s.must(replicas[i].Terminate(s.ctx))
-			replicas[i] = e.start(replicas[i].Name, version)
-			s.note("step", "%s is now %s", replicas[i].Name, version)
+			replicas[i].Terminate()
+			replicas[i] = start(replicas[i].Name, version)
+			r.note("step", "%s is now %s", replicas[i].Name, version)
 		}
 
-		// One follower is upgraded, and then the leader goes. The other is slow to react.
+		// One standby is upgraded, and then the leader stops. The standby that still has the old
+		// version is slow to react, but it must win.
 		first := leader()
-		s.begin()
+		r.startDrawing()
 		upgraded, old := (first+1)%3, (first+2)%3
 		replace(upgraded, "1.1.0")
-		s.must(replicas[old].Freeze())
-		s.must(replicas[first].Signal(syscall.SIGTERM))
-		s.until("the election is decided, or waits for the slow one", func() bool { return replicas[upgraded].working() || e.awaited(replicas[old].Name) })
-		s.must(replicas[old].Resume())
-		s.must(replicas[first].AwaitExit(s.ctx))
-		s.damageIf(leader() == upgraded, "1.1.0 won an election against 1.0.0")
-		s.traced(inProgram+"election.step", "candidate.refused", facts{"holder": replicas[upgraded].Name, "held_by": replicas[old].Name})
-		s.linked(inProgram+"candidate.term", replicas[old].Name, "candidate.term", replicas[first].Name)
+		r.Must(replicas[old].Freeze())
+		r.Must(replicas[first].Signal(syscall.SIGTERM))
+		r.Until("the election is decided, or waits for the slow one", func() bool {
+			return leads(replicas[upgraded]) || r.electionWaitsFor(replicas[old].Name)
+		})
+		r.Must(replicas[old].Resume())
+		replicas[first].AwaitExit()
+		r.damageIf(leader() == upgraded, "1.1.0 won an election against 1.0.0")
+		r.expectEvent(inProgram+"election.step", "candidate.refused", attrs{"holder": replicas[upgraded].Name, "held_by": replicas[old].Name})
+		r.expectLink(inProgram+"candidate.term", replicas[old].Name, replicas[first].Name)
 
-		replicas[first] = e.start(replicas[first].Name, "1.1.0")
-		s.note("step", "%s is now 1.1.0", replicas[first].Name)
+		// The upgrade finishes, and then a standby is rolled back. It must take over.
+		replicas[first] = start(replicas[first].Name, "1.1.0")
+		r.note("step", "%s is now 1.1.0", replicas[first].Name)
 		replace(old, "1.1.0")
 		back := (leader() + 1) % 3
 		replace(back, "1.0.0")
-		s.damageIf(!e.within(replicas[back].working), "1.1.0 still led %v after the rollback", electionWindow+leaseDuration)
-		s.instead("1.0.0 led for as long as it ran, and again after the rollback")
+		r.damageIf(!r.leadsInTime(replicas[back]), "1.1.0 still led %v after the rollback", electionTime)
+		r.instead("1.0.0 led for as long as it ran, and again after the rollback")
 	},
+}
+
+// electionWaitsFor reports whether a candidate has a ping to answer, or the Lease to accept.
+func (r *run) electionWaitsFor(name string) bool {
+	var c v1alpha1.LeaseCandidate
+	r.Must(client.IgnoreNotFound(r.Kube.Client.Get(r.Ctx, client.ObjectKey{Namespace: r.Namespace, Name: name}, &c)))
+	return c.Spec.Pinged() || v1alpha1.Holder(r.lease()) == name
 }

@@ -1,0 +1,80 @@
+package kind
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Access is how the host reaches the platform.
+type Access struct {
+	// Env has the NAME=value settings for tenure, etcdctl and kubectl.
+	Env []string
+	// Jaeger is the URL of Jaeger's UI. It answers only if Jaeger is deployed.
+	Jaeger string
+}
+
+// Access looks up which ports of the host lead to which pods.
+func (c *Cluster) Access(ctx context.Context) (a Access, err error) {
+	mapped, err := c.mappedPorts(ctx)
+	if err != nil {
+		return a, err
+	}
+	services, err := c.Kube.CoreV1().Services(Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return a, err
+	}
+	var endpoints, connectTo []string
+	for _, service := range services.Items {
+		if service.Spec.Type != corev1.ServiceTypeNodePort {
+			continue
+		}
+		port, pod := service.Spec.Ports[0], service.Spec.Selector[appsv1.StatefulSetPodNameLabel]
+		address := mapped[fmt.Sprint(port.NodePort, "/tcp")]
+		if set, ordinal, ok := strings.Cut(pod, "-"); ok {
+			connectTo = append(connectTo, fmt.Sprintf("%s.%s.%s.svc:%d=%s", pod, set, Namespace, port.Port, address))
+			if set == "etcd" && ordinal < "3" {
+				endpoints = append(endpoints, address)
+			}
+		} else if _, port, err := net.SplitHostPort(address); err == nil && service.Name == "host-jaeger" {
+			a.Jaeger = "http://localhost:" + port
+		}
+	}
+	a.Env = []string{
+		"KUBECONFIG=" + c.Path("kubeconfig"), "ETCDCTL_ENDPOINTS=" + strings.Join(endpoints, ","), "TENURE_CONNECT_TO=" + strings.Join(connectTo, ","),
+	}
+	return a, nil
+}
+
+// mappedPorts maps the node's PORT/tcp to the host's address.
+func (c *Cluster) mappedPorts(ctx context.Context) (map[string]string, error) {
+	table, err := exec.CommandContext(ctx, "docker", "port", c.Name+"-control-plane").CombinedOutput() //nolint:gosec // The name is ours.
+	if err != nil {
+		return nil, fmt.Errorf("docker port: %w: %s", err, table)
+	}
+	mapped := map[string]string{}
+	for line := range strings.Lines(string(table)) {
+		port, address, _ := strings.Cut(strings.TrimSpace(line), " -> ")
+		mapped[port] = address
+	}
+	return mapped, nil
+}
+
+// WriteEnv writes the file "env", for a shell to source.
+func (c *Cluster) WriteEnv(a Access) error {
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	script := "export PATH=" + quote(filepath.Join(c.Checkout, "bin")) + ":\"$PATH\"\n"
+	for _, setting := range a.Env {
+		name, value, _ := strings.Cut(setting, "=")
+		script += "export " + name + "=" + quote(value) + "\n"
+	}
+	return os.WriteFile(c.Path("env"), []byte(script), 0o600)
+}

@@ -1,0 +1,62 @@
+package races
+
+import (
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/e2e/samples/workload"
+)
+
+const (
+	electionWindow = 3 * time.Second
+	leaseDuration  = 6 * time.Second
+	// electionTime is how soon a coordinated election promises that the best candidate leads.
+	electionTime = electionWindow + leaseDuration
+)
+
+func (r *run) startElectionController() *harness.Process {
+	shipped := []string{"election-controller", "--window=" + electionWindow.String()}
+	return r.startEither("controller", shipped, []string{"unguarded-elector"}, r.Route(r.Kube.ElectionController).Flags...).AwaitLog("electing")
+}
+
+// startCandidate starts a replica of the sample workload in the coordinated election.
+func (r *run) startCandidate(name, version string) *harness.Process {
+	return r.startReplica("workload", r.Kube.Candidate, name, version)
+}
+
+// startPlainReplica starts one in client-go's plain election. That creates the Lease itself, which
+// only the controller's role allows.
+func (r *run) startPlainReplica(name, version string) *harness.Process {
+	return r.startReplica("unguarded-workload", r.Kube.ElectionController, name, version)
+}
+
+func (r *run) startReplica(command string, user *rest.Config, name, version string) *harness.Process {
+	args := []string{command, "--name=" + name, "--binary-version=" + version, "--lease-duration=" + leaseDuration.String()}
+	return r.Start(name, "tenure-demo", append(args, r.Route(user).Flags...)...).AwaitLog("campaigning")
+}
+
+// leads reports whether a replica is doing the leader's work, going by its own log.
+func leads(replica *harness.Process) bool {
+	return !replica.Exited() && workload.Working(replica.Lines())
+}
+
+// leadsInTime reports whether a replica leads within electionTime.
+func (r *run) leadsInTime(replica *harness.Process) (led bool) {
+	start := time.Now()
+	r.Until(replica.Name+" leads or the time is up", func() bool {
+		led = leads(replica)
+		return led || time.Since(start) > electionTime
+	})
+	return led
+}
+
+// lease returns the workload's Lease, or an empty one if there is none yet.
+func (r *run) lease() *coordinationv1.Lease {
+	lease := &coordinationv1.Lease{}
+	r.Must(client.IgnoreNotFound(r.Kube.Client.Get(r.Ctx, client.ObjectKey{Namespace: r.Namespace, Name: "workload"}, lease)))
+	return lease
+}

@@ -1,0 +1,95 @@
+package races
+
+import (
+	"encoding/json"
+	"log/slog"
+	"sync/atomic"
+
+	"google.golang.org/grpc"
+
+	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/e2e/samples/simulator"
+	"github.com/tenure/tenure/e2e/samples/unguarded"
+	"github.com/tenure/tenure/libs/api/scheduling"
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+)
+
+func (r *run) setReplicas(in harness.Instance, n uint32) error {
+	_, err := pb.NewSchedulingServiceClient(in.Conn).UpdateSettings(r.Ctx, &pb.UpdateSettingsRequest{Settings: &pb.Settings{Replicas: &n}})
+	return err
+}
+
+// awaitSetReplicas repeats setReplicas until the instance serves.
+func (r *run) awaitSetReplicas(in harness.Instance, n uint32) {
+	r.Until(in.Name+" serves", func() bool { return r.setReplicas(in, n) == nil })
+}
+
+func (r *run) storedReplicas() uint32 {
+	var settings struct{ Replicas uint32 }
+	kvs := r.read("settings")
+	r.Require(len(kvs) == 1, "there are no stored settings")
+	r.Must(json.Unmarshal(kvs[0].Value, &settings))
+	return settings.Replicas
+}
+
+// A delayedCommand holds back the first command on its way to a store, and later delivers it in
+// place of another command. A store would see the same if it reconnected to a former primary whose
+// clock had stood still while it was frozen.
+type delayedCommand struct {
+	held atomic.Pointer[pb.HeartbeatResponse]
+	// released is set by the script, and delivered once the store has the command.
+	released, delivered atomic.Bool
+}
+
+func (d *delayedCommand) intercept(resp *pb.HeartbeatResponse) {
+	switch {
+	case resp.GetCommand() == nil || d.delivered.Load():
+	case d.held.CompareAndSwap(nil, &pb.HeartbeatResponse{Token: resp.GetToken(), Command: resp.GetCommand()}), !d.released.Load():
+		resp.Command = nil
+	default:
+		resp.Token, resp.Command = d.held.Load().GetToken(), d.held.Load().GetCommand()
+		d.delivered.Store(true)
+	}
+}
+
+// blindFence gives every response the same token, so that the client's fence refuses none.
+func (r *run) blindFence(resp *pb.HeartbeatResponse) {
+	if r.brokenFence {
+		resp.Token = 1
+	}
+}
+
+// startStores runs two stores, with the shipped client or the unguarded one. There is one region,
+// and its only replica is on the first store.
+func (r *run) startStores(d *delayedCommand, instances ...harness.Instance) (stores []*observedStore) {
+	world, err := simulator.New(simulator.Config{Stores: 2, Zones: 1, Regions: 1, Replicas: 1})
+	r.Must(err)
+	for _, id := range world.Stores() {
+		store := observe(world.Store(id))
+		stores = append(stores, store)
+		intercept := onResponse(d.intercept, store.recordToken, r.blindFence)
+		if r.guarded {
+			client := r.SchedulingClient(scheduling.Config{Endpoints: []string{instances[0].Address}, DialOptions: []grpc.DialOption{intercept}})
+			reporter := client.NewReporter(store, scheduling.ReporterConfig{Logger: slog.New(slog.DiscardHandler)})
+			r.Go(func() { _ = reporter.Run(r.Ctx) })
+			continue
+		}
+		for _, in := range instances {
+			conn := r.Connect(in.Address, intercept)
+			r.Go(func() {
+				for harness.Sleep(r.Ctx, harness.Often) {
+					_ = unguarded.Report(r.Ctx, conn, store) // A standby ends the stream, so try again.
+				}
+			})
+		}
+	}
+	return stores
+}
+
+// awaitToken waits until every store has received a token greater than after, and returns it.
+func (r *run) awaitToken(stores []*observedStore, after int64) int64 {
+	for _, store := range stores {
+		r.Until("a store hears from the primary", func() bool { return store.tokens().newest > after })
+	}
+	return stores[0].tokens().newest
+}
