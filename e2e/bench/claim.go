@@ -1,46 +1,35 @@
 package bench
 
 import (
-	"context"
-
 	"go.etcd.io/etcd/client/v3/concurrency"
 
-	"github.com/tenure/tenure/e2e/lab"
 	"github.com/tenure/tenure/libs/claim"
 )
 
-func claims(ctx context.Context, cfg Config, r *report) error {
-	return withLab(ctx, cfg, 1, func(l *lab.Lab) error {
-		holder, err := claim.NewHolder(l.Etcd.Client(), claim.Config{Name: "bench"})
-		if err != nil {
-			return err
-		}
-		defer holder.Close()
-		session, err := concurrency.NewSession(l.Etcd.Client(), concurrency.WithTTL(5))
-		if err != nil {
-			return err
-		}
-		defer session.Close()
+// claims compares an uncontended claim with etcd's own mutex.
+func claims(r run) {
+	r.startEtcd(1)
+	holder, err := claim.NewHolder(r.Client, claim.Config{Name: "bench"})
+	r.Must(err)
+	defer holder.Close()
+	session, err := concurrency.NewSession(r.Client, concurrency.WithTTL(5))
+	r.Must(err)
+	defer session.Close()
 
-		var ours, mutex sample
-		err = interleave(cfg.Rounds,
-			timed(&ours, cfg.Duration, func() error {
-				c, err := holder.Acquire(ctx, "/bench/claim", nil)
-				if err != nil {
-					return err
-				}
-				return c.Release(ctx)
-			}),
-			timed(&mutex, cfg.Duration, func() error {
-				m := concurrency.NewMutex(session, "/bench/mutex")
-				if err := m.Lock(ctx); err != nil {
-					return err
-				}
-				return m.Unlock(ctx)
-			}))
-		if err == nil {
-			r.compare("acquire and release, beside `concurrency.Mutex`", ours, mutex, inSeconds, noMore)
-		}
-		return err
-	})
+	type lock struct {
+		cycle func()
+		times sample
+	}
+	ours := &lock{cycle: func() {
+		c, err := holder.Acquire(r.Ctx, "/bench/claim", nil)
+		r.Must(err)
+		r.Must(c.Release(r.Ctx))
+	}}
+	mutex := &lock{cycle: func() {
+		m := concurrency.NewMutex(session, "/bench/mutex")
+		r.Must(m.Lock(r.Ctx))
+		r.Must(m.Unlock(r.Ctx))
+	}}
+	interleave(r.Rounds, func(l *lock) { l.times.add(meanSeconds(r.Duration, l.cycle)) }, ours, mutex)
+	r.compare("acquiring and releasing a claim, against `concurrency.Mutex`", ours.times, mutex.times, inSeconds, atMost(1))
 }

@@ -1,168 +1,145 @@
 package bench
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 
-	"github.com/tenure/tenure/e2e/kube"
-	"github.com/tenure/tenure/e2e/lab"
-	"github.com/tenure/tenure/e2e/workload"
+	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/e2e/harness/apiserver"
+	"github.com/tenure/tenure/e2e/samples/workload"
 	"github.com/tenure/tenure/libs/candidate"
 )
 
-// electionLease is the duration that the built-in controller itself writes.
+// electionLease is the Lease duration that the built-in controller itself writes.
 const electionLease = 5 * time.Second
 
-// An electorate is a namespace with our controller in it.
-type electorate struct {
-	*kube.Cluster
-	lab.Tenant
+// elections compares our controller and candidates with Kubernetes' built-in coordinated election.
+func elections(r run) {
+	klog.SetLogger(logr.Discard())
+	r.Kube = r.Programs.StartAPIServer(r.Scope, apiserver.GateOn)
+	withController(r, func(c controller) {
+		c.compareWinners()
+		c.compareLeaderChanges()
+	})
+	manyLeases(r)
+}
+
+// A controller is our election controller, running in a namespace of its own.
+type controller struct {
+	run
+	route   harness.Route
 	metrics string
 }
 
-func withElectorate(ctx context.Context, cfg Config, cluster *kube.Cluster, use func(electorate) error) (err error) {
-	e := electorate{Cluster: cluster}
-	if e.Tenant, err = cfg.Programs.NewTenant(ctx, cluster, cluster.Elector); err != nil {
-		return err
-	}
-	l := e.Lab
-	defer func() { err = errors.Join(err, l.Close()) }()
-	if e.metrics, err = l.ReservePort(ctx); err != nil {
-		return err
-	}
-	p, err := l.Run("controller", "election-controller", append(e.Route.Flags, "--metrics-bind-address="+e.metrics)...)
-	if err == nil {
-		_, err = p.AwaitLog(ctx, "msg=electing")
-	}
-	if err != nil {
-		return err
-	}
-	return use(e)
+func withController(parent run, steps func(controller)) {
+	parent.isolated(func(r run) {
+		c := controller{r, r.UseAPIServer(parent.Kube, parent.Kube.ElectionController), r.ReservePort()}
+		r.Start("controller", "election-controller", append(c.route.Flags, "--metrics-bind-address="+c.metrics)...).AwaitLog("msg=electing")
+		steps(c)
+	})
 }
 
-// A contest is one Lease.
+// A contest is the candidates for one Lease.
 type contest struct {
-	workload.Roster
-	electorate
+	controller
+	replicas workload.Group
 	election workload.Election
 	lease    string
 	duration time.Duration
 }
 
-func (c *contest) stand(ctx context.Context, name, emulation, binary string) *workload.Replica {
-	return c.Start(ctx, c.Admin, c.election, candidate.Config{
-		Namespace: c.Namespace, Lease: c.lease, Name: c.lease + "-" + name, EmulationVersion: emulation, BinaryVersion: binary, LeaseDuration: c.duration,
+func (c *contest) addCandidate(name, emulation, binary string) *workload.Replica {
+	return c.replicas.Start(c.Ctx, c.Kube.Admin, c.election, candidate.Config{
+		Namespace: c.Namespace, Lease: c.lease, Name: c.lease + "-" + name,
+		EmulationVersion: emulation, BinaryVersion: binary, LeaseDuration: c.duration,
 	})
 }
 
-// until waits until a candidate works, and returns how long after from it began.
-func (c *contest) until(ctx context.Context, name string, from time.Time) (float64, error) {
-	var shift workload.Shift
-	err := lab.Until(ctx, c.lease+"-"+name+" works", func() bool {
-		shift = c.Working()
-		return shift.Name == c.lease+"-"+name
+func (c *contest) stop() { c.Must(c.replicas.Close()) }
+
+// awaitLeader waits until the named candidate leads, and returns when its term began.
+func (c *contest) awaitLeader(name string) time.Time {
+	var term workload.Term
+	c.Until(c.lease+"-"+name+" leads", func() bool {
+		term = c.replicas.Working()
+		return term.Name == c.lease+"-"+name
 	})
-	return shift.Start.Sub(from).Seconds(), err
+	return term.Start
 }
 
-// The sides are ours, and the built-in controller with client-go's candidates.
-var sides = [...]workload.Election{workload.Tenure, workload.Native}
+// Results are indexed by side: ours, and the built-in controller with client-go's candidates.
+const (
+	ourSide = iota
+	builtInSide
+	sides
+)
 
-// inParallel runs n contests on each side, all at once.
-func (e electorate) inParallel(ctx context.Context, name string, n int, play func(ctx context.Context, side, i int, c *contest) error) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
-	defer cancel()
-	var all sync.WaitGroup
-	errs := make([]error, len(sides)*n)
-	for side, election := range sides {
-		for i := range n {
-			all.Go(func() {
-				c := &contest{electorate: e, election: election, lease: fmt.Sprintf("%s-%d-%d", name, side, i), duration: electionLease}
-				errs[side*n+i] = errors.Join(play(ctx, side, i, c), c.Close())
-			})
-		}
-	}
-	all.Wait()
-	return errors.Join(errs...)
+// onBothSides runs n contests on each side, all at once.
+func (c controller) onBothSides(name string, n int, steps func(side, i int, c *contest)) {
+	defer c.Limit(3 * time.Minute)()
+	elections := [sides]workload.Election{workload.Tenure, workload.Native}
+	c.Parallel(sides*n, func(task int) {
+		side, i := task/n, task%n
+		one := &contest{controller: c, election: elections[side], lease: fmt.Sprintf("%s-%d-%d", name, side, i), duration: electionLease}
+		defer one.stop()
+		steps(side, i, one)
+	})
 }
 
-func elections(ctx context.Context, cfg Config, r *report) (err error) {
-	klog.SetLogger(logr.Discard())
-	cluster, err := cfg.Programs.StartKube(ctx, kube.GateOn)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, cluster.Close()) }()
-	if err := withElectorate(ctx, cfg, cluster, func(e electorate) error { return errors.Join(e.winners(ctx, r), e.changeovers(ctx, r)) }); err != nil {
-		return err
-	}
-	return manyLeases(ctx, cfg, cluster, r)
-}
-
-// winners gives both sides the same sets of four, and compares who leads in the end.
-func (e electorate) winners(ctx context.Context, r *report) error {
+// compareWinners gives both sides the same sets of four candidates, and compares who leads in the end.
+func (c controller) compareWinners() {
 	const sets = 12
-	var winners [len(sides)][sets]string
-	if err := e.inParallel(ctx, "winner", sets, func(ctx context.Context, side, i int, c *contest) error {
-		// Distinct pairs of versions, on both sides of where text and numbers order differently.
-		for name, pair := range rand.New(rand.NewPCG(1, uint64(i))).Perm(16)[:4] { //nolint:gosec // The same on both sides.
-			c.stand(ctx, fmt.Sprint(name), fmt.Sprintf("1.%d.0", 8+pair/4), fmt.Sprintf("1.11.%d", 8+pair%4))
+	var winners [sides][sets]string
+	c.onBothSides("winner", sets, func(side, i int, c *contest) {
+		// Each candidate has another pair of versions. They run from 8 to 11, so that comparing
+		// them as text would pick the wrong winner.
+		for name, pair := range rand.New(rand.NewPCG(1, uint64(i))).Perm(16)[:4] { //nolint:gosec // Both sides need the same versions.
+			c.addCandidate(fmt.Sprint(name), fmt.Sprintf("1.%d.0", 8+pair/4), fmt.Sprintf("1.11.%d", 8+pair%4))
 		}
-		return lab.Until(ctx, c.lease+" has settled", func() bool {
-			shift := c.Working()
-			winners[side][i] = strings.TrimPrefix(shift.Name, c.lease)
-			return shift.Name != "" && time.Since(shift.Start) > 4*electionLease
+		c.Until(c.lease+" has settled", func() bool {
+			term := c.replicas.Working()
+			winners[side][i] = strings.TrimPrefix(term.Name, c.lease)
+			return term.Name != "" && time.Since(term.Start) > 4*electionLease
 		})
-	}); err != nil {
-		return err
-	}
+	})
 	same := 0
 	for i := range sets {
-		if winners[0][i] == winners[1][i] {
+		if winners[ourSide][i] == winners[builtInSide][i] {
 			same++
 		}
 	}
-	r.row("generated candidate sets with the built-in controller's winner", fmt.Sprintf("%d of %d", same, sets), "", "", "all", same == sets)
-	return nil
+	c.check("candidate sets with the same winner as the built-in controller", fmt.Sprintf("%d of %d", same, sets), "", "all", same == sets)
 }
 
-func (e electorate) changeovers(ctx context.Context, r *report) error {
+// compareLeaderChanges times a handover to an older version, and the failover when that crashes.
+func (c controller) compareLeaderChanges() {
 	const runs = 11
-	var handover, failover, overlaps [len(sides)][runs]float64
-	if err := e.inParallel(ctx, "change", runs, func(ctx context.Context, side, i int, c *contest) (err error) {
-		// Each change comes at another point between renewals, and after all timers have settled.
-		settle := func() { time.Sleep(2*electionLease + time.Duration(i)*electionLease/runs) }
-		c.stand(ctx, "newer", "1.2.0", "1.2.0")
-		if _, err := c.until(ctx, "newer", time.Now()); err != nil {
-			return err
-		}
-		settle()
+	var handover, failover, overlaps [sides][runs]float64
+	c.onBothSides("change", runs, func(side, i int, c *contest) {
+		// Let all timers settle, and make each run's changes at another point between renewals.
+		pause := 2*electionLease + time.Duration(i)*electionLease/runs
+		c.addCandidate("newer", "1.2.0", "1.2.0")
+		c.awaitLeader("newer")
+
+		harness.Sleep(c.Ctx, pause)
 		start := time.Now()
-		older := c.stand(ctx, "older", "1.1.0", "1.1.0")
-		if handover[side][i], err = c.until(ctx, "older", start); err != nil {
-			return err
-		}
-		settle()
+		older := c.addCandidate("older", "1.1.0", "1.1.0")
+		handover[side][i] = c.awaitLeader("older").Sub(start).Seconds()
+
+		harness.Sleep(c.Ctx, pause)
 		start = time.Now()
 		older.Crash()
-		failover[side][i], err = c.until(ctx, "newer", start)
-		overlaps[side][i] = float64(c.Overlaps())
-		return err
-	}); err != nil {
-		return err
-	}
-	r.compare("handover to a better candidate", handover[0][:], handover[1][:], inSeconds, target{"≤ 0.2x", func(ratio, _ float64) bool { return ratio <= 0.2 }})
-	r.compare("failover after a crash, 5 s Lease", failover[0][:], failover[1][:], inSeconds, noMore)
-	most := func(side int) float64 { return slices.Max(overlaps[side][:]) }
-	r.row("most overlaps of work in one of those runs", fmt.Sprint(most(0)), fmt.Sprint(most(1)), "", "0", most(0) == 0)
-	return nil
+		failover[side][i] = c.awaitLeader("newer").Sub(start).Seconds()
+		overlaps[side][i] = float64(c.replicas.Overlaps())
+	})
+	c.compare("Lease handover to a better candidate", handover[ourSide][:], handover[builtInSide][:], inSeconds, atMost(0.2))
+	c.compare("Lease failover after a crash, 5 s Lease", failover[ourSide][:], failover[builtInSide][:], inSeconds, atMost(1))
+	ours, theirs := slices.Max(overlaps[ourSide][:]), slices.Max(overlaps[builtInSide][:])
+	c.check("most overlapping terms in one handover and failover run", asInteger(ours), asInteger(theirs), "0", ours == 0)
 }

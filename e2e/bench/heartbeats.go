@@ -1,21 +1,19 @@
 package bench
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/harness"
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// evenRegion returns the nth region of a balanced cluster, with keys as long as TiKV's.
-func evenRegion(n, regions, stores int) *pb.Region {
+// balancedRegion returns the nth region of a balanced cluster, with keys as long as TiKV's.
+func balancedRegion(n, regions, stores int) *pb.Region {
 	key := func(n int) []byte {
 		if n%regions == 0 {
 			return nil
@@ -32,97 +30,68 @@ func evenRegion(n, regions, stores int) *pb.Region {
 	return r
 }
 
-func evenStore(id int) *pb.Store {
+func balancedStore(id int) *pb.Store {
 	return &pb.Store{Id: uint64(id), Address: fmt.Sprint("store-", id), CapacityBytes: 1 << 44}
 }
 
 // heartbeats compares the service with a server that reads the same streams and does nothing.
-func heartbeats(ctx context.Context, cfg Config, r *report) error {
+func heartbeats(r run) {
 	const stores, regions = 10, 100_000
-	led := make([][]*pb.Region, stores)
+	byLeader := make([][]*pb.Region, stores)
 	for n := range regions {
-		led[n%stores] = append(led[n%stores], evenRegion(n, regions, stores))
+		byLeader[n%stores] = append(byLeader[n%stores], balancedRegion(n, regions, stores))
 	}
-	return withLab(ctx, cfg, 1, func(l *lab.Lab) error {
-		service, err := l.Start(ctx, "scheduling", 1, "--http-addr=127.0.0.1:0")
-		if err != nil {
-			return err
-		}
-		ours := service.Running()[0]
-		null, err := startNull(ctx, l)
-		if err != nil {
-			return err
-		}
-		sent := 0.0
-		if err := lab.Until(ctx, "it knows every region", func() bool {
-			count, _ := flood(ctx, ours, led, 256, 0)
-			sent += count
-			return count > 0
-		}); err != nil {
-			return err
-		}
-		for _, batch := range []int{1, 256} {
-			var got, baseline sample
-			contender := func(in lab.Instance, rates *sample) func() error {
-				return func() error {
-					start := time.Now()
-					count, err := flood(ctx, in, led, batch, cfg.Duration)
-					if *rates = append(*rates, count/time.Since(start).Seconds()); in == ours {
-						sent += count
-					}
-					return err
-				}
-			}
-			if err := interleave(cfg.Rounds, contender(ours, &got), contender(null, &baseline)); err != nil {
-				return err
-			}
-			r.compare(fmt.Sprintf("region heartbeats, %d in a message", batch), got, baseline, perSecond, atLeast(0.5))
-		}
-		if taken, err := ours.Metric(ctx, `tenure_scheduling_reports_total{outcome="taken"}`); taken < sent {
-			return errors.Join(err, fmt.Errorf("only %.0f of %.0f reports were taken", taken, sent))
-		}
-		return nil
+	r.startEtcd(1)
+	ours, null := r.StartService("scheduling", 1, "--http-addr=127.0.0.1:0").Running()[0], r.startNull()
+	sent := map[harness.Instance]float64{}
+	r.Until("the service knows every region", func() bool {
+		sent[ours], _ = sendHeartbeats(r, ours, byLeader, 256, 0) // It fails until the term has begun.
+		return sent[ours] > 0
 	})
+	for _, batch := range []int{1, 256} {
+		rates := map[harness.Instance]sample{}
+		interleave(r.Rounds, func(server harness.Instance) {
+			start := time.Now()
+			count, err := sendHeartbeats(r, server, byLeader, batch, r.Duration)
+			r.Must(err)
+			rates[server] = append(rates[server], count/time.Since(start).Seconds())
+			sent[server] += count
+		}, ours, null)
+		r.compare(fmt.Sprint("region heartbeats in batches of ", batch), rates[ours], rates[null], perSecond, atLeast(0.5))
+	}
+	taken := r.metric(ours.HTTPAddress(), `tenure_scheduling_reports_total{outcome="taken"}`)
+	r.Require(taken >= sent[ours], "the service accepted only %.0f of %.0f reports", taken, sent[ours])
 }
 
-// flood sends every region once and then on for a time, on one stream for each store.
-// It returns how many it sent, once the server has read them all.
-func flood(ctx context.Context, in lab.Instance, led [][]*pb.Region, batch int, d time.Duration) (float64, error) {
-	conn, err := in.Dial()
-	if err != nil {
-		return 0, err
-	}
+// sendHeartbeats reports all regions, on one stream for each store, and repeats that until d has
+// passed. Once the server has read all reports, it returns how many there were.
+func sendHeartbeats(r run, server harness.Instance, byLeader [][]*pb.Region, batch int, d time.Duration) (float64, error) {
+	conn := r.Connect(server.Address) // Each run starts on a new connection.
 	defer conn.Close()
-	var (
-		sent    atomic.Int64
-		streams sync.WaitGroup
-		errs    = make([]error, len(led))
-	)
-	deadline := time.Now().Add(d)
-	for i, regions := range led {
-		streams.Go(func() {
-			stream, err := pb.NewSchedulingServiceClient(conn).Heartbeat(ctx)
-			if err == nil {
-				err = stream.Send(&pb.HeartbeatRequest{Store: evenStore(i + 1), Incarnation: 1})
+	var sent atomic.Int64
+	errs, deadline := make([]error, len(byLeader)), time.Now().Add(d)
+	r.Parallel(len(byLeader), func(i int) {
+		stream, err := pb.NewSchedulingServiceClient(conn).Heartbeat(r.Ctx)
+		if err == nil {
+			err = stream.Send(&pb.HeartbeatRequest{Store: balancedStore(i + 1), Incarnation: 1})
+		}
+		for more := true; more && err == nil; more = time.Now().Before(deadline) {
+			for part := range slices.Chunk(byLeader[i], batch) {
+				err = stream.Send(&pb.HeartbeatRequest{Regions: part})
+				sent.Add(int64(len(part)))
 			}
-			for more := true; more && err == nil; more = time.Now().Before(deadline) {
-				for part := range slices.Chunk(regions, batch) {
-					err = stream.Send(&pb.HeartbeatRequest{Regions: part})
-					sent.Add(int64(len(part)))
-				}
+		}
+		if err == nil {
+			err = stream.CloseSend()
+		}
+		// Send returns io.EOF if the server has ended the stream. Recv then returns the reason.
+		for stream != nil && (err == nil || errors.Is(err, io.EOF)) {
+			if _, err = stream.Recv(); errors.Is(err, io.EOF) {
+				return
 			}
-			if err == nil {
-				err = stream.CloseSend()
-			}
-			for stream != nil && (err == nil || errors.Is(err, io.EOF)) {
-				if _, err = stream.Recv(); errors.Is(err, io.EOF) {
-					return
-				}
-			}
-			errs[i] = err
-		})
-	}
-	streams.Wait()
+		}
+		errs[i] = err
+	})
 	if err := errors.Join(errs...); err != nil {
 		return 0, err
 	}

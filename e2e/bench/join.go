@@ -1,30 +1,30 @@
 package bench
 
 import (
-	"context"
-
-	"github.com/tenure/tenure/e2e/joins"
+	"github.com/tenure/tenure/e2e/soak"
 )
 
-// healthWaits is etcd's own floor in seconds: it admits the third member and the
-// fourth only once those before have been connected for five.
+// healthWaits is how many seconds etcd itself makes joiners wait. It admits the third member, and
+// later the fourth, only after the existing members have been connected for five seconds.
 const healthWaits = 10
 
-func joining(ctx context.Context, cfg Config, r *report) error {
-	var atOnce, oneByOne, floor sample
-	// A round takes half a minute, and varies little.
-	if err := interleave(max(cfg.Rounds/4, 3), func() error {
-		g, err := joins.Grow(ctx, cfg.Programs, joins.AtOnce(nil))
-		atOnce, floor = append(atOnce, g.Elapsed.Seconds()), append(floor, healthWaits+g.Booting.Seconds())
-		return err
-	}, func() error {
-		g, err := joins.Grow(ctx, cfg.Programs, joins.OneByOne)
-		oneByOne = append(oneByOne, g.Elapsed.Seconds())
-		return err
-	}); err != nil {
-		return err
+// joining compares four guarded joins at once with four unguarded joins in a row.
+func joining(r run) {
+	type contender struct {
+		method           soak.JoinMethod
+		elapsed, minimum sample
 	}
-	r.compare("growing etcd from 1 to 5 at once, beside one at a time", atOnce, oneByOne, inSeconds, noMore)
-	r.row("the same, beside etcd's floor", inSeconds(atOnce.median()), inSeconds(floor.median()), "", "≤ floor + 2 s", atOnce.median() <= floor.median()+2)
-	return nil
+	atOnce, oneByOne := &contender{method: soak.AtOnce(nil)}, &contender{method: soak.OneByOne}
+	// There are fewer rounds, because each takes half a minute and they vary little.
+	interleave(max(r.Rounds/4, 3), func(c *contender) {
+		growth, err := soak.Grow(r.Ctx, r.Programs, c.method)
+		r.Must(err)
+		c.elapsed.add(growth.Elapsed.Seconds())
+		c.minimum.add(healthWaits + growth.Booting.Seconds())
+	}, atOnce, oneByOne)
+
+	const measure = "growing etcd from 1 to 5 members at once, against "
+	elapsed, minimum := atOnce.elapsed.median(), atOnce.minimum.median()
+	r.compare(measure+"one at a time", atOnce.elapsed, oneByOne.elapsed, inSeconds, atMost(1))
+	r.check(measure+"etcd's minimum", inSeconds(elapsed), inSeconds(minimum), "≤ minimum + 2 s", elapsed <= minimum+2)
 }

@@ -14,17 +14,13 @@ import (
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/libs/api/schedulingpb"
 	"github.com/tenure/tenure/libs/api/tso"
 )
 
-func startNull(ctx context.Context, l *lab.Lab) (lab.Instance, error) {
-	p, err := l.Run("null", "tenure-bench", "null-server")
-	if err != nil {
-		return lab.Instance{}, err
-	}
-	return lab.Serving(ctx, p)
+func (r run) startNull() harness.Instance {
+	return r.Start("null", "tenure-bench", "null-server").AwaitServing()
 }
 
 // ServeNull is the baseline: a default gRPC server that answers PD's client from

@@ -1,17 +1,15 @@
 package bench
 
 import (
-	"context"
-	"errors"
 	"runtime"
 	"slices"
 	"time"
-
-	"github.com/tenure/tenure/e2e/lab"
 )
 
 // A sample has one value from each round.
 type sample []float64
+
+func (s *sample) add(value float64) { *s = append(*s, value) }
 
 func (s sample) quantile(q float64) float64 {
 	return slices.Sorted(slices.Values(s))[int(q*float64(len(s)-1)+0.5)]
@@ -22,43 +20,41 @@ func (s sample) median() float64 { return s.quantile(0.5) }
 // spread is the interquartile range, as a share of the median.
 func (s sample) spread() float64 { return (s.quantile(0.75) - s.quantile(0.25)) / s.median() }
 
-// interleave runs each contender once per round, starting with another each time.
-func interleave(rounds int, contenders ...func() error) error {
+// interleave calls measure with each contender once per round. The contenders take turns to go first.
+func interleave[Contender any](rounds int, measure func(Contender), contenders ...Contender) {
 	for round := range rounds {
 		for i := range contenders {
-			if err := contenders[(i+round)%len(contenders)](); err != nil {
-				return err
-			}
+			measure(contenders[(i+round)%len(contenders)])
 		}
 	}
-	return nil
 }
 
-// timed returns a run that repeats op for d, and adds its mean time to s.
-func timed(s *sample, d time.Duration, op func() error) func() error {
-	return func() error {
-		n, start := 0, time.Now()
-		for ; time.Since(start) < d; n++ {
-			if err := op(); err != nil {
-				return err
-			}
-		}
-		*s = append(*s, time.Since(start).Seconds()/float64(n))
-		return nil
+// meanSeconds repeats op for d, and returns the mean time that it took.
+func meanSeconds(d time.Duration, op func()) float64 {
+	n, start := 0, time.Now()
+	for ; time.Since(start) < d; n++ {
+		op()
 	}
+	return time.Since(start).Seconds() / float64(n)
 }
 
 func liveHeap() float64 {
 	var stats runtime.MemStats
 	runtime.GC()
-	runtime.GC() // The second empties the pools.
+	runtime.GC() // It takes a second collection to empty each sync.Pool.
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc)
 }
 
-// usage returns a process's CPU seconds so far, and its resident bytes.
-func usage(ctx context.Context, metrics string) (cpu, bytes float64, err error) {
-	cpu, err = lab.Metric(ctx, metrics, "process_cpu_seconds_total")
-	bytes, bytesErr := lab.Metric(ctx, metrics, "process_resident_memory_bytes")
-	return cpu, bytes, errors.Join(err, bytesErr)
+// A usage is a process's CPU seconds and resident bytes per object, with one value from each round.
+type usage struct{ cpu, bytes sample }
+
+// track reads the metrics at an address. Calling stop reads them again, and records the growth.
+func (u *usage) track(r run, address string, objects int) (stop func()) {
+	const cpu, bytes = "process_cpu_seconds_total", "process_resident_memory_bytes"
+	idleCPU, idleBytes := r.metric(address, cpu), r.metric(address, bytes)
+	return func() {
+		u.cpu.add((r.metric(address, cpu) - idleCPU) / float64(objects))
+		u.bytes.add((r.metric(address, bytes) - idleBytes) / float64(objects))
+	}
 }

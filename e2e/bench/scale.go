@@ -1,9 +1,6 @@
 package bench
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -11,132 +8,120 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tenure/tenure/e2e/harness"
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 	"github.com/tenure/tenure/services/scheduling/placement"
 )
 
 const scaleStores = 100
 
-// A large is the placement core with many regions, and what was measured on it.
-type large struct {
+// A bigCluster is the placement code's state for many regions, with its results.
+type bigCluster struct {
 	*placement.Cluster
+	scope   *harness.Scope
 	regions int
 	now     time.Time
 
-	bytesEach                     float64
-	heartbeat, applying, decision sample
+	bytesPerRegion                       float64
+	heartbeat, withoutDecoding, decision sample
 }
 
 // scale compares a million regions with a tenth of that.
-func scale(_ context.Context, cfg Config, r *report) error {
-	small, big := &large{regions: 100_000}, &large{regions: 1_000_000}
-	if err := errors.Join(small.fill(), big.fill()); err != nil {
-		return err
-	}
-	if err := interleave(cfg.Rounds, small.hear, big.hear); err != nil {
-		return err
-	}
-	if err := errors.Join(small.admit(scaleStores+1), big.admit(scaleStores+1), interleave(cfg.Rounds, small.decide, big.decide)); err != nil {
-		return err
-	}
-	double := target{"≤ 2x", func(ratio, _ float64) bool { return ratio <= 2 }}
-	r.compare("one heartbeat, 1,000,000 regions beside 100,000", big.heartbeat, small.heartbeat, inSeconds, double)
-	r.compare("the same, without decoding", big.applying, small.applying, inSeconds, noTarget)
-	r.compare("one decision, 1,000,000 regions beside 100,000", big.decision, small.decision, inSeconds, double)
-	r.row("memory per region, 1,000,000 regions beside 100,000", inBytes(big.bytesEach), inBytes(small.bytesEach), "", "< 1 KiB", max(big.bytesEach, small.bytesEach) < 1024)
-	return nil
+func scale(r run) {
+	small, large := newBigCluster(r.Scope, 100_000), newBigCluster(r.Scope, 1_000_000)
+	interleave(r.Rounds, (*bigCluster).timeHeartbeats, small, large)
+	small.addStore(scaleStores + 1)
+	large.addStore(scaleStores + 1)
+	interleave(r.Rounds, (*bigCluster).timeDecisions, small, large)
+
+	const measure = "1,000,000 regions against 100,000: "
+	r.compare(measure+"one heartbeat", large.heartbeat, small.heartbeat, inSeconds, atMost(2))
+	r.compare(measure+"one heartbeat, without decoding", large.withoutDecoding, small.withoutDecoding, inSeconds, noTarget)
+	r.compare(measure+"one decision", large.decision, small.decision, inSeconds, atMost(2))
+	r.check(measure+"memory per region", inBytes(large.bytesPerRegion), inBytes(small.bytesPerRegion),
+		"< 1 KiB", max(large.bytesPerRegion, small.bytesPerRegion) < 1024)
 }
 
-func (l *large) admit(id int) error {
-	record, err := l.Admit(evenStore(id), l.now)
-	if err == nil {
-		l.Apply(record, l.now)
-		l.HearStore(record.ID, evenStore(id).GetCapacityBytes(), l.now)
-	}
-	return err
-}
-
-func (l *large) fill() (err error) {
-	order := rand.Perm(l.regions) //nolint:gosec // It is not a secret.
+func newBigCluster(s *harness.Scope, regions int) *bigCluster {
+	order := rand.Perm(regions) //nolint:gosec // It is not a secret.
 	before := liveHeap()
-	l.now = time.Now()
-	l.Cluster = placement.New(placement.Defaults(), nil, l.now)
+	c := &bigCluster{scope: s, regions: regions, now: time.Now()}
+	c.Cluster = placement.New(placement.Defaults(), nil, c.now)
 	for id := range scaleStores {
-		err = errors.Join(err, l.admit(id+1))
+		c.addStore(id + 1)
 	}
 	for _, n := range order {
-		r := evenRegion(n, l.regions, scaleStores)
-		err = errors.Join(err, l.HearRegion(r.GetLeaderStoreId(), r, l.now))
+		c.report(balancedRegion(n, regions, scaleStores))
 	}
-	l.bytesEach = (liveHeap() - before) / float64(len(order))
+	c.bytesPerRegion = (liveHeap() - before) / float64(regions)
 	runtime.KeepAlive(order)
-	return err
+	return c
 }
 
-// hear times reports of random regions with new sizes, from their bytes on the wire.
-func (l *large) hear() error {
+func (c *bigCluster) addStore(id int) {
+	record, err := c.Admit(balancedStore(id), c.now)
+	c.scope.Must(err)
+	c.Apply(record, c.now)
+	c.HearStore(record.ID, balancedStore(id).GetCapacityBytes(), c.now)
+}
+
+// report delivers a region's heartbeat from its leader.
+func (c *bigCluster) report(r *pb.Region) { c.scope.Must(c.HearRegion(r.GetLeaderStoreId(), r, c.now)) }
+
+// timeHeartbeats times reports of new sizes for random regions, starting from their encoded bytes.
+func (c *bigCluster) timeHeartbeats() {
 	const count, batch = 100_000, 250
 	var messages [][]byte
 	for range count / batch {
 		req := &pb.HeartbeatRequest{}
 		for range batch {
-			r := evenRegion(rand.IntN(l.regions), l.regions, scaleStores) //nolint:gosec // It is not a secret.
-			r.SizeBytes += uint64(len(l.heartbeat))
+			r := balancedRegion(rand.IntN(c.regions), c.regions, scaleStores) //nolint:gosec // It is not a secret.
+			r.SizeBytes += uint64(len(c.heartbeat))
 			req.Regions = append(req.Regions, r)
 		}
 		message, err := proto.Marshal(req)
-		if err != nil {
-			return err
-		}
+		c.scope.Must(err)
 		messages = append(messages, message)
 	}
 	start, applying := time.Now(), time.Duration(0)
 	for _, message := range messages {
 		req := &pb.HeartbeatRequest{}
-		if err := proto.Unmarshal(message, req); err != nil {
-			return err
-		}
+		c.scope.Must(proto.Unmarshal(message, req))
 		decoded := time.Now()
 		for _, r := range req.GetRegions() {
-			if err := l.HearRegion(r.GetLeaderStoreId(), r, l.now); err != nil {
-				return err
-			}
+			c.report(r)
 		}
 		applying += time.Since(decoded)
 	}
-	l.heartbeat, l.applying = append(l.heartbeat, time.Since(start).Seconds()/count), append(l.applying, applying.Seconds()/count)
-	return nil
+	c.heartbeat.add(time.Since(start).Seconds() / count)
+	c.withoutDecoding.add(applying.Seconds() / count)
 }
 
-// decide times rounds in which a new store is being filled, per move that they begin.
-func (l *large) decide() error {
+// timeDecisions times ten scheduling rounds that fill the new store, and divides by their moves.
+func (c *bigCluster) timeDecisions() {
 	var spent time.Duration
 	moves := 0
 	for range 10 {
 		start := time.Now()
-		l.Decide(l.now)
+		c.Decide(c.now)
 		spent += time.Since(start)
-		for events := l.Events(); len(events) > 0; events = l.Events() {
+		for events := c.Events(); len(events) > 0; events = c.Events() {
 			for _, e := range events {
 				if e.Command != nil {
-					if err := l.obey(e.Command); err != nil {
-						return err
-					}
+					c.obey(e.Command)
 				} else if e.Move.GetOutcome() == pb.Outcome_OUTCOME_DONE {
 					moves++
 				}
 			}
 		}
 	}
-	if moves == 0 {
-		return fmt.Errorf("the new store is full after %d runs: use fewer --rounds", len(l.decision))
-	}
-	l.decision = append(l.decision, spent.Seconds()/float64(moves))
-	return nil
+	c.scope.Require(moves > 0, "the new store is full after %d runs: use fewer --rounds", len(c.decision))
+	c.decision.add(spent.Seconds() / float64(moves))
 }
 
-func (l *large) obey(command *pb.Command) error {
-	r, store := l.RegionByID(command.GetRegionId()), command.GetStoreId()
+// obey carries out a command at once, and reports the changed region.
+func (c *bigCluster) obey(command *pb.Command) {
+	r, store := c.RegionByID(command.GetRegionId()), command.GetStoreId()
 	r.Epoch.ConfVersion++
 	switch command.GetStep() {
 	case pb.Step_STEP_ADD_LEARNER:
@@ -148,5 +133,5 @@ func (l *large) obey(command *pb.Command) error {
 	default:
 		r.Epoch, r.LeaderStoreId, r.LeaderTerm = command.GetEpoch(), store, r.GetLeaderTerm()+1
 	}
-	return l.HearRegion(r.GetLeaderStoreId(), r, l.now)
+	c.report(r)
 }

@@ -14,85 +14,66 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure/tenure/e2e/kind"
-	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/e2e/harness/kind"
 )
 
-// KindCluster returns the demo's cluster, for the checkout that has programs in its bin.
-func KindCluster(programs lab.Programs) *kind.Cluster {
+// KindCluster returns the demo's cluster, for the checkout whose bin folder holds the programs.
+func KindCluster(programs harness.Local) *kind.Cluster {
 	return &kind.Cluster{Name: "tenure", Checkout: filepath.Dir(string(programs))}
 }
 
-// Deploy creates or reuses a cluster, and waits until the platform runs on it.
-func Deploy(ctx context.Context, c *kind.Cluster) error {
-	p := newProgress()
-	p.heading("Deploying the platform to the kind cluster " + c.Name)
+// Deploy creates or reuses a cluster, and waits until the platform runs on it. It writes the env
+// file that gives a shell access to the cluster, and returns the same settings.
+func Deploy(s *harness.Scope, c *kind.Cluster) kind.Access {
+	heading("Deploying the platform to the kind cluster " + c.Name)
 	objects, err := c.Render("overlays/kind")
-	if err != nil {
-		return fmt.Errorf(`%w; run "make demo-kind" in a checkout`, err)
-	}
-	if err := p.step("cluster", func() (string, error) {
-		reused, err := c.Create(ctx)
-		return map[bool]string{true: "reused", false: "created"}[reused], err
-	}); err != nil {
-		return err
-	}
-	if err := p.step("images", func() (string, error) {
+	s.Require(err == nil, `%w; run "make demo-kind" in a checkout`, err)
+	step("cluster", func() string {
+		reused, err := c.Create(s.Ctx)
+		s.Must(err)
+		return map[bool]string{true: "reused", false: "created"}[reused]
+	})
+	step("images", func() string {
 		n, err := c.LoadImages()
-		return fmt.Sprint(n, " loaded"), err
-	}); err != nil {
-		return err
-	}
+		s.Must(err)
+		return fmt.Sprint(n, " loaded")
+	})
 	// A set's children need LeaderWorkerSet's webhook, so sets go last.
 	isSet := func(o *unstructured.Unstructured) bool { return o.GetKind() == "DisaggregatedSet" }
-	sets := slices.DeleteFunc(slices.Clone(objects), func(o *unstructured.Unstructured) bool { return !isSet(o) })
-	for _, stage := range [][]*unstructured.Unstructured{slices.DeleteFunc(objects, isSet), sets} {
-		if err := c.Apply(ctx, stage); err != nil {
-			return err
-		}
-		if err := awaitWorkloads(ctx, p, c, stage); err != nil {
-			return err
-		}
-	}
-	return nil
+	applyAndAwait(s, c, slices.DeleteFunc(slices.Clone(objects), isSet))
+	applyAndAwait(s, c, slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool { return !isSet(o) }))
+
+	access, err := c.Access(s.Ctx)
+	s.Must(err)
+	s.Must(c.WriteEnv(access))
+	return access
 }
 
-func awaitWorkloads(ctx context.Context, p progress, c *kind.Cluster, objects []*unstructured.Unstructured) error {
+// applyAndAwait applies objects, and waits until the workloads among them are ready.
+func applyAndAwait(s *harness.Scope, c *kind.Cluster, objects []*unstructured.Unstructured) {
+	s.Must(c.Apply(s.Ctx, objects))
 	for _, o := range objects {
 		if !slices.Contains([]string{"Deployment", "StatefulSet", "DisaggregatedSet"}, o.GetKind()) {
 			continue
 		}
-		if err := p.step(o.GetName(), func() (string, error) {
+		step(o.GetName(), func() string {
 			typed, err := c.Client.Scheme().New(o.GroupVersionKind())
-			if err != nil {
-				return "", err
-			}
+			s.Must(err)
 			workload := typed.(client.Object)
 			workload.SetNamespace(o.GetNamespace())
 			workload.SetName(o.GetName())
-			return "ready", c.AwaitRollout(ctx, workload)
-		}); err != nil {
-			return err
-		}
+			s.Must(c.AwaitRollout(s.Ctx, workload))
+			return "ready"
+		})
 	}
-	return nil
 }
 
-// KindUp deploys the platform and Jaeger, and says what to try next.
-func KindUp(ctx context.Context, c *kind.Cluster) error {
-	if err := Deploy(ctx, c); err != nil {
-		return err
-	}
-	access, err := c.Access(ctx)
-	if err == nil {
-		err = c.WriteEnv(access)
-	}
-	if err != nil {
-		return err
-	}
-	if err := newProgress().step("jaeger", func() (string, error) { return deployJaeger(ctx, c, access.Jaeger) }); err != nil {
-		return err
-	}
+// KindUp deploys the platform and Jaeger, and prints what to try next.
+func KindUp(s *harness.Scope, programs harness.Local) {
+	c := KindCluster(programs)
+	access := Deploy(s, c)
+	step("jaeger", func() string { return deployJaeger(s, c, access.Jaeger) })
 	env := c.Path("env")
 	if here, err := os.Getwd(); err == nil && here == c.Checkout {
 		env, _ = filepath.Rel(here, env)
@@ -108,27 +89,25 @@ Try, in any shell (docs/start/walkthrough.md has more):
 
 "make delete-kind" removes it all.
 `, env)
-	return nil
 }
 
-func deployJaeger(ctx context.Context, c *kind.Cluster, url string) (string, error) {
+// deployJaeger returns a summary. The demo works without Jaeger, so it need not become ready.
+func deployJaeger(s *harness.Scope, c *kind.Cluster, url string) string {
 	objects, err := c.Render("jaeger")
-	if err == nil {
-		err = c.Apply(ctx, objects)
-	}
-	if err != nil {
-		return "", err
-	}
+	s.Must(err)
+	s.Must(c.Apply(s.Ctx, objects))
 	jaeger := jaegerDeployment()
-	pull, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	pull, cancel := context.WithTimeout(s.Ctx, 2*time.Minute)
 	defer cancel()
 	switch err := c.AwaitRollout(pull, jaeger); {
 	case errors.Is(err, kind.ErrNoImage):
-		return "left out, as its image cannot be pulled; races still check their traces", c.Client.Delete(ctx, jaeger)
+		s.Must(c.Client.Delete(s.Ctx, jaeger))
+		return "left out, as its image cannot be pulled; races still check their traces"
 	case err != nil:
-		return fmt.Sprintf("not up yet, and will be at %s: %v", url, err), ctx.Err()
+		s.Must(s.Ctx.Err())
+		return fmt.Sprintf("not up yet, and will be at %s: %v", url, err)
 	default:
-		return url, nil
+		return url
 	}
 }
 

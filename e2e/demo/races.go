@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -9,82 +8,92 @@ import (
 	"slices"
 	"sync"
 	"text/tabwriter"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure/tenure/e2e/kind"
-	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/demo/report"
+	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/e2e/harness/kind"
+	"github.com/tenure/tenure/e2e/harness/traces"
 	"github.com/tenure/tenure/e2e/races"
-	"github.com/tenure/tenure/e2e/report"
-	"github.com/tenure/tenure/e2e/traces"
+	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
 // Output names the files that a run of races writes.
 type Output struct {
-	// Report is the HTML page. Without a name it is a new temporary file.
+	// Report is the HTML page. If it is empty, the page goes to a new temporary file.
 	Report string
-	// Picture, unless empty, gets the first race's drawing.
+	// Picture, unless empty, is an SVG file for the first race's drawing.
 	Picture string
 }
 
 // Races runs each race on local processes, prints a table of the outcomes, writes a report,
 // and fails if an outcome is wrong.
-func Races(ctx context.Context, programs lab.Programs, selected []races.Race, out Output) error {
-	p := newProgress()
-	p.heading("Killing a timestamp primary under load")
+func Races(s *harness.Scope, programs harness.Local, selected []races.Race, out Output) {
+	// The report opens with a plot of a failover.
 	var rate report.Rate
-	if err := p.step("failover", func() (string, error) { return measureFailover(ctx, programs, &rate) }); err != nil {
-		return err
-	}
-	return localRaces(ctx, programs, selected, out, rate)
+	heading("Killing a timestamp primary under load")
+	s.Must(harness.RunTestbed(s.Ctx, programs, func(b *harness.Testbed) {
+		defer b.Limit(time.Minute)()
+		step("failover", func() string {
+			b.StartEmbeddedEtcd(claimtest.Config{})
+			service := b.StartService("tso", 2)
+			callers := plotLoad(b.Scope, service, 4, &rate)
+			measure(b.Ctx, callers)
+			rate.MarkFault(harness.Kill.Name)
+			service.FailOver(harness.Kill, func() { measure(b.Ctx, callers) })
+			return checkAnswers(b.Scope, callers)
+		})
+	}))
+	localRaces(s, programs, selected, out, rate)
 }
 
-func localRaces(ctx context.Context, programs lab.Programs, selected []races.Race, out Output, rate report.Rate) error {
-	venue, err := races.Local(ctx, programs)
-	if err != nil {
-		return err
-	}
-	defer venue.Close()
+func localRaces(s *harness.Scope, programs harness.Local, selected []races.Race, out Output, rate report.Rate) {
+	runner, err := races.NewRunner(s.Ctx, programs)
+	s.Must(err)
+	defer runner.Close()
 	// Races mostly wait, so each starts while the two before it still run.
-	err = series{where: "as local processes", ahead: 2, out: out, rate: rate, run: func(ctx context.Context, r races.Race) (races.Result, error) {
-		return venue.Run(ctx, r), nil
-	}}.show(ctx, selected)
+	err = series{Scope: s, where: "as local processes", ahead: 2, out: out, rate: rate, run: func(r races.Race) (races.Result, error) {
+		return runner.Run(s.Ctx, r), nil
+	}}.show(selected)
 	if os.Getenv(traces.EndpointVariable)+os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT") != "" {
-		if err := venue.Forward(ctx); err != nil {
-			slog.WarnContext(ctx, "the traces were not exported", "error", err)
+		if err := runner.Forward(s.Ctx); err != nil {
+			slog.WarnContext(s.Ctx, "the traces were not exported", "error", err)
 		}
 	}
-	return err
+	s.Must(err)
 }
 
 // RacesOnKind is Races on the demo's cluster.
-func RacesOnKind(ctx context.Context, c *kind.Cluster, selected []races.Race, out Output) error {
-	if err := c.Connect(); err != nil {
-		return fmt.Errorf(`%w; run "make demo-kind", or add --local`, err)
+func RacesOnKind(s *harness.Scope, c *kind.Cluster, selected []races.Race, out Output) {
+	err := c.Connect()
+	s.Require(err == nil, `%w; run "make demo-kind", or add --local`, err)
+	onKind := series{Scope: s, where: "as pods on kind", out: out, run: func(r races.Race) (races.Result, error) {
+		return races.RunOnKind(s.Ctx, c, r)
+	}}
+	if jaeger := jaegerDeployment(); c.Client.Get(s.Ctx, client.ObjectKeyFromObject(jaeger), jaeger) == nil {
+		access, err := c.Access(s.Ctx)
+		s.Must(err)
+		onKind.tracePage = access.Jaeger + "/trace/"
 	}
-	s := series{where: "as pods on kind", out: out, run: c.Race}
-	if jaeger := jaegerDeployment(); c.Client.Get(ctx, client.ObjectKeyFromObject(jaeger), jaeger) == nil {
-		access, err := c.Access(ctx)
-		if err != nil {
-			return err
-		}
-		s.tracePage = access.Jaeger + "/trace/"
-	}
-	return s.show(ctx, selected)
+	s.Must(onKind.show(selected))
 }
 
+// A series runs several races, and presents their results.
 type series struct {
+	*harness.Scope
 	where     string
-	ahead     int
-	run       func(context.Context, races.Race) (races.Result, error)
-	tracePage string // goes before a trace's id
+	ahead     int // how many later races run while one is awaited
+	run       func(races.Race) (races.Result, error)
+	tracePage string // the URL that a trace's id is appended to, or ""
 	out       Output
 	rate      report.Rate
 }
 
-func (s series) show(ctx context.Context, selected []races.Race) error {
-	p := newProgress()
-	p.heading("Running each race the usual way, and through Tenure, " + s.where)
+// show goes on after a race has failed, and returns the errors of all races.
+func (s series) show(selected []races.Race) error {
+	heading("Running each race the usual way, and through Tenure, " + s.where)
 	var (
 		results = make([]races.Result, len(selected))
 		running = make([]sync.WaitGroup, len(selected))
@@ -92,29 +101,31 @@ func (s series) show(ctx context.Context, selected []races.Race) error {
 		started int
 	)
 	for i, race := range selected {
-		for ; started < min(i+1+s.ahead, len(selected)) && ctx.Err() == nil; started++ {
+		for ; started < min(i+1+s.ahead, len(selected)) && s.Ctx.Err() == nil; started++ {
 			n := started
-			running[n].Go(func() { results[n], errs[n] = s.run(ctx, selected[n]) })
+			running[n].Go(func() { results[n], errs[n] = s.run(selected[n]) })
 		}
-		if ctx.Err() != nil {
+		if s.Ctx.Err() != nil {
 			running[i].Wait()
 			continue
 		}
-		errs[i] = p.step(race.Name, func() (string, error) {
-			if running[i].Wait(); errs[i] != nil {
-				return "", errs[i]
-			}
-			return race.Story, results[i].Err()
+		errs[i] = harness.Try(func() {
+			step(race.Name, func() string {
+				running[i].Wait()
+				s.Must(errs[i])
+				s.Must(results[i].Err())
+				return race.Story
+			})
 		})
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
+	if s.Ctx.Err() != nil {
+		return s.Ctx.Err()
 	}
 	results = slices.DeleteFunc(results, func(r races.Result) bool { return r.TraceID == "" })
-	return errors.Join(append(errs, s.print(results), s.write(results))...)
+	return errors.Join(append(errs, s.printTable(results), s.writeFiles(results))...)
 }
 
-func (s series) write(results []races.Result) error {
+func (s series) writeFiles(results []races.Result) error {
 	create := func() (*os.File, error) { return os.CreateTemp("", "tenure-report-*.html") }
 	if s.out.Report != "" {
 		create = func() (*os.File, error) { return os.Create(s.out.Report) }
@@ -137,7 +148,7 @@ func (s series) write(results []races.Result) error {
 	return errors.Join(report.WritePicture(picture, results[0]), picture.Close())
 }
 
-func (s series) print(results []races.Result) error {
+func (s series) printTable(results []races.Result) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nRACE\tRUN\tOUTCOME\tOBSERVED\n")
 	row := func(name, side string, o races.Outcome) {

@@ -1,83 +1,85 @@
 package demo
 
 import (
-	"context"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/tenure/tenure/e2e/lab"
-	"github.com/tenure/tenure/e2e/load"
+	"github.com/tenure/tenure/e2e/demo/report"
+	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/e2e/races"
-	"github.com/tenure/tenure/e2e/report"
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
 // Run breaks the platform under load, and then runs the races that need only etcd.
-func Run(ctx context.Context, programs lab.Programs, out Output) error {
-	p := newProgress()
+func Run(s *harness.Scope, programs harness.Local, out Output) {
 	var rate report.Rate
-	if err := withPlatform(ctx, programs, p, func(up platform) error {
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-		defer cancel()
-		if err := repair(ctx, p, up.storage); err != nil {
-			return err
-		}
-		return tour(ctx, p, up, &rate)
-	}); err != nil {
-		return err
-	}
-	return localRaces(ctx, programs, races.OnEtcd(), out, rate)
+	s.Must(harness.RunTestbed(s.Ctx, programs, func(b *harness.Testbed) {
+		p := startPlatform(b)
+		defer b.Limit(2 * time.Minute)()
+		p.breakScheduling()
+		p.breakTimestamps(&rate)
+	}))
+	localRaces(s, programs, races.OnEtcd(), out, rate)
 }
 
-func tour(ctx context.Context, p progress, up platform, plotted *report.Rate) error {
-	callers, err := load.Against(ctx, up.Lab, up.tso.Endpoints(), 8, 0)
-	if err != nil {
-		return err
-	}
-	defer record(ctx, callers, plotted)()
-	mark := func(name string) { plotted.Faults = append(plotted.Faults, report.Fault{At: time.Now(), Name: name}) }
-
-	p.heading("Breaking the timestamp service under load (16 callers, 2s terms)")
-	if err := p.step("steady state", func() (string, error) {
-		rate, err := measure(ctx, callers)
-		return fmt.Sprintf("%d timestamps a second", rate.calls), err
-	}); err != nil {
-		return err
-	}
-	for _, fault := range []lab.Fault{lab.Handover, lab.Terminate, lab.Kill, lab.Freeze} {
-		if err := p.step(fault.Name, func() (string, error) {
+// breakTimestamps applies each fault to the timestamp service under load, and records the rate.
+func (p platform) breakTimestamps(rate *report.Rate) {
+	callers := plotLoad(p.Scope, p.tso, 8, rate)
+	heading("Breaking the timestamp service under load (16 callers, 2s terms)")
+	step("steady state", func() string {
+		perSecond, _ := measure(p.Ctx, callers)
+		return fmt.Sprintf("%d timestamps a second", perSecond)
+	})
+	for _, fault := range []harness.Fault{harness.Handover, harness.Terminate, harness.Kill, harness.Freeze} {
+		step(fault.Name, func() string {
 			var gap time.Duration
-			mark(fault.Name)
-			former, next, err := up.tso.Unseat(ctx, fault, func() (err error) {
-				if gap, err = callers.Gap(ctx); err == nil {
-					_, err = measure(ctx, callers) // so that the plot shows it serving again
-				}
-				return err
+			rate.MarkFault(fault.Name)
+			former, next := p.tso.FailOver(fault, func() {
+				gap = callers.Gap()
+				measure(p.Ctx, callers) // so that the plot shows the service running again
 			})
-			if err != nil {
-				return "", err
-			}
-			return fmt.Sprintf("%s to %s; the slowest call took %v", former.Name, next.Name, gap.Round(time.Millisecond)), nil
-		}); err != nil {
-			return err
-		}
+			return fmt.Sprintf("%s to %s; the slowest call took %v", former.Name, next.Name, gap.Round(time.Millisecond))
+		})
 	}
-	if err := p.step("kill -9 etcd's leader", func() (string, error) {
-		leader, err := up.Leader(ctx, up.nodes)
-		if err != nil {
-			return "", err
-		}
-		mark("kill -9 etcd's leader")
-		leader.Kill()
-		if _, err := up.Leader(ctx, up.nodes); err != nil {
-			return "", err
-		}
-		rate, err := measure(ctx, callers)
-		return fmt.Sprintf("the slowest call took %v", rate.gap.Round(time.Millisecond)), err
-	}); err != nil {
-		return err
+	step("kill -9 etcd's leader", func() string {
+		leader, err := p.nodes.Leader(p.Ctx)
+		p.Must(err)
+		rate.MarkFault("kill -9 etcd's leader")
+		p.nodes[leader].Kill()
+		_, err = p.nodes.Leader(p.Ctx)
+		p.Must(err)
+		_, gap := measure(p.Ctx, callers)
+		return fmt.Sprintf("the slowest call took %v", gap.Round(time.Millisecond))
+	})
+	step("every answer checked", func() string { return checkAnswers(p.Scope, callers) })
+}
+
+// breakScheduling kills a store, and then the primary that is replacing the store's replicas.
+func (p platform) breakScheduling() {
+	const victim = 2
+	// Count what the simulated stores hold, not what the service believes.
+	count := func(match func(*pb.Region) bool) int {
+		return len(slices.DeleteFunc(p.storage.Fleet.Regions(), func(r *pb.Region) bool { return !match(r) }))
 	}
-	return p.step("every answer checked", func() (string, error) {
-		r := callers.Stop()
-		return r.String(), r.Err()
+	onVictim := func(r *pb.Region) bool { return r.Peer(victim) != nil }
+	halfDone := func(r *pb.Region) bool { return len(r.GetPeers()) != 3 }
+	lost, start := count(onVictim), time.Now()
+
+	heading("Killing a simulated store, and then the primary that repairs it")
+	step(fmt.Sprint("store ", victim, " dies"), func() string {
+		p.storage.Fleet.Kill(victim)
+		p.Until("the repair is under way", func() bool { return count(onVictim) <= lost*3/4 && count(halfDone) > 0 })
+		return fmt.Sprintf("it had %d replicas; %d are replaced after %.1fs", lost, lost-count(onVictim), time.Since(start).Seconds())
+	})
+	step("the primary dies", func() string {
+		former := p.storage.Primary()
+		former.Kill()
+		unfinished := count(halfDone)
+		return fmt.Sprintf("%s to %s, with %d moves half done", former.Name, p.storage.Primary(former).Name, unfinished)
+	})
+	step("repaired", func() string {
+		p.Until("every region is repaired", func() bool { return count(onVictim) == 0 && count(halfDone) == 0 })
+		return fmt.Sprintf("all %d regions have 3 live replicas after %.1fs", len(p.storage.Fleet.Regions()), time.Since(start).Seconds())
 	})
 }

@@ -9,39 +9,36 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenure/tenure/e2e/demo"
-	"github.com/tenure/tenure/e2e/kind"
-	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/e2e/harness/traces"
 	"github.com/tenure/tenure/e2e/races"
-	"github.com/tenure/tenure/e2e/traces"
 )
 
 func kindCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "kind", Short: "Keep the platform on a kind cluster", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "kind", Short: "Create or delete a kind cluster that runs the platform", Args: cobra.NoArgs}
 	cmd.AddCommand(&cobra.Command{
 		Use: "up", Short: `Create or reuse the cluster, and deploy what "make images" has built`, Args: cobra.NoArgs,
-		RunE: withPrograms(func(ctx context.Context, programs lab.Programs) error {
-			return demo.KindUp(ctx, demo.KindCluster(programs))
-		}),
+		RunE: withPrograms(demo.KindUp),
 	}, &cobra.Command{
 		Use: "down", Short: "Delete the cluster", Args: cobra.NoArgs,
-		RunE: withPrograms(func(ctx context.Context, programs lab.Programs) error { return demo.KindCluster(programs).Delete(ctx) }),
+		RunE: withPrograms(func(s *harness.Scope, programs harness.Local) { s.Must(demo.KindCluster(programs).Delete(s.Ctx)) }),
 	})
 	return cmd
 }
 
-// podCommands are of use only in a pod.
+// podCommands are the hidden commands that only pods run.
 func podCommands() []*cobra.Command {
 	return []*cobra.Command{{
-		Use: "direct RACE", Short: "Run a race from a director's pod", Hidden: true, Args: cobra.ExactArgs(1),
+		Use: "direct RACE", Short: "Run a race from inside the cluster", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			selected, err := races.Named(names...)
 			if err != nil {
 				return err
 			}
-			return kind.Direct(cmd.Context(), selected[0], os.Stderr)
+			return races.RunInPod(cmd.Context(), selected[0], os.Stderr)
 		},
 	}, {
-		Use: "idle [LABEL]", Short: "Do nothing until stopped, as a sample's pod", Hidden: true, Args: cobra.MaximumNArgs(1),
+		Use: "idle [LABEL]", Short: "Do nothing until stopped; the sample set's pods run this", Hidden: true, Args: cobra.MaximumNArgs(1),
 		Run: func(cmd *cobra.Command, _ []string) { <-cmd.Context().Done() },
 	}, {
 		Use: "collect HOST:PORT", Short: "Receive OTLP, and print each span as a line of JSON", Hidden: true, Args: cobra.ExactArgs(1),
@@ -55,9 +52,13 @@ func collect(ctx context.Context, address string) error {
 		return err
 	}
 	defer collector.Close()
-	for printed, out := 0, json.NewEncoder(os.Stdout); lab.Until(ctx, "a span comes", func() bool { return len(collector.Spans()) > printed }) == nil; printed++ {
-		if err := out.Encode(collector.Spans()[printed]); err != nil {
-			return fmt.Errorf("print a span: %w", err)
+	out := json.NewEncoder(os.Stdout)
+	for printed := 0; harness.Sleep(ctx, harness.Often); {
+		for _, span := range collector.Spans()[printed:] {
+			if err := out.Encode(span); err != nil {
+				return fmt.Errorf("print a span: %w", err)
+			}
+			printed++
 		}
 	}
 	return nil

@@ -1,15 +1,14 @@
-// Command tenure-demo shows the platform and the races on an embedded etcd.
+// Command tenure-demo runs the demo, the races and the soak, and the sample programs that they start.
 package main
 
 import (
-	"context"
 	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tenure/tenure/e2e/demo"
-	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/harness"
 )
 
 func main() {
@@ -21,7 +20,7 @@ func main() {
 		Use:   "tenure-demo",
 		Short: "Break the platform under load, then run the races with and without the guards",
 		Args:  cobra.NoArgs,
-		RunE:  withPrograms(func(ctx context.Context, programs lab.Programs) error { return demo.Run(ctx, programs, out) }),
+		RunE:  withPrograms(func(s *harness.Scope, programs harness.Local) { demo.Run(s, programs, out) }),
 		PersistentPreRun: func(*cobra.Command, []string) {
 			slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
 		},
@@ -33,18 +32,19 @@ func main() {
 		kindCommand(), raceCommand(), soakCommand(),
 	)
 	root.AddCommand(podCommands()...)
-	for _, actor := range actorCommands() {
-		root.AddCommand(traced(actor, &level))
+	for _, sample := range sampleCommands() {
+		root.AddCommand(traced(sample, &level))
 	}
-	lab.Main(root)
+	harness.Main(root)
 }
 
-func withPrograms(run func(context.Context, lab.Programs) error) func(*cobra.Command, []string) error {
+// withPrograms runs a command's steps in a scope, with the programs in this program's folder.
+func withPrograms(steps func(*harness.Scope, harness.Local)) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
-		programs, err := lab.Beside()
-		if err != nil {
-			return err
-		}
-		return run(cmd.Context(), programs)
+		return harness.Run(cmd.Context(), func(s *harness.Scope) {
+			programs, err := harness.OwnFolder()
+			s.Must(err)
+			steps(s, programs)
+		})
 	}
 }

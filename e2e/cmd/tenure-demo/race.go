@@ -1,21 +1,20 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tenure/tenure/e2e/demo"
-	"github.com/tenure/tenure/e2e/lab"
+	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/e2e/races"
 )
 
 func raceCommand() *cobra.Command {
 	var help strings.Builder
 	help.WriteString("Run the named races, or all of them, with and without the guards.\n" +
-		"They run on the cluster of \"make demo-kind\" while there is one, and else as local processes.\n")
+		"They run on the cluster of \"make demo-kind\" if it exists, and otherwise as local processes.\n")
 	for _, r := range races.All() {
 		fmt.Fprintf(&help, "\n  %-18s %s\n  %-18s unguarded: %s", r.Name, r.Story, "", r.Usual)
 	}
@@ -30,11 +29,12 @@ func raceCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return withPrograms(func(ctx context.Context, programs lab.Programs) error {
+			return withPrograms(func(s *harness.Scope, programs harness.Local) {
 				if cluster := demo.KindCluster(programs); cluster.Deployed() && !local {
-					return demo.RacesOnKind(ctx, cluster, selected, out)
+					demo.RacesOnKind(s, cluster, selected, out)
+				} else {
+					demo.Races(s, programs, selected, out)
 				}
-				return demo.Races(ctx, programs, selected, out)
 			})(cmd, nil)
 		},
 	}

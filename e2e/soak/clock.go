@@ -1,0 +1,29 @@
+package soak
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/tenure/tenure/services/host"
+	"github.com/tenure/tenure/services/tso"
+)
+
+var clockSteps = map[os.Signal]time.Duration{syscall.SIGUSR1: 20 * time.Second, syscall.SIGUSR2: -30 * time.Second}
+
+// RunTSO runs the timestamp service with a wall clock that jumps forward on SIGUSR1 and back on
+// SIGUSR2.
+func RunTSO(ctx context.Context, cfg host.Config) error {
+	var offset atomic.Int64
+	steps := make(chan os.Signal, 8)
+	signal.Notify(steps, syscall.SIGUSR1, syscall.SIGUSR2)
+	go func() {
+		for s := range steps {
+			offset.Add(int64(clockSteps[s]))
+		}
+	}()
+	return host.Run(ctx, tso.SpecWithClock(func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }), cfg)
+}

@@ -1,0 +1,68 @@
+package soak
+
+import (
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/e2e/harness/load"
+	"github.com/tenure/tenure/e2e/samples/simulator"
+	"github.com/tenure/tenure/libs/api/scheduling"
+	pb "github.com/tenure/tenure/libs/api/schedulingpb"
+)
+
+// A platform is everything that the faults are applied to, and the load on it.
+type platform struct {
+	*harness.Testbed
+	nodes                    harness.Nodes
+	workers, tso, scheduling *processGroup
+
+	callers   *load.Load
+	probe     *load.EtcdProbe
+	scheduler *scheduling.Client
+	fleet     *simulator.Fleet
+}
+
+func startPlatform(b *harness.Testbed) platform {
+	p := platform{Testbed: b, nodes: b.StartNodes(3)}
+	worker := []string{"tenure-demo", "soak-worker"}
+	p.workers = startGroup(b, "", worker, worker)
+	p.tso = startGroup(b, "tso", []string{"tso"}, []string{"tenure-demo", "soak-tso"})
+	p.scheduling = startGroup(b, "scheduling", []string{"scheduling"}, []string{"scheduling"})
+
+	p.scheduler = b.SchedulingClient(scheduling.Config{Endpoints: p.scheduling.addresses()})
+	world := simulator.Config{Stores: 6, Zones: 3, Regions: 60, Replicas: 3, CopyTicks: 5, NoticeTicks: 10}
+	p.fleet = b.StartStores(p.scheduler, world, slog.New(slog.DiscardHandler))
+	_, err := p.scheduler.UpdateSettings(b.Ctx, &pb.Settings{DisconnectAfter: durationpb.New(2 * time.Second), DownAfter: durationpb.New(4 * time.Second)})
+	b.Must(err)
+
+	p.probe = load.ProbeEtcd(b)
+	p.callers = load.Against(b.Scope, p.tso.addresses(), 2, 2*time.Millisecond)
+	return p
+}
+
+func (p *platform) groups() []*processGroup { return []*processGroup{p.workers, p.tso, p.scheduling} }
+
+// awaitService waits until the workers write, callers get timestamps and all regions are repaired.
+func (p *platform) awaitService() {
+	for _, name := range []string{termKey, claimKey} {
+		acks := func() (n int) {
+			for _, worker := range p.workers.processes {
+				n += strings.Count(worker.Output(), entryPrefix+name)
+			}
+			return n
+		}
+		before := acks()
+		p.Until("a worker writes under "+name, func() bool { return acks() > before+1 })
+	}
+	p.callers.Gap()
+	p.Until("the primary schedules, and every region has three replicas", func() bool {
+		moves, err := p.scheduler.Moves(p.Ctx)
+		return err == nil && moves.GetHeldBack() == "" &&
+			!slices.ContainsFunc(p.fleet.Regions(), func(r *pb.Region) bool { return len(r.GetPeers()) != 3 })
+	})
+}

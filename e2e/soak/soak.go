@@ -1,0 +1,167 @@
+// Package soak has two long tests on real processes. [Faults] runs the platform under random
+// faults, records what happens, and checks that history against the guarantees. [Joins] grows etcd
+// clusters again and again, and kills joiners along the way.
+//
+// A seed fixes the order of the faults, their targets and their lengths. It cannot fix how
+// they interleave with the processes, so a failure may take several runs to repeat.
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"text/tabwriter"
+	"time"
+
+	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/e2e/harness/load"
+)
+
+// recoveryLimit is how long service may take to return once the faults have stopped.
+const recoveryLimit = 2 * time.Minute
+
+// FaultsConfig describes a run of [Faults].
+type FaultsConfig struct {
+	Seed     uint64
+	Duration time.Duration
+	// Slack is how long a call for a timestamp may take beyond what the active faults explain.
+	Slack time.Duration
+}
+
+// A run is the state of one call of [Faults].
+type run struct {
+	FaultsConfig
+	platform
+	history *history
+	gauges  []*gauge
+	log     faultLog
+	began   time.Time // when the platform first served
+}
+
+// Faults applies faults for a while, prints what it counted, and fails if a guarantee was broken.
+func Faults(ctx context.Context, programs harness.Local, cfg FaultsConfig, out io.Writer) error {
+	if err := harness.RunTestbed(ctx, programs, func(b *harness.Testbed) {
+		defer b.Limit(cfg.Duration + 3*recoveryLimit)()
+		r := &run{FaultsConfig: cfg, platform: startPlatform(b), history: newHistory(), log: faultLog{hits: map[string]int{}}}
+		r.awaitService()
+		r.began = time.Now()
+		fmt.Fprintf(out, "Applying faults for %v, with seed %d.\n", r.Duration, r.Seed)
+		r.freezeEachMember()
+		r.applyRandomFaults()
+
+		defer b.Limit(recoveryLimit)()
+		faultsEnded := time.Now()
+		if err := harness.Try(r.awaitService); err != nil {
+			b.Must(errors.Join(fmt.Errorf("service did not return: %w", err), r.callers.Stop().Err()))
+		}
+		b.Must(r.judge(time.Since(faultsEnded), out))
+	}); err != nil {
+		return fmt.Errorf("%w\nrepeat it with: make soak SOAKFLAGS='--runs 0 --seed %d --duration %v --slack %v'",
+			err, cfg.Seed, cfg.Duration, cfg.Slack)
+	}
+	return nil
+}
+
+// freezeEachMember freezes etcd's followers and then its leader, with no other fault active. This
+// is a separate step because during the random faults another fault nearly always excuses a long
+// gap. It must come first: after a clock step, timestamps can be so far ahead of the clock that the
+// primary never needs to save a bound, and so would not notice a frozen member.
+func (r *run) freezeEachMember() {
+	// Test the instance that chooses among etcd's members itself. The others go through a link.
+	direct := r.tso.processes[directProcess]
+	r.Until(direct.name+" is the primary", func() bool {
+		primary := r.tso.holder(r.Ctx, r.tso.electionKey())
+		if primary != nil && primary != direct {
+			_ = primary.Handover(r.Ctx, direct.name) // If it fails, the next check tries again.
+		}
+		return primary == direct
+	})
+	for i, name := range []string{followerFrozen, followerFrozen, leaderFrozen} {
+		r.Must(r.log.apply(r.Ctx, "etcd", name, func() error {
+			return r.freezeMember(r.Ctx, (i+1)%len(r.nodes), min(r.Duration/10, longestFreeze))
+		}))
+		r.callers.Gap()
+	}
+}
+
+// applyRandomFaults runs all injectors for the soak's duration, while it reads the workers' entries
+// and samples the gauges. It returns once every fault is undone.
+func (r *run) applyRandomFaults() {
+	ctx, stop := context.WithTimeout(r.Ctx, r.Duration)
+	defer stop()
+	injectors := []injector{r.etcdInjector(), r.storeInjector()}
+	r.gauges = etcdGauges(r.Testbed)
+	for _, g := range r.groups() {
+		injectors = append(injectors, g.injector())
+		r.gauges = append(r.gauges, processGauges(g.processes[neverKilledProcess].Process, r.Duration)...)
+	}
+
+	var observers sync.WaitGroup
+	every := func(d time.Duration, observe func()) {
+		observers.Go(func() {
+			for ; ctx.Err() == nil; harness.Sleep(ctx, d) {
+				observe()
+			}
+		})
+	}
+	every(2*time.Second, func() { _ = r.history.readEntries(ctx, r.Client) }) // If it fails, the next read catches up.
+	for _, g := range r.gauges {
+		every(r.Duration/200, func() { g.sample(ctx) })
+	}
+	defer observers.Wait()
+	r.Parallel(len(injectors), func(i int) {
+		r.Must(injectors[i].run(ctx, seeded(r.Seed, uint64(i)), &r.log))
+	})
+}
+
+// judge prints the results, and returns an error for each check that failed.
+func (r *run) judge(recovery time.Duration, out io.Writer) error {
+	errs := []error{r.checkMembers()}
+	for _, g := range r.groups() {
+		errs = append(errs, g.restartExited())
+	}
+	// Sample once more: in a short run, a fault may have made a gauge unreadable for the last fifth.
+	for _, g := range r.gauges {
+		g.sample(r.Ctx)
+	}
+	// Take the workers' output first. Each write that it shows as acknowledged is then either still
+	// in etcd or was read earlier.
+	for _, output := range r.workers.outputs() {
+		r.history.addOutput(output)
+	}
+	r.Until("the workers' entries are read", func() bool { return r.history.readEntries(r.Ctx, r.Client) == nil })
+	timestamps, commands := r.callers.Stop(), 0
+	for _, n := range r.fleet.Obeyed() {
+		commands += n
+	}
+	errs = append(errs, r.history.check(), timestamps.Err())
+	if n := r.fleet.StaleCommands(); n > 0 {
+		errs = append(errs, fmt.Errorf("stores obeyed %d commands from a former primary after one from its successor", n))
+	}
+
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, "\nFAULT\tTIMES\n")
+	for _, name := range slices.Sorted(maps.Keys(r.log.hits)) {
+		fmt.Fprintf(table, "%s\t%d\n", name, r.log.hits[name])
+		if r.log.hits[name] == 0 && r.Duration >= 5*time.Minute {
+			errs = append(errs, fmt.Errorf("the fault %q never took effect", name))
+		}
+	}
+	slow := slices.DeleteFunc(r.callers.Slow(), func(call load.Interval) bool { return call.From.Before(r.began) })
+	errs = append(errs, timeline{r.log.faults, r.probe.Outages(), r.Slack}.judge(slow, table))
+	fmt.Fprint(table, "\nGAUGE\tEARLY\tLATE\n")
+	for _, g := range r.gauges {
+		early, late := g.levels()
+		fmt.Fprintf(table, "%s\t%.1f\t%.1f\n", g.name, early, late)
+		errs = append(errs, g.check())
+	}
+	fmt.Fprintf(table, "\n%v\n%d guarded writes acknowledged, and %d writes of a former holder stored\n",
+		timestamps, len(r.history.acknowledged), len(r.history.stale))
+	fmt.Fprintf(table, "%d terms of workers\n%d commands obeyed by stores\n", len(r.history.terms), commands)
+	fmt.Fprintf(table, "service returned %.1fs after the last fault\n", recovery.Seconds())
+	return errors.Join(append(errs, table.Flush())...)
+}
