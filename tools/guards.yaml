@@ -43,13 +43,13 @@
   without: 'false'
   test: TestDeletedKeyEndsTheClaim
 - name: 'claim: the deadline counts from before the renewal'
-  file: libs/claim/internal/hold/keep.go
-  code: 'since := r.sent - max'
-  without: 'since := time.Since(h.epoch) - max'
+  file: libs/claim/internal/hold/schedule.go
+  code: 'from := sent - max'
+  without: 'from := now - max'
   test: TestDeadlineCountsFromBeforeTheRenewalWasSent
 - name: 'claim: the deadline follows the TTL that etcd reports'
-  file: libs/claim/internal/hold/keep.go
-  code: 'max(h.length-r.granted, 0)'
+  file: libs/claim/internal/hold/schedule.go
+  code: 'max(s.length-granted, 0)'
   without: '0'
   test: TestClaimThroughTheProxyEndsBeforeItsLease
   package: libs/claim
@@ -69,7 +69,7 @@
   file: libs/claim/acquire.go
   code: 'copies.Load() > 1 || '
   without: ''
-  test: TestTwinThatLandsAfterTheReleaseIsRemoved
+  test: TestResentWriteThatLandsAfterTheReleaseIsRemoved
 - name: 'claim: a rewound etcd is noticed'
   file: libs/claim/internal/store/rewind.go
   code: 'if rev >= floor {'
@@ -94,10 +94,21 @@
   without: 'false'
   test: TestFenceRefusesOlderTokens
 - name: 'election: a write compares the pulse'
-  file: libs/claim/election/campaign.go
-  code: '[]clientv3.Cmp{clientv3.Compare(clientv3.Value(c.key), "=", value)}'
+  file: libs/claim/election/condition.go
+  code: '[]clientv3.Cmp{clientv3.Compare(clientv3.Value(key), "=", c.value)}'
   without: '[]clientv3.Cmp{}'
   test: TestLateWriteFromAnEarlierTermOfTheSameCandidateFails
+- name: 'election: a takeover compares the revision'
+  file: libs/claim/election/condition.go
+  code: '[]clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(key), "=", c.modRevision)}'
+  without: '[]clientv3.Cmp{}'
+  test: TestCutOffStandbyDoesNotUnseatThePrimary
+- name: 'election: the deadline leaves a margin for drift'
+  file: libs/claim/internal/hold/schedule.go
+  code: ' - s.length/DriftDivisor'
+  without: ''
+  test: TestTermEndsBeforeAStandbyWithAFasterClockTakesOver
+  package: libs/claim/election
 - name: 'election: a release is guarded'
   file: libs/claim/election/term.go
   code: 't.guard.Store.Txn(ctx, t.guard.Cmps, ops,'
@@ -113,7 +124,7 @@
   code: "\treturn s.longest\n}"
   without: "\treturn 0\n}"
   test: TestRacesDoDamageOnlyWithoutTheGuards/revoked-primary
-  package: e2e/local
+  package: e2e/tests/services
 - name: 'election: a claim at its key is waited for'
   file: libs/claim/election/seat.go
   code: ', s.claimed != "":'
@@ -130,14 +141,14 @@
   without: 'label = name; false;'
   test: TestInitialClusterIsParsedBackIntoTheSameMembers
 - name: 'membership: a live joiner keeps its learner'
-  file: libs/claim/membership/steps.go
-  code: 'if a.intent.Name != j.cfg.Name {'
+  file: libs/claim/membership/decide.go
+  code: 'if next.intent.Name != s.cfg.Name && !s.did(opClaimOtherName) {'
   without: 'if false {'
   test: TestLiveJoinerKeepsItsNameURLAndLearner
 - name: 'membership: a new voter clears its dropped mark'
-  file: libs/claim/membership/steps.go
-  code: ', clientv3.OpDelete(j.droppedKey(self.ID))'
-  without: ''
+  file: libs/claim/membership/perform.go
+  code: '(j.cfg.Name)), clientv3.OpDelete(j.droppedKey(id))'
+  without: '(j.cfg.Name))'
   test: TestNewVoterClearsTheMarkOfARemovalThatNeverCame
 - name: 'membership: an add checks the certificates'
   file: libs/claim/membership/preflight.go
@@ -145,14 +156,14 @@
   without: ''
   test: TestNoAddIsMadeWithoutFitCertificates
 - name: 'membership: a voter is not dropped'
-  file: libs/claim/membership/ledger.go
-  code: 'err != nil || (listed && !m.Learner)'
-  without: '_ = m; err != nil'
+  file: libs/claim/membership/decide.go
+  code: 'case listed && !now.Learner:'
+  without: 'case false && !now.Learner:'
   test: TestMemberThatIsAVoterByNowIsNotDropped
 - name: 'membership: no undo while a promotion may land'
-  file: libs/claim/membership/steps.go
-  code: "\tif j.doubtful {\n"
-  without: "\tif false {\n"
+  file: libs/claim/membership/decide.go
+  code: 'case !s.claimsHeld, s.mayBeVoter:'
+  without: 'case !s.claimsHeld:'
   test: TestAddIsNotUndoneWhileAPromotionMayLand
 - name: 'membership: a leave keeps a quorum'
   file: libs/claim/membership/leave.go
@@ -193,12 +204,12 @@
   file: services/host/grpc.go
   code: 'service != "" && service != s.in.spec.Name'
   without: 'service == "-"'
-  test: TestHandoverThatIsMeantForAnotherIsRefused
+  test: TestHandoverForAnotherServiceOrTermIsRefused
 - name: 'host: and for one term'
   file: services/host/grpc.go
   code: 'req.GetToken() != 0 && req.GetToken() != token'
   without: 'false'
-  test: TestHandoverThatIsMeantForAnotherIsRefused
+  test: TestHandoverForAnotherServiceOrTermIsRefused
 - name: 'scheduling: a store refuses an older token'
   file: libs/api/scheduling/stream.go
   code: 'token <= 0 || token < newest'
@@ -256,7 +267,7 @@
   test: TestOnlyChildrenCanBeRead
 - name: 'ownership: an update is guarded'
   file: libs/ownership/write.go
-  code: "\ts.stamp(body)\n"
+  code: "\ts.setOn(body)\n"
   without: "\t_ = s\n"
   test: TestEveryWriteIsGuarded
 - name: 'ownership: a patch is guarded'
@@ -278,7 +289,7 @@
   file: libs/ownership/create.go
   code: "\tcase !k.ours(s):\n"
   without: "\tcase false:\n"
-  test: TestCachedChildThatWasReplacedIsNoSuccess
+  test: TestCreateFailsIfTheCachedChildWasReplaced
 - name: 'ownership: a deleted owner creates nothing'
   file: libs/ownership/create.go
   code: 'err = k.checkOwner(ctx, false)'
@@ -295,70 +306,74 @@
   without: 'true, err'
   test: TestCacheThatIsOlderThanOurWriteIsNoticed
 - name: 'candidate: one process of a name accepts'
-  file: libs/candidate/candidate.go
-  code: '(offered || !taken || last.owns(lease))'
-  without: '(offered || taken || true)'
+  file: libs/candidate/internal/elector/hold.go
+  code: 'offered || !taken || s.hold.owns(lease)'
+  without: 'offered || taken || true'
   test: TestTwinThatComesLaterLeavesTheLeaseAlone
-- name: 'candidate: its watch opens before it declares'
-  file: libs/candidate/declare.go
+  package: libs/candidate
+- name: 'candidate: its watch opens before it registers'
+  file: libs/candidate/register.go
   code: 'return synced(), nil'
   without: 'return synced() || true, nil'
-  test: TestPredecessorsWithdrawalBeforeTheWatchOpensCostsNothing
+  test: TestDeletionBeforeTheWatchOpensIsNotMissed
 - name: 'candidate: an unknown predecessor is waited for'
-  file: libs/candidate/hold.go
-  code: 'h.clear = h.clear.Add(max(c.cfg.LeaseDuration, v1alpha1.Duration(lease)))'
+  file: libs/candidate/internal/elector/hold.go
+  code: 'h.safeAt = now.Add(max(s.timing.LeaseDuration, v1alpha1.Duration(s.offer)))'
   without: ''
   test: TestDeletedLeaseEndsTheTermAndTheNextWaits
+  package: libs/candidate
 - name: 'candidate: a release spares a successor'
-  file: libs/candidate/hold.go
-  code: 'if !h.owns(lease) {'
-  without: 'if lease == nil {'
+  file: libs/candidate/internal/elector/events.go
+  code: 'r.Err == nil && s.hold.owns(r.Lease)'
+  without: 'r.Err == nil && r.Lease != nil'
   test: TestReleaseNeverErasesASuccessor
+  package: libs/candidate
 - name: 'candidate: the deadline counts from before the request'
-  file: libs/candidate/hold.go
-  code: 'written, sent, []'
-  without: 'written, time.Now(), []'
+  file: libs/candidate/internal/elector/events.go
+  code: 'req.sentAt.Add(s.timing.termLength())'
+  without: 'time.Now().Add(s.timing.termLength())'
   test: TestDeadlineCountsFromBeforeTheRequest
+  package: libs/candidate
 - name: 'candidate: a late release by client-go does not count'
   file: libs/candidate/v1alpha1/lease.go
   code: ' && lease.Annotations[IncarnationAnnotation] == ""'
   without: ''
-  test: TestLateReleaseByClientGoDoesNotSpeakForTheHolder
+  test: TestLateReleaseByClientGoDoesNotCountAsTheHolders
   package: libs/candidate
 - name: 'controller: only one that answers is elected'
   file: operators/election/ballot/step.go
-  code: 'case !e.fresh(best):'
+  code: 'case !e.answered(best):'
   without: 'case false:'
   test: TestStep
 - name: 'controller: a decision on an old view is dropped'
   file: operators/election/lease.go
-  code: 'return nil // The change that came first brings the next step.'
+  code: 'return nil // The other change''s watch event will trigger the next step.'
   without: 'r.current, _ = leases.Get(ctx, next.Name, metav1.GetOptions{}); return r.write(ctx, w)'
   test: TestDecisionOnAnOldViewIsRefused
-  package: e2e/coordinated
+  package: e2e/tests/election
 - name: 'controller: a candidate that has renewed is not collected'
-  file: operators/election/source.go
+  file: operators/election/entry.go
   code: ', ResourceVersion: new(e.GetResourceVersion())}}'
   without: '}}'
   test: TestSilentCandidateIsCollectedUnlessItSpeaksInTime
-  package: e2e/coordinated
+  package: e2e/tests/election
 - name: 'soak: finds a late write'
   file: libs/claim/internal/store/guard.go
   code: 'slices.Concat(g.Cmps, t.cmps)'
   without: 'slices.Concat(t.cmps)'
   test: TestGuaranteesHoldThroughAShortSoak
   saying: took a write of token
-  package: e2e/local
+  package: e2e/tests/services
 - name: 'soak: finds terms that overlap'
   file: libs/claim/election/seat.go
   code: "\t\treturn p.length()\n\tcase released:"
   without: "\t\treturn p.length() / 5\n\tcase released:"
   test: TestGuaranteesHoldThroughAShortSoak
   saying: still served
-  package: e2e/local
+  package: e2e/tests/services
 - name: 'claim: watch streams are reused'
   file: libs/claim/internal/store/streams.go
-  code: 'w.number%spareStreams'
+  code: 'w.number%maxStreams'
   without: 'w.number'
   test: TestWatchesThatAreNeverAnsweredLeaveOnlyAFewStreams
 - name: 'host: a handover ends no later term'
@@ -368,9 +383,9 @@
   test: TestHandoverThatOutlastsItsTermLeavesTheNextAlone
 - name: 'host: a view in doubt names nobody'
   file: services/host/view.go
-  code: ' || v.doubt(now) != nil'
+  code: ' || v.problem(now) != nil'
   without: ''
-  test: TestViewNamesOnlyWhomItCanVouchFor
+  test: TestViewReportsOnlyAPrimaryThatItCanTrust
 - name: 'host: a missing cluster id is confirmed'
   file: services/host/identity.go
   code: 'in.log.WarnContext(ctx, "the cluster id seems to be gone; reading it again", "key", key)'
@@ -407,10 +422,10 @@
   without: 'return false'
   test: TestVoterWhoseJoinIsUnconfirmedCountsForNoQuorum
 - name: 'membership: a move that cannot work is refused'
-  file: libs/claim/membership/decide.go
+  file: libs/claim/membership/step.go
   code: 'case listed && moveErr != nil:'
   without: 'case false:'
-  test: TestJoinerDecides
+  test: TestJoinerChoosesItsStep
 - name: 'scheduling: only its own count removes a store'
   file: services/scheduling/placement/store.go
   code: 'c.drainWaitsFor(s) == ""'
@@ -425,17 +440,17 @@
   file: services/scheduling/placement/drain.go
   code: 'case c.live(s):'
   without: 'case false:'
-  test: TestDeadStoreIsRemovedOnlyOnAnAdministratorsWord
+  test: TestDeadStoreIsRemovedOnlyWhenDeclaredGone
 - name: 'scheduling: one report replaces few regions'
-  file: services/scheduling/placement/vet.go
-  code: 'case len(rivals) == maxReplaced:'
+  file: services/scheduling/placement/objection.go
+  code: 'case len(replaced) == maxReplaced:'
   without: 'case false:'
-  test: TestImplausibleReportIsHeldWhileItsRivalsAreReported
+  test: TestImplausibleReportIsHeldWhileTheRegionsItReplacesAreReported
 - name: 'scheduling: a region that is still reported stays'
   file: services/scheduling/placement/inquiry.go
   code: '!outvoted[r] && !c.abandoned(r, d)'
   without: 'r == nil'
-  test: TestImplausibleReportIsHeldWhileItsRivalsAreReported
+  test: TestImplausibleReportIsHeldWhileTheRegionsItReplacesAreReported
 - name: 'scheduling: a heartbeat is counted before it is decoded'
   file: services/scheduling/decode.go
   code: 'err := checkHeartbeat(encoded); err != nil'
