@@ -15,7 +15,7 @@ import (
 // minReadySeconds. Without the gate it deletes the last pod even while an earlier one is down.
 // e2e/tests/kind tries a rollout on a real cluster.
 func TestNoRolloutCanTakeTheQuorumOrEveryInstance(t *testing.T) {
-	for _, path := range []string{"etcd", "tso", "scheduling", "overlays/mtls"} {
+	for _, path := range []string{"etcd", "tso", "scheduling", "overlays/mtls", "../services/example/deploy"} {
 		objects, err := (&kind.Cluster{Checkout: "../../.."}).Render(path)
 		if err != nil {
 			t.Fatal(err)

@@ -106,3 +106,24 @@ func TestBrokenPromisesAreReported(t *testing.T) {
 	s.fails("Timestamp.Time: removed", "make", "verify-compat", "BASELINE=HEAD", "LIBRARIES=libs/api")
 	s.fails("not in this repository", "make", "verify-compat", "BASELINE=0123abc")
 }
+
+func TestCopyWithAServiceOfItsOwnAndNoSamplesBuildsAndPasses(t *testing.T) {
+	s := newCopy(t)
+	s.fails("is taken", "make", "add-service", "NAME=tso")
+	s.run("make", "add-service", "NAME=rate-limiter")
+	s.fails("commit them first", "make", "remove-samples")
+	s.run("git", "add", "--all")
+	s.run("git", "commit", "--quiet", "--message=Add a service")
+	s.run("make", "remove-samples")
+
+	s.run("make", "build", "vet", "verify-generated", "verify-modules")
+	s.run("make", "test-fast", "PKG=services/ratelimiter tools/... libs/api/...")
+	if out := s.run("bin/rate-limiter", "--help"); !strings.Contains(out, ":3679") {
+		t.Errorf("the new service has no port of its own:\n%s", out)
+	}
+	s.fails(`unknown command "ts"`, "bin/tenure", "ts")
+	// Every target that a workflow runs must still exist.
+	for step := range strings.SplitSeq(s.run("git", "grep", "-hoE", "run: make [a-z-]+", ".github"), "\n") {
+		s.run("make", "--dry-run", strings.TrimPrefix(step, "run: make "))
+	}
+}

@@ -18,7 +18,8 @@ metadata:
 spec:
   replicas: 2
   serviceName: sequence
-  # Set no minReadySeconds: a rollout may replace all pods at once that have been ready for less.
+  # Do not set minReadySeconds: a rollout may replace, all at once, every pod that has been ready
+  # for less than that.
   podManagementPolicy: Parallel
   selector:
     matchLabels:
@@ -60,7 +61,7 @@ spec:
           ports:
             - {name: grpc, containerPort: 3579}
             - {name: metrics, containerPort: 8080}
-          # It serves nothing until it has reached etcd.
+          # The instance serves no probes until it has reached etcd.
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 2
@@ -73,10 +74,11 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 3
-            # A rollout may replace all unready pods at once, so a short loss of quorum must not count.
+            # A rollout may replace all unready pods at once, so a short loss of etcd's quorum must
+            # not make them unready.
             failureThreshold: 15
-          # The pod that was replaced before this one has a new address. Keep serving until DNS
-          # caches have dropped its old one.
+          # During an update, the previously replaced pod has a new IP address. Keep serving until
+          # DNS caches have dropped its old one.
           lifecycle:
             preStop: {sleep: {seconds: 30}}
           envFrom:

@@ -10,7 +10,7 @@ import (
 	"github.com/tenure/tenure/tools/internal/rename"
 )
 
-// A whole renamed checkout is built in e2e/adopt.
+// A whole renamed checkout is built in e2e/tests/adopt.
 func checkout(t *testing.T, mainFile string) string {
 	dir, files := t.TempDir(), fstest.MapFS{}
 	for name, text := range map[string]string{

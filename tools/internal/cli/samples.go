@@ -2,12 +2,11 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"go.etcd.io/etcd/client/pkg/v3/transport"
 
 	"github.com/tenure/tenure/libs/api/hostkeys"
 	"github.com/tenure/tenure/libs/api/scheduling"
@@ -15,25 +14,9 @@ import (
 	"github.com/tenure/tenure/libs/claim/registry"
 )
 
-// serviceTLS holds the TLS flags for calling a service, which may use another CA than etcd does.
-type serviceTLS struct{ files transport.TLSInfo }
-
-func (s *serviceTLS) addFlags(fs *pflag.FlagSet) {
-	fs.StringVar(&s.files.TrustedCAFile, "service-cacert", "", "CA bundle that verifies the service; turns TLS on")
-	fs.StringVar(&s.files.CertFile, "service-cert", "", "client certificate to present to the service")
-	fs.StringVar(&s.files.KeyFile, "service-key", "", "key of --service-cert")
-}
-
-// config returns nil for plaintext.
-func (s *serviceTLS) config() (*tls.Config, error) {
-	if s.files.Empty() && s.files.TrustedCAFile == "" {
-		return nil, nil
-	}
-	cfg, err := s.files.ClientConfig()
-	if err != nil {
-		return nil, usage("--service-cacert, --service-cert, --service-key: %w", err)
-	}
-	return cfg, nil
+// sampleCommands returns the commands that call the TSO and Scheduling services.
+func (a *app) sampleCommands() []*cobra.Command {
+	return []*cobra.Command{a.ts(), a.stores(), a.regions(), a.moves(), a.drain(), a.scheduling()}
 }
 
 // serviceOptions says how to reach a service.
