@@ -129,8 +129,9 @@ func (t trial) awaitSettled(n int, image string) []lwsv1.LeaderWorkerSet {
 	return children.Items
 }
 
-// requestCounts are requests per set. The status writes of the first two phases are counted in
-// statusWrites only. A settled set must cause no request of any kind, so settled includes them.
+// requestCounts are requests per set, by phase. converge and roll leave out status writes, which
+// are counted in statusWrites. settled includes status writes, because a settled set must cause no
+// request of any kind.
 type requestCounts struct{ converge, roll, statusWrites, settled float64 }
 
 func (t trial) countRequests(prefill, decode int32) requestCounts {

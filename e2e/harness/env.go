@@ -25,8 +25,8 @@ type Env interface {
 	// Reserve returns n host:port addresses for the process with the given name. They stay the
 	// same when that process is restarted.
 	Reserve(b *Testbed, name string, n int) []string
-	// IPs returns the address at which programs reach this process, and the text that stands for
-	// a program's own address in its arguments.
+	// IPs returns two values: the IP address at which programs reach the harness process, and the
+	// text to put in a program's arguments for that program's own IP address.
 	IPs() (harness, program string)
 	// StartEtcd starts an etcd cluster, and sets the testbed's Endpoints and Client.
 	StartEtcd(b *Testbed, members int) EtcdFaults

@@ -52,8 +52,8 @@ func (s *Scope) run(steps func()) error {
 	return err
 }
 
-// Try runs steps and returns the error that stopped them. Their scope goes on. A test's scope is
-// the exception: a failure there always ends the test.
+// Try runs steps and returns the error that stopped them. The failure does not end their scope,
+// unless that is a test's scope: a failure there always ends the test.
 func Try(steps func()) (err error) {
 	defer func() {
 		switch value := recover().(type) {
@@ -135,7 +135,7 @@ func (s *Scope) close() (err error) {
 	s.cancel(nil)
 	s.tasks.Wait()
 	for _, cleanup := range s.deferred {
-		// With defer, the others still run after one has ended the test.
+		// Use defer, so that the remaining cleanups still run if one of them ends the test.
 		defer func() { err = errors.Join(err, Try(cleanup)) }()
 	}
 	return nil

@@ -58,8 +58,8 @@ var pausedPrimary = Race{
 		stores := r.startStores(command, paused, successor)
 		old := r.awaitToken(stores, 0)
 
-		// The primary is frozen with two things on their way: a command to add a second replica, and a
-		// write of its settings.
+		// The primary is frozen with two messages in flight: a command to add a second replica, and
+		// a write of its settings.
 		r.Must(r.setReplicas(paused, 2))
 		r.Until("the command is on its way", func() bool { return command.held.Load() != nil })
 		save := link.Hold(claimtest.Writes(harness.Key("scheduling", "settings")))
@@ -99,7 +99,8 @@ func BrokenFence() Race {
 	}}
 }
 
-// staleWrite records whether a late write landed. Its sender is frozen, so its trace cannot say.
+// staleWrite records whether a late write landed. The sender is frozen, so the sender's trace
+// cannot show the outcome.
 func (r *run) staleWrite(landed bool, from harness.Instance, effect string) {
 	r.damageIf(landed, "a stale write %s", effect)
 	if !landed {

@@ -1,5 +1,5 @@
-// Package races reproduces, one in each file, the ways in which code acts on a name that someone
-// else holds.
+// Package races reproduces the ways in which code acts on a name that someone else holds. Each race
+// has its own file.
 //
 // A race's script runs twice. Against package unguarded it must observe damage, or the race was
 // not exercised. Against the shipped programs it must observe none, and its trace must show the
@@ -16,7 +16,7 @@ import (
 // A Race is a script with its description.
 type Race struct {
 	Name string
-	// Story says what happens, and Usual how the unguarded side is written.
+	// Story describes what happens in the race. Usual describes how the unguarded code is written.
 	Story, Usual string
 	// Kubernetes means that it needs an API server in place of etcd.
 	Kubernetes bool

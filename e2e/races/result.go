@@ -11,7 +11,7 @@ import (
 // An Outcome is what one run observed.
 type Outcome struct {
 	Damage []string
-	// Instead says what happened in place of damage.
+	// Instead describes the safe behaviour that the run observed when there was no damage.
 	Instead []string
 	// Failure says why there is no verdict: the script did not finish, or its trace is wrong.
 	Failure string

@@ -105,7 +105,8 @@ func runScripts(race Race, r run) (all Outcome, checks []traceCheck) {
 	running.Wait()
 
 	for _, r := range []run{r, onScheduling} {
-		// Damage to one service must not hide that the other was not exercised.
+		// Each script must show damage in the unguarded run. Otherwise damage to one service would
+		// hide that the other service's race was not exercised.
 		if !r.guarded && len(r.outcome.Damage) == 0 {
 			r.outcome.fail(errNotExercised)
 		}

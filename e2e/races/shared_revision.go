@@ -41,7 +41,7 @@ var sharedRevision = Race{
 		if accepted {
 			r.Require(string(read.Kvs[0].Value) == "new", "the read missed the write")
 			r.instead("read its write of revision %d at revision %d", write.Header.Revision, read.Header.Revision)
-			// In this race the guard is right if it refuses nothing.
+			// Unlike in the other races, the trace must show no refusal: the read is correct.
 			want := attrs{"floor": fmt.Sprint(write.Header.Revision), "revision": fmt.Sprint(read.Header.Revision)}
 			r.expectSpan(inScript+"revision.get", fmt.Sprint(want, " and no refusal"), func(_ traces.Spans, span traces.Span) bool {
 				return span.Attrs.Include(want) && len(span.Events) == 0

@@ -14,7 +14,8 @@ import (
 const (
 	electionWindow = 3 * time.Second
 	leaseDuration  = 6 * time.Second
-	// electionTime is how soon a coordinated election promises that the best candidate leads.
+	// electionTime is the time within which a coordinated election promises to make the best
+	// candidate the leader.
 	electionTime = electionWindow + leaseDuration
 )
 

@@ -37,7 +37,7 @@ func (r *run) storedReplicas() uint32 {
 // clock had stood still while it was frozen.
 type delayedCommand struct {
 	held atomic.Pointer[pb.HeartbeatResponse]
-	// released is set by the script, and delivered once the store has the command.
+	// The script sets released to let the held command go. delivered is set once the store has it.
 	released, delivered atomic.Bool
 }
 

@@ -42,7 +42,7 @@ var swappedChild = Race{
 			r.note("step", "a %s of %s arrives after the swap", method, label)
 			r.awaitReconciled(set)
 
-			// The refusal must be on the very span that the held request names in its header.
+			// The refusal must be recorded on the span named in the held request's trace header.
 			path := inProgram + "disaggregatedset.reconcile > ownership." + strings.ToLower(method)
 			r.expectSpan(path, "the refusal of the held request", func(_ traces.Spans, span traces.Span) bool {
 				return strings.Contains(write.Header.Get("Traceparent"), span.ID) &&

@@ -129,8 +129,8 @@ func (g *processGroup) loseReply(ctx context.Context, rng random) error {
 	return nil
 }
 
-// lateWrite holds back a write to key by the holder of name, and freezes that holder. It delivers
-// the write three to six seconds later, when there may be a successor.
+// lateWrite returns a fault that freezes the holder of name, and holds back one of that holder's
+// writes to key. It delivers the write three to six seconds later, when there may be a successor.
 func (g *processGroup) lateWrite(name, key string) fault {
 	return fault{"late write", func(ctx context.Context, rng random) error {
 		p := g.holder(ctx, name)

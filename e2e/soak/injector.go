@@ -53,7 +53,8 @@ func (rng random) wait(ctx context.Context, limit time.Duration) { harness.Sleep
 type injector struct {
 	part   string
 	faults []fault
-	// maxPause is the longest pause between two faults, and afterPause checks the part before the next.
+	// maxPause is the longest pause between two faults. afterPause checks this part of the platform
+	// after each pause, before the next fault.
 	maxPause   time.Duration
 	afterPause func() error
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/tenure/tenure/libs/candidate/internal/elector"
 )
 
-// When the work's context ends, [context.Cause] wraps one of these errors, unless it is Run's own
-// context that has ended.
+// When the work's context ends, [context.Cause] wraps one of these errors, unless the context
+// passed to Run has ended.
 var (
 	// ErrLost means that a successor may start at any moment.
 	ErrLost = errors.New("the term is over")

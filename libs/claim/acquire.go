@@ -37,9 +37,9 @@ func (h *Holder) Acquire(ctx context.Context, key string, data []byte) (*Claim, 
 	return h.acquire(ctx, key, data, h.awaitChange)
 }
 
-// AcquireUnlessLive claims a key that should have no other holder. It waits out
-// an entry left by a crash, and returns a [*HeldError] as soon as the entry is
-// known to stay: its lease is being renewed, or it has none.
+// AcquireUnlessLive claims a key that should have no other holder. If a crashed holder left an
+// entry, it waits for that entry to expire. It returns a [*HeldError] as soon as it knows that the
+// entry will not expire, because the entry's lease is being renewed or the entry has no lease.
 func (h *Holder) AcquireUnlessLive(ctx context.Context, key string, data []byte) (*Claim, error) {
 	return h.acquire(ctx, key, data, h.awaitExpiry)
 }
@@ -128,12 +128,13 @@ func (h *Holder) write(caller context.Context, l *sharedLease, key string, data 
 		return decodeEntry(key, kv), err
 	})
 	if copies.Load() > 1 || (err != nil && h.store.TransientOrFull(err)) {
-		// A write that got no answer may have been applied, or may yet be. So may one that failed
-		// for lack of space: etcd applies the write that exceeds its quota, and then reports an
-		// error.
+		// A write that got no answer may have been applied, or may be applied later. A write that
+		// failed for lack of space may have been applied too: etcd applies the write that exceeds
+		// its quota, and then reports an error.
 		h.sweep(l, key)
 	}
-	// It may have been another copy of the write that put the entry there.
+	// The entry may be ours even if this request failed its comparison: a hedged copy of the same
+	// write may have stored it.
 	ours := found.Incarnation == h.incarnation && found.attempt == attempt && found.Lease == l.ID
 	if err == nil && ours && held.Check() == nil {
 		return h.newClaim(l, held, key, int64(found.Token)), Entry{}, nil

@@ -30,9 +30,9 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// A Holder acquires claims, and keeps all of them on one lease. It obtains the
-// lease when first needed, and a new one after a loss. It is safe for
-// concurrent use; its claims exclude each other as they do anyone else's.
+// A Holder acquires claims, and keeps all of them on one lease. It obtains the lease when first
+// needed, and a new one after a loss. It is safe for concurrent use; a key that it has claimed is
+// held against its own other acquisitions too.
 type Holder struct {
 	cfg         Config
 	store       *store.Store
@@ -157,8 +157,8 @@ func (h *Holder) spawn(task func()) {
 	}
 }
 
-// begin gives an attempt to acquire its number. The attempt's entry counts as in use until the
-// returned hold ends.
+// begin assigns a number to a new acquisition attempt. The attempt's entry counts as in use until
+// the returned hold ends.
 func (h *Holder) begin(l *sharedLease) (uint64, *hold.Hold) {
 	held := l.Child()
 	h.mu.Lock()

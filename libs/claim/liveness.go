@@ -33,7 +33,7 @@ const (
 )
 
 func (l *liveness) observe(s ttlSample) (live bool) {
-	// Zero says nothing: an expired lease reports it until it is collected.
+	// A TTL of zero proves nothing: an expired lease reports zero until etcd revokes it.
 	if s.seconds < 1 || s.seconds >= noExpiry-1 {
 		return false
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// sweepTTLs is for how many TTLs a key is watched after a write with an unknown outcome. That is
+// sweepTTLs is how long, in TTLs, a key is watched after a write with an unknown outcome. That is
 // longer than etcd's own request time-out, and than any partition that the lease survives.
 const sweepTTLs = 10
 

@@ -119,8 +119,9 @@ func (j *journal) current(owner types.UID, t target, obj client.Object) bool {
 	case w == nil || time.Since(w.at) > retention:
 		return true
 	case obj == nil:
-		// The object may not have reached the cache yet, or may have been deleted since. If this cache
-		// has already shown the write, it was deleted: a cache never goes back in time.
+		// The object may not have reached the cache yet, or may have been deleted since. If this
+		// cache has already shown the write, the object was deleted: a cache never goes back in
+		// time.
 		return w.outcome == deleted || w.outcome == gone || w.seenIn[t.view]
 	case !w.visibleIn(obj):
 		return false

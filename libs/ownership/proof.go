@@ -76,9 +76,9 @@ func (k *call) lastObserved(ctx context.Context) (observation, error) {
 	return s, client.IgnoreNotFound(err)
 }
 
-// verifyOwned returns the observation whose UID and version become a write's preconditions. It
-// shows the owner controlling the object, matches what the caller expects, and is no older than the
-// caller's copy.
+// verifyOwned returns the observation whose UID and version become a write's preconditions. In that
+// observation the owner controls the object. The observation also matches the caller's own
+// preconditions, and is no older than the caller's copy.
 func (k *call) verifyOwned(ctx context.Context, expected identity, callersCopy metav1.Object) (observation, error) {
 	s, err := k.lastObserved(ctx)
 	// Ask the server if the caller's copy may be newer than the cache. Also ask if the cache has no

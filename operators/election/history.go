@@ -35,8 +35,8 @@ type holderRecord struct {
 
 type candidateHistory struct {
 	renewed int64
-	// When it was first seen, last seen to renew, and sent a ping that is still unanswered. Each is
-	// zero if that has not happened.
+	// When the candidate was first seen, when it was last seen to renew, and when it was sent a
+	// ping that is still unanswered. Each is zero if that has not happened.
 	firstSeenAt, heardAt, pingedAt time.Time
 	// unsent means that the ping could not be written. The time to answer runs anyway.
 	unsent bool

@@ -13,9 +13,9 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// The field numbers of a heartbeat's repeated fields, and of store, which contains one. They are
-// counted before decoding, because an empty element takes two bytes on the wire and up to 130 in
-// memory. No other request has a repeated field.
+// The field numbers of a heartbeat's repeated fields, and of its store field, which contains the
+// repeated labels. The elements are counted before decoding, because an empty element takes two
+// bytes on the wire and up to 130 in memory. No other request has a repeated field.
 var (
 	storeField   = fieldNumber(&pb.HeartbeatRequest{}, "store")
 	regionsField = fieldNumber(&pb.HeartbeatRequest{}, "regions")

@@ -99,8 +99,8 @@ func (s *timestampServer) Advance(ctx context.Context, req *tsopb.AdvanceRequest
 	o.skipTo(target)
 	// Allocating waits until etcd has stored a bound past the target.
 	if _, err := o.allocate(ctx, 1); err != nil {
-		// Even if the caller has gone, the primary keeps trying to save the move until the term
-		// ends.
+		// Even if the caller has gone, the primary keeps trying to save the advanced bound until
+		// the term ends.
 		err = cmp.Or(s.in.Problem(), err)
 		log.WarnContext(ctx, "timestamps may have moved forward", "error", err)
 		return nil, status.Errorf(codes.Unavailable, "the move may or may not have been saved: %v", err)

@@ -41,11 +41,12 @@ type Server struct {
 type Mode int
 
 const (
-	// Default has none of it.
+	// Default has coordinated leader election turned off.
 	Default Mode = iota
 	// NativeAPI serves LeaseCandidates, but does not elect and does not store a Lease's strategy.
 	NativeAPI
-	// GateOn has the feature gate on as well, so it does all three.
+	// GateOn also turns the feature gate on, so the server serves LeaseCandidates, elects holders
+	// and stores a Lease's strategy.
 	GateOn
 )
 

@@ -65,7 +65,8 @@ func (c *Cluster) enableAuth(ctx context.Context) error {
 	if _, err := c.client.AuthEnable(ctx); err != nil {
 		return err
 	}
-	// With a certificate and no token, the client would be taken for the certificate's user.
+	// Replace the client, so that it logs in. etcd would authenticate a client that has a
+	// certificate and no auth token as the user that the certificate names.
 	_ = c.client.Close()
 	var err error
 	c.client, err = c.NewClient(ctx)

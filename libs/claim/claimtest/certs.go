@@ -14,13 +14,15 @@ import (
 	"time"
 )
 
-// Certs names the PEM files of a new authority, and of a certificate from it
-// that is good for both servers and clients on loopback, and at any other DNS names.
+// Certs names the PEM files of a new CA, and of a certificate that this CA has signed. The
+// certificate is valid for both servers and clients, on loopback and at any DNS names passed to
+// [NewCerts].
 type Certs struct {
 	CA, Cert, Key string
 }
 
-// NewCerts writes them to a folder that is removed at the end of the test.
+// NewCerts creates a CA and a certificate, and writes them to a folder that is removed at the end
+// of the test.
 func NewCerts(tb testing.TB, names ...string) *Certs {
 	tb.Helper()
 	dir := tb.TempDir()

@@ -178,8 +178,8 @@ func (c *Cluster) Stop(members ...int) {
 	closing.Wait()
 }
 
-// Restart starts those of the given members, or of all, that are stopped. It
-// waits until they serve, which takes a quorum.
+// Restart starts the given members (all, if none is given), skipping any that are running. It waits
+// until they serve, which needs a quorum.
 func (c *Cluster) Restart(ctx context.Context, members ...int) error {
 	for _, m := range c.pick(members) {
 		if m.etcd == nil {

@@ -80,7 +80,7 @@ func (l *Link) Close() {
 	l.serving.Wait()
 }
 
-// A frame is any message: protobuf keeps the fields that it does not know.
+// A frame can carry any protobuf message, because protobuf preserves unknown fields.
 type frame = emptypb.Empty
 
 func (l *Link) forward(_ any, in grpc.ServerStream) error {

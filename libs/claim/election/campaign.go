@@ -62,7 +62,7 @@ func (c *Candidate) tryToWin(ctx context.Context) (*Term, error) {
 	return term, nil
 }
 
-// takeSeat does what the seat decides until that wins a term.
+// takeSeat carries out the actions that [seat.decide] returns, until one of them wins a term.
 func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, error) {
 	var (
 		reported pulse

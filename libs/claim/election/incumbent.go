@@ -8,8 +8,8 @@ import (
 )
 
 // An incumbent is the primary's side of the election's pure core, as [seat] is the standby's. It
-// has no clock and makes no request. It does not change during its term: what does change is the
-// [hold.Schedule] that it starts, which is pure too, and which claims share.
+// has no clock and makes no request. It is immutable. The state that changes during a term is in
+// the [hold.Schedule] that it creates. That type is pure too, and claims also use it.
 type incumbent struct{ pulse pulse }
 
 // schedule says when to write each pulse and when the term expires, counted from just before the
@@ -34,9 +34,9 @@ func (incumbent) shouldRelease(lost error, shuttingDown bool) bool {
 	return lost == nil || (shuttingDown && errors.Is(lost, claim.ErrExpired))
 }
 
-// releasedByOtherCopy reports whether a release whose guard failed counts as stored, given how
-// many copies of it were sent and what it found at the key. Another copy may have been applied,
-// and a successor may already have replaced that.
+// releasedByOtherCopy reports whether a release whose guard failed counts as stored, given how many
+// copies of it were sent and what it found at the key. Another copy may have been applied, and a
+// successor may already have replaced the released pulse.
 func (i incumbent) releasedByOtherCopy(copies int, found pulse) bool {
 	return copies > 1 && (found.Token > i.pulse.Token || (found.Token == i.pulse.Token && found.State != held))
 }

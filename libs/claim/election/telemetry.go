@@ -105,7 +105,7 @@ func (t *Term) recordStart(ctx context.Context) (context.Context, func(ending, e
 			level, attrs = slog.LevelWarn, append(attrs, slog.String("error", end.err.Error()))
 			span.SetStatus(codes.Error, end.err.Error())
 		}
-		// The error of work that failed by itself is Run's to return.
+		// If the work failed by itself, Run returns its error, so do not log it here too.
 		if workErr != nil && end.cause != causeFailed && !errors.Is(workErr, context.Canceled) && !errors.Is(workErr, ErrHandover) {
 			attrs = append(attrs, slog.String("work_error", workErr.Error()))
 		}

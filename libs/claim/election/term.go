@@ -50,10 +50,10 @@ func (t *Term) Deadline() time.Time { return t.guard.Hold.Deadline() }
 // Txn starts a transaction that etcd runs only in this term. See [claim.Claim.Txn].
 func (t *Term) Txn(ctx context.Context) clientv3.Txn { return t.guard.Txn(ctx) }
 
-// OnRelease adds ops to the transaction that releases the term, so that the
-// successor sees both or neither. Call it before the work returns. A term that
-// is lost may not be released, so nothing may depend on the ops being run.
-// Like [Term.Txn] they may not write the election's key, or the term is not released.
+// OnRelease adds ops to the transaction that releases the term, so that the successor sees both or
+// neither. Call it before the work returns. A lost term might never be released, so do not rely on
+// the ops being run. As in [Term.Txn], the ops must not write the election's key; if one does, the
+// term is not released.
 func (t *Term) OnRelease(ops ...clientv3.Op) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

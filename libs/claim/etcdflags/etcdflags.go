@@ -28,7 +28,7 @@ const (
 // Config holds the values of the flags. It can also be built by hand, and the zero
 // value reaches an etcd on this machine: see [Config.WithDefaults].
 type Config struct {
-	// Endpoints are host:port, or URLs. Space around one, and a blank one, are ignored.
+	// Endpoints are host:port, or URLs. Surrounding spaces and blank entries are ignored.
 	Endpoints         []string
 	CACert, Cert, Key string
 	// User is a name, or name:password if Password is empty.

@@ -87,7 +87,8 @@ func (c watchedConn) Read(p []byte) (int, error) {
 func (c watchedConn) Write(p []byte) (int, error) {
 	n, err := c.Conn.Write(p)
 	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
-		// The server has hung up, and gRPC would not read the alert that says why.
+		// The server has closed the connection. Read the TLS alert that says why, because gRPC
+		// stops reading after a failed write.
 		_, _ = c.Read(make([]byte, 1))
 	}
 	return n, err

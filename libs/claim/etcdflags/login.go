@@ -21,9 +21,9 @@ const (
 	// loginLimit ends a login that all its callers have given up on. It is etcd's own
 	// time-out for a request, with its default timing.
 	loginLimit = 7 * time.Second
-	// shareTime is for how long new requests wait on a pending login. After that it may have been
-	// lost with a dead leader, so the next request starts another, which is shared for twice as
-	// long.
+	// shareTime is how long new requests may join a pending login. After that, the login may have
+	// been lost with a dead leader, so the next request starts another, which is shared for twice
+	// as long.
 	shareTime = time.Second
 )
 

@@ -26,7 +26,7 @@ const (
 	opRecordMemberID // write the intent again, now with the learner's id
 
 	// Removing a learner.
-	opClaimOtherName // claim the name of the learner's joiner, which fails if that is alive
+	opClaimOtherName // claim the learner's name; fails if its joiner is alive
 	opReleaseOtherName
 	opListMembersAgain
 	opMarkDropped
@@ -38,8 +38,8 @@ const (
 	opFindAbsentVoters
 	opStartEtcd
 	opCheckBoot      // has etcd exited since opStartEtcd?
-	opCheckRunning   // has it exited before its promotion is confirmed?
-	opCheckVoterRuns // has it exited since?
+	opCheckRunning   // has etcd exited before the promotion is confirmed?
+	opCheckVoterRuns // has etcd exited since the promotion was confirmed?
 
 	// Promoting the learner.
 	opAskOwnPeerURL

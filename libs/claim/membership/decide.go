@@ -32,7 +32,8 @@ func decide(s state) action {
 	case s.did(opClaimOtherName) && !s.did(opReleaseOtherName):
 		return action{op: opReleaseOtherName}
 	case !s.undoing && !errors.Is(next.err, errAgain) && !s.did(opReleaseTurnAtEnd):
-		// Never wait while holding the turn: the wait may be for someone else's change.
+		// Release the turn before waiting: the joiner may be waiting for another process's
+		// membership change, which needs the turn.
 		return action{op: opReleaseTurnAtEnd}
 	default:
 		return next
@@ -52,9 +53,10 @@ func (s state) join() action {
 	case s.did(opAcquireClaims):
 		return endRound(errAgain)
 	case s.round.refusal != nil && (s.claimsHeld || s.round.world.data.present()):
-		// Without the claims, another joiner with this name may remove its learner between the
-		// two reads, and so cause a false refusal. A refusal of the data on disk is final even
-		// then, and must write nothing to the cluster.
+		// A refusal is final only while the claims are held. Otherwise another joiner with this
+		// name may remove its learner between the reads of the members and of the intents, and so
+		// cause a false refusal. The exception is a refusal of the data on disk: it is final
+		// without the claims, and must write nothing to the cluster.
 		return endRound(s.round.refusal)
 	case !s.claimsHeld:
 		return action{op: opAcquireClaims}
@@ -95,8 +97,8 @@ func (s state) add() action {
 	}
 }
 
-// removeLearner removes the learner that in covers, unless it has become a voter, and then ends
-// the round with outcome. The joiner must hold the claim on in's name.
+// removeLearner removes the learner that belongs to the intent in, unless it has become a voter,
+// and then ends the round with outcome. The joiner must hold the claim on in's name.
 func (s state) removeLearner(m Member, in intent, outcome error) action {
 	do := func(o op) action {
 		return action{op: o, member: m, intent: in, underOtherName: s.did(opClaimOtherName)}
@@ -109,7 +111,7 @@ func (s state) removeLearner(m Member, in intent, outcome error) action {
 	case listed && !now.Learner:
 		return endRound(outcome)
 	case listed && !s.did(opMarkDropped):
-		// A removal cannot carry the claim's guard, so this write just before it does.
+		// MemberRemove cannot be conditional on the claim, so make a guarded write just before it.
 		return do(opMarkDropped)
 	case listed && !s.did(opRemoveMember):
 		return do(opRemoveMember)
@@ -181,7 +183,8 @@ func (s state) promote(self Member) action {
 	case s.promoteAtLeader:
 		return action{op: opFindLeader}
 	case !s.did(opCheckClaimInEtcd):
-		// A promotion cannot carry the claim's guard, so this transaction just before it does.
+		// MemberPromote cannot be conditional on the claim, so check the claim in a transaction
+		// just before it.
 		return action{op: opCheckClaimInEtcd}
 	default:
 		return action{op: opPromote, member: self, leaderURL: s.round.leaderURL}
@@ -221,8 +224,8 @@ func (s state) finish(self Member) action {
 		// The note on disk is from an earlier learner in this directory.
 		return action{op: opNotePromoting, member: self}
 	case !s.did(opDeleteIntentAndMark):
-		// A removal that marked this member as dropped, and then was never applied, must not make
-		// a voter's data look abandoned.
+		// Delete the "dropped" mark too. A removal may have written the mark and then never been
+		// applied, and the mark would make this voter's data look abandoned.
 		return action{op: opDeleteIntentAndMark, member: self}
 	case !s.did(opReleaseTurn):
 		return action{op: opReleaseTurn}

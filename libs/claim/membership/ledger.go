@@ -34,8 +34,8 @@ func newLedger(client *clientv3.Client, cluster etcdflags.Config) ledger {
 	return ledger{client, cluster, cluster.Under("membership/")}
 }
 
-// turnKey is claimed around membership changes. Raft drops one that is proposed
-// while another is pending, and its caller learns only by a time-out.
+// turnKey is claimed around membership changes. Raft drops a membership change that is proposed
+// while another is pending, and the caller sees only a time-out.
 func (l ledger) turnKey() string              { return l.root + "turn" }
 func (l ledger) nameKey(name string) string   { return l.root + "names/" + url.PathEscape(name) }
 func (l ledger) peerKey(addr string) string   { return l.root + "peers/" + addr }

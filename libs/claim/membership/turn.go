@@ -33,8 +33,8 @@ func (t *turns) acquireTurn(ctx context.Context, key string) (err error) {
 	return err
 }
 
-// releasingTurn wraps step, and releases the turn whenever step has to wait or is done. What it
-// waits for may be someone else's change.
+// releasingTurn wraps step, and releases the turn whenever step has to wait or is done. The step
+// may be waiting for another process's membership change, which needs the turn.
 func (t *turns) releasingTurn(step func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		err := step(ctx)

@@ -87,7 +87,7 @@ func checkReads(ctx context.Context, s target) error {
 			_, err := s.member(n).Put(ctx, s.key, strconv.Itoa(n))
 			written <- err
 		}()
-		// Reads that overlap the write may see it, and then no later one may miss it.
+		// A read that overlaps the write may see it. Once one has, every later read must too.
 		var overlapping error
 		if n%2 == 0 {
 			overlapping = readAll()

@@ -227,7 +227,8 @@ func (e *election) decide() {
 }
 
 // breakTie picks one of the strategies that are tied for first place. A third party's strategy may
-// have no controller, so it beats one of ours only while the Lease is held under it.
+// have no controller, so it wins against a strategy that we implement only while the Lease has a
+// holder and already uses that third-party strategy.
 func (e *election) breakTie(tied []v1alpha1.Strategy) v1alpha1.Strategy {
 	for _, s := range append([]v1alpha1.Strategy{e.Strategy, v1alpha1.OldestEmulationVersion}, tied...) {
 		if slices.Contains(tied, s) && (e.implements(s) || (s == e.Strategy && e.held())) {

@@ -109,8 +109,8 @@ func (c *Cluster) target(r *region, from *store) (best *store) {
 		if !s.accepts(r) {
 			continue
 		}
-		// The last rank avoids a store's last free move slot. Otherwise one stalling target could
-		// occupy all of the source's slots.
+		// The final criterion prefers a store that would still have a free move slot afterwards.
+		// Otherwise one stalling target could occupy all of the source's slots.
 		ranks := [...]int64{c.timeoutRank(s), int64(c.peersInZone(r, s.zone, from)), int64(boolToInt(c.atMoveLimit(s))), int64(boolToInt(s.moves >= c.settings.MovesPerStore-1))}
 		if best == nil || cmp.Or(slices.Compare(ranks[:], bestRanks[:]), cmp.Compare(s.load(r.weight()), best.load(r.weight()))) < 0 {
 			best, bestRanks = s, ranks
@@ -119,8 +119,8 @@ func (c *Cluster) target(r *region, from *store) (best *store) {
 	return best
 }
 
-// peerToRemove returns the store of the peer that r needs least, among its voters and the learner
-// on joining.
+// peerToRemove returns the store of the peer that r needs least. It chooses among r's voters and
+// the learner, if any, on the store named by joining.
 func (c *Cluster) peerToRemove(r *region, joining *store) *store {
 	ranks := func(p peer) []int {
 		unhealthy := p.store != joining && !c.healthy(&p)

@@ -94,7 +94,8 @@ func (c *Cluster) resolveDisagreements() {
 	}
 }
 
-// mayAccept reports whether every region that a repeated report would replace can give way.
+// mayAccept reports whether d's report, which its store has repeated, can be accepted: every region
+// that it would replace must be outvoted or abandoned.
 func (c *Cluster) mayAccept(d *disagreement, outvoted map[*region]bool) bool {
 	for r := range c.regions.replacedBy(d.report) {
 		if !outvoted[r] && !c.abandoned(r, d) {
@@ -122,9 +123,9 @@ func (c *Cluster) abandoned(r *region, against *disagreement) bool {
 	}
 }
 
-// outvoted returns the regions that give way even if their leaders keep reporting them. Each of
-// them conflicts with more than maxReplaced reports, from at least two stores. This happens when a
-// wrong report that covers all keys is the first to reach a new primary.
+// outvoted returns the regions that may be replaced even if their leaders keep reporting them. Each
+// of them conflicts with more than maxReplaced reports, from at least two stores. This happens when
+// a wrong report that covers all keys is the first to reach a new primary.
 func (c *Cluster) outvoted() map[*region]bool {
 	against, outvoted := map[*region][]*store{}, map[*region]bool{}
 	for _, d := range c.disagreements {

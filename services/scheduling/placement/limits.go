@@ -22,15 +22,16 @@ func (c *Cluster) participants(m *move) (participants [3]*store) {
 }
 
 // atMoveLimit reports whether s can take part in no more moves. A store with a recent timeout gets
-// a lower limit, so that its stalled moves do not use up other stores' slots. That limit is one if
-// it was the leader, and two if it was the target. The leader may have caused the timeout, so the
-// target needs a slot that the leader cannot occupy.
+// a lower limit, so that its stalled moves do not use up other stores' slots. That limit is one
+// move if the store was the region's leader in the move that timed out, and two if it was the
+// target. The leader may have caused the timeout, so the target needs a slot that the leader cannot
+// occupy.
 func (c *Cluster) atMoveLimit(s *store) bool {
 	return s.moves >= c.settings.MovesPerStore || (s.moves >= 1 && c.recent(s.timedOutAsLeader)) || (s.moves >= 2 && c.recent(s.timedOutAsTarget))
 }
 
-// recent reports whether a timeout at that time still counts. It counts for longer than the next
-// attempt can take.
+// recent reports whether a move that timed out at the given time still counts against a store. It
+// counts for twice MoveTimeout, which is longer than the next attempt can take.
 func (c *Cluster) recent(failure time.Time) bool {
 	return !failure.IsZero() && c.now.Sub(failure) < 2*c.settings.MoveTimeout
 }

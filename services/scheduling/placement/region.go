@@ -26,8 +26,9 @@ type peer struct {
 	*store
 	slot             int32 // the region's index in store.replicas
 	learner, lagging bool
-	// reportedIn is the inquiry number at the time of this peer's last report as the leader. It is
-	// stored here because it fits in the struct's padding; in region it would cost memory.
+	// reportedIn is the number of the inquiry that was current when this peer last reported as the
+	// leader. It is stored here because it fits in the struct's padding; in region it would cost
+	// memory.
 	reportedIn uint16
 }
 

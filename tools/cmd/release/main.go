@@ -16,7 +16,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, "release:", err)
 		os.Exit(1)
 	}
-	// GitHub starts no workflow for a push of more than three tags.
+	// GitHub starts no workflow when more than three tags are pushed at once. So the last tag, the
+	// plain version, gets a push of its own.
 	last := len(tags) - 1
 	fmt.Printf("Tagged. To publish:\n\n  git push --atomic origin %s\n  git push origin %s\n", strings.Join(tags[:last], " "), tags[last])
 }

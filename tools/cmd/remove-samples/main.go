@@ -1,5 +1,5 @@
-// Command remove-samples deletes the sample services and all that demonstrates them, itself
-// included. "make remove-samples" runs it.
+// Command remove-samples deletes the sample services and everything that demonstrates them, and
+// then this command too. "make remove-samples" runs it.
 package main
 
 import (

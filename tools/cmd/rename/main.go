@@ -1,5 +1,5 @@
-// Command rename gives this copy of the repository its own names. "make rename" runs it, and
-// then regenerates what is generated.
+// Command rename changes the module path and the API group of this copy of the repository. "make
+// rename" runs it, and then regenerates the generated files.
 package main
 
 import (
@@ -10,7 +10,7 @@ import (
 )
 
 func main() {
-	// Make passes these on as they were typed, with no shell between.
+	// Make passes MODULE and GROUP in the environment, so no shell interprets them.
 	changed, err := rename.Apply(".", rename.Names{Module: os.Getenv("MODULE"), Group: os.Getenv("GROUP")})
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "%v\nusage: make rename MODULE=github.com/acme/plane GROUP=plane.acme.io\n", err)

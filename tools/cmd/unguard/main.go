@@ -1,5 +1,5 @@
-// Command unguard takes out each guard in turn, and fails unless its test goes red. "make
-// unguard" runs it.
+// Command unguard is a mutation test: it removes each listed safety check in turn, and fails unless
+// the test for that check then fails. "make unguard" runs it.
 package main
 
 import (

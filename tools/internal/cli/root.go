@@ -45,7 +45,7 @@ var rpcPreamble = regexp.MustCompile(`rpc error: code = \w+ desc = `)
 // Main runs the command line, and returns the exit status.
 func Main() int {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+	if !signal.Ignored(syscall.SIGHUP) { // nohup starts a program with SIGHUP ignored.
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)

@@ -13,7 +13,8 @@ import (
 )
 
 type timestampRow struct {
-	// It is encoded as a string, because most JSON readers would round so large a number.
+	// The timestamp is encoded as a string, because most JSON readers would round so large a
+	// number.
 	Timestamp tso.Timestamp `json:"timestamp,string"`
 	Time      time.Time     `json:"time"`
 	Physical  int64         `json:"physical"`

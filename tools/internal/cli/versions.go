@@ -14,7 +14,8 @@ import (
 )
 
 // safePatches maps each minor version of etcd to its oldest patch release that is known to have
-// both fixes listed under "etcd versions" in docs/guides/operations.md. No 3.4 release is known to.
+// both fixes listed under "etcd versions" in docs/guides/operations.md. No 3.4 release is known to
+// have both.
 var safePatches = map[string]string{"v3.5": "v3.5.30", "v3.6": "v3.6.9", "v3.7": "v3.7.0"}
 
 // versionProblem says what is wrong with a version of etcd, or returns "".

@@ -16,15 +16,18 @@ type names struct {
 	goType    string // RateLimiter
 }
 
-// maxNameLength leaves room for what a StatefulSet adds to its name in its pods' labels.
+// maxNameLength leaves room for the suffixes that Kubernetes appends to a StatefulSet's name in the
+// labels of its pods.
 const maxNameLength = 40
 
 var validName = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z][a-z0-9]*)*$`)
 
-// reserved names mean something to the go command, or are folders of Tenure's own in etcd.
+// reserved lists the names that a service cannot have: they are special to Go or to the
+// repository's layout, or Tenure uses them as etcd key prefixes.
 var reserved = []string{"documentation", "init", "main", "testdata", "vendor", "cmd", "membership", "run"}
 
-// namesFor checks that a name is valid and that nothing in the checkout has it.
+// namesFor returns the spellings of a service's name. It fails if the name is invalid or reserved,
+// or if a package, program or manifest folder in the checkout already uses it.
 func namesFor(tree fs.FS, name string) (names, error) {
 	if !validName.MatchString(name) || len(name) > maxNameLength {
 		return names{}, fmt.Errorf("NAME %q must be lower-case words joined by hyphens, such as rate-limiter, of at most %d characters", name, maxNameLength)

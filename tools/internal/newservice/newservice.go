@@ -24,7 +24,7 @@ const (
 
 // Add writes the service's package, program and manifests into the checkout at dir, and lists the
 // manifests in the kind overlay. It returns the files that it wrote, and writes none if it refuses
-// the name. Protobuf code is left for "make generate".
+// the name. It does not copy generated protobuf code: "make generate" creates that.
 func Add(dir, name string) (written []string, err error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -68,7 +68,7 @@ func plan(tree fs.FS, n names) (files []file, err error) {
 	}
 	// At each position, the first pattern that matches wins.
 	inText := strings.NewReplacer(
-		project.Module, project.Module, project.Group, project.Group, // These stay, even if they contain a word below.
+		project.Module, project.Module, project.Group, project.Group, // Keep these, even if they contain a word below.
 		"example", n.goPackage, "sequencepb", n.goPackage+"pb", "sequence", n.service, "Sequence", n.goType,
 		examplePort, strconv.Itoa(port),
 	)
@@ -94,7 +94,7 @@ func plan(tree fs.FS, n names) (files []file, err error) {
 	}
 
 	overlay, err := fs.ReadFile(tree, kindOverlay)
-	if errors.Is(err, fs.ErrNotExist) { // It went with the samples.
+	if errors.Is(err, fs.ErrNotExist) { // "make remove-samples" deletes the overlay.
 		return files, nil
 	} else if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func plan(tree fs.FS, n names) (files []file, err error) {
 
 var defaultPort = regexp.MustCompile(`DefaultPort: +(\d{1,5})\b`)
 
-// freePort returns a port 100 above the highest that a service has as its default.
+// freePort returns the highest default port of any existing service, plus 100.
 func freePort(tree fs.FS) (int, error) {
 	sources, _ := fs.Glob(tree, "services/*/*.go") // The pattern is valid.
 	highest := 0
@@ -118,7 +118,7 @@ func freePort(tree fs.FS) (int, error) {
 			return 0, err
 		}
 		if match := defaultPort.FindSubmatch(text); match != nil {
-			port, _ := strconv.Atoi(string(match[1])) // It is a few digits.
+			port, _ := strconv.Atoi(string(match[1])) // The pattern matches only one to five digits.
 			highest = max(highest, port)
 		}
 	}

@@ -1,8 +1,9 @@
 // Package release tags the modules of a workspace so that each can be fetched by itself.
 //
-// "go install" refuses a module that has a replace directive. So the libraries are tagged
-// where they stand, and the rest on one commit beside the branch, in which each requires
-// the others' tags. The branch keeps its replace directives.
+// "go install" refuses a module that has a replace directive. The libraries have none, so they are
+// tagged at HEAD. The other modules are tagged at a release commit, a child of HEAD that is on no
+// branch. In that commit, each go.mod requires the tagged versions of the workspace's modules
+// instead of replacing them. The branch keeps its replace directives.
 package release
 
 import (
@@ -33,7 +34,8 @@ func (r repository) git(ctx context.Context, input string, args ...string) (stri
 	return strings.TrimSpace(string(output)), nil
 }
 
-// Tag makes all of a version's tags or none, and returns them. The last is the bare version.
+// Tag creates all the Git tags of a version atomically, and returns them: one for each module, such
+// as libs/claim/v0.1.0, and last the plain version, such as v0.1.0.
 func Tag(ctx context.Context, dir, version string) (tags []string, err error) {
 	if major := semver.Major(version); version != semver.Canonical(version) || (major != "v0" && major != "v1") {
 		return nil, fmt.Errorf("VERSION is %q, and must be like v0.1.0 or v1.2.0-rc.1; a later major version needs new module paths", version)
@@ -77,11 +79,12 @@ func Tag(ctx context.Context, dir, version string) (tags []string, err error) {
 	return append(tags, version), err
 }
 
-// pin makes the release's commit in the origin's name, and returns it once the origin has it.
+// pin creates the release commit in the scratch clone, as the Git user of origin. It fetches that
+// commit into origin, and returns its hash.
 func (w *workspace) pin(ctx context.Context, origin repository) (commit string, err error) {
 	for _, key := range []string{"user.name", "user.email"} {
 		if value, err := origin.git(ctx, "", "config", key); err == nil {
-			_, _ = w.git(ctx, "", "config", key, value) // If that fails, the commit says so.
+			_, _ = w.git(ctx, "", "config", key, value) // If this fails, git commit reports it.
 		}
 	}
 	work, err := w.load()
@@ -95,14 +98,16 @@ func (w *workspace) pin(ctx context.Context, origin repository) (commit string, 
 	if err := commitAll("--no-amend"); err != nil {
 		return "", err
 	}
-	// A module's sum is of its committed files, its own go.sum among them.
+	// A module's checksum covers its committed files, including its go.sum. So commit each module's
+	// changes before computing its checksum.
 	for _, m := range w.modules {
 		if err := errors.Join(w.require(m), commitAll("--amend"), w.sum(m)); err != nil {
 			return "", fmt.Errorf("%s: %w", m.dir, err)
 		}
-		// So that this commit also builds before its tags are published.
+		// Add a replace directive to go.work, so that the release commit builds even before its
+		// tags are published.
 		if slices.ContainsFunc(w.modules, func(other *module) bool { return other.needs(m) }) {
-			_ = work.AddReplace(m.path(), w.version, "./"+m.dir, "") // It never fails.
+			_ = work.AddReplace(m.path(), w.version, "./"+m.dir, "") // AddReplace never fails.
 		}
 	}
 	if err := errors.Join(os.WriteFile(filepath.Join(string(w.repository), "go.work"), modfile.Format(work.Syntax), 0o600), commitAll("--amend")); err != nil {

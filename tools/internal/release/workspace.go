@@ -18,20 +18,21 @@ import (
 	"golang.org/x/mod/zip"
 )
 
-// A workspace is a scratch clone.
+// A workspace is a temporary clone of the repository, in which the release commit is made.
 type workspace struct {
 	repository
 	version string
-	// modules come after those that they need.
+	// modules is in dependency order: each module comes after those that it requires.
 	modules []*module
 }
 
 type module struct {
 	dir  string
 	file *modfile.File
-	// pinned means that its go.mod was changed.
+	// pinned means that go.mod was changed to require tagged versions, so the module is tagged at
+	// the release commit instead of at HEAD.
 	pinned bool
-	sums   []string // its lines in the go.sum of a module that needs it
+	sums   []string // this module's checksum lines, for its dependents' go.sum
 }
 
 func (m *module) path() string { return m.file.Module.Mod.Path }
@@ -66,12 +67,15 @@ func (w *workspace) load() (*modfile.WorkFile, error) {
 		}
 		w.modules = append(w.modules, m)
 	}
-	// A module replaces all that those which it needs replace, and those too.
+	// Sorting by the number of replace directives gives dependency order. A module has a directive
+	// for each workspace module that it depends on, directly or not, so it has more than any of
+	// them.
 	slices.SortStableFunc(w.modules, func(a, b *module) int { return cmp.Compare(len(a.file.Replace), len(b.file.Replace)) })
 	return work, nil
 }
 
-// require makes a module need the others' tags in place of their folders.
+// require edits m's go.mod and go.sum, so that m requires the tagged versions of the other
+// workspace modules instead of replacing them with local directories.
 func (w *workspace) require(m *module) error {
 	name, text, err := w.read(m.dir, "go.sum")
 	sums := slices.Collect(strings.Lines(string(text)))
@@ -96,7 +100,8 @@ func (w *workspace) require(m *module) error {
 		os.WriteFile(strings.TrimSuffix(name, ".sum")+".mod", modfile.Format(m.file.Syntax), 0o600))
 }
 
-// sum works out what the go command will, which cannot be asked before the tags are published.
+// sum computes m's go.sum lines in the same way as the go command. The go command itself cannot
+// compute them until the tags are published.
 func (w *workspace) sum(m *module) error {
 	var archive bytes.Buffer
 	if err := zip.CreateFromVCS(&archive, gomodule.Version{Path: m.path(), Version: w.version}, string(w.repository), "HEAD", m.dir); err != nil {

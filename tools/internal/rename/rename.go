@@ -47,8 +47,9 @@ func Current(tree fs.FS) (Names, error) {
 	return Names{path.Dir(modfile.ModulePath(tools)), group}, nil
 }
 
-// Apply rewrites the checkout at dir. It reads everything before it writes anything. Protobuf
-// code has the module path in its descriptors, and is left for "make generate".
+// Apply rewrites the checkout at dir. It reads everything before it writes anything. It skips
+// generated protobuf code, which has the module path inside its encoded descriptors: "make
+// generate" updates that code.
 func Apply(dir string, to Names) (changed int, err error) {
 	if err := to.check(); err != nil {
 		return 0, err
@@ -65,7 +66,7 @@ func Apply(dir string, to Names) (changed int, err error) {
 	replacer := strings.NewReplacer(from.Module, to.Module, from.Group, to.Group)
 	edits, err := plan(root.FS(), replacer)
 	for name, text := range edits {
-		err = errors.Join(err, root.WriteFile(name, text, 0o600)) // It exists, and keeps its mode.
+		err = errors.Join(err, root.WriteFile(name, text, 0o600)) // The file exists, and keeps its mode.
 		if base := replacer.Replace(path.Base(name)); base != path.Base(name) {
 			err = errors.Join(err, root.Rename(name, path.Join(path.Dir(name), base)))
 		}
@@ -73,8 +74,8 @@ func Apply(dir string, to Names) (changed int, err error) {
 	return len(edits), err
 }
 
-// baseline matches the Makefile's BASELINE. It is cleared, since APIs cannot be compared across a
-// change of module path.
+// baseline matches the Makefile's BASELINE. Apply clears that variable, since APIs cannot be
+// compared across a change of module path.
 var baseline = regexp.MustCompile(`(?m)^(BASELINE +:=).*$`)
 
 func plan(tree fs.FS, replacer *strings.Replacer) (map[string][]byte, error) {
@@ -95,7 +96,7 @@ func plan(tree fs.FS, replacer *strings.Replacer) (map[string][]byte, error) {
 		case name == "Makefile":
 			after = baseline.ReplaceAll(after, []byte("$1"))
 		case path.Ext(name) == ".go" && !bytes.Equal(before, after):
-			// The imports may now sort differently, and aligned columns have moved.
+			// Format the file again: the new names can change import order and alignment.
 			if after, err = format.Source(after); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}

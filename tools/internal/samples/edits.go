@@ -8,11 +8,13 @@ import (
 	"strings"
 )
 
-// cuts are the pieces of text to delete from files that stay. A pattern's first group is kept.
+// cuts lists the text to delete from the files that are not removed. If a pattern has a capture
+// group, the text of its first group is kept.
 var cuts = []struct{ file, pattern string }{
 	{"go.work", `(?m)^\t\./e2e\n`},
 	{"Makefile", `(?m)^include e2e/e2e\.mk\n`},
-	// The samples' clients leave libs/api, so its API no longer matches the baseline's.
+	// Clear BASELINE: removing the samples' clients from libs/api is a breaking change, which the
+	// API compatibility check would report.
 	{"Makefile", `(?m)^(BASELINE +:=).*$`},
 	{"tools/internal/cli/root.go", `(?m)^.*a\.sampleCommands\(\).*\n`},
 	{".github/dependabot.yml", `, /e2e\b`},
@@ -59,7 +61,8 @@ var (
 	link       = regexp.MustCompile(`!?\[([^\]]*)\]\(([^)#]+)[^)]*\)`)
 )
 
-// withoutSampleGuards drops each guard whose code or whose test is deleted.
+// withoutSampleGuards returns the text of tools/guards.yaml without the entries whose source file
+// or test package is removed.
 func withoutSampleGuards(list string) string {
 	return guardEntry.ReplaceAllStringFunc(list, func(entry string) string {
 		for _, match := range guardPath.FindAllStringSubmatch(entry, -1) {

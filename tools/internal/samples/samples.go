@@ -33,8 +33,8 @@ func isRemoved(path string) bool {
 	return slices.ContainsFunc(paths, func(p string) bool { return path == p || strings.HasPrefix(path, p+"/") })
 }
 
-// Remove deletes the samples from the checkout at dir, and edits the files that refer to them. It
-// changes nothing if Git could not bring back all that it would delete.
+// Remove deletes the samples from the checkout at dir, and edits the files that refer to them. If
+// any path to be deleted has uncommitted changes, Remove fails and changes nothing.
 func Remove(ctx context.Context, dir string) error {
 	status := exec.CommandContext(ctx, "git", append([]string{"status", "--porcelain", "--"}, paths...)...) //nolint:gosec // The paths are constants.
 	status.Dir = dir

@@ -1,5 +1,5 @@
-// Package unguard shows that tests can fail: it takes one guard out of a scratch copy of a
-// file, and runs the test that should notice.
+// Package unguard is a mutation tester. It removes one safety check (a guard) from a temporary copy
+// of a source file, and runs the test that should then fail.
 package unguard
 
 import (
@@ -16,17 +16,20 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// A Guard is a piece of code, and how to take it out.
+// A Guard describes one safety check in the code: how to remove it, and which test must then fail.
 type Guard struct {
 	Name string `json:"name"`
-	// File has Code exactly once. Without is what takes its place.
+	// Code is the guard's source text, which must occur exactly once in File. Without is the text
+	// that replaces it.
 	File    string `json:"file"`
 	Code    string `json:"code"`
 	Without string `json:"without"`
-	// Test must then fail. It is in Package, which defaults to the file's.
+	// Test names the test that must fail without the guard. Package is that test's directory, and
+	// defaults to the directory of File.
 	Test    string `json:"test"`
 	Package string `json:"package"`
-	// Saying is what its output must have, for a test that can fail in many ways.
+	// Saying, if set, is text that the failing test's output must contain. Use it for a test that
+	// can also fail for other reasons.
 	Saying string `json:"saying"`
 }
 
@@ -74,7 +77,7 @@ func (g Guard) Try(ctx context.Context, checkout string) error {
 	}
 
 	test := exec.CommandContext(ctx, "go", "test", "-count=1", "-vet=off", "-failfast", "-run", "^"+g.Test+"$", "./"+g.Package) //nolint:gosec // The checkout's own list.
-	// Through the environment it also reaches the programs that a test builds.
+	// Pass -overlay in GOFLAGS, so that it also applies to the programs that the test builds.
 	test.Dir, test.Env = checkout, append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+overlay)
 	output, err := test.CombinedOutput()
 	name, _, _ := strings.Cut(g.Test, "/")

@@ -119,8 +119,9 @@ func (s *State) repliedToStandby(req request, r Reply, now time.Time) (warning s
 		}
 		s.notePreferredHolder()
 	case apierrors.IsConflict(r.Err):
-		// We accepted an outdated version. The newer one may be our own earlier acceptance, whose
-		// reply was lost, so go back to the hold that can recognize it.
+		// Our acceptance was based on an outdated version of the Lease. The newer version may be
+		// our own earlier acceptance, whose reply was lost, so go back to the hold that can
+		// recognize it.
 		if s.retryLater(r, now); replaced.lease != nil {
 			s.hold = replaced
 		}

@@ -96,7 +96,7 @@ func (h *Hold) Deadline() time.Time {
 	return deadline
 }
 
-// now reads the clock, as a time of the schedule.
+// now returns the time since h.epoch, which is how the schedule measures time.
 func (h *Hold) now() time.Duration { return time.Since(h.epoch) }
 
 func (h *Hold) expiry() error {

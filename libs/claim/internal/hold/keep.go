@@ -53,7 +53,7 @@ func (h *Hold) KeepFor(renew func(context.Context) (time.Duration, error)) {
 			case errors.Is(r.err, ErrLost):
 				h.End(r.err)
 			case schedule.Superseded(r.sent):
-				// Neither its success nor its failure matters any more.
+				// A later renewal has been acknowledged, so this one's result no longer matters.
 			case r.err != nil:
 				h.failure.Store(&r.err)
 			case h.Check() == nil:

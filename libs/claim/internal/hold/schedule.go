@@ -64,15 +64,16 @@ func (s Schedule) Sent(now time.Duration) Schedule {
 // Superseded reports whether a renewal that was sent later than sent has been acknowledged.
 func (s Schedule) Superseded(sent time.Duration) bool { return sent < s.newestSent }
 
-// Acknowledged returns the schedule after a successful reply, which arrives at now, to the
-// renewal that was sent at sent. The reply says that the hold is good for granted from then.
-// A reply that comes after the deadline does not revive the hold.
+// Acknowledged returns the schedule after a renewal has succeeded. The arguments are when the
+// renewal was sent, the duration that etcd granted (counted from the send time), and when the reply
+// arrived. A reply that comes after the deadline does not revive the hold.
 func (s Schedule) Acknowledged(sent, granted, now time.Duration) Schedule {
 	if s.Superseded(sent) || s.Expired(now) {
 		return s
 	}
-	// Count from the send time: a slow reply must not lengthen the hold. A grant that is shorter
-	// than the length counts as a full one that was sent that much earlier.
+	// Count from the send time: a slow reply must not lengthen the hold. If etcd granted less than
+	// the hold's length, treat the renewal as a full-length one that was sent earlier by the
+	// difference.
 	from := sent - max(s.length-granted, 0)
 	s.validFrom, s.newestSent = max(s.validFrom, from), sent
 	s.nextSend = max(from+s.interval(), sent+s.resendDelay())

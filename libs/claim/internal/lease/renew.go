@@ -44,8 +44,9 @@ func (l *Lease) keepAlive(ctx context.Context) (int64, error) {
 		}
 		return resp.TTL, nil
 	}
-	// KeepAliveOnce opens a stream, for which the client logs in. On the wire a unary call
-	// is a stream with one message each way, and for that the client uses the token it has.
+	// Avoid KeepAliveOnce: it opens a stream, and etcd's client logs in again for each new stream.
+	// Send a unary call instead. On the wire that is a stream with one message each way, but the
+	// client reuses its auth token for it.
 	var resp pb.LeaseKeepAliveResponse
 	err := client.ActiveConnection().Invoke(ctx, "/etcdserverpb.Lease/LeaseKeepAlive",
 		&pb.LeaseKeepAliveRequest{ID: int64(l.ID)}, &resp, grpc.WaitForReady(true))

@@ -19,8 +19,9 @@ func IsResent(ctx context.Context) bool { return ctx.Value(resentKey{}) != nil }
 
 var errAbandoned = errors.New("the etcd member went quiet")
 
-// An attempt is a context made by [Abandonable]. The picker sees only contexts derived from it, and
-// that of a shared stream can outlive it, so the attempt keeps the original.
+// An attempt is a context made by [Abandonable]. The picker sees only derived contexts, and a
+// shared stream's context can outlive the attempt. So the attempt stores its own context, which
+// shows whether it is still running.
 type attempt struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc

@@ -13,7 +13,8 @@ import (
 func SharesLogins(client *clientv3.Client) { stateOf(client).sharesLogins.Store(true) }
 
 const (
-	// tokenTrust is for how long after an answer the client's auth token is assumed to be valid.
+	// tokenTrust is how long the client's auth token is assumed to stay valid after etcd has
+	// answered a request.
 	tokenTrust = 50 * time.Millisecond
 	// loginTime is how long a request has for its login before the next is let through.
 	loginTime = 250 * time.Millisecond

@@ -31,8 +31,9 @@ const confirmations = 3
 // must have read floor before it sent the request, because replies to concurrent requests arrive in
 // any order.
 //
-// A member that was paused can answer one linearizable read from its old state (etcd issue
-// 20418). So a revision below the floor is first confirmed, by reading the request's key.
+// A member that was paused can answer one linearizable read from its old state (etcd issue 20418).
+// So before it reports a rewind, observe reads the request's key again to confirm that the revision
+// is below the floor.
 func (s *Store) observe(ctx context.Context, floor, rev int64, key string) error {
 	if rev >= floor {
 		s.Raise(rev)

@@ -24,8 +24,8 @@ type watchStreams struct {
 }
 
 type watchStream struct {
-	number int             // how many came before it
-	silent int             // how many of those, in a row, never answered
+	number int             // how many streams came before this one
+	silent int             // how many consecutive streams before it never answered
 	ctx    context.Context // ends when the stream is replaced
 	leave  context.CancelFunc
 

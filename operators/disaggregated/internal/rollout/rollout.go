@@ -121,8 +121,9 @@ func (s *state) oldReplicas() (n int) {
 	return n
 }
 
-// step grows the current child towards want replicas, and shrinks the old ones as if at least
-// replaced replicas had been replaced.
+// step grows the current child towards want replicas. It shrinks the old children by at least
+// replaced replicas in total, counted from the role's desired size, as far as MaxUnavailable
+// allows.
 func (s *state) step(want, replaced int) {
 	// Drop an old child with no ready replicas once the current one has enough. After a rollback, it
 	// may be using resources that the current one needs.
@@ -148,8 +149,8 @@ func (s *state) step(want, replaced int) {
 	s.current.Replicas = max(s.current.Replicas, min(want, room()))
 }
 
-// shrink reduces the old children towards keep replicas in all, and removes at most spare ready
-// ones.
+// shrink scales the old children down towards a total of keep replicas. spare is the most ready
+// replicas that it may remove.
 func (s *state) shrink(keep, spare int) (shrunk bool) {
 	for _, c := range s.old {
 		n := min(c.Replicas, s.oldReplicas()-keep)
