@@ -362,14 +362,14 @@
   code: 'slices.Concat(g.Cmps, t.cmps)'
   without: 'slices.Concat(t.cmps)'
   test: TestGuaranteesHoldThroughAShortSoak
-  saying: took a write of token
+  output: took a write of token
   package: e2e/tests/services
 - name: 'soak: finds terms that overlap'
   file: libs/claim/election/seat.go
   code: "\t\treturn p.length()\n\tcase released:"
   without: "\t\treturn p.length() / 5\n\tcase released:"
   test: TestGuaranteesHoldThroughAShortSoak
-  saying: still served
+  output: still served
   package: e2e/tests/services
 - name: 'claim: watch streams are reused'
   file: libs/claim/internal/store/streams.go

@@ -16,10 +16,10 @@ import (
 // absentCacheTime is how long the result of a search for absent voters is reused.
 const absentCacheTime = 5 * time.Second
 
-// namingAbsent wraps step. When step fails with a temporary error from etcd, which names no member,
+// withAbsentVotersInError wraps step. When step fails with a temporary error from etcd, which names no member,
 // the wrapper adds to that error the voters that do not answer. The search can be slow, so step
 // must have released the turn by then.
-func (l ledger) namingAbsent(step func(context.Context) error) func(context.Context) error {
+func (l ledger) withAbsentVotersInError(step func(context.Context) error) func(context.Context) error {
 	var (
 		absent   string
 		searched time.Time

@@ -81,7 +81,7 @@ func (j *joiner) run(ctx context.Context, hasData bool) error {
 	defer j.holder.Close() // If that fails, the claims expire.
 
 	s := store.New(client)
-	if err = repeat(ctx, s, j.log, j.namingAbsent(j.runRound)); err != nil {
+	if err = repeat(ctx, s, j.log, j.withAbsentVotersInError(j.runRound)); err != nil {
 		j.state = j.state.failed(j.holdsClaims())
 		undoCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTime)
 		defer cancel()

@@ -38,7 +38,7 @@ func Leave(ctx context.Context, cluster etcdflags.Config, nameOrID string, log *
 		return Member{}, err
 	}
 	defer l.holder.Close() // If that fails, the turn expires.
-	err = repeat(ctx, store.New(client), l.log, l.namingAbsent(l.releasingTurn(l.step)))
+	err = repeat(ctx, store.New(client), l.log, l.withAbsentVotersInError(l.releasingTurn(l.step)))
 	return l.target, err
 }
 

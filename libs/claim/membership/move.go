@@ -40,7 +40,7 @@ func Move(ctx context.Context, cfg Config) (err error) {
 		return err
 	}
 	defer m.holder.Close() // If that fails, the turn expires.
-	return repeat(ctx, store.New(client), m.log, m.namingAbsent(m.releasingTurn(m.step)))
+	return repeat(ctx, store.New(client), m.log, m.withAbsentVotersInError(m.releasingTurn(m.step)))
 }
 
 type mover struct {

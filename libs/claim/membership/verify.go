@@ -25,7 +25,7 @@ func checkReadOnly(ctx context.Context, cfg Config, waitForCluster bool, check f
 	}
 	defer client.Close()
 	l := newLedger(client, cfg.Cluster)
-	return repeat(ctx, store.New(client), quiet, l.namingAbsent(func(ctx context.Context) error {
+	return repeat(ctx, store.New(client), quiet, l.withAbsentVotersInError(func(ctx context.Context) error {
 		w, err := l.observe(ctx, d)
 		if err != nil {
 			return err

@@ -182,7 +182,7 @@ func (e *election) decide() {
 	strategy, e.out.Dispute = merge(e.contenders, e.breakTie)
 	rank, ours := e.Strategies[strategy]
 	if !ours {
-		e.leaveTo(strategy)
+		e.delegateTo(strategy)
 		return
 	}
 	slices.SortStableFunc(e.contenders, func(a, b Candidate) int {
@@ -260,10 +260,10 @@ func (e *election) pingIfLate(holder Candidate) {
 	}
 }
 
-// leaveTo records a third party's strategy, and leaves the choice to that party. While the Lease
+// delegateTo records a third party's strategy, and leaves the choice to that party. While the Lease
 // has no working holder, it pings the candidates, so that the preferences of dead ones stop
 // counting. It pings once, or every four windows if some candidate prefers one of our strategies.
-func (e *election) leaveTo(strategy v1alpha1.Strategy) {
+func (e *election) delegateTo(strategy v1alpha1.Strategy) {
 	waiting := slices.ContainsFunc(e.contenders, func(c Candidate) bool { return e.implements(c.Strategies[0]) })
 	for _, c := range e.contenders {
 		if !e.held() && !e.answered(c) && (c.Heard > e.Age || c.Pinged != Never || (waiting && c.Heard >= 4*e.Window)) {

@@ -28,9 +28,9 @@ type Guard struct {
 	// defaults to the directory of File.
 	Test    string `json:"test"`
 	Package string `json:"package"`
-	// Saying, if set, is text that the failing test's output must contain. Use it for a test that
+	// Output, if set, is text that the failing test's output must contain. Use it for a test that
 	// can also fail for other reasons.
-	Saying string `json:"saying"`
+	Output string `json:"output"`
 }
 
 // Read returns the guards in a YAML list.
@@ -82,7 +82,7 @@ func (g Guard) Try(ctx context.Context, checkout string) error {
 	output, err := test.CombinedOutput()
 	name, _, _ := strings.Cut(g.Test, "/")
 	switch {
-	case bytes.Contains(output, []byte("--- FAIL: "+name+" ")) && bytes.Contains(output, []byte(g.Saying)):
+	case bytes.Contains(output, []byte("--- FAIL: "+name+" ")) && bytes.Contains(output, []byte(g.Output)):
 		return nil
 	case err == nil:
 		return fmt.Errorf("%s passes without it, or does not exist", g.Test)

@@ -54,8 +54,8 @@ func (h *health) unanswered(now time.Time) bool {
 	return true
 }
 
-// leftBehind reports whether the member has stayed quiet while other has answered.
-func (h *health) leftBehind(other *health, now time.Time) bool {
+// silentComparedWith reports whether the member has stayed quiet while other has answered.
+func (h *health) silentComparedWith(other *health, now time.Time) bool {
 	return h.condition == quiet && now.Sub(h.quietSince) >= 2*h.quietAfter() &&
 		other.condition == serving && !other.heard.Before(h.quietSince.Add(-h.quietAfter()))
 }

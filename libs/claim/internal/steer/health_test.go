@@ -55,14 +55,14 @@ func TestMemberIsLeftOnlyForOneThatHasAnsweredSince(t *testing.T) {
 	var stuck, other health
 	other.served(at(0))
 	stuck.unanswered(at(100))
-	if stuck.leftBehind(&other, at(1000)) {
+	if stuck.silentComparedWith(&other, at(1000)) {
 		t.Error("left for a member that may be just as quiet")
 	}
 	other.served(at(110))
-	if stuck.leftBehind(&other, at(120)) {
+	if stuck.silentComparedWith(&other, at(120)) {
 		t.Error("left before it had time to answer its probe")
 	}
-	if !stuck.leftBehind(&other, at(200)) {
+	if !stuck.silentComparedWith(&other, at(200)) {
 		t.Error("not left for a member that answers")
 	}
 }

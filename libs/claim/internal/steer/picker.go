@@ -101,7 +101,7 @@ func (s *steerer) track(ctx context.Context, m *member, local bool) func(balance
 		}
 		switch abandon := abandonFunc(ctx); {
 		case abandon == nil:
-		case slices.ContainsFunc(s.members, func(other *member) bool { return m.leftBehind(&other.health, now) }):
+		case slices.ContainsFunc(s.members, func(other *member) bool { return m.silentComparedWith(&other.health, now) }):
 			abandon()
 		default:
 			timer.Reset(m.quietAfter() / 2)
