@@ -56,12 +56,17 @@ func (c *Candidate) campaign(ctx context.Context, changes mailbox[*coordinationv
 	}()
 	for t := range l.workStarts {
 		c.log.InfoContext(t.ctx, "term began", "token", t.token)
-		leading.Add(t.ctx, 1)
-		result := work(t.workCtx, t.Term)
-		leading.Add(t.ctx, -1)
-		l.workResults <- result
+		l.workResults <- t.do(work)
 	}
 	return err
+}
+
+// do runs the work. Its context ends when it returns, or if it panics.
+func (t *activeTerm) do(work Work) error {
+	leading.Add(t.ctx, 1)
+	defer leading.Add(t.ctx, -1)
+	defer t.stopWork(nil)
+	return work(t.workCtx, t.Term)
 }
 
 func (l *loop) run(ctx context.Context) error {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	nativev1 "k8s.io/api/coordination/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -138,23 +139,22 @@ func newController(ctx context.Context, from cluster.Cluster, cfg Config) (c *co
 	if c.candidates, err = v1alpha1.NewClient(from.GetConfig()); err != nil {
 		return nil, err
 	}
-	// An informer that cannot list only logs and retries, so try each list now and fail early.
-	tryList := func(list client.ObjectList) error {
-		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-		defer cancel()
-		return from.GetAPIReader().List(ctx, list, client.InNamespace(c.Namespace), client.Limit(1))
-	}
-	if err := tryList(&coordinationv1.LeaseList{}); err != nil {
+	// An informer that cannot list only logs and retries, so try each list now and fail early. Use
+	// the typed clients: the manager's reader first runs discovery, which ignores the context.
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	one := metav1.ListOptions{Limit: 1}
+	if _, err := c.kube.CoordinationV1().Leases(c.Namespace).List(ctx, one); err != nil {
 		return nil, fmt.Errorf("list Leases: %w", err)
 	}
-	if err := tryList(&v1alpha1.LeaseCandidateList{}); err != nil {
+	if _, err := c.candidates.In(c.Namespace).List(ctx, one); err != nil {
 		return nil, fmt.Errorf("list LeaseCandidates, whose CRD must be installed: %w", err)
 	}
 	if err := c.probe(ctx); err != nil {
 		return nil, fmt.Errorf("create a Lease as a dry run: %w", err)
 	}
 	if c.servesNative = c.Native && !c.keepsFields.Load(); c.servesNative {
-		if err := tryList(&nativev1.LeaseCandidateList{}); err != nil {
+		if _, err := c.kube.CoordinationV1beta1().LeaseCandidates(c.Namespace).List(ctx, one); err != nil {
 			return nil, fmt.Errorf("--native-candidates needs an API server with --runtime-config=coordination.k8s.io/v1beta1=true: %w", err)
 		}
 	} else if c.Native {
@@ -172,10 +172,10 @@ func (c *controller) run(ctx context.Context) error {
 	defer c.queue.ShutDown()
 
 	synced, err := c.watch(ctx)
-	if err != nil {
+	if err != nil && ctx.Err() == nil { // After ctx has ended, the cache refuses new watches.
 		return err
 	}
-	if c.cache.WaitForCacheSync(ctx) && cache.WaitForCacheSync(ctx.Done(), synced...) {
+	if err == nil && c.cache.WaitForCacheSync(ctx) && cache.WaitForCacheSync(ctx.Done(), synced...) {
 		c.Logger.InfoContext(ctx, "electing", "window", c.Window, "lease_fields", c.keepsFields.Load(), "native", c.servesNative)
 		for range workers {
 			tasks.Go(func() { c.work(ctx) })

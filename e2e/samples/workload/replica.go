@@ -39,7 +39,7 @@ type Group struct {
 	replicas []*Replica
 }
 
-// Shifts returns the terms in the order that they began.
+// Terms returns the terms in the order that they began.
 func (g *Group) Terms() (terms []Term) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
