@@ -16,7 +16,7 @@ import (
 const runnerLabel = "tenure.example.com/runner"
 
 // runnerAccount is the ServiceAccount in deploy/races.
-const runnerAccount = "director"
+const runnerAccount = "runner"
 
 var scratch = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}
 

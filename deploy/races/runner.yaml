@@ -9,12 +9,12 @@ metadata:
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {name: director, namespace: tenure-races}
+metadata: {name: runner, namespace: tenure-races}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: race-director
+  name: race-runner
 rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [create]}
   - {apiGroups: [""], resources: [serviceaccounts, pods/log], verbs: [get]}
@@ -31,7 +31,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: race-director
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: race-director}
+  name: race-runner
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: race-runner}
 subjects:
-  - {kind: ServiceAccount, name: director, namespace: tenure-races}
+  - {kind: ServiceAccount, name: runner, namespace: tenure-races}
