@@ -34,8 +34,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          A LeaseCandidate is one replica's wish to hold a Lease in its namespace. Its name is
-          the identity under which it would hold it.
+          A LeaseCandidate registers one replica as a candidate for a Lease in the same namespace. Its name
+          becomes the Lease's holderIdentity if it is chosen.
         properties:
           apiVersion:
             description: |-
@@ -55,7 +55,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: LeaseCandidateSpec is written by the candidate, but for PingTime.
+            description: LeaseCandidateSpec is written by the candidate, except for
+              PingTime, which the controller writes.
             properties:
               binaryVersion:
                 description: A Version is a semantic version, such as 1.4.0 or 2.0.0-rc.1.
@@ -66,8 +67,9 @@ spec:
                     v
                   rule: self.matches('^(0|[1-9][0-9]{0,8})([.](0|[1-9][0-9]{0,8})){2}(-(0|[1-9][0-9]*|[0-9]*[-A-Za-z][-0-9A-Za-z]*)([.](0|[1-9][0-9]*|[0-9]*[-A-Za-z][-0-9A-Za-z]*))*)?([+][-0-9A-Za-z]+([.][-0-9A-Za-z]+)*)?$')
               emulationVersion:
-                description: EmulationVersion is the version that the binary behaves
-                  as. The default is its own.
+                description: |-
+                  EmulationVersion is the version whose behavior the binary emulates. It defaults to
+                  BinaryVersion.
                 maxLength: 128
                 type: string
                 x-kubernetes-validations:
@@ -82,8 +84,9 @@ spec:
                 - message: leaseName cannot change
                   rule: self == oldSelf
               pingTime:
-                description: PingTime asks for a sign of life while it is later than
-                  RenewTime.
+                description: |-
+                  PingTime is set by the controller to check that the candidate is alive. While it is later than
+                  RenewTime, the candidate must answer by updating RenewTime.
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
@@ -91,11 +94,11 @@ spec:
                 default:
                 - OldestEmulationVersion
                 description: |-
-                  PreferredStrategies has the most preferred first. The lists of all candidates for a
-                  Lease are merged.
+                  PreferredStrategies lists strategies, the most preferred first. The controller merges the lists
+                  of all candidates for a Lease.
                 items:
                   description: A Strategy names a way to choose a Lease's holder.
-                    A third party's has a domain and a slash.
+                    A third party's has the form domain/Name.
                   maxLength: 317
                   type: string
                   x-kubernetes-validations:
@@ -112,8 +115,9 @@ spec:
                 format: int32
                 type: integer
               renewTime:
-                description: Any change of RenewTime is a sign of life. It is compared
-                  with no one's clock.
+                description: |-
+                  RenewTime is updated by the candidate, and any change shows that it is alive. The controller
+                  never compares it with a clock.
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
