@@ -83,7 +83,7 @@ func (x *Instance) GetVersion() string {
 	return ""
 }
 
-// A Primary is the instance on record as holding the term. It may have crashed.
+// A Primary is the instance that etcd records as holding the term. It may have crashed.
 type Primary struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -150,17 +150,17 @@ type View struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the service, such as "tso".
 	Service string `protobuf:"bytes,1,opt,name=service,proto3" json:"service,omitempty"`
-	// Tells this deployment of the service from all others. Never zero.
+	// Distinguishes this deployment of the service from all others. Never zero.
 	ClusterId uint64 `protobuf:"varint,2,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
 	// The instance that answers.
 	Self *Instance `protobuf:"bytes,3,opt,name=self,proto3" json:"self,omitempty"`
-	// Absent between terms, and while the instance cannot vouch for one: then ask
-	// another instance.
+	// Absent between terms, and while etcd is full or unreachable, because this instance then cannot
+	// know. If it is absent, ask another instance.
 	Primary *Primary `protobuf:"bytes,4,opt,name=primary,proto3" json:"primary,omitempty"`
 	// Ordered by address.
 	Instances []*Instance `protobuf:"bytes,5,rep,name=instances,proto3" json:"instances,omitempty"`
-	// Empty if all is well. Otherwise it says, for people, that etcd is full or out
-	// of reach, or why this instance cannot serve although it is the primary.
+	// Empty if the instance is healthy. Otherwise a human-readable message: that etcd is full or
+	// unreachable, or why this instance cannot serve although it is the primary.
 	Problem       string `protobuf:"bytes,6,opt,name=problem,proto3" json:"problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -402,8 +402,8 @@ type HandoverRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the next primary, or empty for any standby.
 	Successor string `protobuf:"bytes,1,opt,name=successor,proto3" json:"successor,omitempty"`
-	// The service and the term that are meant, since another may have the address by
-	// now. Either may be left out. A mismatch fails with FAILED_PRECONDITION.
+	// The service and the term that the caller wants to end, because another service or term may have
+	// this address by now. Both are optional. A mismatch fails with FAILED_PRECONDITION.
 	Service       string `protobuf:"bytes,2,opt,name=service,proto3" json:"service,omitempty"`
 	Token         int64  `protobuf:"varint,3,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -497,14 +497,13 @@ func (*HandoverResponse) Descriptor() ([]byte, []int) {
 	return file_tenure_host_v1_host_proto_rawDescGZIP(), []int{8}
 }
 
-// NotLeader is the detail of the UNAVAILABLE status, with a message that starts
-// with "not leader", that a call gets from an instance which is not serving as
-// the primary. The call had no effect.
+// An instance that is not serving as the primary fails a call with UNAVAILABLE and a message that
+// starts with "not leader". NotLeader is the detail of that status. The call had no effect.
 type NotLeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Absent between terms, and if there is a problem.
 	Primary *Primary `protobuf:"bytes,1,opt,name=primary,proto3" json:"primary,omitempty"`
-	// As in View.
+	// The same as View.problem.
 	Problem       string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -30,13 +30,12 @@ const (
 //
 // HostService is answered by every instance of every elected service.
 type HostServiceClient interface {
-	// Describe tells what this instance knows of its cluster. Standbys answer too.
+	// Describe returns what this instance knows about its cluster. Standbys answer too.
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
-	// Watch sends the same at once, and again whenever it changes.
+	// Watch sends the same view at once, and again whenever it changes.
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
-	// Handover makes the primary stop its work and release its term. It fails with
-	// NOT_FOUND if no such successor is registered, and on a standby as NotLeader
-	// describes.
+	// Handover makes the primary stop its work and release its term. It fails with NOT_FOUND if no
+	// such successor is registered. On a standby it fails with UNAVAILABLE: see NotLeader.
 	Handover(ctx context.Context, in *HandoverRequest, opts ...grpc.CallOption) (*HandoverResponse, error)
 }
 
@@ -93,13 +92,12 @@ func (c *hostServiceClient) Handover(ctx context.Context, in *HandoverRequest, o
 //
 // HostService is answered by every instance of every elected service.
 type HostServiceServer interface {
-	// Describe tells what this instance knows of its cluster. Standbys answer too.
+	// Describe returns what this instance knows about its cluster. Standbys answer too.
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
-	// Watch sends the same at once, and again whenever it changes.
+	// Watch sends the same view at once, and again whenever it changes.
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
-	// Handover makes the primary stop its work and release its term. It fails with
-	// NOT_FOUND if no such successor is registered, and on a standby as NotLeader
-	// describes.
+	// Handover makes the primary stop its work and release its term. It fails with NOT_FOUND if no
+	// such successor is registered. On a standby it fails with UNAVAILABLE: see NotLeader.
 	Handover(context.Context, *HandoverRequest) (*HandoverResponse, error)
 	mustEmbedUnimplementedHostServiceServer()
 }

@@ -83,8 +83,8 @@ type StoreState int32
 const (
 	StoreState_STORE_STATE_UNSPECIFIED StoreState = 0
 	StoreState_STORE_STATE_UP          StoreState = 1
-	// Silent for disconnect_after, or not yet heard in this term. It is given
-	// nothing, and does not count towards a quorum.
+	// Silent for disconnect_after, or has not reported in this term yet. It gets no new replicas or
+	// leaders, and does not count towards a quorum.
 	StoreState_STORE_STATE_DISCONNECTED StoreState = 2
 	// Silent for down_after. Its replicas are replaced.
 	StoreState_STORE_STATE_DOWN StoreState = 3
@@ -149,7 +149,7 @@ const (
 	Reason_REASON_REPLACE_DOWN Reason = 1
 	Reason_REASON_ADD_MISSING  Reason = 2
 	Reason_REASON_REMOVE_EXTRA Reason = 3
-	// A learner that an earlier move left behind is promoted, or removed.
+	// FINISH promotes, and UNDO removes, a learner that an earlier move left behind.
 	Reason_REASON_FINISH           Reason = 4
 	Reason_REASON_UNDO             Reason = 5
 	Reason_REASON_DRAIN            Reason = 6
@@ -217,10 +217,10 @@ func (Reason) EnumDescriptor() ([]byte, []int) {
 type Outcome int32
 
 const (
-	// It is in flight.
+	// The move is still in progress.
 	Outcome_OUTCOME_UNSPECIFIED Outcome = 0
 	Outcome_OUTCOME_DONE        Outcome = 1
-	// The region split, merged, or changed its peers unasked.
+	// The region split, merged, or changed its peers in a way that the move did not ask for.
 	Outcome_OUTCOME_EPOCH_CHANGED Outcome = 2
 	Outcome_OUTCOME_TIMED_OUT     Outcome = 3
 	// Its next step was no longer safe.
@@ -344,11 +344,11 @@ func (x *Store) GetLabels() map[string]string {
 	return nil
 }
 
-// An Epoch tells which of two reports is newer. Both numbers must be below 2^63.
+// An Epoch orders the reports of a region. Both numbers must be below 2^63.
 type Epoch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A split or merge gives each region that results a larger version than any
-	// that went into it.
+	// After a split or merge, each resulting region has a larger version than all of the original
+	// regions.
 	Version uint64 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	// Grows by one when a peer is added, promoted or removed.
 	ConfVersion   uint64 `protobuf:"varint,2,opt,name=conf_version,json=confVersion,proto3" json:"conf_version,omitempty"`
@@ -567,8 +567,8 @@ func (x *Region) GetSizeBytes() uint64 {
 	return 0
 }
 
-// A Command asks a region's leader for one step. It can arrive late or twice, so
-// the leader must compare the epoch as it applies it.
+// A Command asks a region's leader to take one step. It can arrive late or twice, so the leader
+// must compare the epoch atomically with applying the step.
 type Command struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	RegionId uint64                 `protobuf:"varint,1,opt,name=region_id,json=regionId,proto3" json:"region_id,omitempty"`
@@ -576,7 +576,7 @@ type Command struct {
 	Step     Step                   `protobuf:"varint,3,opt,name=step,proto3,enum=tenure.scheduling.v1.Step" json:"step,omitempty"`
 	// The store of the peer to add, promote, make the leader or remove.
 	StoreId uint64 `protobuf:"varint,4,opt,name=store_id,json=storeId,proto3" json:"store_id,omitempty"`
-	// The move's trace, as OpenTelemetry propagates it.
+	// The trace context of the move, in OpenTelemetry's propagation format.
 	TraceContext  map[string]string `protobuf:"bytes,5,rep,name=trace_context,json=traceContext,proto3" json:"trace_context,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -647,23 +647,23 @@ func (x *Command) GetTraceContext() map[string]string {
 	return nil
 }
 
-// Every HeartbeatRequest is a sign of life, even an empty one.
+// Every HeartbeatRequest, even an empty one, shows that the store is alive.
 type HeartbeatRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Read from the first request only.
 	ClusterId uint64 `protobuf:"varint,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
-	// A random number other than zero for each run of the store, required in the
-	// first request and read only there. A stream replaces one of the same
-	// incarnation. While that of another is open and live, it fails with UNAVAILABLE.
+	// A random non-zero number that the store picks each time it starts. Required in the first
+	// request, and read only there. A new stream replaces an open one with the same incarnation. It
+	// fails with UNAVAILABLE while a stream with another incarnation is open and still reporting.
 	Incarnation uint64 `protobuf:"varint,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	// Required in the first request. Its id and address may not change later.
 	Store *Store `protobuf:"bytes,3,opt,name=store,proto3" json:"store,omitempty"`
 	// Regions that this store leads: all of them after a stream opens, and later
 	// those that change. At most 1,024 in one request.
 	Regions []*Region `protobuf:"bytes,4,rep,name=regions,proto3" json:"regions,omitempty"`
-	// The store answers HeartbeatResponse.inventory_request. Read from the first
-	// request only. Without it, the service ends the stream when it needs to hear
-	// every region again, and a drain cannot remove the store by itself.
+	// Set this if the store answers HeartbeatResponse.inventory_request. Read from the first request
+	// only. Without it, the service ends the stream whenever it needs every region reported again,
+	// and a drain cannot remove the store automatically.
 	AnswersInventory bool       `protobuf:"varint,5,opt,name=answers_inventory,json=answersInventory,proto3" json:"answers_inventory,omitempty"`
 	Inventory        *Inventory `protobuf:"bytes,6,opt,name=inventory,proto3" json:"inventory,omitempty"`
 	unknownFields    protoimpl.UnknownFields
@@ -742,15 +742,15 @@ func (x *HeartbeatRequest) GetInventory() *Inventory {
 	return nil
 }
 
-// An Inventory ends the answer to an inventory_request. It says that, since the
-// request arrived, the store has reported every region that it leads.
+// An Inventory is the last message of a store's answer to an inventory_request. It confirms that
+// the store has reported every region that it leads since the request arrived.
 type Inventory struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The inventory_request that this answers.
 	Request uint64 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
-	// How many replicas the store holds, counted after the request arrived: leaders,
-	// followers and learners, with or without a quorum. Absent if it cannot tell.
-	// Zero lets a drain remove the store for good.
+	// How many replicas the store holds, counted after the request arrived: leaders, followers and
+	// learners, with or without a quorum. Absent if the store does not know. Zero lets a drain remove
+	// the store permanently.
 	Replicas      *uint64 `protobuf:"varint,2,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1184,13 +1184,13 @@ type StoreStatus struct {
 	State    StoreState `protobuf:"varint,2,opt,name=state,proto3,enum=tenure.scheduling.v1.StoreState" json:"state,omitempty"`
 	Replicas uint64     `protobuf:"varint,3,opt,name=replicas,proto3" json:"replicas,omitempty"`
 	Leaders  uint64     `protobuf:"varint,4,opt,name=leaders,proto3" json:"leaders,omitempty"`
-	// The sum of its replicas' sizes, each taken as 1 MiB at least.
+	// The total size of its replicas. Each counts as at least 1 MiB.
 	UsedBytes uint64 `protobuf:"varint,5,opt,name=used_bytes,json=usedBytes,proto3" json:"used_bytes,omitempty"`
 	// Absent if this primary has not heard from it.
 	SilentFor *durationpb.Duration `protobuf:"bytes,6,opt,name=silent_for,json=silentFor,proto3" json:"silent_for,omitempty"`
 	// Why a draining store has not been removed yet.
 	DrainWaitsFor string `protobuf:"bytes,7,opt,name=drain_waits_for,json=drainWaitsFor,proto3" json:"drain_waits_for,omitempty"`
-	// How many of its reports this primary has refused or held back, and the last.
+	// How many of its reports this primary has refused or held back, and the latest refusal.
 	Refusals      uint64   `protobuf:"varint,8,opt,name=refusals,proto3" json:"refusals,omitempty"`
 	LastRefusal   *Refusal `protobuf:"bytes,9,opt,name=last_refusal,json=lastRefusal,proto3" json:"last_refusal,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1388,15 +1388,15 @@ func (x *ListStoresResponse) GetStores() []*StoreStatus {
 	return nil
 }
 
-// A Move takes one region through some steps.
+// A Move is a sequence of steps that changes the placement of one region.
 type Move struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Unique within a term.
 	Id       uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	RegionId uint64 `protobuf:"varint,2,opt,name=region_id,json=regionId,proto3" json:"region_id,omitempty"`
 	Reason   Reason `protobuf:"varint,3,opt,name=reason,proto3,enum=tenure.scheduling.v1.Reason" json:"reason,omitempty"`
-	// The stores that lose and gain a replica, or in a move of the leader alone,
-	// the leadership. Zero if there is none.
+	// The stores that lose and gain a replica. If the move only transfers leadership, the stores that
+	// lose and gain that. Zero if there is no such store.
 	FromStoreId uint64 `protobuf:"varint,4,opt,name=from_store_id,json=fromStoreId,proto3" json:"from_store_id,omitempty"`
 	ToStoreId   uint64 `protobuf:"varint,5,opt,name=to_store_id,json=toStoreId,proto3" json:"to_store_id,omitempty"`
 	// The step in progress, or the last.
@@ -1540,7 +1540,7 @@ func (x *ListMovesRequest) GetClusterId() uint64 {
 
 type ListMovesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The last 100 that ended, and then those in flight.
+	// The last 100 moves that ended, followed by those in progress.
 	Moves []*Move `protobuf:"bytes,1,rep,name=moves,proto3" json:"moves,omitempty"`
 	// Why no move can begin, if none can.
 	HeldBack string `protobuf:"bytes,2,opt,name=held_back,json=heldBack,proto3" json:"held_back,omitempty"`
@@ -1609,8 +1609,8 @@ func (x *ListMovesResponse) GetDisputeCount() uint64 {
 	return 0
 }
 
-// A Dispute is a report that is held back because it contradicts the known regions.
-// It is taken if the store repeats it and the leaders of those regions do not.
+// A Dispute is a report that is held back because it contradicts the known regions. The report is
+// accepted if its store repeats it and the leaders of those regions no longer report them.
 type Dispute struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	StoreId       uint64                 `protobuf:"varint,1,opt,name=store_id,json=storeId,proto3" json:"store_id,omitempty"`
@@ -1673,11 +1673,12 @@ func (x *Dispute) GetReason() string {
 
 type Settings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Voters for each region.
+	// The number of voting replicas for each region.
 	Replicas *uint32 `protobuf:"varint,1,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
-	// No move begins. Those in flight go on.
+	// If true, no new move starts. Moves in progress continue.
 	Paused *bool `protobuf:"varint,2,opt,name=paused,proto3,oneof" json:"paused,omitempty"`
-	// How many moves a store may lead, give to or receive from at once.
+	// How many moves a store may take part in at once, as the region's leader, the source or the
+	// target.
 	MovesPerStore   *uint32              `protobuf:"varint,3,opt,name=moves_per_store,json=movesPerStore,proto3,oneof" json:"moves_per_store,omitempty"`
 	DisconnectAfter *durationpb.Duration `protobuf:"bytes,4,opt,name=disconnect_after,json=disconnectAfter,proto3" json:"disconnect_after,omitempty"`
 	DownAfter       *durationpb.Duration `protobuf:"bytes,5,opt,name=down_after,json=downAfter,proto3" json:"down_after,omitempty"`
@@ -1860,10 +1861,10 @@ type DrainStoreRequest struct {
 	StoreId   uint64                 `protobuf:"varint,2,opt,name=store_id,json=storeId,proto3" json:"store_id,omitempty"`
 	// Stop draining, if the store has not been removed yet.
 	Cancel bool `protobuf:"varint,3,opt,name=cancel,proto3" json:"cancel,omitempty"`
-	// In place of store_id: remove this draining store now, on the caller's word that
-	// it has stopped for good. This is for a store that cannot confirm that it is
-	// empty. It fails with INVALID_ARGUMENT while the store reports, or a region may
-	// have a peer on it. A primary that predates this field answers NOT_FOUND.
+	// Set this instead of store_id to remove a draining store now. The caller asserts that the store
+	// has stopped permanently. This is for a store that cannot confirm that it is empty. The call
+	// fails with INVALID_ARGUMENT while the store still reports, or a region may have a peer on it. A
+	// primary that predates this field answers NOT_FOUND.
 	GoneStoreId   uint64 `protobuf:"varint,4,opt,name=gone_store_id,json=goneStoreId,proto3" json:"gone_store_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

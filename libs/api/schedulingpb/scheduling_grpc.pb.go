@@ -38,16 +38,16 @@ const (
 // cluster_id is neither zero nor this deployment's fails with FAILED_PRECONDITION.
 type SchedulingServiceClient interface {
 	// Heartbeat carries one store's reports, and commands for the regions that it
-	// leads. It ends with UNAVAILABLE when the store should open a new stream, as at
-	// the end of a term, and for good with:
+	// leads. It ends with UNAVAILABLE when the store should open a new stream, for
+	// example at the end of a term. These codes mean that the store should not retry:
 	//
-	//	INVALID_ARGUMENT    the store's description is malformed, or a request too long
+	//	INVALID_ARGUMENT    the store's description is malformed, or a request is too large
 	//	ALREADY_EXISTS      a live store holds the id from another address
 	//	PERMISSION_DENIED   the store was removed
 	//	RESOURCE_EXHAUSTED  there are too many stores
 	Heartbeat(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[HeartbeatRequest, HeartbeatResponse], error)
 	// GetRegion fails with NOT_FOUND if no such region has been reported, or with
-	// UNAVAILABLE while a new primary may yet hear of it.
+	// UNAVAILABLE while a new primary is still collecting reports.
 	GetRegion(ctx context.Context, in *GetRegionRequest, opts ...grpc.CallOption) (*GetRegionResponse, error)
 	// ListRegions returns a page of regions, in key order.
 	ListRegions(ctx context.Context, in *ListRegionsRequest, opts ...grpc.CallOption) (*ListRegionsResponse, error)
@@ -57,9 +57,9 @@ type SchedulingServiceClient interface {
 	ListMoves(ctx context.Context, in *ListMovesRequest, opts ...grpc.CallOption) (*ListMovesResponse, error)
 	// UpdateSettings stores the settings that are present, and returns them all.
 	UpdateSettings(ctx context.Context, in *UpdateSettingsRequest, opts ...grpc.CallOption) (*UpdateSettingsResponse, error)
-	// DrainStore moves every replica off a store. It removes the store for good once
-	// no region has a peer on it, and its own Inventory confirms that. It fails with
-	// NOT_FOUND for an unknown store, and INVALID_ARGUMENT if too few would remain.
+	// DrainStore moves every replica off a store. It removes the store permanently once
+	// no region has a peer on it and the store's own Inventory confirms that. It fails with
+	// NOT_FOUND for an unknown store, and INVALID_ARGUMENT if too few stores would remain.
 	DrainStore(ctx context.Context, in *DrainStoreRequest, opts ...grpc.CallOption) (*DrainStoreResponse, error)
 }
 
@@ -154,16 +154,16 @@ func (c *schedulingServiceClient) DrainStore(ctx context.Context, in *DrainStore
 // cluster_id is neither zero nor this deployment's fails with FAILED_PRECONDITION.
 type SchedulingServiceServer interface {
 	// Heartbeat carries one store's reports, and commands for the regions that it
-	// leads. It ends with UNAVAILABLE when the store should open a new stream, as at
-	// the end of a term, and for good with:
+	// leads. It ends with UNAVAILABLE when the store should open a new stream, for
+	// example at the end of a term. These codes mean that the store should not retry:
 	//
-	//	INVALID_ARGUMENT    the store's description is malformed, or a request too long
+	//	INVALID_ARGUMENT    the store's description is malformed, or a request is too large
 	//	ALREADY_EXISTS      a live store holds the id from another address
 	//	PERMISSION_DENIED   the store was removed
 	//	RESOURCE_EXHAUSTED  there are too many stores
 	Heartbeat(grpc.BidiStreamingServer[HeartbeatRequest, HeartbeatResponse]) error
 	// GetRegion fails with NOT_FOUND if no such region has been reported, or with
-	// UNAVAILABLE while a new primary may yet hear of it.
+	// UNAVAILABLE while a new primary is still collecting reports.
 	GetRegion(context.Context, *GetRegionRequest) (*GetRegionResponse, error)
 	// ListRegions returns a page of regions, in key order.
 	ListRegions(context.Context, *ListRegionsRequest) (*ListRegionsResponse, error)
@@ -173,9 +173,9 @@ type SchedulingServiceServer interface {
 	ListMoves(context.Context, *ListMovesRequest) (*ListMovesResponse, error)
 	// UpdateSettings stores the settings that are present, and returns them all.
 	UpdateSettings(context.Context, *UpdateSettingsRequest) (*UpdateSettingsResponse, error)
-	// DrainStore moves every replica off a store. It removes the store for good once
-	// no region has a peer on it, and its own Inventory confirms that. It fails with
-	// NOT_FOUND for an unknown store, and INVALID_ARGUMENT if too few would remain.
+	// DrainStore moves every replica off a store. It removes the store permanently once
+	// no region has a peer on it and the store's own Inventory confirms that. It fails with
+	// NOT_FOUND for an unknown store, and INVALID_ARGUMENT if too few stores would remain.
 	DrainStore(context.Context, *DrainStoreRequest) (*DrainStoreResponse, error)
 	mustEmbedUnimplementedSchedulingServiceServer()
 }

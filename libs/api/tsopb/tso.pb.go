@@ -130,8 +130,7 @@ func (x *AllocateResponse) GetCount() uint32 {
 type AdvanceRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target uint64                 `protobuf:"varint,1,opt,name=target,proto3" json:"target,omitempty"`
-	// Without it, a target over 24 hours ahead of the primary's clock fails with
-	// INVALID_ARGUMENT.
+	// Without force, a target over 24 hours ahead of the primary's clock fails with INVALID_ARGUMENT.
 	Force         bool   `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
 	ClusterId     uint64 `protobuf:"varint,3,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -4,8 +4,8 @@
 // 	protoc        (unknown)
 // source: tso/internal/pdwire/pdwire.proto
 
-// The fields of TiKV PD's messages that Tenure reads or writes, under the numbers
-// that they have in github.com/pingcap/kvproto.
+// The fields of TiKV PD's messages that Tenure reads or writes, with the same field numbers as in
+// github.com/pingcap/kvproto.
 
 package pdwire
 
@@ -350,7 +350,7 @@ type TsoResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Header *Header                `protobuf:"bytes,1,opt,name=header,proto3" json:"header,omitempty"`
 	Count  uint32                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
-	// The last of the batch.
+	// The last timestamp of the batch.
 	Timestamp     *Timestamp `protobuf:"bytes,3,opt,name=timestamp,proto3" json:"timestamp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
