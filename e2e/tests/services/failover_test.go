@@ -6,13 +6,12 @@ import (
 	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/e2e/harness/load"
 	"github.com/tenure/tenure/libs/api/tso"
-	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
 // Not parallel: a handover needs etcd to answer within a term, and it may not while other tests
 // are growing clusters.
 func TestNoCallFailsOrGoesBackThroughEveryFault(t *testing.T) {
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	service := b.StartService("tso", 3)
 	// Each client starts with one address, and must keep working after that instance is gone.
 	var sources []load.Source

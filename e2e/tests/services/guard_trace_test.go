@@ -12,13 +12,12 @@ import (
 
 	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/libs/claim"
-	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
 // This test of libs/claim is here because libraries do not import the OpenTelemetry SDK, even for tests.
 func TestRefusedWriteNamesBothHolders(t *testing.T) {
 	t.Parallel()
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	link, client := b.Etcd.Link(t)
 	acquire := func(client *clientv3.Client, name string) *claim.Claim {
 		holder, err := claim.NewHolder(client, claim.Config{Name: name, TTL: time.Hour})

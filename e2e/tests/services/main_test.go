@@ -29,9 +29,9 @@ func TestMain(m *testing.M) {
 }
 
 // newTestbed returns a testbed with an embedded etcd.
-func newTestbed(t *testing.T, cfg claimtest.Config) *harness.Testbed {
+func newTestbed(t *testing.T) *harness.Testbed {
 	b := harness.NewTestbed(t, programs, testTimeout)
-	b.StartEmbeddedEtcd(cfg)
+	b.StartEmbeddedEtcd(claimtest.Config{})
 	return b
 }
 

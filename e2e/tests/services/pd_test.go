@@ -21,7 +21,7 @@ import (
 
 // Not parallel, because a handover under load needs etcd to answer within a term.
 func TestPDClientWorksThroughFailovers(t *testing.T) {
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	service := b.StartService("tso", 2)
 	theirs := pdclient.Open(b.Scope, pd.SecurityOption{}, service.Endpoints()...)
 
@@ -39,7 +39,7 @@ func TestPDClientWorksThroughFailovers(t *testing.T) {
 
 // PD's client asks the instances in the order of their URLs, and believes the first that names a leader.
 func TestPDClientLeavesAPrimaryThatIsCutOffFromEtcd(t *testing.T) {
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	link := b.Link()
 	addresses := []string{b.ReservePort(), b.ReservePort()}
 	slices.Sort(addresses)
@@ -72,7 +72,7 @@ func TestPDClientLeavesAPrimaryThatIsCutOffFromEtcd(t *testing.T) {
 
 func TestBothClientsWorkOverMutualTLS(t *testing.T) {
 	t.Parallel()
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	certs := claimtest.NewCerts(t)
 	service := b.StartService("tso", 1, "--cert-file="+certs.Cert, "--key-file="+certs.Key, "--trusted-ca-file="+certs.CA)
 	tlsConfig, err := transport.TLSInfo{TrustedCAFile: certs.CA, CertFile: certs.Cert, KeyFile: certs.Key}.ClientConfig()
@@ -90,7 +90,7 @@ func TestBothClientsWorkOverMutualTLS(t *testing.T) {
 
 func TestWireFormatMatchesKVProto(t *testing.T) {
 	t.Parallel()
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	service := b.StartService("tso", 2)
 	primary := service.Primary()
 	_, err := load.NewClient(b.Scope, tso.Config{Endpoints: service.Endpoints()}).Get(b.Ctx)

@@ -8,13 +8,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
 func TestExitStatusTellsBadSettingsFromFailures(t *testing.T) {
 	t.Parallel()
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	b.Etcd.Stop()
 	for _, tc := range []struct {
 		flags  []string
@@ -34,7 +32,7 @@ func TestExitStatusTellsBadSettingsFromFailures(t *testing.T) {
 }
 
 func TestInterruptedDemoLeavesNothingBehind(t *testing.T) {
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
 	demo := b.Start("demo", "tenure-demo", "--log-level=debug")

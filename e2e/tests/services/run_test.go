@@ -30,7 +30,7 @@ func TestRunPassesTheTokenInAndTheStatusOut(t *testing.T) {
 
 func TestRunPutsItsCommandUnderTheTermsSpan(t *testing.T) {
 	spans := traces.Start(t).Named
-	s := shell{T: t, Testbed: newTestbed(t, claimtest.Config{})} // Not parallel, because it sets the environment.
+	s := shell{T: t, Testbed: newTestbed(t)} // Not parallel, because it sets the environment.
 	s.useEndpoints(s.Endpoints...)
 	parent := s.exits(s.tenure("run", "job", "--term=2s", "--", "sh", "-c", `echo "$TRACEPARENT"`), 0, "").Output()
 	if terms := spans("election.term"); len(terms) != 1 || !strings.Contains(parent, terms[0].TraceID+"-"+terms[0].ID) {

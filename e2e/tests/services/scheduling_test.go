@@ -157,7 +157,7 @@ func TestDrainFinishesInAClusterWithNoRegions(t *testing.T) {
 
 func TestMoveIsOneTraceThatReachesTheStore(t *testing.T) {
 	spans := traces.Start(t).Named
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	service := b.StartService("scheduling", 1, "--http-addr=127.0.0.1:0")
 	in := service.Running()[0]
 	stores := b.Start("stores", "tenure-demo", "simulate-stores", in.Address, "--stores=3", "--regions=1", "--replicas=2")

@@ -8,13 +8,12 @@ import (
 	"github.com/tenure/tenure/e2e/harness/load"
 	"github.com/tenure/tenure/e2e/harness/traces"
 	"github.com/tenure/tenure/libs/api/tso"
-	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
 // An alert on "no primary" needs a series from an instance that has never led.
 func TestStandbyReportsThatItIsNoPrimary(t *testing.T) {
 	t.Parallel()
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	p := b.Start("tso", "tso", b.InstanceFlags("tso", "--term=1h", "--http-addr=127.0.0.1:0")...)
 	p.AwaitLog("campaigning")
 	if held, err := harness.Metric(b.Ctx, p.HTTPAddress(), "tenure_election_primary"); held != 0 || err != nil {
@@ -24,7 +23,7 @@ func TestStandbyReportsThatItIsNoPrimary(t *testing.T) {
 
 func TestClaimsTermsAndCallsAreTracedAndCounted(t *testing.T) {
 	spans := traces.Start(t).Named
-	b := newTestbed(t, claimtest.Config{})
+	b := newTestbed(t)
 	service := b.StartService("tso", 1, "--http-addr=127.0.0.1:0")
 	in := service.Running()[0]
 	client := load.NewClient(b.Scope, tso.Config{Endpoints: service.Endpoints()})
