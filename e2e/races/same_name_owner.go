@@ -68,7 +68,7 @@ var sameNameOwner = Race{
 		}
 		r.damageIf(changed, "the old Services were taken over")
 		degraded := meta.FindStatusCondition(set.Status.Conditions, v1alpha1.Degraded)
-		r.damageIf(degraded == nil || !strings.Contains(degraded.Message, string(old.UID)), "its create passed for a success")
+		r.damageIf(degraded == nil || !strings.Contains(degraded.Message, string(old.UID)), "the name conflict was not reported")
 
 		// Once the old children are gone, the new set must get its own.
 		collect()
