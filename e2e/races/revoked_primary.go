@@ -22,10 +22,10 @@ var revokedPrimary = Race{
 		// The primary is cut off from etcd, so it does not learn that someone deletes its keys.
 		link.Cut()
 		// In both kinds of election, the oldest key with this prefix is the primary's.
-		seat := r.read("primary", clientv3.WithFirstCreate()...)
-		r.Require(len(seat) == 1, "the election has no key")
+		pulse := r.read("primary", clientv3.WithFirstCreate()...)
+		r.Require(len(pulse) == 1, "the election has no key")
 		_, err := r.Client.Txn(r.Ctx).Then(
-			clientv3.OpDelete(string(seat[0].Key)),
+			clientv3.OpDelete(string(pulse[0].Key)),
 			clientv3.OpDelete(harness.Key("tso", "instances/")+revoked.Address),
 		).Commit()
 		r.Must(err)

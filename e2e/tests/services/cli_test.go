@@ -123,7 +123,7 @@ func TestMistakesGetOneClearLine(t *testing.T) {
 		{[]string{"join", "--endpoints", n.ClientURL, "--", "etcd", "--wal-dir=/fast"}, 2, "--wal-dir"},
 		{[]string{"join", "--endpoints", n.ClientURL, "--", "etcd", "--data-dir", "/var/lib/etcd"}, 2, "give --data-dir to tenure"},
 		{[]string{"join", "--endpoints", n.ClientURL, "--", "etcd", "-initial-cluster=a=b"}, 2, "the join sets it"},
-		{[]string{"regions", "--endpoints", n.ClientURL, "--key=a", "--id=1"}, 2, "neither each other"},
+		{[]string{"regions", "--endpoints", n.ClientURL, "--key=a", "--id=1"}, 2, "none of the others can be"},
 		{[]string{"run", "--endpoints", n.ClientURL, "--grace=-1s", "job", "--", "true"}, 2, "--grace"},
 		{[]string{"ts", "gte"}, 2, "unknown command"},
 		{[]string{"join", "--initial-advertise-peer-urls", "10.0.0.2:2380"}, 2, "--initial-advertise-peer-urls"},

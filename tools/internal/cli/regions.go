@@ -38,7 +38,7 @@ func (a *app) regions() *cobra.Command {
 		limit     uint
 	)
 	cmd := &cobra.Command{
-		Use: "regions", Short: "List regions, or look one up by key or id",
+		Use: "regions", Short: "List regions, or look one up by key or id", Args: cobra.NoArgs,
 		Long: `List regions, or look one up by key or id.
 
 In PEERS, L marks a learner and ? a peer that is lagging. Keys are written with Go's
@@ -51,12 +51,8 @@ escapes, such as \x00; JSON has them in base64.`,
 	fs.Var(&from, "from", "list from the region that holds this key")
 	fs.Uint64Var(&store, "store", 0, "list only regions with a peer on this store")
 	fs.UintVar(&limit, "limit", 100, "list at most this many; 0 for all")
-	cmd.Args = cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
-		if byKey, byID := fs.Changed("key"), fs.Changed("id"); (byKey && byID) || ((byKey || byID) && (fs.Changed("from") || fs.Changed("store"))) {
-			return errors.New("--key and --id can be combined with neither each other nor --from or --store")
-		}
-		return nil
-	})
+	cmd.MarkFlagsMutuallyExclusive("key", "id", "from")
+	cmd.MarkFlagsMutuallyExclusive("key", "id", "store")
 
 	return a.withScheduling(cmd, func(ctx context.Context, client *scheduling.Client) error {
 		if byKey := fs.Changed("key"); byKey || fs.Changed("id") {
