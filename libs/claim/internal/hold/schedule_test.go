@@ -8,18 +8,19 @@ import (
 func TestScheduleDecides(t *testing.T) {
 	// With this length, renewals are 300 ms apart, a resend follows after 100 ms, and the margin
 	// is 60 ms. All numbers below are milliseconds.
-	const full, ms = 1200, time.Millisecond
+	const full = 1200
+	ms := func(n int) time.Duration { return time.Duration(n) * time.Millisecond }
 	type event func(Schedule) Schedule
-	sent := func(at time.Duration) event { return func(s Schedule) Schedule { return s.Sent(at * ms) } }
-	acked := func(sent, granted, at time.Duration) event {
-		return func(s Schedule) Schedule { return s.Acknowledged(sent*ms, granted*ms, at*ms) }
+	sent := func(at int) event { return func(s Schedule) Schedule { return s.Sent(ms(at)) } }
+	acked := func(sent, granted, at int) event {
+		return func(s Schedule) Schedule { return s.Acknowledged(ms(sent), ms(granted), ms(at)) }
 	}
-	wait := func(d time.Duration) Action { return Action{Wait: d * ms} }
-	renew := func(d time.Duration) Action { return Action{Renew: true, Wait: d * ms} }
+	wait := func(d int) Action { return Action{Wait: ms(d)} }
+	renew := func(d int) Action { return Action{Renew: true, Wait: ms(d)} }
 
 	for name, tc := range map[string]struct {
 		events        []event
-		now, deadline time.Duration
+		now, deadline int
 		want          Action
 	}{
 		"a new hold gives up the margin":         {nil, 0, 1140, wait(300)},
@@ -37,15 +38,15 @@ func TestScheduleDecides(t *testing.T) {
 		"a reply at the deadline is too late":    {[]event{acked(1100, full, 1140)}, 1140, 1140, Action{}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := NewSchedule(full * ms)
+			s := NewSchedule(ms(full))
 			for _, apply := range tc.events {
 				s = apply(s)
 			}
-			if got := s.Decide(tc.now * ms); got != tc.want {
+			if got := s.Decide(ms(tc.now)); got != tc.want {
 				t.Errorf("decided %+v, want %+v", got, tc.want)
 			}
-			if s.Deadline() != tc.deadline*ms || s.Expired(tc.now*ms) != (tc.now >= tc.deadline) {
-				t.Errorf("the deadline is %v (expired: %v), want %v", s.Deadline(), s.Expired(tc.now*ms), tc.deadline*ms)
+			if s.Deadline() != ms(tc.deadline) || s.Expired(ms(tc.now)) != (tc.now >= tc.deadline) {
+				t.Errorf("the deadline is %v (expired: %v), want %v", s.Deadline(), s.Expired(ms(tc.now)), ms(tc.deadline))
 			}
 		})
 	}
