@@ -38,7 +38,7 @@ var scenarios = map[string]string{
 		7s  store, reply         => watch until 10s
 		14s tick                 => renew v3 for 15s by 17s; wait until 15s
 		15s tick                 => start work; wait until 17s`,
-	"the wait for a longer Lease is kept in the Lease, and passed on by a release": `
+	"the wait for a longer Lease is kept in the Lease, and by a release too": `
 		0s third party names us, watch => accept v1 for 60s by 5s; wait
 		0s store, reply                => begin term 2; watch until 3s
 		3s tick                        => renew v2 for 57s by 7.5s; wait until 10s
