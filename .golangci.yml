@@ -88,7 +88,7 @@ linters:
             - pkg: sigs.k8s.io/lws/client-go
               desc: reach children through an ownership.Client
         programs:
-          files: ["**/services/**"]
+          files: ["**/services/**", "!**/e2e/tests/services/**"]
           deny:
             - pkg: github.com/tenure/tenure/e2e
               desc: nothing imports e2e

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -258,6 +259,34 @@ func TestCandidateStoppedWhileWinningReleasesTheTerm(t *testing.T) {
 	OK(t, err)
 	OK(t, c.Run(ctx, func(ctx context.Context, _ *election.Term) error { return ctx.Err() }))
 	f.next(f.run(f.etcd.Client(), election.Config{Name: "b", Term: longTerm}))
+}
+
+// firstReplyLostKV applies the first transaction and never answers it. Later ones go to hookedKV.
+type firstReplyLostKV struct {
+	hookedKV
+	sent *atomic.Bool
+}
+
+func (kv firstReplyLostKV) Txn(ctx context.Context, req *pb.TxnRequest, opts ...grpc.CallOption) (*pb.TxnResponse, error) {
+	if kv.sent.Swap(true) {
+		return kv.hookedKV.Txn(ctx, req, opts...)
+	}
+	_, err := kv.KVClient.Txn(ctx, req, opts...)
+	<-ctx.Done()
+	return nil, cmp.Or(err, ctx.Err())
+}
+
+func TestCandidateStoppedWhileResendingItsTakeoverReleasesTheTerm(t *testing.T) {
+	f := newFixture(t, claimtest.Config{})
+	_, client := f.etcd.Link(t)
+	ctx, stop := context.WithCancel(f.ctx)
+	client.KV = clientv3.NewKVFromKVClient(firstReplyLostKV{hookedKV{clientv3.RetryKVClient(client), stop}, new(atomic.Bool)}, client)
+	c, err := election.New(client, key, election.Config{Name: "a", Term: longTerm, Logger: Logger(t)})
+	OK(t, err)
+	OK(t, c.Run(ctx, func(ctx context.Context, _ *election.Term) error { return ctx.Err() }))
+	if p, err := election.Current(f.ctx, f.etcd.Client(), key); err != nil || p.Held() {
+		t.Fatalf("got %+v, %v; want no primary", p, err)
+	}
 }
 
 func TestWorkThatReturnsEndsTheRunAndFreesTheSeat(t *testing.T) {

@@ -102,6 +102,14 @@ func (s *seat) swapFor(a action, trace string) swap {
 	return w
 }
 
+// withdrawal returns the write, if any, that a candidate makes when it stops campaigning. The key
+// can hold its own pulse although it has no term, as when it heard only from the losing copy of a
+// resent takeover. Releasing that pulse spares the successor a wait.
+func (s *seat) withdrawal(trace string) (swap, bool) {
+	w := swap{when: modRevisionIs(s.rev), pulse: incumbent{s.pulse}.released("", trace), timeout: s.length / 2}
+	return w, s.pulse.State == held && s.pulse.Incarnation == s.incarnation
+}
+
 // requiredWait is how long the pulse must stay unchanged before it may be replaced.
 func (s *seat) requiredWait() time.Duration {
 	p := s.pulse
