@@ -104,8 +104,8 @@ test: ## Run every test, with the race detector (needs a C compiler)
 	@$(if $(with_kube),$(MAKE) -s kube)
 	@$(if $(with_kube),$(TEST) $(with_kube))
 
-test-fast: ## Run the tests that need no API server, without the race detector
-	@go test $(TESTING) $(call required,$(without_kube))
+test-fast: ## Run the tests that need no API server, except e2e/tests/services, in about a minute
+	@go test -p 8 -parallel 8 -count=1 $(TESTFLAGS) $(call required,$(filter-out %/e2e/tests/services,$(without_kube)))
 
 test-oldest: $(API_SERVER) ## Test each library alone, on the oldest dependencies it supports
 	@set -e; for m in $(LIBRARIES); do \

@@ -13,12 +13,13 @@ import (
 
 func TestStorageDoesNotWaitForARequestThatGetsNoAnswer(t *testing.T) {
 	f, in, _ := borrowTerm(t)
-	link, etcd := f.Etcd.Link(t)
 	for name, call := range map[string]func(*storage) error{
 		"load":             func(s *storage) error { _, _, err := s.load(f.Ctx); return err },
 		"save of settings": func(s *storage) error { return s.saveSettings(f.Ctx, placement.Defaults()) },
 		"save of a store":  func(s *storage) error { return s.saveRecord(f.Ctx, placement.Record{ID: 1, Phase: placement.Serving}) },
 	} {
+		// Each call has a link of its own, or a late copy from the call before could fill the trap.
+		link, etcd := f.Etcd.Link(t)
 		link.Hold(func(r claimtest.Request) bool { return r.Method == "/etcdserverpb.KV/Txn" })
 		var (
 			first      atomic.Pointer[context.Context]
