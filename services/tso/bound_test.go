@@ -51,12 +51,14 @@ func TestStaleReadDoesNotMakeTheBoundUnusable(t *testing.T) {
 
 func TestSaveAndLoadDoNotWaitForARequestThatGetsNoAnswer(t *testing.T) {
 	f := newFixture(t)
-	link, etcd := f.Etcd.Link(t)
-	b := storedBound{client: etcd, key: boundKey, marker: "/tenure/tso/initialized"}
+	b := storedBound{key: boundKey, marker: "/tenure/tso/initialized"}
 	for name, call := range map[string]func(txnFunc) error{
 		"save": func(txn txnFunc) error { return b.raise(f.Ctx, txn, 100) },
 		"load": func(txn txnFunc) error { return b.load(f.Ctx, txn, 0) },
 	} {
+		// Each call has a link of its own, or a late copy from the call before could fill the trap.
+		link, etcd := f.Etcd.Link(t)
+		b.client = etcd
 		link.Hold(func(r claimtest.Request) bool { return r.Method == "/etcdserverpb.KV/Txn" })
 		var (
 			first      atomic.Pointer[context.Context]
