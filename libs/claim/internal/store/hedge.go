@@ -45,35 +45,90 @@ func HedgeGet(
 	})
 }
 
+// A hedgedCall is one call of [Hedge].
+type hedgedCall[T any] struct {
+	store   *Store
+	delay   schedule
+	try     func(context.Context) (T, error)
+	start   time.Time
+	replies chan reply[T]
+}
+
+type reply[T any] struct {
+	result T
+	err    error
+}
+
+// hedge makes the first try on the caller's goroutine, and starts the resend loop only if that try
+// is slow or fails. Handing every request to another goroutine would slow the usual call by a fifth.
 func hedge[T any](ctx context.Context, s *Store, delay schedule, try func(context.Context) (T, error)) (T, error) {
-	type reply struct {
-		result T
-		err    error
-	}
-	var none T
 	if s.state == nil {
+		var none T
 		return none, ErrNoClient
 	}
+	c := &hedgedCall[T]{store: s, delay: delay, try: try, start: time.Now(), replies: make(chan reply[T])}
+	firstCtx, stopFirst := context.WithCancel(ctx)
+	defer stopFirst()
+	outcome := make(chan reply[T], 1)
+	resending := time.AfterFunc(delay(1, 0), func() {
+		defer stopFirst()
+		outcome <- c.resend(ctx, runningTry{firstCtx, stopFirst})
+	})
+
+	r := c.send(firstCtx)
+	if resending.Stop() {
+		if ctx.Err() == nil && c.isFinal(r) {
+			return r.result, r.err
+		}
+		resending.Reset(0)
+	}
+	c.deliver(firstCtx, r)
+	stopFirst()
+	r = <-outcome
+	return r.result, r.err
+}
+
+func (c *hedgedCall[T]) send(ctx context.Context) (r reply[T]) {
+	r.err = c.store.SendCopy(ctx, func(ctx context.Context) (err error) {
+		r.result, err = c.try(ctx)
+		return err
+	})
+	return r
+}
+
+func (c *hedgedCall[T]) isFinal(r reply[T]) bool { return r.err == nil || !c.store.Transient(r.err) }
+
+// deliver passes a try's reply to the resend loop, unless the try was cancelled.
+func (c *hedgedCall[T]) deliver(tryCtx context.Context, r reply[T]) {
+	if tryCtx.Err() == nil {
+		select {
+		case c.replies <- r:
+		case <-tryCtx.Done():
+		}
+	}
+}
+
+// resend starts further tries until one of them, or the first, has a final reply. It returns once
+// the tries that it started have returned.
+func (c *hedgedCall[T]) resend(ctx context.Context, first runningTry) reply[T] {
 	var tries sync.WaitGroup
 	defer tries.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
 	var (
-		replies = make(chan reply)
-		running []runningTry
+		running = []runningTry{first}
 		pauses  = Pauses()
 		last    error
-		start   = time.Now()
-		sent    time.Time // when the newest try began; zero after a failure
+		sent    = c.start // when the newest try began; zero after a failure
 	)
 	resend := time.NewTimer(0)
 	defer resend.Stop()
-	for {
+	for ctx.Err() == nil {
 		select {
 		case <-resend.C:
 			// Meanwhile other calls may have shown that etcd is slow, as in a burst.
-			if wait := s.ResendDelay() - time.Since(sent); wait > 0 {
+			if wait := c.store.ResendDelay() - time.Since(sent); wait > 0 {
 				resend.Reset(wait)
 				continue
 			}
@@ -81,33 +136,23 @@ func hedge[T any](ctx context.Context, s *Store, delay schedule, try func(contex
 			running = append(makeRoom(running), runningTry{tryCtx, stop})
 			tries.Go(func() {
 				defer stop()
-				var r reply
-				r.err = s.SendCopy(tryCtx, func(ctx context.Context) (err error) {
-					r.result, err = try(ctx)
-					return err
-				})
-				if tryCtx.Err() == nil {
-					select {
-					case replies <- r:
-					case <-ctx.Done():
-					}
-				}
+				c.deliver(tryCtx, c.send(tryCtx))
 			})
 			sent = time.Now()
-			resend.Reset(delay(len(running), sent.Sub(start)))
-		case r := <-replies:
-			if r.err == nil || !s.Transient(r.err) {
-				return r.result, r.err
+			resend.Reset(c.delay(len(running), sent.Sub(c.start)))
+		case r := <-c.replies:
+			if c.isFinal(r) {
+				return r
 			}
 			last, sent = r.err, time.Time{}
 			resend.Reset(pauses.NextBackOff())
 		case <-ctx.Done():
-			if last != nil {
-				return none, fmt.Errorf("%w (last error: %w)", context.Cause(ctx), last)
-			}
-			return none, context.Cause(ctx)
 		}
 	}
+	if last != nil {
+		return reply[T]{err: fmt.Errorf("%w (last error: %w)", context.Cause(ctx), last)}
+	}
+	return reply[T]{err: context.Cause(ctx)}
 }
 
 type runningTry struct {
