@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tenure/tenure/libs/api/hostkeys"
 )
 
 // names are the spellings of one service's name.
@@ -23,8 +25,8 @@ const maxNameLength = 40
 var validName = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z][a-z0-9]*)*$`)
 
 // reserved lists the names that a service cannot have: they are special to Go or to the
-// repository's layout, or Tenure uses them as etcd key prefixes.
-var reserved = []string{"documentation", "init", "main", "testdata", "vendor", "cmd", "membership", "run"}
+// repository's layout.
+var reserved = []string{"documentation", "init", "main", "testdata", "vendor", "cmd"}
 
 // namesFor returns the spellings of a service's name. It fails if the name is invalid or reserved,
 // or if a package, program or manifest folder in the checkout already uses it.
@@ -37,7 +39,7 @@ func namesFor(tree fs.FS, name string) (names, error) {
 		n.goPackage += word
 		n.goType += strings.ToUpper(word[:1]) + word[1:]
 	}
-	if token.IsKeyword(n.goPackage) || slices.Contains(reserved, n.goPackage) {
+	if token.IsKeyword(n.goPackage) || slices.Contains(reserved, n.goPackage) || hostkeys.ValidateService(n.goPackage) != nil {
 		return names{}, fmt.Errorf("NAME %q is reserved", name)
 	}
 	for _, pattern := range []string{"services/" + n.goPackage, "deploy/" + name, "*/cmd/" + name} {
