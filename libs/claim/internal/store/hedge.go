@@ -70,17 +70,18 @@ func hedge[T any](ctx context.Context, s *Store, delay schedule, try func(contex
 	firstCtx, stopFirst := context.WithCancel(ctx)
 	defer stopFirst()
 	outcome := make(chan reply[T], 1)
-	resending := time.AfterFunc(delay(1, 0), func() {
+	resend := func() {
 		defer stopFirst()
 		outcome <- c.resend(ctx, runningTry{firstCtx, stopFirst})
-	})
+	}
+	whenSlow := time.AfterFunc(delay(1, 0), resend)
 
 	r := c.send(firstCtx)
-	if resending.Stop() {
+	if whenSlow.Stop() {
 		if ctx.Err() == nil && c.isFinal(r) {
 			return r.result, r.err
 		}
-		resending.Reset(0)
+		go resend()
 	}
 	c.deliver(firstCtx, r)
 	stopFirst()
@@ -122,24 +123,32 @@ func (c *hedgedCall[T]) resend(ctx context.Context, first runningTry) reply[T] {
 		last    error
 		sent    = c.start // when the newest try began; zero after a failure
 	)
-	resend := time.NewTimer(0)
+	// tryIfDue starts another try if one is due, and returns when to check again.
+	tryIfDue := func() time.Duration {
+		// Meanwhile other calls may have shown that etcd is slow, as in a burst.
+		if wait := c.store.ResendDelay() - time.Since(sent); wait > 0 {
+			return wait
+		}
+		tryCtx, stop := context.WithCancel(ctx)
+		running = append(makeRoom(running), runningTry{tryCtx, stop})
+		tries.Go(func() {
+			defer stop()
+			c.deliver(tryCtx, c.send(tryCtx))
+		})
+		sent = time.Now()
+		return c.delay(len(running), sent.Sub(c.start))
+	}
+	if ctx.Err() != nil {
+		return reply[T]{err: context.Cause(ctx)}
+	}
+	// Not NewTimer(0): in a synctest bubble, timers that are already due fire on their own
+	// goroutines, and Go 1.26's race detector crashes if two do so at once.
+	resend := time.NewTimer(tryIfDue())
 	defer resend.Stop()
 	for ctx.Err() == nil {
 		select {
 		case <-resend.C:
-			// Meanwhile other calls may have shown that etcd is slow, as in a burst.
-			if wait := c.store.ResendDelay() - time.Since(sent); wait > 0 {
-				resend.Reset(wait)
-				continue
-			}
-			tryCtx, stop := context.WithCancel(ctx)
-			running = append(makeRoom(running), runningTry{tryCtx, stop})
-			tries.Go(func() {
-				defer stop()
-				c.deliver(tryCtx, c.send(tryCtx))
-			})
-			sent = time.Now()
-			resend.Reset(c.delay(len(running), sent.Sub(c.start)))
+			resend.Reset(tryIfDue())
 		case r := <-c.replies:
 			if c.isFinal(r) {
 				return r
