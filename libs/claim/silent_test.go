@@ -222,7 +222,14 @@ func TestResentWriteThatLandsAfterTheReleaseIsRemoved(t *testing.T) {
 
 func TestWritePrefersAQuietMemberToOneWithoutALeader(t *testing.T) {
 	ctx, etcd := start(t, claimtest.Config{Members: 3})
-	client := Dial(t, etcd.ClientConfig())
+	// etcd's client resends a write that a member held until it timed out, so Put succeeds either way.
+	client := Dial(t, etcd.ClientConfig(), Intercept(func(_ context.Context, put *pb.PutRequest, _ *pb.PutResponse, send func() error) error {
+		err := send()
+		if err != nil && string(put.Value) == "v" {
+			t.Errorf("the write went to a member that could not take it: %v", err)
+		}
+		return err
+	}))
 	ReachAll(t, client, 3)
 	leader, err := etcd.Leader(ctx)
 	OK(t, err)

@@ -12,7 +12,7 @@ import (
 // client, like the one from [Config.Dial], differs from etcd's in two ways:
 //
 //   - It keeps requests away from a member that has stopped answering, such as a frozen or
-//     partitioned one, until that member answers again. It never resends a write. If there
+//     partitioned one, until that member answers again. This never resends a write. If there
 //     has been no write for 250 ms, the next one first waits for a member to answer a probe.
 //   - When its auth token expires it logs in once, however many requests are under way.
 func NewClient(cfg clientv3.Config) (*clientv3.Client, error) {
