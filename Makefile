@@ -11,8 +11,9 @@ BUF       := PATH="$(TOOLS):$$PATH" buf
 GENERATORS := bin/tools/buf bin/tools/protoc-gen-go bin/tools/controller-gen
 
 # Everything is built with the same settings as the images, so that all targets share one build cache.
+# "make vet" vets the code once, so "go test" need not vet it and its dependencies for each target.
 export CGO_ENABLED := 0
-export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+export GOFLAGS := $(filter-out -trimpath -vet=off,$(shell go env GOFLAGS)) -trimpath -vet=off
 
 HOST_ARCH := $(shell go env GOHOSTARCH)
 ARCHS     := amd64 arm64
@@ -142,8 +143,8 @@ verify: lint vet verify-macos verify-generated verify-modules verify-compat ## L
 vet:
 	go vet -tags kind,adopt $(PACKAGES)
 
-verify-macos:
-	GOOS=darwin GOARCH=arm64 go vet -tags kind,adopt $(PACKAGES)
+verify-macos: bin/tools/sourcevet
+	GOOS=darwin GOARCH=arm64 GOFLAGS="$$GOFLAGS -tags=kind,adopt" $(TOOLS)/sourcevet $(PACKAGES)
 
 verify-generated: $(GENERATORS)
 	cd libs/api && $(BUF) lint
