@@ -118,7 +118,7 @@ func TestCopyWithAServiceOfItsOwnAndNoSamplesBuildsAndPasses(t *testing.T) {
 
 	s.run("make", "build", "vet", "verify-generated", "verify-modules")
 	s.run("make", "test-fast", "PKG=services/ratelimiter tools/... libs/api/...")
-	if out := s.run("bin/rate-limiter", "--help"); !strings.Contains(out, ":3679") {
+	if out := s.run("bin/rate-limiter", "--help"); !strings.Contains(out, "--listen-addr") || strings.Contains(out, ":3579") {
 		t.Errorf("the new service has no port of its own:\n%s", out)
 	}
 	s.fails(`unknown command "ts"`, "bin/tenure", "ts")

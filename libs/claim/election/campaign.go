@@ -99,7 +99,7 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 		}
 	}
 	_, seen := c.decide()
-	if w, ok := seen.withdrawal(traceparent(ctx)); ok && !errors.Is(context.Cause(ctx), claim.ErrRewound) {
+	if w, ok := seen.withdrawal(context.Cause(ctx), traceparent(ctx)); ok {
 		_, _, _ = c.replace(ctx, w) // If this fails, a successor waits for one term length.
 	}
 	return nil, context.Cause(ctx)

@@ -1,6 +1,7 @@
 package election
 
 import (
+	"errors"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -105,9 +106,12 @@ func (s *seat) swapFor(a action, trace string) swap {
 // withdrawal returns the write, if any, that a candidate makes when it stops campaigning. The key
 // can hold its own pulse although it has no term, as when it heard only from the losing copy of a
 // resent takeover. Releasing that pulse spares the successor a wait.
-func (s *seat) withdrawal(trace string) (swap, bool) {
+//
+// After etcd was restored from a snapshot there is no such write: revisions are used again, so the
+// one that the write compares could now be another primary's pulse.
+func (s *seat) withdrawal(cause error, trace string) (swap, bool) {
 	w := swap{when: modRevisionIs(s.rev), pulse: incumbent{s.pulse}.released("", trace), timeout: s.length / 2}
-	return w, s.pulse.State == held && s.pulse.Incarnation == s.incarnation
+	return w, s.pulse.State == held && s.pulse.Incarnation == s.incarnation && !errors.Is(cause, claim.ErrRewound)
 }
 
 // requiredWait is how long the pulse must stay unchanged before it may be replaced.

@@ -1,6 +1,7 @@
 package election
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -21,6 +22,26 @@ func TestSwapComparesTheRevisionThatWasWaitedOn(t *testing.T) {
 	} {
 		if got := s.swapFor(a, "trace"); got != want {
 			t.Errorf("%+v gave %+v, want %+v", a, got, want)
+		}
+	}
+}
+
+func TestStoppingCandidateReleasesOnlyAPulseThatIsSurelyItsOwn(t *testing.T) {
+	for name, c := range map[string]struct {
+		pulse   pulse
+		cause   error
+		release bool
+	}{
+		"its own":                   {pulse{State: held, Incarnation: "mine"}, context.Canceled, true},
+		"its own, already released": {pulse{State: released, Incarnation: "mine"}, context.Canceled, false},
+		"another candidate's":       {pulse{State: held, Incarnation: "other"}, context.Canceled, false},
+		"its own, before a restore": {pulse{State: held, Incarnation: "mine"}, claim.ErrRewound, false},
+	} {
+		s := newSeat(Config{Name: "me", Term: time.Second}, "mine")
+		s.rev, s.pulse = 5, c.pulse
+		w, release := s.withdrawal(c.cause, "")
+		if release != c.release || w.when != modRevisionIs(5) || w.pulse.State != released {
+			t.Errorf("%s: got %+v, %v", name, w, release)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package samples
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -23,6 +24,21 @@ func TestListsStillMatchTheCheckout(t *testing.T) {
 	for _, cut := range cuts {
 		if text, err := fs.ReadFile(checkout, cut.file); !regexp.MustCompile(cut.pattern).Match(text) {
 			t.Errorf("nothing in %s matches %s (%v)", cut.file, cut.pattern, err)
+		}
+	}
+}
+
+// The example's manifests are deployed only once they are copied, while the tests on kind run TSO's.
+func TestExampleHasTheSameManifestsAsTSO(t *testing.T) {
+	checkout, asTSO := os.DirFS("../../.."), strings.NewReplacer("sequence", "tso", "3579", "3379")
+	for _, name := range []string{"kustomization.yaml", "sequence.yaml"} {
+		example, exampleErr := fs.ReadFile(checkout, "services/example/deploy/"+name)
+		tso, tsoErr := fs.ReadFile(checkout, "deploy/tso/"+asTSO.Replace(name))
+		if err := errors.Join(exampleErr, tsoErr); err != nil {
+			t.Fatal(err)
+		}
+		if asTSO.Replace(string(example)) != asTSO.Replace(string(tso)) {
+			t.Errorf("services/example/deploy/%s differs from deploy/tso by more than the name and port: change both", name)
 		}
 	}
 }
