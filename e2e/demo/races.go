@@ -1,11 +1,11 @@
 package demo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
 	"sync"
 	"text/tabwriter"
 	"time"
@@ -33,18 +33,10 @@ type Output struct {
 func Races(s *harness.Scope, programs harness.Local, selected []races.Race, out Output) {
 	// The report opens with a plot of a failover.
 	var rate report.Rate
-	heading("Killing a timestamp primary under load")
 	s.Must(harness.RunTestbed(s.Ctx, programs, func(b *harness.Testbed) {
 		defer b.Limit(time.Minute)()
-		step("failover", func() string {
-			b.StartEmbeddedEtcd(claimtest.Config{})
-			service := b.StartService("tso", 2)
-			callers := plotLoad(b.Scope, service, 4, &rate)
-			measure(b.Ctx, callers)
-			rate.MarkFault(harness.Kill.Name)
-			service.FailOver(harness.Kill, func() { measure(b.Ctx, callers) })
-			return checkAnswers(b.Scope, callers)
-		})
+		b.StartEmbeddedEtcd(claimtest.Config{})
+		platform{Testbed: b, tso: b.StartService("tso", 2)}.breakTimestamps(&rate, harness.Kill)
 	}))
 	localRaces(s, programs, selected, out, rate)
 }
@@ -52,103 +44,89 @@ func Races(s *harness.Scope, programs harness.Local, selected []races.Race, out 
 func localRaces(s *harness.Scope, programs harness.Local, selected []races.Race, out Output, rate report.Rate) {
 	runner, err := races.NewRunner(s.Ctx, programs)
 	s.Must(err)
-	defer runner.Close()
+	s.Defer(runner.Close)
 	// Races mostly wait, so each starts while the two before it still run.
-	err = series{Scope: s, where: "as local processes", ahead: 2, out: out, rate: rate, run: func(r races.Race) (races.Result, error) {
+	results, err := runEach(s, "as local processes", selected, 2, func(r races.Race) (races.Result, error) {
 		return runner.Run(s.Ctx, r), nil
-	}}.show(selected)
+	})
 	if os.Getenv(traces.EndpointVariable)+os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT") != "" {
 		if err := runner.Forward(s.Ctx); err != nil {
 			slog.WarnContext(s.Ctx, "the traces were not exported", "error", err)
 		}
 	}
-	s.Must(err)
+	s.Must(errors.Join(err, printTable(results, ""), out.write(results, rate)))
 }
 
 // RacesOnKind is Races on the demo's cluster.
 func RacesOnKind(s *harness.Scope, c *kind.Cluster, selected []races.Race, out Output) {
 	err := c.Connect()
 	s.Require(err == nil, `%w; run "make demo-kind", or add --local`, err)
-	onKind := series{Scope: s, where: "as pods on kind", out: out, run: func(r races.Race) (races.Result, error) {
-		return races.RunOnKind(s.Ctx, c, r)
-	}}
+	var tracePage string
 	if jaeger := jaegerDeployment(); c.Client.Get(s.Ctx, client.ObjectKeyFromObject(jaeger), jaeger) == nil {
 		access, err := c.Access(s.Ctx)
 		s.Must(err)
-		onKind.tracePage = access.Jaeger + "/trace/"
+		tracePage = access.Jaeger + "/trace/"
 	}
-	s.Must(onKind.show(selected))
+	results, err := runEach(s, "as pods on kind", selected, 0, func(r races.Race) (races.Result, error) {
+		return races.RunOnKind(s.Ctx, c, r)
+	})
+	s.Must(errors.Join(err, printTable(results, tracePage), out.write(results, report.Rate{})))
 }
 
-// A series runs several races, and presents their results.
-type series struct {
-	*harness.Scope
-	where     string
-	ahead     int // how many later races run while one is awaited
-	run       func(races.Race) (races.Result, error)
-	tracePage string // the URL that a trace's id is appended to, or ""
-	out       Output
-	rate      report.Rate
-}
-
-// show goes on after a race has failed, and returns the errors of all races.
-func (s series) show(selected []races.Race) error {
-	heading("Running each race the usual way, and through Tenure, " + s.where)
-	var (
-		results = make([]races.Result, len(selected))
-		running = make([]sync.WaitGroup, len(selected))
-		errs    = make([]error, len(selected))
-		started int
-	)
+// runEach runs the races in order and prints a line for each. While it waits for one, it already
+// runs the next ahead races. It goes on after a race has failed, and returns the errors of all.
+func runEach(s *harness.Scope, where string, selected []races.Race, ahead int,
+	run func(races.Race) (races.Result, error),
+) (results []races.Result, err error) {
+	heading("Running each race the usual way, and through Tenure, " + where)
+	var runOnce []func() (races.Result, error)
+	for _, race := range selected {
+		runOnce = append(runOnce, sync.OnceValues(func() (races.Result, error) { return run(race) }))
+	}
 	for i, race := range selected {
-		for ; started < min(i+1+s.ahead, len(selected)) && s.Ctx.Err() == nil; started++ {
-			n := started
-			running[n].Go(func() { results[n], errs[n] = s.run(selected[n]) })
+		for _, later := range runOnce[i+1 : min(i+1+ahead, len(runOnce))] {
+			s.Go(func() { _, _ = later() })
 		}
-		if s.Ctx.Err() != nil {
-			running[i].Wait()
-			continue
-		}
-		errs[i] = harness.Try(func() {
+		err = errors.Join(err, harness.Try(func() {
 			step(race.Name, func() string {
-				running[i].Wait()
-				s.Must(errs[i])
-				s.Must(results[i].Err())
+				result, err := runOnce[i]()
+				if result.TraceID != "" {
+					results = append(results, result)
+				}
+				s.Must(cmp.Or(err, result.Err()))
 				return race.Story
 			})
-		})
+		}))
+		s.Must(s.Ctx.Err())
 	}
-	if s.Ctx.Err() != nil {
-		return s.Ctx.Err()
-	}
-	results = slices.DeleteFunc(results, func(r races.Result) bool { return r.TraceID == "" })
-	return errors.Join(append(errs, s.printTable(results), s.writeFiles(results))...)
+	return results, err
 }
 
-func (s series) writeFiles(results []races.Result) error {
+func (out Output) write(results []races.Result, rate report.Rate) error {
 	create := func() (*os.File, error) { return os.CreateTemp("", "tenure-report-*.html") }
-	if s.out.Report != "" {
-		create = func() (*os.File, error) { return os.Create(s.out.Report) }
+	if out.Report != "" {
+		create = func() (*os.File, error) { return os.Create(out.Report) }
 	}
 	page, err := create()
 	if err == nil {
-		err = errors.Join(report.Write(page, results, s.rate), page.Close())
+		err = errors.Join(report.Write(page, results, rate), page.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("--report: %w", err)
 	}
 	fmt.Printf("\nTo see who held what and when, open %s\n", page.Name())
-	if s.out.Picture == "" || len(results) == 0 {
+	if out.Picture == "" || len(results) == 0 {
 		return nil
 	}
-	picture, err := os.Create(s.out.Picture)
+	picture, err := os.Create(out.Picture)
 	if err != nil {
 		return fmt.Errorf("--picture: %w", err)
 	}
 	return errors.Join(report.WritePicture(picture, results[0]), picture.Close())
 }
 
-func (s series) printTable(results []races.Result) error {
+// printTable prints each race's outcomes, and its trace's id after tracePage, which is a URL or "".
+func printTable(results []races.Result, tracePage string) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nRACE\tRUN\tOUTCOME\tOBSERVED\n")
 	row := func(name, side string, o races.Outcome) {
@@ -162,7 +140,7 @@ func (s series) printTable(results []races.Result) error {
 	for _, r := range results {
 		row(r.Name, "unguarded", r.Unguarded)
 		row("", "guarded", r.Guarded)
-		fmt.Fprintf(table, "\ttrace\t\t%s%s\n", s.tracePage, r.TraceID)
+		fmt.Fprintf(table, "\ttrace\t\t%s%s\n", tracePage, r.TraceID)
 	}
 	return table.Flush()
 }

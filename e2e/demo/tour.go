@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenure/tenure/e2e/demo/report"
 	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/e2e/harness/load"
 	"github.com/tenure/tenure/e2e/races"
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
@@ -18,20 +19,26 @@ func Run(s *harness.Scope, programs harness.Local, out Output) {
 		p := startPlatform(b)
 		defer b.Limit(2 * time.Minute)()
 		p.breakScheduling()
-		p.breakTimestamps(&rate)
+		p.breakTimestamps(&rate, harness.Handover, harness.Terminate, harness.Kill, harness.Freeze)
 	}))
 	localRaces(s, programs, races.OnEtcd(), out, rate)
 }
 
-// breakTimestamps applies each fault to the timestamp service under load, and records the rate.
-func (p platform) breakTimestamps(rate *report.Rate) {
-	callers := plotLoad(p.Scope, p.tso, 8, rate)
+// breakTimestamps applies faults to the timestamp service under load, and then kills etcd's leader
+// if etcd runs as processes. It samples the callers into rate until the testbed closes.
+func (p platform) breakTimestamps(rate *report.Rate, faults ...harness.Fault) {
+	callers := load.Against(p.Scope, p.tso.Endpoints(), 8, 0)
+	p.Go(func() {
+		for tick := time.Tick(50 * time.Millisecond); p.Ctx.Err() == nil; <-tick {
+			rate.Samples = append(rate.Samples, report.Sample{At: time.Now(), Count: callers.Calls()})
+		}
+	})
 	heading("Breaking the timestamp service under load (16 callers, 2s terms)")
 	step("steady state", func() string {
 		perSecond, _ := measure(p.Ctx, callers)
 		return fmt.Sprintf("%d timestamps a second", perSecond)
 	})
-	for _, fault := range []harness.Fault{harness.Handover, harness.Terminate, harness.Kill, harness.Freeze} {
+	for _, fault := range faults {
 		step(fault.Name, func() string {
 			var gap time.Duration
 			rate.MarkFault(fault.Name)
@@ -42,17 +49,23 @@ func (p platform) breakTimestamps(rate *report.Rate) {
 			return fmt.Sprintf("%s to %s; the slowest call took %v", former.Name, next.Name, gap.Round(time.Millisecond))
 		})
 	}
-	step("kill -9 etcd's leader", func() string {
-		leader, err := p.nodes.Leader(p.Ctx)
-		p.Must(err)
-		rate.MarkFault("kill -9 etcd's leader")
-		p.nodes[leader].Kill()
-		_, err = p.nodes.Leader(p.Ctx)
-		p.Must(err)
-		_, gap := measure(p.Ctx, callers)
-		return fmt.Sprintf("the slowest call took %v", gap.Round(time.Millisecond))
+	if len(p.nodes) > 0 {
+		step("kill -9 etcd's leader", func() string {
+			leader, err := p.nodes.Leader(p.Ctx)
+			p.Must(err)
+			rate.MarkFault("kill -9 etcd's leader")
+			p.nodes[leader].Kill()
+			_, err = p.nodes.Leader(p.Ctx)
+			p.Must(err)
+			_, gap := measure(p.Ctx, callers)
+			return fmt.Sprintf("the slowest call took %v", gap.Round(time.Millisecond))
+		})
+	}
+	step("every answer checked", func() string {
+		seen := callers.Stop()
+		p.Must(seen.Err())
+		return seen.String()
 	})
-	step("every answer checked", func() string { return checkAnswers(p.Scope, callers) })
 }
 
 // breakScheduling kills a store, and then the primary that is replacing the store's replicas.

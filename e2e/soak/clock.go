@@ -1,13 +1,13 @@
 package soak
 
 import (
-	"context"
 	"os"
 	"os/signal"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/services/host"
 	"github.com/tenure/tenure/services/tso"
 )
@@ -16,14 +16,14 @@ var clockSteps = map[os.Signal]time.Duration{syscall.SIGUSR1: 20 * time.Second, 
 
 // RunTSO runs the timestamp service with a wall clock that jumps forward on SIGUSR1 and back on
 // SIGUSR2.
-func RunTSO(ctx context.Context, cfg host.Config) error {
+func RunTSO(s *harness.Scope, cfg host.Config) {
 	var offset atomic.Int64
 	steps := make(chan os.Signal, 8)
 	signal.Notify(steps, syscall.SIGUSR1, syscall.SIGUSR2)
 	go func() {
-		for s := range steps {
-			offset.Add(int64(clockSteps[s]))
+		for step := range steps {
+			offset.Add(int64(clockSteps[step]))
 		}
 	}()
-	return host.Run(ctx, tso.SpecWithClock(func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }), cfg)
+	s.Must(host.Run(s.Ctx, tso.SpecWithClock(func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }), cfg))
 }

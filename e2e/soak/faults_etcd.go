@@ -3,7 +3,6 @@ package soak
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -16,28 +15,33 @@ import (
 const longestFreeze = 12 * time.Second
 
 func (p *platform) etcdInjector() injector {
-	return injector{part: "etcd", maxPause: 10 * time.Second, afterPause: p.checkMembers, faults: []fault{
-		{memberKilled, func(ctx context.Context, rng random) error {
+	faults := []fault{
+		{memberKilled, func(ctx context.Context, rng random) bool {
 			return restartMembers(ctx, rng, p.nodes[rng.IntN(len(p.nodes))])
 		}},
-		{allMembersKilled, func(ctx context.Context, rng random) error { return restartMembers(ctx, rng, p.nodes...) }},
-		{followerFrozen, func(ctx context.Context, rng random) error {
-			return p.freezeMember(ctx, 1+rng.IntN(2), rng.upTo(longestFreeze))
+		{allMembersKilled, func(ctx context.Context, rng random) bool { return restartMembers(ctx, rng, p.nodes...) }},
+		{followerFrozen, func(ctx context.Context, rng random) bool {
+			return p.nodes.Freeze(ctx, 1+rng.IntN(2), rng.upTo(longestFreeze)) == nil
 		}},
-		{leaderFrozen, func(ctx context.Context, rng random) error { return p.freezeMember(ctx, 0, rng.upTo(longestFreeze)) }},
+		{leaderFrozen, func(ctx context.Context, rng random) bool {
+			return p.nodes.Freeze(ctx, 0, rng.upTo(longestFreeze)) == nil
+		}},
 		{"etcd leader moved", p.moveLeader},
 		{"compaction", p.compact}, {"compaction", p.compact}, // twice as often as the others
-	}}
+	}
+	return injector{part: "etcd", faults: faults, maxPause: 10 * time.Second, check: func() error { return checkRunning(p.nodes) }}
 }
 
-func (p *platform) checkMembers() error {
-	if i := slices.IndexFunc(p.nodes, func(n *harness.Node) bool { return n.Exited() }); i >= 0 {
-		return fmt.Errorf("%s exited by itself: %s", p.nodes[i].Name, p.nodes[i].Logged(""))
+func checkRunning(nodes harness.Nodes) error {
+	for _, n := range nodes {
+		if n.Exited() {
+			return fmt.Errorf("%s exited by itself: %s", n.Name, n.Logged(""))
+		}
 	}
 	return nil
 }
 
-func restartMembers(ctx context.Context, rng random, nodes ...*harness.Node) error {
+func restartMembers(ctx context.Context, rng random, nodes ...*harness.Node) bool {
 	for _, n := range nodes {
 		n.Kill()
 	}
@@ -45,23 +49,14 @@ func restartMembers(ctx context.Context, rng random, nodes ...*harness.Node) err
 	for _, n := range nodes {
 		n.Start()
 	}
-	return nil
+	return true
 }
 
-// freezeMember stops the leader if offset is 0, and one of its followers if it is 1 or 2.
-func (p *platform) freezeMember(ctx context.Context, offset int, length time.Duration) error {
-	err := p.nodes.Freeze(ctx, offset, length)
-	if err != nil && ctx.Err() != nil {
-		return errMissed
-	}
-	return err
-}
-
-func (p *platform) moveLeader(ctx context.Context, rng random) error {
+func (p *platform) moveLeader(ctx context.Context, rng random) bool {
 	return attempt(ctx, func(ctx context.Context) error { return p.nodes.MoveLeader(ctx, 1+rng.IntN(2)) })
 }
 
-func (p *platform) compact(ctx context.Context, _ random) error {
+func (p *platform) compact(ctx context.Context, _ random) bool {
 	return attempt(ctx, func(ctx context.Context) error {
 		now, err := p.Client.Get(ctx, termKey)
 		if err == nil {
@@ -73,13 +68,13 @@ func (p *platform) compact(ctx context.Context, _ random) error {
 
 // storeInjector kills simulated stores, to keep the Scheduling service busy with repairs.
 func (p *platform) storeInjector() injector {
-	kill := func(ctx context.Context, rng random) error {
+	kill := func(ctx context.Context, rng random) bool {
 		ids := p.fleet.Stores()
 		id := ids[rng.IntN(len(ids))]
 		p.fleet.Kill(id)
 		rng.wait(ctx, 2*longestFault)
 		p.fleet.Start(id)
-		return nil
+		return true
 	}
-	return injector{part: "stores", maxPause: 10 * time.Second, afterPause: func() error { return nil }, faults: []fault{{"store killed", kill}}}
+	return injector{part: "stores", maxPause: 10 * time.Second, check: func() error { return nil }, faults: []fault{{"store killed", kill}}}
 }

@@ -1,9 +1,7 @@
 package soak
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"syscall"
 	"time"
@@ -14,30 +12,13 @@ import (
 	"github.com/tenure/tenure/libs/claim/election"
 )
 
-// longestFault is well over a term, and longer than the TTL of a registration.
-const longestFault = 7 * time.Second
-
-func (g *processGroup) injector() injector {
+// injector returns an injector of the faults that suit every group, and of the extra ones.
+func (g *processGroup) injector(extra ...fault) injector {
 	faults := []fault{
 		{"kill", g.kill}, {"freeze", g.freeze}, {"partition", g.partition}, {delayedReplies, g.delay},
 		{"lost reply", g.loseReply}, {"key deleted", g.deleteKey},
 	}
-	switch g.service {
-	case "":
-		faults = append(faults, g.lateWrite(termKey, lastKey(termKey)), g.lateWrite(claimKey, lastKey(claimKey)))
-	case "tso":
-		faults = append(faults, g.lateWrite(g.electionKey(), harness.Key("tso", "bound")), fault{duplicate, g.duplicate}, fault{clockStep, g.stepClock})
-	default:
-		faults = append(faults, g.lateWrite(g.electionKey(), g.electionKey()), fault{duplicate, g.duplicate})
-	}
-	return injector{part: cmp.Or(g.service, "workers"), faults: faults, maxPause: 3 * time.Second, afterPause: g.restartExited}
-}
-
-func (g *processGroup) electionKey() string {
-	if g.service == "" {
-		return termKey
-	}
-	return harness.Key(g.service, "primary")
+	return injector{part: g.name, faults: append(faults, extra...), maxPause: 3 * time.Second, check: g.restartExited}
 }
 
 // holder returns the process that holds a key, or nil if etcd does not name one within a second.
@@ -52,153 +33,129 @@ func (g *processGroup) holder(ctx context.Context, key string) *process {
 		primary, _ := election.Current(ctx, g.bed.Client, key)
 		name = primary.Name
 	}
-	if i := slices.IndexFunc(g.processes, func(p *process) bool { return p.name == name }); i >= 0 {
+	if i := slices.IndexFunc(g.processes, func(p *process) bool { return p.Name == name }); i >= 0 {
 		return g.processes[i]
 	}
 	return nil
 }
 
-// pick returns a random eligible process. Two times in three it prefers the primary, if that is eligible.
-func (g *processGroup) pick(ctx context.Context, rng random, eligible func(*process) bool) *process {
-	choices := slices.DeleteFunc(slices.Clone(g.processes), func(p *process) bool { return !eligible(p) })
+// pick returns a random one of choices. Two times in three it prefers the primary, if that is among them.
+func (g *processGroup) pick(ctx context.Context, rng random, choices []*process) *process {
 	picked, preferPrimary := choices[rng.IntN(len(choices))], rng.IntN(3) > 0
-	if primary := g.holder(ctx, g.electionKey()); preferPrimary && slices.Contains(choices, primary) {
+	if primary := g.holder(ctx, g.electionKey); preferPrimary && slices.Contains(choices, primary) {
 		return primary
 	}
 	return picked
 }
 
-func anyone(*process) bool     { return true }
-func killable(p *process) bool { return !p.neverKilled }
-func linked(p *process) bool   { return p.link != nil }
-
-func (g *processGroup) kill(ctx context.Context, rng random) error {
-	p := g.pick(ctx, rng, killable)
+func (g *processGroup) kill(ctx context.Context, rng random) bool {
+	p := g.pick(ctx, rng, g.killable)
 	if p.Kill(); p.ExitCode() >= 0 {
-		return errMissed // It had already exited, and restartExited will check why.
+		return false // It had already exited, and restartExited will check why.
 	}
 	if rng.IntN(2) == 0 {
 		rng.wait(ctx, longestFault)
 	}
-	g.start(p)
-	return nil
+	p.start()
+	return true
 }
 
-func (g *processGroup) freeze(ctx context.Context, rng random) error {
-	p := g.pick(ctx, rng, anyone)
+func (g *processGroup) freeze(ctx context.Context, rng random) bool {
+	p := g.pick(ctx, rng, g.processes)
 	if p.Freeze() != nil {
-		return errMissed // It has already exited, and restartExited will check why.
+		return false // It has already exited, and restartExited will check why.
 	}
 	rng.wait(ctx, longestFault)
-	return p.Resume()
+	return p.Resume() == nil
 }
 
-func (g *processGroup) partition(ctx context.Context, rng random) error {
-	link := g.pick(ctx, rng, linked).link
+func (g *processGroup) partition(ctx context.Context, rng random) bool {
+	link := g.pick(ctx, rng, g.linked).link
 	link.Cut()
 	rng.wait(ctx, longestFault)
 	link.Heal()
-	return nil
+	return true
 }
 
-func (g *processGroup) delay(ctx context.Context, rng random) error {
-	link := g.pick(ctx, rng, linked).link
+func (g *processGroup) delay(ctx context.Context, rng random) bool {
+	link := g.pick(ctx, rng, g.linked).link
 	for range 5 {
 		link.Cut()
 		rng.wait(ctx, time.Second)
 		link.Heal()
 		rng.wait(ctx, 20*time.Millisecond)
 	}
-	return nil
+	return true
 }
 
-// matchBriefly returns a context that lasts two seconds, and a matcher that matches nothing after
-// that. So a trap that has caught no request cannot go off during a later fault.
-func matchBriefly(ctx context.Context, match func(claimtest.Request) bool) (context.Context, context.CancelFunc, func(claimtest.Request) bool) {
+type matcher = func(claimtest.Request) bool
+
+// catch sets a trap on a link, and reports whether it caught a request within two seconds. After
+// that the trap matches nothing, so that it cannot catch a request during a later fault.
+func catch(ctx context.Context, setTrap func(matcher) *claimtest.Trap, match matcher) (*claimtest.Trap, bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	return ctx, cancel, func(r claimtest.Request) bool { return ctx.Err() == nil && match(r) }
+	defer cancel()
+	trap := setTrap(func(r claimtest.Request) bool { return ctx.Err() == nil && match(r) })
+	return trap, trap.Wait(ctx) == nil
 }
 
-func (g *processGroup) loseReply(ctx context.Context, rng random) error {
-	link := g.pick(ctx, rng, linked).link
-	ctx, cancel, match := matchBriefly(ctx, harness.Calls("Txn"))
-	defer cancel()
-	if link.LoseReply(match).Wait(ctx) != nil {
-		return errMissed
-	}
-	return nil
+func (g *processGroup) loseReply(ctx context.Context, rng random) bool {
+	_, caught := catch(ctx, g.pick(ctx, rng, g.linked).link.LoseReply, harness.Calls("Txn"))
+	return caught
 }
 
 // lateWrite returns a fault that freezes the holder of name, and holds back one of that holder's
 // writes to key. It delivers the write three to six seconds later, when there may be a successor.
 func (g *processGroup) lateWrite(name, key string) fault {
-	return fault{"late write", func(ctx context.Context, rng random) error {
+	return fault{"late write", func(ctx context.Context, rng random) bool {
 		p := g.holder(ctx, name)
-		if p == nil || !linked(p) {
-			return errMissed
+		if !slices.Contains(g.linked, p) {
+			return false
 		}
-		waitCtx, cancel, match := matchBriefly(ctx, claimtest.Writes(key))
-		defer cancel()
-		write := p.link.Hold(match)
-		if write.Wait(waitCtx) != nil || p.Freeze() != nil {
-			return errMissed
+		write, caught := catch(ctx, p.link.Hold, claimtest.Writes(key))
+		if !caught || p.Freeze() != nil {
+			return false
 		}
-		harness.Sleep(ctx, 3*time.Second)
-		rng.wait(ctx, 3*time.Second)
-		err := attempt(ctx, write.Deliver)
-		return errors.Join(p.Resume(), err)
+		harness.Sleep(ctx, 3*time.Second+rng.upTo(3*time.Second))
+		delivered := attempt(ctx, write.Deliver)
+		return p.Resume() == nil && delivered
 	}}
 }
 
-// attempt gives a request to etcd three seconds. If the request fails, the fault is not counted.
-func attempt(ctx context.Context, request func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	if request(ctx) != nil {
-		return errMissed
-	}
-	return nil
-}
-
-func (g *processGroup) deleteKey(ctx context.Context, rng random) error {
-	keys := []string{termKey, claimKey}
-	if g.service != "" {
-		keys = []string{g.electionKey(), harness.Key(g.service, "instances/") + g.pick(ctx, rng, anyone).Address}
+// deleteKey deletes the group's election key, the workers' claim or an instance's registration.
+func (g *processGroup) deleteKey(ctx context.Context, rng random) bool {
+	keys := []string{g.electionKey, claimKey}
+	if g.electionKey != termKey {
+		keys[1] = harness.Key(g.name, "instances/") + g.pick(ctx, rng, g.processes).Address
 	}
 	// Half of the time, cut the primary off first, so that it cannot see the deletion.
-	if p := g.holder(ctx, g.electionKey()); rng.IntN(2) == 0 && p != nil && linked(p) {
+	if p := g.holder(ctx, g.electionKey); rng.IntN(2) == 0 && slices.Contains(g.linked, p) {
 		p.link.Cut()
 		defer p.link.Heal()
 		defer rng.wait(ctx, longestFault)
 	}
-	return attempt(ctx, func(ctx context.Context) error {
-		resp, err := g.bed.Client.Delete(ctx, keys[rng.IntN(len(keys))])
-		if err == nil && resp.Deleted == 0 {
-			return errMissed
-		}
-		return err
-	})
+	deleteCtx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	resp, err := g.bed.Client.Delete(deleteCtx, keys[rng.IntN(len(keys))])
+	return err == nil && resp.Deleted > 0
 }
 
 // duplicate starts a second instance that advertises the address of a running one.
-func (g *processGroup) duplicate(ctx context.Context, rng random) error {
-	p := g.pick(ctx, rng, killable)
-	name := p.name + "-duplicate"
-	second := g.bed.Start(name, g.service, g.bed.InstanceFlags(name, "--advertise-listen-addr="+p.Address)...)
+func (g *processGroup) duplicate(ctx context.Context, rng random) bool {
+	p := g.pick(ctx, rng, g.killable)
+	name := p.Name + "-duplicate"
+	second := g.bed.Start(name, g.name, g.bed.InstanceFlags(name, "--advertise-listen-addr="+p.Address)...)
 	// It is refused and exits, unless the original's registration expires meanwhile.
 	ctx, cancel := context.WithTimeout(ctx, longestFault)
 	defer cancel()
 	_ = harness.Poll(ctx, harness.Often, name+" exits", second.Exited)
 	second.Kill()
-	return nil
+	return true
 }
 
 // stepClock moves the wall clock of a process that runs [RunTSO].
-func (g *processGroup) stepClock(ctx context.Context, rng random) error {
-	p := g.pick(ctx, rng, killable)
+func (g *processGroup) stepClock(ctx context.Context, rng random) bool {
+	p, signal := g.pick(ctx, rng, g.killable), []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2}[rng.IntN(2)]
 	// Until the process logs this line, it may have no signal handler, and the signal would kill it.
-	if p.Logged("registering") == "" || p.Signal([]syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2}[rng.IntN(2)]) != nil {
-		return errMissed
-	}
-	return nil
+	return p.Logged("registering") != "" && p.Signal(signal) == nil
 }

@@ -22,7 +22,7 @@ const (
 
 // An appliedFault is one fault, from when it was applied until it was undone.
 type appliedFault struct {
-	part, name string
+	part, name string // part is "etcd", "stores" or the name of a process group
 	load.Interval
 }
 
@@ -42,7 +42,7 @@ func (f appliedFault) cost() time.Duration {
 	}
 }
 
-// A timeline records everything that may excuse a slow call.
+// A timeline records everything that may explain a slow call.
 type timeline struct {
 	faults      []appliedFault
 	etcdOutages []load.Interval
@@ -53,7 +53,7 @@ type timeline struct {
 type gap struct {
 	load.Interval
 	allowed time.Duration
-	active  []string
+	active  []string // the names of the faults that were active during the call
 }
 
 // used returns the share of its allowance that the gap took.
@@ -70,14 +70,14 @@ func (t timeline) explain(call load.Interval) gap {
 		}
 	}
 	for _, outage := range t.etcdOutages {
-		g.allowed += call.Shared(outage)
+		g.allowed += call.Common(outage).Length()
 	}
 	return g
 }
 
 // judge prints the gaps that came closest to their allowance, and fails if any went past it.
 func (t timeline) judge(calls []load.Interval, table io.Writer) error {
-	const most = 8
+	const maxRows = 8
 	var all, worst []gap
 	for _, call := range calls {
 		all = append(all, t.explain(call))
@@ -87,7 +87,7 @@ func (t timeline) judge(calls []load.Interval, table io.Writer) error {
 	fmt.Fprint(table, "\nGAP, BY ACTIVE FAULTS\tTOOK\tALLOWED\n")
 	for _, g := range all {
 		// Every caller sees the same gap, so show overlapping ones only once.
-		if len(worst) == most || slices.ContainsFunc(worst, func(shown gap) bool { return shown.Overlaps(g.Interval) }) {
+		if len(worst) == maxRows || slices.ContainsFunc(worst, func(shown gap) bool { return shown.Overlaps(g.Interval) }) {
 			continue
 		}
 		worst = append(worst, g)

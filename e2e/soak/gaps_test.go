@@ -14,7 +14,7 @@ func ms(from, to int64) load.Interval {
 	return load.Interval{From: time.UnixMilli(from), To: time.UnixMilli(to)}
 }
 
-func TestGapIsAllowedWhatTheFaultsInForceCost(t *testing.T) {
+func TestEachActiveFaultAddsToACallsAllowance(t *testing.T) {
 	call, during := ms(10_000, 15_000), ms(9_000, 16_000)
 	for name, tc := range map[string]struct {
 		faults  []appliedFault

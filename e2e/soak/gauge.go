@@ -32,13 +32,11 @@ func (g *gauge) sample(ctx context.Context) {
 // levels returns the lowest value in the second fifth of the run, which is after the warm-up, and
 // the lowest in the last fifth. Load and faults raise a gauge briefly; only a leak raises its minimum.
 func (g *gauge) levels() (early, late float64) {
-	lowest := func(fifth int) float64 {
-		return slices.Min(g.samples[len(g.samples)*fifth/5 : len(g.samples)*(fifth+1)/5])
-	}
-	if len(g.samples) < 5 {
+	n := len(g.samples)
+	if n < 5 {
 		return 0, 0
 	}
-	return lowest(1), lowest(4)
+	return slices.Min(g.samples[n/5 : n*2/5]), slices.Min(g.samples[n*4/5:])
 }
 
 func (g *gauge) check() error {

@@ -1,7 +1,6 @@
 package soak
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,54 +12,50 @@ import (
 // A process is one replica of a program. It keeps its name and address when it is restarted.
 type process struct {
 	harness.Instance
-	name    string
-	command []string
-	link    *claimtest.Link    // its proxy to etcd, or nil
-	runs    []*harness.Process // every process that has run under this name
-	// neverKilled marks the one that runs for the whole soak, so that a leak in it would show.
-	neverKilled bool
+	start func()
+	link  *claimtest.Link // its proxy to etcd, or nil
 }
-
-// Two of a group's three processes are special.
-const (
-	neverKilledProcess = 0
-	// directProcess has no link, so that its own etcd client must fail over among the members.
-	directProcess = 2
-)
 
 // A processGroup is the three replicas of one program. Only one goroutine at a time may use it.
 type processGroup struct {
-	bed       *harness.Testbed
-	service   string // or "" for the workers
-	processes []*process
+	bed         *harness.Testbed
+	name        string
+	electionKey string
+	processes   []*process
+	// The first process runs for the whole soak, so that a leak in it would show. The last has no
+	// link, so that its own etcd client must fail over among the members.
+	neverKilled, direct *process
+	killable, linked    []*process
+
+	addresses []string
+	started   []*harness.Process // includes those that have exited
 }
 
 // startGroup runs the shipped command in the process that is never killed, and the other command,
 // which may have hooks for faults, in the other two.
-func startGroup(b *harness.Testbed, service string, shipped, other []string) *processGroup {
-	g := &processGroup{bed: b, service: service}
+func startGroup(b *harness.Testbed, name string, shipped, other []string) *processGroup {
+	g := &processGroup{bed: b, name: name, electionKey: harness.Key(name, "primary")}
 	for i, command := range [][]string{shipped, other, other} {
-		p := &process{name: fmt.Sprint(cmp.Or(service, "worker"), "-", i+1), neverKilled: i == neverKilledProcess}
-		p.Address = b.ReservePort()
-		p.Conn = b.Connect(p.Address)
-		flags := []string{"--listen-addr=" + p.Address, "--http-addr=127.0.0.1:0"}
-		if i != directProcess {
+		replica, address := fmt.Sprint(name, "-", i+1), b.ReservePort()
+		p := &process{Instance: harness.Instance{Address: address, Conn: b.Connect(address)}}
+		flags := []string{"--listen-addr=" + address, "--http-addr=127.0.0.1:0"}
+		if i < 2 {
 			p.link = b.Link()
 			flags = append(flags, "--endpoints="+p.link.Endpoint())
 		}
-		p.command = slices.Concat(command, b.InstanceFlags(p.name, flags...))
-		g.start(p)
-		g.processes = append(g.processes, p)
+		p.start = func() {
+			p.Process = b.Start(replica, command[0], slices.Concat(command[1:], b.InstanceFlags(replica, flags...))...)
+			g.started = append(g.started, p.Process)
+		}
+		p.start()
+		g.processes, g.addresses = append(g.processes, p), append(g.addresses, address)
 	}
+	g.neverKilled, g.killable = g.processes[0], g.processes[1:]
+	g.linked, g.direct = g.processes[:2], g.processes[2]
 	for _, p := range g.processes {
 		p.AwaitLog("campaigning")
 	}
 	return g
-}
-
-func (g *processGroup) start(p *process) {
-	p.Process = g.bed.Start(p.name, p.command[0], p.command[1:]...)
-	p.runs = append(p.runs, p.Process)
 }
 
 // restartExited restarts the processes that have exited by themselves. That is an error, unless the
@@ -70,27 +65,10 @@ func (g *processGroup) restartExited() error {
 		if !p.Exited() {
 			continue
 		}
-		if last := p.Logged(""); p.neverKilled || !strings.Contains(last, "held by "+p.name+"-duplicate") {
-			return fmt.Errorf("%s exited by itself, with status %d: %s", p.name, p.ExitCode(), last)
+		if last := p.Logged(""); p == g.neverKilled || !strings.Contains(last, "held by "+p.Name+"-duplicate") {
+			return fmt.Errorf("%s exited by itself, with status %d: %s", p.Name, p.ExitCode(), last)
 		}
-		g.start(p)
+		p.start()
 	}
 	return nil
-}
-
-func (g *processGroup) addresses() (all []string) {
-	for _, p := range g.processes {
-		all = append(all, p.Address)
-	}
-	return all
-}
-
-// outputs returns the standard output of every process that has run in the group.
-func (g *processGroup) outputs() (all []string) {
-	for _, p := range g.processes {
-		for _, run := range p.runs {
-			all = append(all, run.Output())
-		}
-	}
-	return all
 }

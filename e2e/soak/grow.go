@@ -84,7 +84,8 @@ func Grow(ctx context.Context, programs harness.Local, join JoinMethod) (g Growt
 	return g, err
 }
 
-// bootTime is zero unless the node's latest process booted a new member.
+// bootTime returns how long etcd took to start, according to the node's log. It is zero unless the
+// node's latest process booted a new member.
 func bootTime(n *harness.Node) time.Duration {
 	at := func(text string) (time.Time, error) {
 		stamp, _, _ := strings.Cut(strings.TrimPrefix(n.Logged(text), "time="), " ")
@@ -109,11 +110,7 @@ func awaitVoters(b *harness.Testbed, nodes harness.Nodes) {
 				voters[m.Name] = !m.Learner
 			}
 		}
-		for _, n := range nodes {
-			if n.Exited() {
-				b.Must(fmt.Errorf("%s exited: %s", n.Name, n.Logged("")))
-			}
-		}
+		b.Must(checkRunning(nodes))
 		return !slices.ContainsFunc(nodes, func(n *harness.Node) bool { return !voters[n.Name] })
 	})
 }

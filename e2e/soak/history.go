@@ -13,14 +13,14 @@ import (
 // of a name in order, so each check is exact and needs no search for a valid order. The tokens are
 // tested too: two acquisitions with the same token would look like one, so acquisitions are counted.
 type history struct {
-	stored          map[string]bool      // every entry that has been seen in etcd
+	firstSeen       map[string]time.Time // every entry that has been seen in etcd
 	newest          map[string]int64     // the largest token in any entry, by name
-	kept            map[string]time.Time // the entries that must still be in etcd, and when each was first seen
-	stale, vanished []string
+	kept            []string             // the entries that must still be in etcd
+	stale, vanished []string             // a message for each write that broke a guarantee
 
 	acquired     map[acquisition]int
 	acknowledged []string
-	terms        map[int64]served // by token
+	terms        map[int64][]int64 // by token, the times at which a worker found its term valid
 }
 
 type acquisition struct {
@@ -28,50 +28,37 @@ type acquisition struct {
 	token int64
 }
 
-// served is the first and last time at which a worker found its term valid.
-type served struct{ first, last int64 }
-
 func newHistory() *history {
 	return &history{
-		stored: map[string]bool{}, kept: map[string]time.Time{}, newest: map[string]int64{},
-		acquired: map[acquisition]int{}, terms: map[int64]served{},
+		firstSeen: map[string]time.Time{}, newest: map[string]int64{},
+		acquired: map[acquisition]int{}, terms: map[int64][]int64{},
 	}
 }
 
 // addEntries takes all entries now in etcd, in revision order, and returns those that can be deleted.
 func (h *history) addEntries(entries []string, now time.Time) (done []string) {
-	before := h.kept
-	h.kept = map[string]time.Time{}
-	for _, entry := range entries {
-		if !h.stored[entry] {
-			h.addEntry(entry)
-			before[entry] = now
+	for _, entry := range h.kept {
+		if !slices.Contains(entries, entry) {
+			h.vanished = append(h.vanished, "a stored write vanished: "+entry)
 		}
-		if since := before[entry]; now.Sub(since) < retention {
-			h.kept[entry] = since
+	}
+	h.kept = nil
+	for _, entry := range entries {
+		var write acquisition
+		if h.firstSeen[entry].IsZero() && parses(entry, entryFormat, &write.name, &write.token, new(int)) {
+			newest := h.newest[write.name]
+			if write.token < newest {
+				h.stale = append(h.stale, fmt.Sprintf("%s took a write of token %d after one of token %d", write.name, write.token, newest))
+			}
+			h.firstSeen[entry], h.newest[write.name] = now, max(newest, write.token)
+		}
+		if now.Sub(h.firstSeen[entry]) < retention {
+			h.kept = append(h.kept, entry)
 		} else {
 			done = append(done, entry)
 		}
-		delete(before, entry)
-	}
-	for entry := range before {
-		h.vanished = append(h.vanished, "a stored write vanished: "+entry)
 	}
 	return done
-}
-
-func (h *history) addEntry(entry string) {
-	var (
-		name          string
-		token, serial int64
-	)
-	if _, err := fmt.Sscanf(entry, entryFormat, &name, &token, &serial); err != nil {
-		return
-	}
-	if token < h.newest[name] {
-		h.stale = append(h.stale, fmt.Sprintf("%s took a write of token %d after one of token %d", name, token, h.newest[name]))
-	}
-	h.stored[entry], h.newest[name] = true, max(h.newest[name], token)
 }
 
 // addOutput parses a worker's standard output.
@@ -81,24 +68,27 @@ func (h *history) addOutput(output string) {
 			entry, name string
 			token, at   int64
 		)
-		if _, err := fmt.Sscanf(line, ackFormat, &entry); err == nil {
+		switch {
+		case parses(line, ackFormat, &entry):
 			h.acknowledged = append(h.acknowledged, entry)
-		} else if _, err := fmt.Sscanf(line, beganFormat, &name, &token); err == nil {
+		case parses(line, beganFormat, &name, &token):
 			h.acquired[acquisition{name, token}]++
-		} else if _, err := fmt.Sscanf(line, servedFormat, &token, &at); err == nil {
-			term, known := h.terms[token]
-			if !known {
-				term = served{at, at}
-			}
-			h.terms[token] = served{min(term.first, at), max(term.last, at)}
+		case parses(line, servedFormat, &token, &at):
+			h.terms[token] = append(h.terms[token], at)
 		}
 	}
 }
 
+func parses(text, format string, into ...any) bool {
+	_, err := fmt.Sscanf(text, format, into...)
+	return err == nil
+}
+
+// check returns the first ten violations of the guarantees.
 func (h *history) check() error {
 	problems := slices.Concat(h.stale, h.vanished)
 	for _, entry := range h.acknowledged {
-		if !h.stored[entry] {
+		if h.firstSeen[entry].IsZero() {
 			problems = append(problems, "an acknowledged write was lost: "+entry)
 		}
 	}
@@ -107,12 +97,12 @@ func (h *history) check() error {
 			problems = append(problems, fmt.Sprintf("%s was acquired %d times with token %d", a.name, times, a.token))
 		}
 	}
-	var before int64
-	for _, token := range slices.Sorted(maps.Keys(h.terms)) {
-		if overlap := h.terms[before].last - h.terms[token].first; before != 0 && overlap >= 0 {
-			problems = append(problems, fmt.Sprintf("term %d still served %v after term %d had begun", before, time.Duration(overlap), token))
+	tokens := slices.Sorted(maps.Keys(h.terms))
+	for i := 1; i < len(tokens); i++ {
+		former, next := tokens[i-1], tokens[i]
+		if overlap := slices.Max(h.terms[former]) - slices.Min(h.terms[next]); overlap >= 0 {
+			problems = append(problems, fmt.Sprintf("term %d still served %v after term %d had begun", former, time.Duration(overlap), next))
 		}
-		before = token
 	}
 	if len(h.acknowledged) == 0 || len(h.terms) == 0 {
 		problems = append(problems, "the workers did nothing")

@@ -34,13 +34,13 @@ func TestEveryKindOfWrongHistoryIsFound(t *testing.T) {
 	}
 }
 
-func TestEntryMayGoOnlyOnceItHasBeenKept(t *testing.T) {
+func TestEntryMustStayInEtcdForTheRetentionPeriod(t *testing.T) {
 	h, start := newHistory(), time.Now()
 	first, second := fmt.Sprintf(entryFormat, termKey, 1, 0), fmt.Sprintf(entryFormat, termKey, 1, 1)
 	h.addEntries([]string{first}, start)
 	done := h.addEntries([]string{first, second}, start.Add(retention))
 	if h.addEntries(nil, start.Add(retention)); len(done) != 1 || done[0] != first || len(h.vanished) != 1 || !strings.HasSuffix(h.vanished[0], second) {
-		t.Errorf("%q may be deleted, and it found %q", done, h.vanished)
+		t.Errorf("%q may be deleted, and %q vanished", done, h.vanished)
 	}
 }
 

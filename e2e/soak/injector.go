@@ -2,10 +2,8 @@ package soak
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"math/rand/v2"
-	"os"
 	"sync"
 	"time"
 
@@ -24,14 +22,15 @@ const (
 	clockStep        = "clock step"
 )
 
-// A fault is one kind of disturbance. Its function applies it, waits and undoes it.
+// A fault is one kind of disturbance. Its function applies it, waits and undoes it. The function
+// returns false if the fault may not have taken effect, as when its target had already exited.
 type fault struct {
 	name  string
-	apply func(context.Context, random) error
+	apply func(context.Context, random) bool
 }
 
-// errMissed means that a fault found nothing to act on, so it is not counted.
-var errMissed = errors.New("missed")
+// longestFault is well over a term, and longer than the TTL of a registration.
+const longestFault = 7 * time.Second
 
 // A random is a repeatable source of random numbers. Each fault gets its own, so that later faults
 // do not depend on how many numbers an earlier one drew.
@@ -53,24 +52,22 @@ func (rng random) wait(ctx context.Context, limit time.Duration) { harness.Sleep
 type injector struct {
 	part   string
 	faults []fault
-	// maxPause is the longest pause between two faults. afterPause checks this part of the platform
-	// after each pause, before the next fault.
-	maxPause   time.Duration
-	afterPause func() error
+	// maxPause is the longest pause between two faults.
+	maxPause time.Duration
+	// check runs before each fault. It returns an error if a process has exited by itself.
+	check func() error
 }
 
 // run goes through the faults in random order, again and again, until ctx ends.
 func (in injector) run(ctx context.Context, order random, log *faultLog) error {
 	for {
 		for _, i := range order.Perm(len(in.faults)) {
-			f, rng := in.faults[i], seeded(order.Uint64(), 0)
+			rng := seeded(order.Uint64(), 0)
 			rng.wait(ctx, in.maxPause)
-			if err := in.afterPause(); err != nil || ctx.Err() != nil {
+			if err := in.check(); err != nil || ctx.Err() != nil {
 				return err
 			}
-			if err := log.apply(ctx, in.part, f.name, func() error { return f.apply(ctx, rng) }); err != nil {
-				return err
-			}
+			log.apply(ctx, in.part, in.faults[i], rng)
 		}
 	}
 }
@@ -78,24 +75,25 @@ func (in injector) run(ctx context.Context, order random, log *faultLog) error {
 // A faultLog records the faults of all injectors.
 type faultLog struct {
 	mu     sync.Mutex
-	faults []appliedFault // includes those that missed, since they may have had a partial effect
+	faults []appliedFault // includes those that returned false, which may have had a partial effect
 	hits   map[string]int // how often each fault took effect, by name
 }
 
-func (l *faultLog) apply(ctx context.Context, part, name string, apply func() error) error {
-	slog.DebugContext(ctx, "fault", "part", part, "fault", name)
-	began := time.Now()
-	err := apply()
+func (l *faultLog) apply(ctx context.Context, part string, f fault, rng random) {
+	slog.DebugContext(ctx, "fault", "part", part, "fault", f.name)
+	began, hits := time.Now(), 0
+	if f.apply(ctx, rng) {
+		hits = 1
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.faults = append(l.faults, appliedFault{part, name, load.Interval{From: began, To: time.Now()}})
-	switch {
-	case err == nil:
-		l.hits[name]++
-	case errors.Is(err, errMissed), errors.Is(err, os.ErrProcessDone): // afterPause checks why a process exited.
-		l.hits[name] += 0 // List the fault even if it never takes effect.
-	default:
-		return err
-	}
-	return nil
+	l.faults = append(l.faults, appliedFault{part, f.name, load.Interval{From: began, To: time.Now()}})
+	l.hits[f.name] += hits // Adding 0 lists a fault that never takes effect.
+}
+
+// attempt gives a request to etcd three seconds, and reports whether it succeeded.
+func attempt(ctx context.Context, request func(context.Context) error) bool {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	return request(ctx) == nil
 }

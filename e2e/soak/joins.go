@@ -1,11 +1,9 @@
 package soak
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tenure/tenure/e2e/harness"
@@ -36,34 +34,28 @@ type JoinsConfig struct {
 }
 
 // Joins calls [Grow] many times with random kills. It prints a line for each run, and fails if any did.
-func Joins(ctx context.Context, programs harness.Local, cfg JoinsConfig, out io.Writer) error {
-	var (
-		runs                   sync.WaitGroup
-		slots                  = make(chan struct{}, cfg.Parallel)
-		mu                     sync.Mutex
-		errs                   []error
-		passed, killed, writes int
-	)
-	for i := 0; i < cfg.Runs && ctx.Err() == nil; i++ {
-		slots <- struct{}{}
-		runs.Go(func() {
-			defer func() { <-slots }()
+func Joins(s *harness.Scope, programs harness.Local, cfg JoinsConfig) {
+	var passed, killed, writes atomic.Int64
+	defer func() { // Print the totals after Ctrl-C too.
+		fmt.Printf("%d of %d clusters grew from 1 to 5, with %d joiners killed, and kept all of their %d acknowledged writes\n",
+			passed.Load(), cfg.Runs, killed.Load(), writes.Load())
+	}()
+	errs := make([]error, cfg.Runs)
+	s.Parallel(cfg.Parallel, func(first int) {
+		for i := first; i < cfg.Runs && s.Ctx.Err() == nil; i += cfg.Parallel {
 			seed := cfg.Seed + uint64(i)
 			plan := kills(seed)
-			g, err := Grow(ctx, programs, AtOnce(plan))
-
-			mu.Lock()
-			defer mu.Unlock()
+			g, err := Grow(s.Ctx, programs, AtOnce(plan))
 			if err != nil {
-				fmt.Fprintf(out, "FAIL seed %d\n", seed)
-				errs = append(errs, fmt.Errorf("%w\nrepeat it with: make soak SOAKFLAGS='--duration 0 --runs 1 --seed %d'", err, seed))
-				return
+				fmt.Printf("FAIL seed %d\n", seed)
+				errs[i] = fmt.Errorf("%w\nrepeat it with: make soak SOAKFLAGS='--duration 0 --runs 1 --seed %d'", err, seed)
+				continue
 			}
-			passed, killed, writes = passed+1, killed+len(plan), writes+g.Writes
-			fmt.Fprintf(out, "ok   seed %d: %.1fs, %d writes, kills %v\n", seed, g.Elapsed.Seconds(), g.Writes, plan)
-		})
-	}
-	runs.Wait()
-	fmt.Fprintf(out, "%d of %d clusters grew from 1 to 5, with %d joiners killed, and kept all of their %d acknowledged writes\n", passed, cfg.Runs, killed, writes)
-	return errors.Join(append(errs, ctx.Err())...)
+			fmt.Printf("ok   seed %d: %.1fs, %d writes, kills %v\n", seed, g.Elapsed.Seconds(), g.Writes, plan)
+			passed.Add(1)
+			killed.Add(int64(len(plan)))
+			writes.Add(int64(g.Writes))
+		}
+	})
+	s.Must(errors.Join(errs...))
 }

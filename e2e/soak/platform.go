@@ -30,22 +30,33 @@ type platform struct {
 func startPlatform(b *harness.Testbed) platform {
 	p := platform{Testbed: b, nodes: b.StartNodes(3)}
 	worker := []string{"tenure-demo", "soak-worker"}
-	p.workers = startGroup(b, "", worker, worker)
+	p.workers = startGroup(b, "worker", worker, worker)
 	p.tso = startGroup(b, "tso", []string{"tso"}, []string{"tenure-demo", "soak-tso"})
 	p.scheduling = startGroup(b, "scheduling", []string{"scheduling"}, []string{"scheduling"})
 
-	p.scheduler = b.SchedulingClient(scheduling.Config{Endpoints: p.scheduling.addresses()})
+	p.scheduler = b.SchedulingClient(scheduling.Config{Endpoints: p.scheduling.addresses})
 	world := simulator.Config{Stores: 6, Zones: 3, Regions: 60, Replicas: 3, CopyTicks: 5, NoticeTicks: 10}
 	p.fleet = b.StartStores(p.scheduler, world, slog.New(slog.DiscardHandler))
 	_, err := p.scheduler.UpdateSettings(b.Ctx, &pb.Settings{DisconnectAfter: durationpb.New(2 * time.Second), DownAfter: durationpb.New(4 * time.Second)})
 	b.Must(err)
 
 	p.probe = load.ProbeEtcd(b)
-	p.callers = load.Against(b.Scope, p.tso.addresses(), 2, 2*time.Millisecond)
+	p.callers = load.Against(b.Scope, p.tso.addresses, 2, 2*time.Millisecond)
 	return p
 }
 
 func (p *platform) groups() []*processGroup { return []*processGroup{p.workers, p.tso, p.scheduling} }
+
+func (p *platform) injectors() []injector {
+	workers, tso, sched := p.workers, p.tso, p.scheduling
+	lateBound := tso.lateWrite(tso.electionKey, harness.Key("tso", "bound"))
+	return []injector{
+		p.etcdInjector(), p.storeInjector(),
+		workers.injector(workers.lateWrite(termKey, lastKey(termKey)), workers.lateWrite(claimKey, lastKey(claimKey))),
+		tso.injector(lateBound, fault{duplicate, tso.duplicate}, fault{clockStep, tso.stepClock}),
+		sched.injector(sched.lateWrite(sched.electionKey, sched.electionKey), fault{duplicate, sched.duplicate}),
+	}
+}
 
 // awaitService waits until the workers write, callers get timestamps and all regions are repaired.
 func (p *platform) awaitService() {

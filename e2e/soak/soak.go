@@ -13,7 +13,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"sync"
 	"text/tabwriter"
 	"time"
 
@@ -67,23 +66,23 @@ func Faults(ctx context.Context, programs harness.Local, cfg FaultsConfig, out i
 }
 
 // freezeEachMember freezes etcd's followers and then its leader, with no other fault active. This
-// is a separate step because during the random faults another fault nearly always excuses a long
-// gap. It must come first: after a clock step, timestamps can be so far ahead of the clock that the
+// is a separate step because during the random faults another fault nearly always explains a slow
+// call. It must come first: after a clock step, timestamps can be so far ahead of the clock that the
 // primary never needs to save a bound, and so would not notice a frozen member.
 func (r *run) freezeEachMember() {
 	// Test the instance that chooses among etcd's members itself. The others go through a link.
-	direct := r.tso.processes[directProcess]
-	r.Until(direct.name+" is the primary", func() bool {
-		primary := r.tso.holder(r.Ctx, r.tso.electionKey())
+	direct := r.tso.direct
+	r.Until(direct.Name+" is the primary", func() bool {
+		primary := r.tso.holder(r.Ctx, r.tso.electionKey)
 		if primary != nil && primary != direct {
-			_ = primary.Handover(r.Ctx, direct.name) // If it fails, the next check tries again.
+			_ = primary.Handover(r.Ctx, direct.Name) // If it fails, the next check tries again.
 		}
 		return primary == direct
 	})
 	for i, name := range []string{followerFrozen, followerFrozen, leaderFrozen} {
-		r.Must(r.log.apply(r.Ctx, "etcd", name, func() error {
-			return r.freezeMember(r.Ctx, (i+1)%len(r.nodes), min(r.Duration/10, longestFreeze))
-		}))
+		r.log.apply(r.Ctx, "etcd", fault{name, func(ctx context.Context, _ random) bool {
+			return r.nodes.Freeze(ctx, (i+1)%len(r.nodes), min(r.Duration/10, longestFreeze)) == nil
+		}}, random{})
 		r.callers.Gap()
 	}
 }
@@ -93,34 +92,31 @@ func (r *run) freezeEachMember() {
 func (r *run) applyRandomFaults() {
 	ctx, stop := context.WithTimeout(r.Ctx, r.Duration)
 	defer stop()
-	injectors := []injector{r.etcdInjector(), r.storeInjector()}
-	r.gauges = etcdGauges(r.Testbed)
-	for _, g := range r.groups() {
-		injectors = append(injectors, g.injector())
-		r.gauges = append(r.gauges, processGauges(g.processes[neverKilledProcess].Process, r.Duration)...)
+	var tasks []func()
+	for i, in := range r.injectors() {
+		tasks = append(tasks, func() { r.Must(in.run(ctx, seeded(r.Seed, uint64(i)), &r.log)) })
 	}
-
-	var observers sync.WaitGroup
-	every := func(d time.Duration, observe func()) {
-		observers.Go(func() {
+	every := func(d time.Duration, observe func(context.Context)) {
+		tasks = append(tasks, func() {
 			for ; ctx.Err() == nil; harness.Sleep(ctx, d) {
-				observe()
+				observe(ctx)
 			}
 		})
 	}
-	every(2*time.Second, func() { _ = r.history.readEntries(ctx, r.Client) }) // If it fails, the next read catches up.
-	for _, g := range r.gauges {
-		every(r.Duration/200, func() { g.sample(ctx) })
+	every(2*time.Second, func(ctx context.Context) { attempt(ctx, r.readEntries) }) // If it fails, the next read catches up.
+	r.gauges = etcdGauges(r.Testbed)
+	for _, g := range r.groups() {
+		r.gauges = append(r.gauges, processGauges(g.neverKilled.Process, r.Duration)...)
 	}
-	defer observers.Wait()
-	r.Parallel(len(injectors), func(i int) {
-		r.Must(injectors[i].run(ctx, seeded(r.Seed, uint64(i)), &r.log))
-	})
+	for _, g := range r.gauges {
+		every(r.Duration/200, g.sample)
+	}
+	r.Parallel(len(tasks), func(i int) { tasks[i]() })
 }
 
 // judge prints the results, and returns an error for each check that failed.
 func (r *run) judge(recovery time.Duration, out io.Writer) error {
-	errs := []error{r.checkMembers()}
+	errs := []error{checkRunning(r.nodes)}
 	for _, g := range r.groups() {
 		errs = append(errs, g.restartExited())
 	}
@@ -130,10 +126,10 @@ func (r *run) judge(recovery time.Duration, out io.Writer) error {
 	}
 	// Take the workers' output first. Each write that it shows as acknowledged is then either still
 	// in etcd or was read earlier.
-	for _, output := range r.workers.outputs() {
-		r.history.addOutput(output)
+	for _, worker := range r.workers.started {
+		r.history.addOutput(worker.Output())
 	}
-	r.Until("the workers' entries are read", func() bool { return r.history.readEntries(r.Ctx, r.Client) == nil })
+	r.Until("the workers' entries are read", func() bool { return attempt(r.Ctx, r.readEntries) })
 	timestamps, commands := r.callers.Stop(), 0
 	for _, n := range r.fleet.Obeyed() {
 		commands += n

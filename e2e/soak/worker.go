@@ -21,10 +21,9 @@ import (
 )
 
 // Workers compete for these two names. The holder of a name keeps writing new keys, called entries.
-const (
-	termKey  = "/soak/term"
-	claimKey = "/soak/claim"
+var termKey, claimKey = harness.Key("worker", "primary"), harness.Key("worker", "claim")
 
+const (
 	entryPrefix = "/soak/ledger"
 	entryFormat = entryPrefix + "%s %d %d" // the name, the token and a serial number
 	// A worker prints these, as its part of the history.
@@ -42,43 +41,42 @@ type guard interface {
 	Txn(context.Context) clientv3.Txn
 }
 
-// RunWorker competes for a term and a claim until ctx ends, and writes entries under each. It prints
-// its part of the history, and serves the Go runtime's metrics.
-func RunWorker(ctx context.Context, cfg host.Config) error {
-	return harness.Run(ctx, func(s *harness.Scope) {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.HTTPAddr)
-		s.Must(err)
-		metrics := &http.Server{Handler: promhttp.Handler(), ReadHeaderTimeout: time.Minute}
-		go func() { _ = metrics.Serve(listener) }()
-		defer metrics.Close()
-		slog.InfoContext(ctx, "serving", "http_addr", listener.Addr().String())
+// RunWorker competes for a term and a claim until the scope's context ends, and writes entries under
+// each. It prints its part of the history, and serves the Go runtime's metrics.
+func RunWorker(s *harness.Scope, cfg host.Config) {
+	listener, err := new(net.ListenConfig).Listen(s.Ctx, "tcp", cfg.HTTPAddr)
+	s.Must(err)
+	metrics := &http.Server{Handler: promhttp.Handler(), ReadHeaderTimeout: time.Minute}
+	go func() { _ = metrics.Serve(listener) }()
+	defer metrics.Close()
+	slog.InfoContext(s.Ctx, "serving", "http_addr", listener.Addr().String())
 
-		client := s.DialConfig(cfg.Etcd)
-		candidate, err := election.New(client, termKey, election.Config{Name: cfg.Name})
-		s.Must(err)
-		holder, err := claim.NewHolder(client, claim.Config{Name: cfg.Name, TTL: 2 * time.Second})
-		s.Must(err)
-		s.Defer(func() { _ = holder.Close() })
+	client := s.DialConfig(cfg.Etcd)
+	candidate, err := election.New(client, termKey, election.Config{Name: cfg.Name})
+	s.Must(err)
+	holder, err := claim.NewHolder(client, claim.Config{Name: cfg.Name, TTL: 2 * time.Second})
+	s.Must(err)
+	s.Defer(func() { _ = holder.Close() })
 
-		s.Go(func() {
-			for s.Ctx.Err() == nil {
-				c, err := holder.Acquire(s.Ctx, claimKey, nil)
-				s.Must(err)
-				// These writes ignore the claim's context, so that only etcd's guard can stop them.
-				appendEntries(s.Ctx, claimKey, c)
-				_ = c.Release(s.Ctx) // If it fails, the holder retries in the background.
-			}
-		})
-		s.Must(candidate.Run(s.Ctx, func(ctx context.Context, term *election.Term) error {
-			var serving sync.WaitGroup
-			serving.Go(func() { serve(ctx, term) })
-			appendEntries(ctx, termKey, term)
-			serving.Wait()
-			return nil
-		}))
+	s.Go(func() {
+		for s.Ctx.Err() == nil {
+			c, err := holder.Acquire(s.Ctx, claimKey, nil)
+			s.Must(err)
+			// These writes ignore the claim's context, so that only etcd's guard can stop them.
+			appendEntries(s.Ctx, claimKey, c)
+			_ = c.Release(s.Ctx) // If it fails, the holder retries in the background.
+		}
 	})
+	s.Must(candidate.Run(s.Ctx, func(ctx context.Context, term *election.Term) error {
+		var serving sync.WaitGroup
+		serving.Go(func() { serve(ctx, term) })
+		appendEntries(ctx, termKey, term)
+		serving.Wait()
+		return nil
+	}))
 }
 
+// appendEntries writes entries under a guard, until ctx ends or etcd refuses a write.
 func appendEntries(ctx context.Context, name string, under guard) {
 	fmt.Printf(beganFormat, name, under.Token())
 	for serial := 0; ctx.Err() == nil; serial++ {

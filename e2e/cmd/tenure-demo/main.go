@@ -16,21 +16,15 @@ func main() {
 		level slog.Level
 		out   demo.Output
 	)
-	root := &cobra.Command{
-		Use:   "tenure-demo",
-		Short: "Break the platform under load, then run the races with and without the guards",
-		Args:  cobra.NoArgs,
-		RunE:  withPrograms(func(s *harness.Scope, programs harness.Local) { demo.Run(s, programs, out) }),
-		PersistentPreRun: func(*cobra.Command, []string) {
-			slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
-		},
+	root := command("tenure-demo", "Break the platform under load, then run the races with and without the guards",
+		func(s *harness.Scope) { demo.Run(s, programs(s), out) })
+	root.PersistentPreRun = func(*cobra.Command, []string) {
+		slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
 	}
 	root.PersistentFlags().TextVar(&level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
 	addReportFlag(root, &out)
-	root.AddCommand(
-		&cobra.Command{Use: "up", Short: "Run the platform until Ctrl-C", Args: cobra.NoArgs, RunE: withPrograms(demo.Up)},
-		kindCommand(), raceCommand(), soakCommand(),
-	)
+	root.AddCommand(kindCommand(), raceCommand(), soakCommand(),
+		command("up", "Run the platform until Ctrl-C", func(s *harness.Scope) { demo.Up(s, programs(s)) }))
 	root.AddCommand(podCommands()...)
 	for _, sample := range sampleCommands() {
 		root.AddCommand(traced(sample, &level))
@@ -38,13 +32,21 @@ func main() {
 	harness.Main(root)
 }
 
-// withPrograms runs a command's steps in a scope, with the programs in this program's folder.
-func withPrograms(steps func(*harness.Scope, harness.Local)) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, _ []string) error {
-		return harness.Run(cmd.Context(), func(s *harness.Scope) {
-			programs, err := harness.OwnFolder()
-			s.Must(err)
-			steps(s, programs)
-		})
+// inScope returns a RunE that runs steps in a scope.
+func inScope(steps func(s *harness.Scope, args []string)) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		return harness.Run(cmd.Context(), func(s *harness.Scope) { steps(s, args) })
 	}
+}
+
+// command returns a command that takes no arguments, and runs steps in a scope.
+func command(use, short string, steps func(*harness.Scope)) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: inScope(func(s *harness.Scope, _ []string) { steps(s) })}
+}
+
+// programs returns this program's folder, which has the other programs too.
+func programs(s *harness.Scope) harness.Local {
+	folder, err := harness.OwnFolder()
+	s.Must(err)
+	return folder
 }

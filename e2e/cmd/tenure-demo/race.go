@@ -24,19 +24,15 @@ func raceCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use: "race [NAME...]", Short: "Run races with and without the guards", Long: help.String(),
-		RunE: func(cmd *cobra.Command, names []string) error {
+		RunE: inScope(func(s *harness.Scope, names []string) {
 			selected, err := races.Named(names...)
-			if err != nil {
-				return err
+			s.Must(err)
+			if cluster := demo.KindCluster(programs(s)); cluster.Deployed() && !local {
+				demo.RacesOnKind(s, cluster, selected, out)
+			} else {
+				demo.Races(s, programs(s), selected, out)
 			}
-			return withPrograms(func(s *harness.Scope, programs harness.Local) {
-				if cluster := demo.KindCluster(programs); cluster.Deployed() && !local {
-					demo.RacesOnKind(s, cluster, selected, out)
-				} else {
-					demo.Races(s, programs, selected, out)
-				}
-			})(cmd, nil)
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&local, "local", false, "run local processes even if there is a cluster")
 	cmd.Flags().StringVar(&out.Picture, "picture", "", "also write the first race's drawing to this SVG `file`")

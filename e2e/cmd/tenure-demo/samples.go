@@ -51,41 +51,18 @@ func loadCommand() *cobra.Command {
 	var duration time.Duration
 	cmd := &cobra.Command{
 		Use: "load ADDRESS...", Short: "Call a running timestamp service and check its answers", Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, endpoints []string) error {
-			return harness.Run(cmd.Context(), func(s *harness.Scope) { demo.Load(s, endpoints, duration) })
-		},
+		RunE: inScope(func(s *harness.Scope, endpoints []string) { demo.Load(s, endpoints, duration) }),
 	}
 	cmd.Flags().DurationVar(&duration, "duration", time.Minute, "how long to call for")
 	return cmd
 }
 
-func simulateCommand() *cobra.Command {
-	var cfg demo.Simulation
-	cmd := &cobra.Command{
-		Use: "simulate-stores ADDRESS...", Short: "Run simulated stores, which hold no data, against a running Scheduling service",
-		Example: "  tenure-demo simulate-stores 127.0.0.1:3479 --kill 2 --kill-after 30s", Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, endpoints []string) error {
-			return harness.Run(cmd.Context(), func(s *harness.Scope) { cfg.Run(s, endpoints) })
-		},
-	}
-	cmd.Flags().IntVar(&cfg.World.Stores, "stores", 6, "how many stores")
-	cmd.Flags().IntVar(&cfg.World.Zones, "zones", 3, "how many zones the stores are in")
-	cmd.Flags().IntVar(&cfg.World.Regions, "regions", 120, "how many regions")
-	cmd.Flags().IntVar(&cfg.World.Replicas, "replicas", 3, "how many replicas each region starts with")
-	cmd.Flags().Uint64Var(&cfg.Kill, "kill", 0, "id of a store to kill")
-	cmd.Flags().DurationVar(&cfg.KillAfter, "kill-after", 10*time.Second, "when to kill it")
-	return cmd
-}
-
 func unguardedCommand(program string, port int) *cobra.Command {
 	service := unguarded.Service{Program: program}
-	cmd := &cobra.Command{
-		Use: "unguarded-" + program, Short: "Run the " + program + " service that the races break", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			service.Logger = slog.Default()
-			return service.Run(cmd.Context())
-		},
-	}
+	cmd := command("unguarded-"+program, "Run the "+program+" service that the races break", func(s *harness.Scope) {
+		service.Logger = slog.Default()
+		s.Must(service.Run(s.Ctx))
+	})
 	service.AddFlags(cmd.Flags(), port)
 	cmd.Flags().BoolVar(&service.CreateIfAbsent, "create-if-absent", false, "register with a transaction, retried for one TTL")
 	return cmd
@@ -93,10 +70,7 @@ func unguardedCommand(program string, port int) *cobra.Command {
 
 func unguardedJoinCommand() *cobra.Command {
 	var join unguarded.Join
-	cmd := &cobra.Command{
-		Use: "unguarded-join", Short: "Run the etcd join that the races break", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return join.Run(cmd.Context()) },
-	}
+	cmd := command("unguarded-join", "Run the etcd join that the races break", func(s *harness.Scope) { s.Must(join.Run(s.Ctx)) })
 	join.AddFlags(cmd.Flags())
 	return cmd
 }

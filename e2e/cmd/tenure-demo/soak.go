@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"math/rand/v2"
 	"os"
 	"time"
@@ -18,22 +17,19 @@ func soakCommand() *cobra.Command {
 		faults soak.FaultsConfig
 		joins  soak.JoinsConfig
 	)
-	cmd := &cobra.Command{
-		Use: "soak", Short: "Check the guarantees under random faults, and then grow clusters while killing joiners", Args: cobra.NoArgs,
-		RunE: withPrograms(func(s *harness.Scope, programs harness.Local) {
-			s.Require(faults.Duration == 0 || faults.Duration >= 20*time.Second, "--duration must be 0 or at least 20s")
-			s.Require(joins.Runs >= 0, "--runs must not be negative")
-			s.Require(faults.Duration > 0 || joins.Runs > 0, "--duration and --runs cannot both be 0")
-			s.Require(joins.Parallel > 0, "--parallel must be positive")
-			s.Require(faults.Slack > 0, "--slack must be positive")
-			if faults.Seed = joins.Seed; faults.Duration > 0 {
-				s.Must(soak.Faults(s.Ctx, programs, faults, os.Stdout))
-			}
-			if joins.Runs > 0 {
-				s.Must(soak.Joins(s.Ctx, programs, joins, os.Stdout))
-			}
-		}),
-	}
+	cmd := command("soak", "Check the guarantees under random faults, and then grow clusters while killing joiners", func(s *harness.Scope) {
+		s.Require(faults.Duration == 0 || faults.Duration >= 20*time.Second, "--duration must be 0 or at least 20s")
+		s.Require(joins.Runs >= 0, "--runs must not be negative")
+		s.Require(faults.Duration > 0 || joins.Runs > 0, "--duration and --runs cannot both be 0")
+		s.Require(joins.Parallel > 0, "--parallel must be positive")
+		s.Require(faults.Slack > 0, "--slack must be positive")
+		if faults.Seed = joins.Seed; faults.Duration > 0 {
+			s.Must(soak.Faults(s.Ctx, programs(s), faults, os.Stdout))
+		}
+		if joins.Runs > 0 {
+			soak.Joins(s, programs(s), joins)
+		}
+	})
 	cmd.Flags().DurationVar(&faults.Duration, "duration", 5*time.Minute, "how long to apply faults for; 0 for none")
 	cmd.Flags().DurationVar(&faults.Slack, "slack", 500*time.Millisecond, "how long a call may take beyond what the active faults explain; raise it on a busy machine")
 	cmd.Flags().IntVar(&joins.Runs, "runs", 30, "how many clusters to grow from 1 to 5 afterwards")
@@ -43,11 +39,10 @@ func soakCommand() *cobra.Command {
 }
 
 // soakProgram returns a hidden command that takes the same flags as a service.
-func soakProgram(use, short string, run func(context.Context, host.Config) error) *cobra.Command {
+func soakProgram(use, short string, run func(*harness.Scope, host.Config)) *cobra.Command {
 	var cfg host.Config
-	cmd := &cobra.Command{Use: use, Short: short, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		return run(cmd.Context(), cfg)
-	}}
+	cmd := command(use, short, func(s *harness.Scope) { run(s, cfg) })
+	cmd.Hidden = true
 	cfg.AddFlags(cmd.Flags(), 0)
 	return cmd
 }

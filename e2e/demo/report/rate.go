@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
 )
 
@@ -16,7 +15,7 @@ type Rate struct {
 // A Sample is the total number of timestamps issued up to a time.
 type Sample struct {
 	At    time.Time
-	Count int64
+	Count int
 }
 
 // A Fault is what was done to the service, and when.
@@ -61,14 +60,10 @@ func newPlot(r Rate) *plot {
 	x := func(seconds float64) float64 { return left + width*seconds/length }
 	y := func(rate float64) float64 { return bottom - height*rate/highest }
 
-	var (
-		p      plot
-		points strings.Builder
-	)
+	var p plot
 	for i := 1; i < len(r.Samples); i++ {
-		fmt.Fprintf(&points, "%.1f,%.1f ", x(r.Samples[i].At.Sub(start).Seconds()), y(rates[i]))
+		p.Points += fmt.Sprintf("%.1f,%.1f ", x(r.Samples[i].At.Sub(start).Seconds()), y(rates[i]))
 	}
-	p.Points = points.String()
 	for _, rate := range ticks(highest) {
 		p.Bars = append(p.Bars, shape{Class: "grid", X: left, Y: y(rate), W: width, H: 0.5})
 		p.Labels = append(p.Labels, shape{Class: "lane", Text: fmt.Sprintf("%.0f/s", rate), X: left - 6, Y: y(rate) + 4})

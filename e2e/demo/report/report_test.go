@@ -27,7 +27,7 @@ func twoTerms(name string, second int64) races.Result {
 	return races.Result{Name: name, Spans: spans, Guarded: races.Outcome{Failure: name}}
 }
 
-func TestOnlyTermsThatOverlapAreDrawnSo(t *testing.T) {
+func TestOverlapIsDrawnOnlyForTermsThatOverlap(t *testing.T) {
 	for second, want := range map[int64]int{3: 2, 5: 0} {
 		var picture strings.Builder
 		if err := report.WritePicture(&picture, twoTerms("a", second)); err != nil {
@@ -50,7 +50,7 @@ func TestWhatEndedBeforeTheRaceBeganIsLeftOut(t *testing.T) {
 	}
 }
 
-func TestNamesStayText(t *testing.T) {
+func TestMarkupInNamesIsEscaped(t *testing.T) {
 	const name = `"></title></svg><script>alert(1)</script>&`
 	result := twoTerms(name, 3)
 	var page, picture strings.Builder

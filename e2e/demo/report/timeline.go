@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -9,59 +8,36 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenure/tenure/e2e/harness/load"
 	"github.com/tenure/tenure/e2e/harness/traces"
 )
 
 // A timeline is what one run's spans say about who held what, and when.
 type timeline struct {
-	start, end time.Time
-	swimlanes  []*swimlane
+	load.Interval // the part of the run that is drawn
+	items         []item
 	// notes are the observations that the race recorded.
-	notes []note
+	notes []traces.Event
 }
 
-// A swimlane shows all processes with one name, or a holder that the race itself reported.
-type swimlane struct {
-	name              string
-	lifetimes, frozen []period
-	holds             []hold
-	kills             []time.Time
-	refusals          []note
+// An item is a period or a moment in a swimlane.
+type item struct {
+	load.Interval
+	// lane is the name of a process, or of a holder that the race itself reported.
+	lane string
+	kind string // one of kinds
+	// title is shown on hovering. For a hold, it is the key that was held.
+	title string
+	// row is the kind of name that was held, such as "primary" or "address".
+	row string
 }
 
-type period struct{ from, to time.Time }
+// kinds lists the items' CSS classes, from back to front. A "hold" is a period in which a process
+// believed that it held a name, and an "overlap" is a part of it in which another believed so too.
+var kinds = []string{"life", "hold", "overlap", "frozen", "kill", "refusal"}
 
-func (p period) intersects(other period) bool {
-	return !other.from.After(p.to) && !other.to.Before(p.from)
-}
-
-// A hold is a period in which a process believed that it held a name.
-type hold struct {
-	period
-	key, label string
-	// overlaps are the parts of that period in which another process believed so too.
-	overlaps []period
-}
-
-type note struct {
-	at         time.Time
-	kind, text string
-}
-
-func describe(e traces.Event) string {
-	text := e.Name
-	for _, key := range slices.Sorted(maps.Keys(e.Attrs)) {
-		text += fmt.Sprintf("\n%s: %s", key, e.Attrs[key])
-	}
-	return text
-}
-
-func (t *timeline) swimlane(name string) *swimlane {
-	if i := slices.IndexFunc(t.swimlanes, func(l *swimlane) bool { return l.name == name }); i >= 0 {
-		return t.swimlanes[i]
-	}
-	t.swimlanes = append(t.swimlanes, &swimlane{name: name})
-	return t.swimlanes[len(t.swimlanes)-1]
+func (t *timeline) add(lane, kind, title, row string, from, to time.Time) {
+	t.items = append(t.items, item{load.Interval{From: from, To: to}, lane, kind, title, row})
 }
 
 // newTimeline reads the spans of one run. side names its root span: "unguarded" or "guarded".
@@ -73,132 +49,117 @@ func newTimeline(all traces.Spans, side string) *timeline {
 		return t
 	}
 	root := all[i]
-	t.start, t.end = root.Start, root.End
+	t.From, t.To = root.Start, root.End
 	for _, e := range root.Events {
 		switch e.Name {
 		case "begin":
-			t.start = e.Time
+			t.From = e.Time
 		case "end":
-			t.end = e.Time
+			t.To = e.Time
 		default:
-			t.notes = append(t.notes, note{e.Time, e.Name, e.Attrs["text"]})
+			t.notes = append(t.notes, e)
 		}
 	}
 	for _, s := range all {
 		switch process, ok := ancestry(all, s, root.ID); {
 		case !ok:
 		case s.Name == "hold":
-			l := t.swimlane(s.Attrs["holder"])
-			l.holds = append(l.holds, hold{period: period{s.Start, s.End}, key: s.Attrs["key"], label: s.Attrs["key"]})
+			t.add(s.Attrs["holder"], "hold", s.Attrs["key"], s.Attrs["key"], s.Start, s.End)
 		case s.Name == "process":
-			t.swimlane(s.Attrs["name"]).addLifetime(s)
+			t.addProcess(s)
 		case s.Name == "scheduling.obey" && len(s.Events) > 0:
-			t.swimlane("store").addRefusals(s)
+			t.addRefusals("store", s)
 		case process.ID == "":
-			reader := t.swimlane("reader").addRefusals(s)
-			reader.lifetimes = append(reader.lifetimes, period{s.Start, s.End})
+			t.addRefusals("reader", s)
+			t.add("reader", "life", "reader runs", "", s.Start, s.End)
 		default:
-			t.swimlane(process.Attrs["name"]).addRefusals(s).addHold(all, s, process)
+			t.addRefusals(process.Attrs["name"], s)
+			t.addHold(all, s, process)
 		}
 	}
-	slices.SortStableFunc(t.swimlanes, func(a, b *swimlane) int { return cmp.Compare(a.name, b.name) })
-	t.findOverlaps()
+	t.addOverlaps()
+	slices.SortStableFunc(t.items, func(a, b item) int { return slices.Index(kinds, a.kind) - slices.Index(kinds, b.kind) })
 	return t
 }
 
 // ancestry reports whether s descends from root, and returns the span of the process that made s.
 func ancestry(all traces.Spans, s traces.Span, root string) (process traces.Span, below bool) {
-	for s = all.ParentOf(s); s.ID != ""; s = all.ParentOf(s) {
+	for s = all.ParentOf(s); s.ID != "" && s.ID != root; s = all.ParentOf(s) {
 		if s.Name == "process" {
 			process = s
 		}
-		if s.ID == root {
-			return process, true
-		}
 	}
-	return process, false
+	return process, s.ID == root
 }
 
-// endOf returns when a process was killed, or else when it was seen to exit.
-func endOf(process traces.Span) time.Time {
+// nextSignal returns when a process first got a signal after a time, or else when it was seen to exit.
+func nextSignal(process traces.Span, signal string, after time.Time) time.Time {
 	for _, e := range process.Events {
-		if e.Attrs["signal"] == "SIGKILL" {
+		if e.Attrs["signal"] == signal && e.Time.After(after) {
 			return e.Time
 		}
 	}
 	return process.End
 }
 
-func (l *swimlane) addLifetime(process traces.Span) {
-	l.lifetimes = append(l.lifetimes, period{process.Start, endOf(process)})
+func (t *timeline) addProcess(process traces.Span) {
+	name := process.Attrs["name"]
+	t.add(name, "life", name+" runs", "", process.Start, nextSignal(process, "SIGKILL", process.Start))
 	for _, e := range process.Events {
 		switch e.Attrs["signal"] {
 		case "SIGSTOP":
-			l.frozen = append(l.frozen, period{e.Time, process.End})
-		case "SIGCONT":
-			if len(l.frozen) > 0 {
-				l.frozen[len(l.frozen)-1].to = e.Time
-			}
+			t.add(name, "frozen", name+" is frozen", "", e.Time, nextSignal(process, "SIGCONT", e.Time))
 		case "SIGKILL":
-			l.kills = append(l.kills, e.Time)
+			t.add(name, "kill", name+" is killed", "", e.Time, e.Time)
 		}
 	}
 }
 
-func (l *swimlane) addRefusals(s traces.Span) *swimlane {
+func (t *timeline) addRefusals(lane string, s traces.Span) {
 	for _, e := range s.Events {
-		if strings.HasSuffix(e.Name, ".refused") {
-			l.refusals = append(l.refusals, note{e.Time, e.Name, describe(e)})
+		if title := e.Name; strings.HasSuffix(e.Name, ".refused") {
+			for _, key := range slices.Sorted(maps.Keys(e.Attrs)) {
+				title += fmt.Sprintf("\n%s: %s", key, e.Attrs[key])
+			}
+			t.add(lane, "refusal", title, "", e.Time, e.Time)
 		}
 	}
-	return l
 }
 
-func (l *swimlane) addHold(all traces.Spans, s, process traces.Span) {
-	h := hold{period: period{s.End, endOf(process)}, key: s.Attrs["key"], label: "primary"}
+// addHold adds a hold if s is a term, or the winning of a term or an address.
+func (t *timeline) addHold(all traces.Spans, s, process traces.Span) {
+	lane, key, until := process.Attrs["name"], s.Attrs["key"], nextSignal(process, "SIGKILL", process.Start)
 	switch {
 	case s.Name == "election.term" || s.Name == "candidate.term":
-		h.period = period{s.Start, s.End}
+		t.add(lane, "hold", key, "primary", s.Start, s.End)
 	case s.Name == "election.campaign" && s.Attrs["outcome"] == "won":
 		// A killed process never exports its term's span, so the campaign stands in for it.
-		if slices.ContainsFunc(all, func(term traces.Span) bool { return term.Parent == s.ID && term.Name == "election.term" }) {
-			return
+		if !slices.ContainsFunc(all, func(term traces.Span) bool { return term.Parent == s.ID && term.Name == "election.term" }) {
+			t.add(lane, "hold", key, "primary", s.End, until)
 		}
-	case s.Name == "claim.acquire" && s.Attrs["outcome"] == "acquired" && path.Base(path.Dir(h.key)) == "instances":
-		h.label = "address"
+	case s.Name == "claim.acquire" && s.Attrs["outcome"] == "acquired" && path.Base(path.Dir(key)) == "instances":
 		// A process registers again only after it has seen that it lost the address.
 		if i := slices.IndexFunc(all, func(next traces.Span) bool {
-			return next.Parent == s.Parent && next.Attrs["key"] == h.key && next.Start.After(s.End)
+			return next.Parent == s.Parent && next.Attrs["key"] == key && next.Start.After(s.End)
 		}); i >= 0 {
-			h.to = all[i].Start
+			until = all[i].Start
 		}
-	default:
-		return
+		t.add(lane, "hold", key, "address", s.End, until)
 	}
-	l.holds = append(l.holds, h)
 }
 
-func (t *timeline) findOverlaps() {
-	var all []*hold
-	for _, l := range t.swimlanes {
-		for i := range l.holds {
-			all = append(all, &l.holds[i])
-		}
-	}
-	for _, a := range all {
-		for _, b := range all {
-			both := period{slices.MaxFunc([]time.Time{a.from, b.from}, time.Time.Compare), slices.MinFunc([]time.Time{a.to, b.to, t.end}, time.Time.Compare)}
-			if a != b && a.key == b.key && both.from.Before(both.to) {
-				a.overlaps = append(a.overlaps, both)
+func (t *timeline) addOverlaps() {
+	holds := slices.DeleteFunc(slices.Clone(t.items), func(it item) bool { return it.kind != "hold" })
+	for i, a := range holds {
+		for j, b := range holds {
+			if both := a.Common(b.Interval).Common(t.Interval); i != j && a.title == b.title && both.Length() > 0 {
+				t.add(a.lane, "overlap", "two holders of "+a.title, a.row, both.From, both.To)
 			}
 		}
 	}
 }
 
-// hasAddressConflict reports whether two instances wanted the same address.
-func (t *timeline) hasAddressConflict() bool {
-	return slices.ContainsFunc(t.swimlanes, func(l *swimlane) bool {
-		return slices.ContainsFunc(l.holds, func(h hold) bool { return h.label == "address" && len(h.overlaps) > 0 }) ||
-			slices.ContainsFunc(l.refusals, func(n note) bool { return n.kind == "claim.refused" })
-	})
+// isAddressConflict reports whether the item shows that two instances wanted the same address.
+func (it item) isAddressConflict() bool {
+	return it.kind == "overlap" && it.row == "address" || it.kind == "refusal" && strings.HasPrefix(it.title, "claim.refused")
 }

@@ -1,6 +1,9 @@
 package load
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // An Interval is a stretch of time.
 type Interval struct{ From, To time.Time }
@@ -13,7 +16,8 @@ func (i Interval) Overlaps(other Interval) bool {
 	return !i.From.After(other.To) && !other.From.After(i.To)
 }
 
-// Shared returns how much time the two have in common.
-func (i Interval) Shared(other Interval) time.Duration {
-	return max(0, min(i.Length(), other.Length(), i.To.Sub(other.From), other.To.Sub(i.From)))
+// Common returns the time that the two have in common. Its length is 0 if they have none.
+func (i Interval) Common(other Interval) Interval {
+	from := slices.MaxFunc([]time.Time{i.From, other.From}, time.Time.Compare)
+	return Interval{from, from.Add(max(0, min(i.To.Sub(from), other.To.Sub(from))))}
 }

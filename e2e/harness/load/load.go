@@ -2,12 +2,12 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tenure/tenure/e2e/harness"
@@ -20,7 +20,7 @@ const callTimeout = 30 * time.Second
 // slowCall is how long a call may take without being recorded for [Load.Slow].
 const slowCall = 100 * time.Millisecond
 
-// A Source is one client's way to get a timestamp.
+// A Source gets one timestamp. It is usually a client's Get method.
 type Source func(context.Context) (tso.Timestamp, error)
 
 // A Load is a set of callers, each of which calls again as soon as it is answered.
@@ -28,17 +28,13 @@ type Load struct {
 	scope   *harness.Scope
 	stop    context.CancelFunc
 	running sync.WaitGroup
-	callers []*caller
 
-	newest  atomic.Uint64 // the largest timestamp that any call has returned
-	longest atomic.Int64  // the slowest call since the last Gap
-}
-
-type caller struct {
-	answered atomic.Int64
-	got      []tso.Timestamp
-	slow     []Interval
-	report   Report
+	mu      sync.Mutex
+	answers [][]tso.Timestamp // by caller
+	newest  tso.Timestamp     // the largest timestamp that any call has returned
+	longest time.Duration     // the slowest call since the last Gap
+	slow    []Interval
+	report  Report
 }
 
 // A Report is what the callers saw.
@@ -74,14 +70,12 @@ func (r Report) Err() error {
 // Start runs n callers on each source, until Stop is called or the scope closes.
 func Start(s *harness.Scope, n int, sources ...Source) *Load {
 	ctx, stop := context.WithCancel(s.Ctx)
-	l := &Load{scope: s, stop: stop}
+	l := &Load{scope: s, stop: stop, answers: make([][]tso.Timestamp, n*len(sources))}
 	s.Defer(l.running.Wait)
-	for _, source := range slices.Repeat(sources, n) {
-		c := new(caller)
-		l.callers = append(l.callers, c)
+	for caller, source := range slices.Repeat(sources, n) {
 		l.running.Go(func() {
 			for ctx.Err() == nil {
-				l.call(ctx, c, source)
+				l.call(ctx, caller, source)
 			}
 		})
 	}
@@ -111,90 +105,70 @@ func Paced(source Source, pause time.Duration) Source {
 	}
 }
 
-func (l *Load) call(ctx context.Context, c *caller, source Source) {
+func (l *Load) call(ctx context.Context, caller int, source Source) {
 	callCtx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	floor, start := tso.Timestamp(l.newest.Load()), time.Now()
+	l.mu.Lock()
+	newestBefore := l.newest
+	l.mu.Unlock()
+	start := time.Now()
 	ts, err := source(callCtx)
-	if err != nil {
-		// The client itself detects a timestamp that goes back. Count that as out of order.
-		if errors.Is(err, tso.ErrWentBack) {
-			c.report.OutOfOrder++
-		} else if ctx.Err() == nil {
-			if c.report.Failed++; c.report.FirstError == nil {
-				c.report.FirstError = err
-			}
-		}
-		return
-	}
-	end := time.Now()
-	if end.Sub(start) > slowCall {
-		c.slow = append(c.slow, Interval{start, end})
-	}
-	storeMax(&l.longest, int64(end.Sub(start)))
-	storeMax(&l.newest, uint64(ts))
-	if ts <= floor {
-		c.report.OutOfOrder++
-	}
-	c.got = append(c.got, ts)
-	c.answered.Add(1)
-}
+	call := Interval{start, time.Now()}
 
-// storeMax raises an atomic value to at least to.
-func storeMax[T int64 | uint64](cell interface {
-	Load() T
-	CompareAndSwap(T, T) bool
-}, to T,
-) {
-	for old := cell.Load(); old < to && !cell.CompareAndSwap(old, to); {
-		old = cell.Load()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case err == nil:
+		l.answers[caller] = append(l.answers[caller], ts)
+		l.newest, l.longest = max(l.newest, ts), max(l.longest, call.Length())
+		if call.Length() > slowCall {
+			l.slow = append(l.slow, call)
+		}
+		if l.report.Calls++; ts <= newestBefore {
+			l.report.OutOfOrder++
+		}
+	case errors.Is(err, tso.ErrWentBack): // The client itself noticed that a timestamp went back.
+		l.report.OutOfOrder++
+	case ctx.Err() == nil:
+		l.report.Failed++
+		l.report.FirstError = cmp.Or(l.report.FirstError, err)
 	}
 }
 
 // Gap waits until every caller has been answered in a call that began after now.
 // It returns the longest that any call has taken since the last Gap.
-func (l *Load) Gap() time.Duration {
-	for _, c := range l.callers {
-		want := c.answered.Load() + 2 // The first may have begun already.
-		l.scope.Until("every caller is served", func() bool { return c.answered.Load() >= want })
+func (l *Load) Gap() (longest time.Duration) {
+	answered := func(caller int) int {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return len(l.answers[caller])
 	}
-	return time.Duration(l.longest.Swap(0))
+	for caller := range l.answers {
+		want := answered(caller) + 2 // The first of the two calls may have begun already.
+		l.scope.Until("every caller is served", func() bool { return answered(caller) >= want })
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	longest, l.longest = l.longest, 0
+	return longest
 }
 
 // Calls returns how many calls have been answered.
-func (l *Load) Calls() (n int64) {
-	for _, c := range l.callers {
-		n += c.answered.Load()
-	}
-	return n
+func (l *Load) Calls() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.report.Calls
 }
 
 // Slow returns the calls that were answered after more than 100 ms. Call it after Stop.
-func (l *Load) Slow() (calls []Interval) {
-	for _, c := range l.callers {
-		calls = append(calls, c.slow...)
-	}
-	return calls
-}
+func (l *Load) Slow() []Interval { return l.slow }
 
 // Stop ends the callers, and returns what they saw. It may be called again.
 func (l *Load) Stop() Report {
 	l.stop()
 	l.running.Wait()
-	var (
-		total Report
-		all   []tso.Timestamp
-	)
-	for _, c := range l.callers {
-		all = append(all, c.got...)
-		total.Failed += c.report.Failed
-		total.OutOfOrder += c.report.OutOfOrder
-		if total.FirstError == nil {
-			total.FirstError = c.report.FirstError
-		}
-	}
+	all := slices.Concat(l.answers...)
 	slices.Sort(all)
-	total.Calls = len(all)
-	total.Repeated = total.Calls - len(slices.Compact(all))
-	return total
+	l.report.Repeated = len(all) - len(slices.Compact(all))
+	return l.report
 }

@@ -20,11 +20,6 @@ type EtcdProbe struct {
 	outages    []Interval
 }
 
-const (
-	probeEvery   = 20 * time.Millisecond
-	probeTimeout = 2 * time.Second
-)
-
 // ProbeEtcd starts a probe that ends with the testbed.
 func ProbeEtcd(b *harness.Testbed) *EtcdProbe {
 	var members []*clientv3.Client
@@ -33,7 +28,7 @@ func ProbeEtcd(b *harness.Testbed) *EtcdProbe {
 	}
 	p := &EtcdProbe{lastCommit: time.Now()}
 	b.Go(func() {
-		for i := 0; harness.Sleep(b.Ctx, probeEvery); i++ {
+		for i := 0; harness.Sleep(b.Ctx, 20*time.Millisecond); i++ {
 			b.Go(func() { p.write(b.Ctx, members[i%len(members)]) })
 		}
 	})
@@ -41,7 +36,7 @@ func ProbeEtcd(b *harness.Testbed) *EtcdProbe {
 }
 
 func (p *EtcdProbe) write(ctx context.Context, member *clientv3.Client) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	// Deleting a key that does not exist goes through raft and the disk, but stores nothing.
 	if _, err := member.Delete(ctx, "/probe"); err != nil {
