@@ -23,13 +23,13 @@ func TestViewReportsOnlyAPrimaryThatItCanTrust(t *testing.T) {
 		view       view
 		self, want election.Primary
 	}{
-		"a fresh record":                 {view{recorded: other, confirmed: now}, standby, other},
-		"its term, ahead of its watch":   {view{recorded: other, confirmed: now}, leading, leading},
-		"its term, while reads fail":     {view{recorded: leading, failure: context.DeadlineExceeded}, leading, leading},
-		"its own term, which has ended":  {view{recorded: leading, confirmed: now}, standby, nobody},
-		"a record that it cannot check":  {view{recorded: other, confirmed: now, failure: context.DeadlineExceeded}, standby, nobody},
-		"a record in a full etcd":        {view{recorded: other, confirmed: now, failure: rpctypes.ErrNoSpace}, standby, nobody},
-		"a record from before its pause": {view{recorded: other, confirmed: now.Add(-time.Minute)}, standby, nobody},
+		"a fresh record":                 {view{lastPrimary: other, lastGoodPoll: now}, standby, other},
+		"its term, ahead of its watch":   {view{lastPrimary: other, lastGoodPoll: now}, leading, leading},
+		"its term, while reads fail":     {view{lastPrimary: leading, failure: context.DeadlineExceeded}, leading, leading},
+		"its own term, which has ended":  {view{lastPrimary: leading, lastGoodPoll: now}, standby, nobody},
+		"a record that it cannot check":  {view{lastPrimary: other, lastGoodPoll: now, failure: context.DeadlineExceeded}, standby, nobody},
+		"a record in a full etcd":        {view{lastPrimary: other, lastGoodPoll: now, failure: rpctypes.ErrNoSpace}, standby, nobody},
+		"a record from before its pause": {view{lastPrimary: other, lastGoodPoll: now.Add(-time.Minute)}, standby, nobody},
 	} {
 		if got := tc.view.primary(tc.self, now); got != tc.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, tc.want)
@@ -39,7 +39,7 @@ func TestViewReportsOnlyAPrimaryThatItCanTrust(t *testing.T) {
 
 func TestEachRegistrationIsOfferedTheTermOnceAMinute(t *testing.T) {
 	instances := []registry.Instance{{Address: "a:1", Token: 1}, {Address: "b:1", Token: 2}, {Address: "c:1", Token: 3}}
-	tried, now := offers{}, time.Now()
+	tried, now := triedSuccessors{}, time.Now()
 	expect := func(addresses ...string) {
 		t.Helper()
 		for _, want := range append(addresses, "") {
@@ -49,9 +49,9 @@ func TestEachRegistrationIsOfferedTheTermOnceAMinute(t *testing.T) {
 		}
 	}
 	expect("c:1", "a:1")
-	now = now.Add(offerInterval / 2)
+	now = now.Add(successorRetryInterval / 2)
 	instances[0].Token = 4 // It has restarted.
 	expect("a:1")
-	now = now.Add(offerInterval / 2)
+	now = now.Add(successorRetryInterval / 2)
 	expect("c:1")
 }

@@ -16,14 +16,14 @@
 //   - An instance reports itself as the primary only during its own term. It reports another
 //     instance only while etcd is reachable and accepts writes. Otherwise it reports no primary and
 //     says why, so that clients ask another instance.
-//   - A primary whose [Instance.Essential] step fails says why, and hands over if another instance
-//     might be able to serve.
+//   - If a step that the primary runs with [Instance.Essential] fails, the primary reports the
+//     reason, and hands over if another instance might be able to serve.
 //
 // The limits of packages registry and election apply. The host authenticates clients only by mutual
 // TLS, and any client may call any method.
 //
 // # Keys
 //
-// The host uses id, primary and instances/HOST:PORT under PREFIX/SERVICE/. The service may use any
-// other key there. Package hostkeys in libs/api defines the layout.
+// The host uses the keys "id", "primary" and "instances/HOST:PORT" under PREFIX/SERVICE/. The
+// service may use any other key there. Package hostkeys in libs/api defines the layout.
 package host

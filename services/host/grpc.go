@@ -49,15 +49,15 @@ func (in *Instance) newServer(service Service) (*grpc.Server, error) {
 	service.Register(server)
 	hostpb.RegisterHostServiceServer(server, &hostServer{in: in})
 	healthpb.RegisterHealthServer(server, in.health)
-	reflection.Register(describable{server})
+	reflection.Register(reflectionFilter{server})
 	return server, nil
 }
 
-// describable hides from gRPC reflection any service that has no registered protobuf descriptor.
-// Tools such as grpcurl fail on those.
-type describable struct{ *grpc.Server }
+// reflectionFilter hides from gRPC reflection any service that has no registered protobuf
+// descriptor. Tools such as grpcurl fail on those.
+type reflectionFilter struct{ *grpc.Server }
 
-func (d describable) GetServiceInfo() map[string]grpc.ServiceInfo {
+func (d reflectionFilter) GetServiceInfo() map[string]grpc.ServiceInfo {
 	services := d.Server.GetServiceInfo()
 	maps.DeleteFunc(services, func(name string, _ grpc.ServiceInfo) bool {
 		_, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(name))
@@ -147,8 +147,9 @@ func (s *hostServer) Handover(ctx context.Context, req *hostpb.HandoverRequest) 
 	}
 }
 
-// checkSuccessor refuses a handover if no such successor is registered. That would leave the
-// service without a primary for one term length.
+// checkSuccessor refuses a handover if the named successor is not registered or, when none is
+// named, if no other instance is. Such a handover would leave the service without a primary for one
+// term length.
 func (s *hostServer) checkSuccessor(ctx context.Context, successor string) error {
 	instances, err := s.in.registry.List(ctx)
 	switch {

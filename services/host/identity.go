@@ -14,8 +14,9 @@ import (
 	"github.com/tenure/tenure/services/internal/confirm"
 )
 
-// An identity distinguishes one deployment of a service from every other, including the new one
-// that would start if the service's keys were deleted.
+// An identity is the stored form of the cluster id. That id is random, and distinguishes one
+// deployment of a service from every other. If the service's keys are deleted, the next instance to
+// start creates a new id, and so a new deployment.
 type identity struct {
 	Version   int    `json:"v"`
 	ClusterID uint64 `json:"cluster_id,string"`
@@ -30,7 +31,7 @@ func (in *Instance) identityKey() string { return in.cfg.Etcd.Under(hostkeys.Clu
 // loadIdentity returns the cluster id. The first instance ever creates it.
 func (in *Instance) loadIdentity(ctx context.Context) (uint64, error) {
 	key := in.identityKey()
-	// Below 2^63, for clients that keep it in a signed integer.
+	// The id is below 2^63, for clients that keep it in a signed integer.
 	fresh, err := json.Marshal(identity{identityVersion, rand.Uint64N(1<<63-1) + 1}) //nolint:gosec // It is not a secret.
 	if err != nil {
 		return 0, err
@@ -60,7 +61,7 @@ func decodeIdentity(value []byte) uint64 {
 
 // checkIdentity fails with errIdentity if the cluster id is gone or has changed. It also returns
 // the mod revision of the election's pulse, or zero if there is no pulse.
-func (in *Instance) checkIdentity(ctx context.Context) (pulse int64, err error) {
+func (in *Instance) checkIdentity(ctx context.Context) (pulseRevision int64, err error) {
 	key := in.identityKey()
 	resp, err := claim.Hedge(ctx, in.etcd, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return in.etcd.Txn(ctx).Then(clientv3.OpGet(key), clientv3.OpGet(in.primaryKey())).Commit()
@@ -73,12 +74,12 @@ func (in *Instance) checkIdentity(ctx context.Context) (pulse int64, err error) 
 		if err := in.confirmIdentity(ctx); err != nil {
 			return 0, err
 		}
-		in.log.WarnContext(ctx, "the cluster id is there; the read was out of date", "key", key)
+		in.log.WarnContext(ctx, "the cluster id is intact; the first read was out of date", "key", key)
 	}
 	if kvs := resp.Responses[1].GetResponseRange().Kvs; len(kvs) > 0 {
-		pulse = kvs[0].ModRevision
+		pulseRevision = kvs[0].ModRevision
 	}
-	return pulse, nil
+	return pulseRevision, nil
 }
 
 // confirmIdentity checks the cluster id with a read that cannot be stale. That read also fails if

@@ -103,8 +103,8 @@ func (in *Instance) primaryAndProblem() (election.Primary, error) {
 	return in.view.primary(self, now), in.problem(now)
 }
 
-// problem reports trouble with etcd ahead of a stall, because it would also be the stall's cause.
-// The caller holds in.mu.
+// problem returns the problem with etcd if there is one, and otherwise the reason for a stall. The
+// etcd problem comes first because it would also be the cause of the stall. The caller holds in.mu.
 func (in *Instance) problem(now time.Time) error {
 	return cmp.Or(in.view.problem(now), in.stall.reason())
 }
@@ -145,7 +145,7 @@ func (in *Instance) CheckCluster(id uint64) error {
 func (in *Instance) followPrimary(ctx context.Context) error {
 	return election.Observe(ctx, in.etcd, in.primaryKey(), func(p election.Primary) {
 		in.update(func() {
-			in.view.recorded = p
+			in.view.lastPrimary = p
 			in.primaryChanges.Add(1)
 		})
 	})

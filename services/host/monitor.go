@@ -20,7 +20,7 @@ const (
 // monitor polls etcd to keep in.view current. It returns when ctx ends, or with an error when the
 // cluster id is gone.
 func (in *Instance) monitor(ctx context.Context) error {
-	var pulse int64
+	var pulseRevision int64
 	for {
 		select {
 		case <-time.After(pollInterval):
@@ -28,30 +28,30 @@ func (in *Instance) monitor(ctx context.Context) error {
 			return nil
 		}
 		began, seen := time.Now(), in.primaryChanges.Load()
-		primary, err := in.poll(ctx, &pulse)
+		primary, err := in.poll(ctx, &pulseRevision)
 		if errors.Is(err, errIdentity) {
 			return err
 		}
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // A poll cut short by shutdown says nothing about etcd.
 		}
-		in.record(ctx, func(v *view) {
+		in.recordPoll(ctx, func(v *view) {
 			if v.failure = err; err != nil {
 				return
 			}
-			v.confirmed = began
+			v.lastGoodPoll = began
 			// Use the polled primary, in case the watch is stuck. But if the watch has delivered an
 			// update since the poll began, that update may be newer.
 			if in.primaryChanges.Load() == seen {
-				v.recorded = primary
+				v.lastPrimary = primary
 			}
 		})
 	}
 }
 
-// poll checks the cluster id, and that etcd accepts writes, and reads the primary. pulse carries
-// the revision of the election's key from one poll to the next.
-func (in *Instance) poll(ctx context.Context, pulse *int64) (election.Primary, error) {
+// poll checks the cluster id, and that etcd accepts writes, and reads the primary. pulseRevision
+// holds the mod revision of the election's key at the previous poll, and poll updates it.
+func (in *Instance) poll(ctx context.Context, pulseRevision *int64) (election.Primary, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	// Read concurrently, so that each request gets the whole timeout on a slow etcd.
@@ -64,24 +64,24 @@ func (in *Instance) poll(ctx context.Context, pulse *int64) (election.Primary, e
 	rev, err := in.checkIdentity(ctx)
 	if err == nil {
 		// A full etcd still answers reads. A new pulse revision proves that it accepts writes too.
-		// Without one, send a write to find out.
-		if rev == *pulse {
+		// If the revision has not changed, send a write to find out.
+		if rev == *pulseRevision {
 			err = in.confirmIdentity(ctx)
 		}
-		*pulse = rev
+		*pulseRevision = rev
 	}
 	reading.Wait()
 	return primary, cmp.Or(err, readErr)
 }
 
-// record applies the result of a poll, and announces and logs what has changed.
-func (in *Instance) record(ctx context.Context, change func(*view)) {
+// recordPoll applies the result of a poll, and announces and logs what has changed.
+func (in *Instance) recordPoll(ctx context.Context, change func(*view)) {
 	in.mu.Lock()
 	before, now := in.view, time.Now()
 	change(&in.view)
 	was, is := before.problem(now), in.view.problem(now)
 	changed := errorText(was) != errorText(is)
-	if changed || before.recorded != in.view.recorded {
+	if changed || before.lastPrimary != in.view.lastPrimary {
 		in.announce()
 	}
 	in.mu.Unlock()

@@ -70,13 +70,13 @@ func run(ctx context.Context, spec Spec, cfg Config) error {
 		spec: spec, cfg: cfg, etcd: etcd, health: health.NewServer(), stall: newStall(),
 		instances: map[string]registry.Instance{}, changed: make(chan struct{}),
 	}
-	in.enter(starting)
+	in.enterPhase(starting)
 	in.registry = registry.New(etcd, in.registryPrefix())
 
 	// With port 0, listen now to learn which port the kernel picks. With a fixed port, listen only
-	// after registering. Until then clients should be refused rather than left waiting, and a
-	// duplicate on the same machine should learn who holds the address, not just that the port is
-	// in use.
+	// after registering. That way, clients that connect earlier are refused instead of left
+	// waiting. Also, a duplicate instance on the same machine fails with the name of the address's
+	// holder, instead of "address already in use".
 	var listener net.Listener
 	port, _ := listenPort("", cfg.ListenAddr)
 	if port == 0 {
@@ -92,10 +92,11 @@ func run(ctx context.Context, spec Spec, cfg Config) error {
 	in.name = cmp.Or(cfg.Name, in.address)
 	in.log = cmp.Or(cfg.Logger, slog.Default()).With("name", in.name)
 
-	// Serve probes already: registration may wait for a crashed predecessor's entry to expire.
+	// Serve the probes before registering, because registration may wait for a crashed
+	// predecessor's entry to expire.
 	stopHTTP, err := in.serveHTTP(ctx)
 	if err != nil {
-		return in.withHolder(ctx, err)
+		return in.addHolderToError(ctx, err)
 	}
 	defer stopHTTP()
 
@@ -117,9 +118,9 @@ func listen(ctx context.Context, flag, address string) (net.Listener, error) {
 	return listener, flagError(flag, err)
 }
 
-// withHolder adds the holder of the advertised address, if there is one, to a listen error. A port
-// is most likely in use because this instance is a duplicate.
-func (in *Instance) withHolder(ctx context.Context, err error) error {
+// addHolderToError adds the holder of the advertised address, if there is one, to a listen error. A
+// port is most likely in use because this instance is a duplicate.
+func (in *Instance) addHolderToError(ctx context.Context, err error) error {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	if entry, _ := claim.Current(ctx, in.etcd, in.registryPrefix()+"/"+in.address); entry.Held() {

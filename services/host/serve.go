@@ -35,8 +35,8 @@ func (in *Instance) serve(ctx context.Context, listener net.Listener) (err error
 
 	// The first background task to fail ends the campaign. The tasks run on after the campaign, so
 	// that a former primary can still learn of its successor and redirect clients to it.
-	campaign, withdraw := context.WithCancelCause(ctx)
-	defer withdraw(nil)
+	campaign, endCampaign := context.WithCancelCause(ctx)
+	defer endCampaign(nil)
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
@@ -44,27 +44,27 @@ func (in *Instance) serve(ctx context.Context, listener net.Listener) (err error
 	defer server.Stop()
 
 	listed := make(chan struct{})
-	tasks.Go(func() { withdraw(in.followInstances(background, sync.OnceFunc(func() { close(listed) }))) })
-	tasks.Go(func() { withdraw(in.followPrimary(background)) })
-	tasks.Go(func() { withdraw(in.monitor(background)) })
+	tasks.Go(func() { endCampaign(in.followInstances(background, sync.OnceFunc(func() { close(listed) }))) })
+	tasks.Go(func() { endCampaign(in.followPrimary(background)) })
+	tasks.Go(func() { endCampaign(in.monitor(background)) })
 	tasks.Go(func() { in.stepDownWhenStalled(background) })
 	select {
 	case <-listed:
 	case <-campaign.Done():
 		return context.Cause(campaign)
 	}
-	in.update(func() { in.view.confirmed = time.Now() }) // etcd has just answered.
-	tasks.Go(func() { withdraw(server.Serve(listener)) })
+	in.update(func() { in.view.lastGoodPoll = time.Now() }) // etcd has just answered.
+	tasks.Go(func() { endCampaign(server.Serve(listener)) })
 	in.log.InfoContext(ctx, "serving", "listen_addr", listener.Addr().String(), "address", in.address)
-	in.enter(serving)
-	defer context.AfterFunc(campaign, func() { in.enter(stopping) })()
+	in.enterPhase(serving)
+	defer context.AfterFunc(campaign, func() { in.enterPhase(stopping) })()
 
 	var leftAsPrimary atomic.Bool
 	err = candidate.Run(campaign, func(ctx context.Context, term *election.Term) error {
 		defer func() { leftAsPrimary.Store(campaign.Err() != nil) }()
 		return in.lead(ctx, service, term)
 	})
-	in.enter(stopping)
+	in.enterPhase(stopping)
 	if err == nil && !errors.Is(context.Cause(campaign), context.Cause(ctx)) {
 		err = context.Cause(campaign)
 	}

@@ -57,17 +57,17 @@ func (in *Instance) Essential(ctx context.Context, name string, step func() erro
 func (in *Instance) Stalled() <-chan struct{} {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return in.stall.begun
+	return in.stall.stalled
 }
 
 // A stall records the essential steps that are failing in the current term.
 type stall struct {
 	failures map[string]error // by the step's name
 	since    time.Time        // when the stall began
-	begun    chan struct{}    // closed while the primary is stalled
+	stalled  chan struct{}    // closed while the primary is stalled
 }
 
-func newStall() stall { return stall{failures: map[string]error{}, begun: make(chan struct{})} }
+func newStall() stall { return stall{failures: map[string]error{}, stalled: make(chan struct{})} }
 
 // reason returns nil unless the primary is stalled.
 func (s stall) reason() error {
@@ -89,11 +89,11 @@ func (in *Instance) reportStep(ctx context.Context, term *election.Term, name st
 	last := s.failures[name]
 	switch {
 	case errorText(err) == errorText(last), last != nil && errors.Is(err, errNoAnswer):
-		return // Nothing has changed, or the earlier error is more informative.
+		return // Nothing has changed, or a real error is recorded and "no answer" would hide it.
 	case err != nil:
 		if len(s.failures) == 0 {
 			s.since = time.Now()
-			close(s.begun)
+			close(s.stalled)
 			stalledPrimaries.Add(ctx, 1)
 		}
 		s.failures[name] = err

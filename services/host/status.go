@@ -19,11 +19,11 @@ const (
 	stopping
 )
 
-func (in *Instance) enter(p phase) { in.update(func() { in.phase = max(in.phase, p) }) }
+func (in *Instance) enterPhase(p phase) { in.update(func() { in.phase = max(in.phase, p) }) }
 
-// unready returns why /readyz and gRPC health fail, or nil. A standby is ready: it
-// redirects clients, and can take over. The caller holds in.mu.
-func (in *Instance) unready() error {
+// whyNotReady returns why /readyz and gRPC health fail, or nil. A standby is ready: it redirects
+// clients, and can take over. The caller holds in.mu.
+func (in *Instance) whyNotReady() error {
 	switch in.phase {
 	case starting:
 		return errors.New("not registered yet")
@@ -37,7 +37,7 @@ func (in *Instance) unready() error {
 // reportHealth brings gRPC health up to date. The caller holds in.mu.
 func (in *Instance) reportHealth() {
 	state := healthpb.HealthCheckResponse_SERVING
-	if in.unready() != nil {
+	if in.whyNotReady() != nil {
 		state = healthpb.HealthCheckResponse_NOT_SERVING
 	}
 	in.health.SetServingStatus("", state)
@@ -45,7 +45,7 @@ func (in *Instance) reportHealth() {
 
 func (in *Instance) serveReady(w http.ResponseWriter, r *http.Request) {
 	in.mu.Lock()
-	err := in.unready()
+	err := in.whyNotReady()
 	in.mu.Unlock()
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
@@ -77,7 +77,7 @@ func (in *Instance) serveHTTP(ctx context.Context) (stop func(), err error) {
 			in.log.ErrorContext(ctx, "metrics and probes stopped", "error", err)
 		}
 	})
-	in.log.InfoContext(ctx, "metrics and probes", "http_addr", listener.Addr().String())
+	in.log.InfoContext(ctx, "listening for metrics and probes", "http_addr", listener.Addr().String())
 	return func() {
 		_ = server.Close()
 		served.Wait()

@@ -14,15 +14,16 @@ import (
 const (
 	// stallCheckInterval is how often a stalled primary considers handing over.
 	stallCheckInterval = 100 * time.Millisecond
-	// offerInterval is how long a stalled primary waits before it hands over to the same instance
-	// again. Without it, instances that are all stalled would pass the term around endlessly.
-	offerInterval = time.Minute
+	// successorRetryInterval is how long a stalled primary waits before it hands over to the same
+	// instance again. Without it, instances that are all stalled would pass the term around
+	// endlessly.
+	successorRetryInterval = time.Minute
 )
 
 // stepDownWhenStalled hands over each term that stays stalled, until ctx ends.
 func (in *Instance) stepDownWhenStalled(ctx context.Context) {
 	stalledPrimaries.Add(ctx, 0) // Create the series, so that an alert can query it.
-	for tried := (offers{}); ; {
+	for tried := (triedSuccessors{}); ; {
 		select {
 		case <-in.Stalled():
 		case <-ctx.Done():
@@ -52,19 +53,20 @@ func (in *Instance) stepDown(ctx context.Context, term *election.Term, successor
 	in.log.WarnContext(ctx, "stepping down", "token", int64(term.Token()), "successor", successor.Name, "reason", reason)
 	name := successor.Name
 	if name == in.name {
-		name = "" // The name is shared, so naming it could elect this instance again.
+		name = "" // The successor has our name, so asking for it by name could elect us again.
 	}
 	_ = term.Handover(ctx, name) // The election logs how the term ended.
 }
 
-// offers records when a stalled primary last handed over to each registration, keyed by the
-// registration's token. An instance that restarts gets a new token, so it is tried again at once.
-type offers map[claim.Token]time.Time
+// triedSuccessors records when a stalled primary last handed over to each registration, keyed by
+// the registration's token. An instance that restarts gets a new token, so it is tried again at
+// once.
+type triedSuccessors map[claim.Token]time.Time
 
 // next chooses a successor among instances, which are ordered by address. It takes the first
 // untried one after self, so that repeated handovers reach every instance.
-func (o offers) next(instances []registry.Instance, self string, now time.Time) (registry.Instance, bool) {
-	maps.DeleteFunc(o, func(_ claim.Token, at time.Time) bool { return now.Sub(at) >= offerInterval })
+func (o triedSuccessors) next(instances []registry.Instance, self string, now time.Time) (registry.Instance, bool) {
+	maps.DeleteFunc(o, func(_ claim.Token, at time.Time) bool { return now.Sub(at) >= successorRetryInterval })
 	after := max(slices.IndexFunc(instances, func(i registry.Instance) bool { return i.Address > self }), 0)
 	for _, i := range slices.Concat(instances[after:], instances[:after]) {
 		if _, tried := o[i.Token]; !tried && i.Address != self {

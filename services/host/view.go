@@ -22,34 +22,35 @@ var (
 // A view is what an instance last learned from etcd. It decides which primary the instance may
 // report to clients. It reads no clock and sends no requests.
 type view struct {
-	recorded  election.Primary // as last seen in etcd
-	confirmed time.Time        // when the last successful poll began
-	failure   error            // the error of the last poll, or nil
+	lastPrimary  election.Primary // as last seen in etcd
+	lastGoodPoll time.Time        // when the last successful poll began
+	failure      error            // the error of the last poll, or nil
 }
 
-// problem returns why the recorded primary cannot be trusted, or nil if it can.
+// problem returns why lastPrimary cannot be trusted, or nil if it can.
 func (v view) problem(now time.Time) error {
 	switch {
 	case errors.Is(v.failure, rpctypes.ErrNoSpace):
 		return errFull
 	case v.failure != nil:
 		return fmt.Errorf("cannot reach etcd: %w", v.failure)
-	case now.Sub(v.confirmed) > maxViewAge:
+	case now.Sub(v.lastGoodPoll) > maxViewAge:
 		return errOutOfDate
 	default:
 		return nil
 	}
 }
 
-// primary returns the primary that the instance may report. self has a token only during the
-// instance's own term, and then overrides the recorded primary, which may lag behind.
+// primary returns the primary that the instance may report. self describes this instance, and has a
+// token only during its own term. In that term the result is self, because the primary last seen in
+// etcd may be out of date.
 func (v view) primary(self election.Primary, now time.Time) election.Primary {
 	switch {
 	case self.Held():
 		return self
-	case v.recorded.Address == self.Address || v.problem(now) != nil:
+	case v.lastPrimary.Address == self.Address || v.problem(now) != nil:
 		return election.Primary{}
 	default:
-		return v.recorded
+		return v.lastPrimary
 	}
 }

@@ -27,7 +27,7 @@ const listedDisputes = 16
 
 // read runs f on the primary's cluster.
 func (s *service) read(clusterID uint64, f func(*placement.Cluster, time.Time) error) error {
-	p, err := s.serving(clusterID)
+	p, err := s.primaryFor(clusterID)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (s *service) ListRegions(_ context.Context, req *pb.ListRegionsRequest) (*p
 }
 
 func (s *service) ListStores(_ context.Context, req *pb.ListStoresRequest) (*pb.ListStoresResponse, error) {
-	p, err := s.serving(req.GetClusterId())
+	p, err := s.primaryFor(req.GetClusterId())
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (s *service) UpdateSettings(ctx context.Context, req *pb.UpdateSettingsRequ
 			return nil
 		})
 	}
-	p, err := s.serving(req.GetClusterId())
+	p, err := s.primaryFor(req.GetClusterId())
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (s *service) UpdateSettings(ctx context.Context, req *pb.UpdateSettingsRequ
 		p.cluster.Configure(settings, now)
 		resp.Settings = settings.Message()
 		for _, sess := range p.sessions {
-			sess.offer(p.response()) // The interval may have changed.
+			sess.tryEnqueue(p.response()) // The interval may have changed.
 		}
 	})
 	p.audit(ctx, err, "settings stored", slog.String("changes", prototext.MarshalOptions{}.Format(req.GetSettings())))
@@ -129,7 +129,7 @@ func (s *service) UpdateSettings(ctx context.Context, req *pb.UpdateSettingsRequ
 }
 
 func (s *service) DrainStore(ctx context.Context, req *pb.DrainStoreRequest) (*pb.DrainStoreResponse, error) {
-	p, err := s.serving(req.GetClusterId())
+	p, err := s.primaryFor(req.GetClusterId())
 	if err != nil {
 		return nil, err
 	}

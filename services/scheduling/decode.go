@@ -59,8 +59,8 @@ var checkedMethods = &protoiface.Methods{
 	},
 }
 
-// unmarshalHeartbeat drops unknown fields, because a store's description and a disputed
-// report are kept in memory.
+// unmarshalHeartbeat checks a request against the limits, and decodes it. It drops unknown fields,
+// which would otherwise stay in memory with a store's description or a disputed report.
 func unmarshalHeartbeat(encoded []byte, into proto.Message) error {
 	if err := checkHeartbeat(encoded); err != nil {
 		return err
@@ -72,17 +72,17 @@ func unmarshalHeartbeat(encoded []byte, into proto.Message) error {
 }
 
 // checkHeartbeat counts the repeated elements of an encoded heartbeat, without allocating. It
-// limits peers only for the request as a whole. A region with a few too many peers is then refused
-// on its own later, without ending the stream.
+// limits only the total number of peers in the request. So a region with a few too many peers
+// passes here, and later only that region is refused, without ending the stream.
 func checkHeartbeat(encoded []byte) error {
 	const maxPeers = pb.MaxRegionsInRequest * pb.MaxPeers
 	var regions, peers, labels int
-	for number, content, rest := nextMessage(encoded); number != 0; number, content, rest = nextMessage(rest) {
+	for number, content, rest := nextBytesField(encoded); number != 0; number, content, rest = nextBytesField(rest) {
 		switch number {
 		case regionsField:
-			regions, peers = regions+1, peers+count(content, peersField)
+			regions, peers = regions+1, peers+countField(content, peersField)
 		case storeField:
-			labels += count(content, labelsField) // A field that occurs twice is merged.
+			labels += countField(content, labelsField) // Protobuf merges a store field that occurs twice.
 		default:
 		}
 	}
@@ -98,8 +98,8 @@ func checkHeartbeat(encoded []byte) error {
 	}
 }
 
-func count(encoded []byte, field protowire.Number) (n int) {
-	for number, _, rest := nextMessage(encoded); number != 0; number, _, rest = nextMessage(rest) {
+func countField(encoded []byte, field protowire.Number) (n int) {
+	for number, _, rest := nextBytesField(encoded); number != 0; number, _, rest = nextBytesField(rest) {
 		if number == field {
 			n++
 		}
@@ -107,9 +107,9 @@ func count(encoded []byte, field protowire.Number) (n int) {
 	return n
 }
 
-// nextMessage returns the next length-delimited field, and the bytes after it. The field number is
-// zero at the end of the input, and at malformed input, where the real decoder stops too.
-func nextMessage(encoded []byte) (_ protowire.Number, content, rest []byte) {
+// nextBytesField returns the next length-delimited field, and the bytes after it. The field number
+// is zero at the end of the input, and at malformed input, where the real decoder stops too.
+func nextBytesField(encoded []byte) (_ protowire.Number, content, rest []byte) {
 	for len(encoded) > 0 {
 		number, kind, tagSize := protowire.ConsumeTag(encoded)
 		if tagSize < 0 {

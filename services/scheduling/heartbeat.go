@@ -16,7 +16,8 @@ import (
 	"github.com/tenure/tenure/services/scheduling/placement"
 )
 
-// outboxSize is larger than the highest number of moves that a store can lead at once.
+// outboxSize is how many responses can be queued for a store. It exceeds the highest allowed
+// MovesPerStore, so there is room for one command for each of the store's moves.
 const outboxSize = 128
 
 // A session is one store's stream.
@@ -29,8 +30,8 @@ type session struct {
 	end              context.CancelCauseFunc
 }
 
-// offer queues a response without blocking. It returns false if the queue is full.
-func (s *session) offer(resp *pb.HeartbeatResponse) bool {
+// tryEnqueue queues a response without blocking. It returns false if the queue is full.
+func (s *session) tryEnqueue(resp *pb.HeartbeatResponse) bool {
 	select {
 	case s.outbox <- resp:
 		return true
@@ -39,8 +40,8 @@ func (s *session) offer(resp *pb.HeartbeatResponse) bool {
 	}
 }
 
-// put queues a response, and waits for room if necessary. A nil response ends the stream.
-func (s *session) put(resp *pb.HeartbeatResponse) {
+// enqueue queues a response, and waits for room if necessary. A nil response ends the stream.
+func (s *session) enqueue(resp *pb.HeartbeatResponse) {
 	select {
 	case s.outbox <- resp:
 	case <-s.ctx.Done():
@@ -52,7 +53,7 @@ func (s *service) Heartbeat(stream pb.SchedulingService_HeartbeatServer) error {
 	if err != nil {
 		return err
 	}
-	p, err := s.serving(first.GetClusterId())
+	p, err := s.primaryFor(first.GetClusterId())
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (s *service) Heartbeat(stream pb.SchedulingService_HeartbeatServer) error {
 	}
 	sess := &session{incarnation: first.GetIncarnation(), answersInventory: first.GetAnswersInventory(), outbox: make(chan *pb.HeartbeatResponse, outboxSize)}
 	sess.ctx, sess.end = context.WithCancelCause(stream.Context())
-	defer p.leave(sess)
+	defer p.closeSession(sess)
 	if err := cmp.Or(p.admit(sess, first.GetStore()), context.Cause(sess.ctx)); err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func (p *primary) admit(sess *session, store *pb.Store) error {
 			}
 			p.in.Logger().InfoContext(p.ctx, "store connected", "store", id, "store_address", record.Address)
 			p.cluster.Connect(id, sess.answersInventory, now)
-			sess.offer(p.response())
+			sess.tryEnqueue(p.response())
 		}
 		sess.store, p.sessions[id] = store, sess
 	}
@@ -136,7 +137,7 @@ func (p *primary) admit(sess *session, store *pb.Store) error {
 	})
 }
 
-func (p *primary) leave(sess *session) {
+func (p *primary) closeSession(sess *session) {
 	sess.end(nil)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -176,23 +177,24 @@ func (p *primary) receive(sess *session, stream pb.SchedulingService_HeartbeatSe
 				return err
 			}
 		}
-		if err := p.hear(sess, req); err != nil {
+		if err := p.processHeartbeat(sess, req); err != nil {
 			return err
 		}
 	}
 	if errors.Is(err, io.EOF) {
 		// The store has closed its side. Send the queued refusals before ending the stream.
-		sess.put(nil)
+		sess.enqueue(nil)
 		<-sess.ctx.Done()
 	}
 	return err
 }
 
-func (p *primary) hear(sess *session, req *pb.HeartbeatRequest) error {
+func (p *primary) processHeartbeat(sess *session, req *pb.HeartbeatRequest) error {
 	var refusals []*pb.HeartbeatResponse
 	if err := p.withCluster(func(now time.Time) error {
-		// This guards the store's id. A stream that was replaced may still have requests in flight,
-		// but it was ended under this same lock, so they are dropped here.
+		// This check keeps two streams from reporting under one id. A stream that was replaced may
+		// still have requests in flight, but it was ended under this same lock, so they are dropped
+		// here.
 		if err := context.Cause(sess.ctx); err != nil {
 			return err
 		}
@@ -221,7 +223,7 @@ func (p *primary) hear(sess *session, req *pb.HeartbeatRequest) error {
 	}
 	// Refusals are never dropped. A store that does not read them blocks only its own stream.
 	for _, resp := range refusals {
-		sess.put(resp)
+		sess.enqueue(resp)
 	}
 	return nil
 }
@@ -232,10 +234,10 @@ func (p *primary) requestInventory(request *placement.InventoryRequest) {
 	switch sess := p.sessions[request.Store]; {
 	case sess == nil:
 	case request.Reconnect:
-		sess.end(status.Error(codes.Unavailable, "the primary needs to hear this store's regions again: open a new stream"))
+		sess.end(status.Error(codes.Unavailable, "the primary needs this store to report all of its regions again: open a new stream"))
 	default:
 		resp := p.response()
 		resp.InventoryRequest = request.Number
-		sess.offer(resp)
+		sess.tryEnqueue(resp)
 	}
 }

@@ -59,8 +59,8 @@ func newPrimary(ctx context.Context, in *host.Instance, term *election.Term) (*p
 
 // run runs scheduling rounds until the term ends.
 func (p *primary) run() error {
-	defer p.abandonMoves()
-	defer p.observe()()
+	defer p.endMoveSpans()
+	defer p.registerGauges()()
 	// Wait for a write in progress before the term is released.
 	defer func() {
 		p.writing <- struct{}{}
@@ -114,8 +114,8 @@ func (p *primary) withCluster(f func(now time.Time) error) error {
 	for _, event := range p.cluster.Events() {
 		p.dispatch(event)
 	}
-	// Check the term after f, not before: the answer must date from a time when there was no
-	// successor yet.
+	// Check the term after f, not before. If the term is still valid now, no successor had begun
+	// when f read the cluster, so its result was not stale.
 	if p.term.Check() != nil {
 		return p.in.NotLeader()
 	}
@@ -132,7 +132,7 @@ func (p *primary) dispatch(e placement.Event) {
 		resp := p.response()
 		resp.Command, e.Command.TraceContext = e.Command, p.traceContext(e.Move)
 		leader := p.sessions[e.Leader]
-		p.traceCommand(e, leader != nil && leader.offer(resp))
+		p.traceCommand(e, leader != nil && leader.tryEnqueue(resp))
 	case outcome == pb.Outcome_OUTCOME_UNSPECIFIED:
 		p.traceStart(e.Move)
 	default:
@@ -191,7 +191,7 @@ func change[T placement.Settings | placement.Record](
 // errOutcomeUnknown is returned instead of NotLeader, which promises that the call had no effect.
 var errOutcomeUnknown = status.Error(codes.Unavailable, "the term ended during the write, which may have been stored")
 
-var errNothingDue = status.Error(codes.NotFound, "no record is due")
+var errNothingDue = status.Error(codes.NotFound, "no store record needs to be saved")
 
 // saveDue stores the records that time or reports have changed: stores that went down or came back,
 // and drained stores, which it removes.

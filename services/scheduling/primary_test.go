@@ -64,15 +64,15 @@ func (s *countingStream) Send(*pb.HeartbeatResponse) error {
 
 func TestFormerPrimaryNeitherAnswersNorSendsWhatItHadQueued(t *testing.T) {
 	p, sess, endTerm := pausedPrimary(t)
-	sess.put(p.response())
-	sess.put(nil)
+	sess.enqueue(p.response())
+	sess.enqueue(nil)
 	endTerm()
 
 	var stream countingStream
 	if err := p.send(sess, &stream); stream.sent > 0 || !strings.Contains(err.Error(), "not leader") {
 		t.Errorf("it sent %d responses, and ended with %v", stream.sent, err)
 	}
-	if err := p.hear(sess, nil); err == nil || !strings.Contains(err.Error(), "not leader") {
+	if err := p.processHeartbeat(sess, nil); err == nil || !strings.Contains(err.Error(), "not leader") {
 		t.Errorf("a report got %v", err)
 	}
 }
@@ -84,10 +84,10 @@ func TestReportOnAReplacedStreamIsDropped(t *testing.T) {
 		t.Fatal(err)
 	}
 	req := &pb.HeartbeatRequest{Regions: []*pb.Region{{Id: 1, Epoch: &pb.Epoch{Version: 1, ConfVersion: 1}, LeaderStoreId: 1, Peers: []*pb.Peer{{StoreId: 1}}}}}
-	if err := p.hear(replaced, req); err == nil || p.cluster.RegionCount() != 0 {
+	if err := p.processHeartbeat(replaced, req); err == nil || p.cluster.RegionCount() != 0 {
 		t.Errorf("the replaced stream's report got %v, and left %d regions", err, p.cluster.RegionCount())
 	}
-	if err := p.hear(newer, req); err != nil || p.cluster.RegionCount() != 1 {
+	if err := p.processHeartbeat(newer, req); err != nil || p.cluster.RegionCount() != 1 {
 		t.Errorf("the newer stream's report got %v, and left %d regions", err, p.cluster.RegionCount())
 	}
 }

@@ -51,9 +51,9 @@ func (s *service) Lead(ctx context.Context, term *election.Term) error {
 	return p.run()
 }
 
-// serving returns the primary that should serve a request. It returns a gRPC error if this instance
-// is a standby or belongs to another cluster.
-func (s *service) serving(clusterID uint64) (*primary, error) {
+// primaryFor returns the primary that should serve a request. It returns a gRPC error if this
+// instance is a standby or belongs to another cluster.
+func (s *service) primaryFor(clusterID uint64) (*primary, error) {
 	if err := s.in.CheckCluster(clusterID); err != nil {
 		return nil, err
 	}

@@ -35,16 +35,16 @@ type storage struct {
 	in *host.Instance
 	// txn is the term's guarded transaction, or a plain one for reading.
 	txn   func(context.Context) clientv3.Txn
-	known map[string]version // by key
+	known map[string]storedValue // by key
 }
 
-type version struct {
+type storedValue struct {
 	value    string
 	revision int64
 }
 
 func newStorage(in *host.Instance, txn func(context.Context) clientv3.Txn) *storage {
-	return &storage{in: in, txn: txn, known: map[string]version{}}
+	return &storage{in: in, txn: txn, known: map[string]storedValue{}}
 }
 
 func (s *storage) recordKey(id uint64) string {
@@ -92,7 +92,7 @@ func (s *storage) remember(kv *mvccpb.KeyValue, format int, valid bool) error {
 	case !valid || format != formatVersion:
 		return fmt.Errorf("%q is damaged (%.200q): repair it or delete it", kv.Key, kv.Value)
 	default:
-		s.known[string(kv.Key)] = version{string(kv.Value), kv.ModRevision}
+		s.known[string(kv.Key)] = storedValue{string(kv.Value), kv.ModRevision}
 		return nil
 	}
 }
@@ -110,7 +110,7 @@ func (s *storage) saveRecord(ctx context.Context, record placement.Record) error
 // save returns nil once key is known to hold value. After an error, the outcome is unknown.
 func save[T placement.Settings | placement.Record](ctx context.Context, s *storage, key, value string, decode func(*mvccpb.KeyValue) (T, error)) error {
 	for s.known[key].value != value {
-		resp, err := s.swap(ctx, key, value)
+		resp, err := s.compareAndSwap(ctx, key, value)
 		switch {
 		case errors.Is(err, rpctypes.ErrNoSpace):
 			// The term ends soon, unless space is freed first.
@@ -122,7 +122,7 @@ func save[T placement.Settings | placement.Record](ctx context.Context, s *stora
 		case err != nil:
 			return fmt.Errorf("save %s: %w", key, err)
 		case resp.Succeeded:
-			s.known[key] = version{value, resp.Header.Revision}
+			s.known[key] = storedValue{value, resp.Header.Revision}
 		default:
 			// A hedged copy of this request was applied first, or someone else wrote the key.
 			delete(s.known, key)
@@ -136,9 +136,9 @@ func save[T placement.Settings | placement.Record](ctx context.Context, s *stora
 	return nil
 }
 
-// swap writes key if its revision is the one last seen, and otherwise reads it. So the request is
-// safe to hedge: only one copy can write, and the other reads what the first one wrote.
-func (s *storage) swap(ctx context.Context, key, value string) (resp *clientv3.TxnResponse, err error) {
+// compareAndSwap writes key if its revision is the one last seen, and otherwise reads it. So the
+// request is safe to hedge: only one copy can write, and the other reads what the first one wrote.
+func (s *storage) compareAndSwap(ctx context.Context, key, value string) (resp *clientv3.TxnResponse, err error) {
 	err = s.in.Essential(ctx, "save a change", func() error {
 		resp, err = claim.Hedge(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
 			return s.txn(ctx).If(clientv3.Compare(clientv3.ModRevision(key), "=", s.known[key].revision)).

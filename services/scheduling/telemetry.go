@@ -72,8 +72,8 @@ func (p *primary) noteRefusal(store uint64, refusal *pb.Refusal, now time.Time) 
 	p.refusals[store] = log
 }
 
-// observe registers the callback for the gauges, until stop is called.
-func (p *primary) observe() (stop func()) {
+// registerGauges registers the callback for the gauges, until stop is called.
+func (p *primary) registerGauges() (stop func()) {
 	registration, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		_ = p.withCluster(func(now time.Time) error { // A former primary reports no values.
 			var stores, replicas [pb.StoreState_STORE_STATE_REMOVED + 1]int64
@@ -108,7 +108,7 @@ func (p *primary) traceStart(m *pb.Move) {
 		))
 }
 
-// traceContext returns what lets a store continue a move's trace.
+// traceContext returns the propagation headers with which a store can continue a move's trace.
 func (p *primary) traceContext(m *pb.Move) map[string]string {
 	carrier := propagation.MapCarrier{}
 	otel.GetTextMapPropagator().Inject(trace.ContextWithSpan(p.ctx, p.spans[m.GetId()]), carrier)
@@ -131,15 +131,15 @@ func (p *primary) traceEnd(m *pb.Move, outcome string) {
 	span.SetAttributes(attribute.String("outcome", outcome))
 	if m.GetOutcome() != pb.Outcome_OUTCOME_DONE {
 		span.SetStatus(codes.Error, outcome)
-		p.in.Logger().InfoContext(trace.ContextWithSpan(p.ctx, span), "move given up",
+		p.in.Logger().InfoContext(trace.ContextWithSpan(p.ctx, span), "move ended without finishing",
 			"region", m.GetRegionId(), "reason", m.GetReason().Word(), "step", m.GetStep().Word(), "outcome", outcome)
 	}
 	span.End()
 	movesEnded.Add(p.ctx, 1, metric.WithAttributes(attribute.String("reason", m.GetReason().Word()), attribute.String("outcome", outcome)))
 }
 
-// abandonMoves ends the spans of the moves that are still in progress when the term ends.
-func (p *primary) abandonMoves() {
+// endMoveSpans ends the spans of the moves that are still in progress when the term ends.
+func (p *primary) endMoveSpans() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, m := range p.cluster.Moves(time.Now()) {

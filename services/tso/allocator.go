@@ -6,18 +6,18 @@ import (
 	"github.com/tenure/tenure/libs/api/tso"
 )
 
-// span returns the number of timestamps in d.
-func span(d time.Duration) tso.Timestamp {
+// timestampsIn returns the number of timestamps in d.
+func timestampsIn(d time.Duration) tso.Timestamp {
 	return tso.Timestamp(d.Milliseconds()) << tso.LogicalBits
 }
 
 const (
-	// window is how far the bound is kept ahead of the clock. After a crash, the next primary skips
-	// the unused rest of the window.
-	window = 3 * time.Second
-	// headroom is how far the bound is kept ahead of timestamps that are themselves ahead of the
-	// clock. It must not exceed the shortest term, or repeated crashes would push timestamps
-	// further and further ahead.
+	// boundLead is how far the bound is kept ahead of the clock. After a crash, the next primary
+	// starts at the bound, so it skips up to this much.
+	boundLead = 3 * time.Second
+	// headroom is how far the bound is kept ahead of the last timestamp issued, which matters when
+	// timestamps are ahead of the clock. It must not exceed the shortest allowed term length, or
+	// repeated crashes would push timestamps further and further ahead.
 	headroom = 100 * time.Millisecond
 )
 
@@ -50,6 +50,6 @@ func (a *allocator) overflows(now tso.Timestamp, count uint32) bool {
 
 // nextBound returns the next bound to save, and whether a save is due.
 func (a *allocator) nextBound(now tso.Timestamp) (tso.Timestamp, bool) {
-	due := a.bound < max(now+span(window*2/3), a.last+span(headroom/2))
-	return max(a.bound, now+span(window), a.last+span(headroom)), due
+	due := a.bound < max(now+timestampsIn(boundLead*2/3), a.last+timestampsIn(headroom/2))
+	return max(a.bound, now+timestampsIn(boundLead), a.last+timestampsIn(headroom)), due
 }

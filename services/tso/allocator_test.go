@@ -49,7 +49,7 @@ func TestAllocatorRisesWithinItsBoundWhateverTheClockDoes(t *testing.T) {
 
 func TestCounterOverflowAdvancesThePhysicalPart(t *testing.T) {
 	now := tso.At(noon)
-	a := allocator{bound: now + span(window)}
+	a := allocator{bound: now + timestampsIn(boundLead)}
 	for _, step := range []struct {
 		count uint32
 		want  tso.Timestamp
@@ -64,7 +64,7 @@ func TestCrashesInARowDoNotRunAwayFromTheClock(t *testing.T) {
 	var a allocator
 	for clock := noon; clock.Before(noon.Add(time.Minute)); clock = clock.Add(100 * time.Millisecond) {
 		a.last = a.bound
-		if a.bound, _ = a.nextBound(tso.At(clock)); a.bound.Time().Sub(clock) > window {
+		if a.bound, _ = a.nextBound(tso.At(clock)); a.bound.Time().Sub(clock) > boundLead {
 			t.Fatalf("the bound is %v ahead", a.bound.Time().Sub(clock))
 		}
 	}
@@ -74,7 +74,7 @@ func TestDeadlineIsCheckedAfterAllocating(t *testing.T) {
 	// The process pauses past its term just before it takes a timestamp.
 	var expired error
 	o := newOracle(func() time.Time { expired = errors.New("expired"); return noon }, func() error { return expired }, neverStalled)
-	o.raise(tso.At(noon) + span(window))
+	o.raise(tso.At(noon) + timestampsIn(boundLead))
 	if ts, err := o.allocate(t.Context(), 1); !errors.Is(err, errNotServing) {
 		t.Fatalf("got %d, %v", ts, err)
 	}

@@ -31,15 +31,15 @@ type storedBound struct {
 	client *clientv3.Client
 	key    string
 	// marker is a key that is written with the first bound. It distinguishes a deleted bound from a
-	// first start. Its name must not start with the bound's, or one prefix delete would remove
-	// both.
-	marker string
-	marked bool
+	// first start. Its name must not start with the bound's key, or deleting that key as a prefix
+	// would remove both.
+	marker       string
+	markerExists bool
 
 	value tso.Timestamp // zero before the first save ever
 	rev   int64         // the key's mod revision
-	// unsaved is set from the start of a save until a save succeeds.
-	unsaved bool
+	// saveUnconfirmed is set from the start of a save until a save succeeds.
+	saveUnconfirmed bool
 }
 
 // A txnFunc starts a transaction: a guarded one from the term, or a plain one for reading.
@@ -49,8 +49,8 @@ func (b *storedBound) unusable(format string, args ...any) error {
 	return fmt.Errorf("the stored bound %s %s; %w", b.key, fmt.Sprintf(format, args...), errUnusable)
 }
 
-// load reads the bound, which must be at least floor. It returns errUnusable only if a second read,
-// which cannot be stale, agrees with the first.
+// load reads the bound, which must be at least floor. If the bound seems unusable, load reads it
+// again in a way that cannot be stale, and returns errUnusable only if it still is.
 func (b *storedBound) load(ctx context.Context, txn txnFunc, floor tso.Timestamp) error {
 	gets := []clientv3.Op{clientv3.OpGet(b.key), clientv3.OpGet(b.marker)}
 	known := *b
@@ -73,13 +73,13 @@ func (b *storedBound) read(ctx context.Context, floor tso.Timestamp, request fun
 		return fmt.Errorf("read %s: %w", b.key, err)
 	}
 	bound, marker := resp.Responses[0].GetResponseRange().Kvs, resp.Responses[1].GetResponseRange().Kvs
-	if b.marked = len(marker) > 0; len(bound) == 0 && !b.marked && b.rev == 0 {
+	if b.markerExists = len(marker) > 0; len(bound) == 0 && !b.markerExists && b.rev == 0 {
 		return nil
 	}
-	return b.adopt(bound, floor)
+	return b.updateFrom(bound, floor)
 }
 
-func (b *storedBound) adopt(kvs []*mvccpb.KeyValue, floor tso.Timestamp) error {
+func (b *storedBound) updateFrom(kvs []*mvccpb.KeyValue, floor tso.Timestamp) error {
 	if len(kvs) == 0 {
 		return b.unusable("has vanished")
 	}
@@ -98,17 +98,17 @@ func (b *storedBound) adopt(kvs []*mvccpb.KeyValue, floor tso.Timestamp) error {
 	return nil
 }
 
-// raise makes the stored bound at least to.
+// raise raises the stored bound to the given timestamp, unless it is that high already.
 //
 // The request may be sent several times, and a copy may reach etcd at any later time. At most one
 // copy is applied, because it changes the revision that every copy compares. No copy is applied
 // after the term is released, because each carries the term's guard. A copy whose comparison fails
 // reads the bound inside a write transaction, so that read is never stale.
 func (b *storedBound) raise(ctx context.Context, txn txnFunc, to tso.Timestamp) error {
-	b.unsaved = true
+	b.saveUnconfirmed = true
 	for b.value < to {
 		ops := []clientv3.Op{b.put(to)}
-		if !b.marked {
+		if !b.markerExists {
 			ops = append(ops, clientv3.OpPut(b.marker, `{"v":1}`))
 		}
 		resp, err := claim.Hedge(ctx, b.client, func(ctx context.Context) (*clientv3.TxnResponse, error) {
@@ -118,20 +118,20 @@ func (b *storedBound) raise(ctx context.Context, txn txnFunc, to tso.Timestamp) 
 			return fmt.Errorf("save %s: %w", b.key, err)
 		}
 		if resp.Succeeded {
-			b.value, b.rev, b.marked = to, resp.Header.Revision, true
+			b.value, b.rev, b.markerExists = to, resp.Header.Revision, true
 			break
 		}
 		// Another copy was applied first, or someone else wrote the key.
-		if err := b.adopt(resp.Responses[0].GetResponseRange().Kvs, b.value); err != nil {
+		if err := b.updateFrom(resp.Responses[0].GetResponseRange().Kvs, b.value); err != nil {
 			return err
 		}
 	}
-	b.unsaved = false
+	b.saveUnconfirmed = false
 	return nil
 }
 
-// reset returns an op that sets the bound, unless the key has changed since b last saw it.
-func (b *storedBound) reset(to tso.Timestamp) clientv3.Op {
+// setIfUnchanged returns an op that sets the bound, unless the key has changed since b last saw it.
+func (b *storedBound) setIfUnchanged(to tso.Timestamp) clientv3.Op {
 	return clientv3.OpTxn([]clientv3.Cmp{b.unchanged()}, []clientv3.Op{b.put(to)}, nil)
 }
 

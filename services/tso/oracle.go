@@ -14,14 +14,14 @@ var (
 	errMustQueue  = errors.New("the request must wait its turn")
 )
 
-// An oracle serves the timestamps of one term. It makes callers wait for the bound and for the rate
-// limit.
+// An oracle serves the timestamps of one term. A caller waits if the saved bound is too low for its
+// request, or if the rate limit is reached.
 type oracle struct {
-	now     func() time.Time
-	check   func() error           // fails once the term's deadline has passed
-	stalled func() <-chan struct{} // closed while the bound cannot be raised
-	low     chan struct{}          // tells keepBound that the bound is running out
-	turn    chan struct{}          // held by the caller that waits for the rate limit; the others queue on it
+	now      func() time.Time
+	check    func() error           // fails once the term's deadline has passed
+	stalled  func() <-chan struct{} // closed while the bound cannot be raised
+	boundLow chan struct{}          // tells keepBound that the bound is running out
+	turn     chan struct{}          // held by the caller that waits for the rate limit; the others queue on it
 
 	mu      sync.Mutex
 	alloc   allocator
@@ -34,7 +34,7 @@ type oracle struct {
 func newOracle(now func() time.Time, check func() error, stalled func() <-chan struct{}) *oracle {
 	return &oracle{
 		now: now, check: check, stalled: stalled, limiter: rateLimiter{spentUntil: time.Now()},
-		low: make(chan struct{}, 1), turn: make(chan struct{}, 1), raised: make(chan struct{}),
+		boundLow: make(chan struct{}, 1), turn: make(chan struct{}, 1), raised: make(chan struct{}),
 	}
 }
 
@@ -44,8 +44,8 @@ func (o *oracle) allocate(ctx context.Context, count uint32) (tso.Timestamp, err
 	if err == nil || !errors.Is(err, errMustQueue) {
 		return first, err
 	}
-	// A channel serves blocked senders in order, and a sender that gives up does not delay the
-	// rest.
+	// Queue on a channel instead of a mutex: blocked senders are served in order, and one whose
+	// context ends leaves the queue without delaying the rest.
 	select {
 	case o.turn <- struct{}{}:
 	case <-ctx.Done():
@@ -84,7 +84,7 @@ func (o *oracle) serve(ctx context.Context, count uint32, hasTurn bool) (tso.Tim
 
 		if due {
 			select {
-			case o.low <- struct{}{}:
+			case o.boundLow <- struct{}{}:
 			default:
 			}
 		}
@@ -136,6 +136,6 @@ func (o *oracle) close() tso.Timestamp {
 	defer o.mu.Unlock()
 	o.closed = true
 	close(o.raised)
-	// skipTo may have passed the bound.
+	// skipTo may have moved last above the bound, but nothing above the bound was issued.
 	return min(o.alloc.last, o.alloc.bound)
 }

@@ -26,7 +26,7 @@ func registerPD(server grpc.ServiceRegistrar, s *service) {
 	}
 	pd := pdServer{service: s, header: &pdwire.Header{ClusterId: s.in.ClusterID()}}
 	register("pdpb.PD", map[string]func(grpc.ServerStream) error{"GetMembers": pd.getMembers, "Tso": pd.tso})
-	register("meta_storagepb.MetaStorage", map[string]func(grpc.ServerStream) error{"Get": pd.getNothing})
+	register("meta_storagepb.MetaStorage", map[string]func(grpc.ServerStream) error{"Get": pd.emptyGet})
 }
 
 type pdServer struct {
@@ -91,9 +91,9 @@ func (s pdServer) tso(stream grpc.ServerStream) error {
 	}
 }
 
-// getNothing answers MetaStorage/Get with an empty response. Without it, newer PD clients retry for
+// emptyGet answers MetaStorage/Get with an empty response. Without it, newer PD clients retry for
 // five seconds at start-up.
-func (s pdServer) getNothing(stream grpc.ServerStream) error {
+func (s pdServer) emptyGet(stream grpc.ServerStream) error {
 	if err := stream.RecvMsg(new(pdwire.Empty)); err != nil {
 		return err
 	}

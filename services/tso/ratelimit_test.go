@@ -26,7 +26,7 @@ func startCallers(t *testing.T, lead time.Duration, counts ...uint32) *callerGro
 	t.Helper()
 	ctx, stop := context.WithCancel(t.Context())
 	c := &callerGroup{T: t, oracle: newOracle(time.Now, func() error { return nil }, neverStalled), stop: stop, calls: make([]atomic.Int64, len(counts))}
-	c.oracle.raise(lastTarget)
+	c.oracle.raise(maxTarget)
 	c.oracle.skipTo(tso.At(time.Now().Add(lead)))
 	for i, count := range counts {
 		c.callers.Go(func() {

@@ -19,11 +19,11 @@ import (
 // from the clock and not from the last timestamp, so that repeated moves cannot add up.
 const maxAdvance = 24 * time.Hour
 
-// lastTarget is the latest target that Advance accepts. It leaves decades before timestamps
-// overflow a signed 64-bit integer.
-var lastTarget = tso.At(time.Date(3000, time.January, 1, 0, 0, 0, 0, time.UTC))
+// maxTarget is the latest target that Advance accepts. It leaves decades before timestamps overflow
+// a signed 64-bit integer.
+var maxTarget = tso.At(time.Date(3000, time.January, 1, 0, 0, 0, 0, time.UTC))
 
-// allocate serves one request of either protocol. Its errors are gRPC statuses.
+// allocate serves one request, from Tenure's API or from PD's. Its errors are gRPC statuses.
 func (s *service) allocate(ctx context.Context, clusterID uint64, count uint32) (tso.Timestamp, error) {
 	if err := s.in.CheckCluster(clusterID); err != nil {
 		return 0, err
@@ -85,11 +85,11 @@ func (s *timestampServer) Advance(ctx context.Context, req *tsopb.AdvanceRequest
 	case o == nil:
 		return nil, s.in.NotLeader()
 	case target <= current:
-		return nil, status.Errorf(codes.OutOfRange, "timestamps never move back: %d (%v) is not after the present %d (%v)",
+		return nil, status.Errorf(codes.OutOfRange, "timestamps never move back: %d (%v) is not after the current timestamp %d (%v)",
 			target, target.Time(), current, current.Time())
-	case target > lastTarget:
+	case target > maxTarget:
 		return nil, status.Errorf(codes.InvalidArgument, "%d is after the year 3000", target)
-	case target > now+span(maxAdvance) && !req.GetForce():
+	case target > now+timestampsIn(maxAdvance) && !req.GetForce():
 		return nil, status.Errorf(codes.InvalidArgument,
 			"%v is more than 24 hours ahead of the clock (%v; timestamps are at %v), and cannot be undone: force it if you mean it",
 			target.Time(), now.Time(), current.Time())
@@ -103,7 +103,7 @@ func (s *timestampServer) Advance(ctx context.Context, req *tsopb.AdvanceRequest
 		// the term ends.
 		err = cmp.Or(s.in.Problem(), err)
 		log.WarnContext(ctx, "timestamps may have moved forward", "error", err)
-		return nil, status.Errorf(codes.Unavailable, "the move may or may not have been saved: %v", err)
+		return nil, status.Errorf(codes.Unavailable, "the advance may or may not have been saved: %v", err)
 	}
 	log.WarnContext(ctx, "timestamps moved forward")
 	return &tsopb.AdvanceResponse{}, nil

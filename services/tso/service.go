@@ -47,8 +47,8 @@ type service struct {
 	now    func() time.Time
 	oracle atomic.Pointer[oracle] // nil on a standby
 
-	// Only Lead uses these fields. They are kept between terms to detect a bound that has gone
-	// back. Timestamps are never served from them.
+	// Only Lead uses these fields. They are kept between terms only to detect that the stored bound
+	// has been lowered. Each term reads the bound from etcd again before it serves.
 	bound  storedBound
 	issued tso.Timestamp
 }
@@ -66,11 +66,12 @@ func (s *service) Lead(ctx context.Context, term *election.Term) error {
 
 	last := o.close()
 	s.issued = max(s.issued, last)
-	// On release, set the bound to the last timestamp issued. That normally lowers it. It also
-	// restores a bound that someone else has lowered, which the successor could not detect. But if
-	// saves are failing, leave the bound high: whatever blocks them could block the release too.
-	if (last != 0 && !s.bound.unsaved) || s.bound.value < s.issued {
-		term.OnRelease(s.bound.reset(s.issued))
+	// On release, set the bound to the last timestamp issued. That normally lowers it. If someone
+	// else has set the bound too low, this raises it again, because the successor could not tell
+	// that it is too low. But if saves are failing, leave the bound high: whatever blocks them
+	// could block the release too.
+	if (last != 0 && !s.bound.saveUnconfirmed) || s.bound.value < s.issued {
+		term.OnRelease(s.bound.setIfUnchanged(s.issued))
 	}
 	return err
 }
@@ -106,8 +107,8 @@ func (s *service) keepBound(ctx context.Context, term *election.Term, o *oracle)
 			if err := s.bound.load(ctx, term.Txn, s.issued); err != nil {
 				return err
 			}
-			// On the very first start there is no bound. Skip zero, which is not a valid stored
-			// bound.
+			// On the very first start there is no bound. Start at 1, so that the bound stored on
+			// release is never zero, which is not valid.
 			o.skipTo(max(s.bound.value, 1))
 			verified = time.Now()
 		}
@@ -126,15 +127,15 @@ func (s *service) keepBound(ctx context.Context, term *election.Term, o *oracle)
 	}
 
 	for ctx.Err() == nil {
-		low := o.low
+		boundLow := o.boundLow
 		switch err := s.in.Essential(ctx, "keep the bound ahead", step); {
 		case errors.Is(err, errUnusable), errors.Is(err, claim.ErrLost):
 			return err
 		case err != nil:
-			low = nil // Wait the full interval before retrying, even if callers are waiting.
+			boundLow = nil // Wait the full interval before retrying, even if callers are waiting.
 		}
 		select {
-		case <-low:
+		case <-boundLow:
 		case <-time.After(checkInterval):
 		case <-ctx.Done():
 		}

@@ -29,7 +29,7 @@ func (c *Cluster) prepareRound() {
 		s.plannedSize, s.plannedLeaders, s.moves, s.stalled = s.size, s.leaders, 0, false
 	}
 	for _, m := range c.moves {
-		c.plan(m)
+		c.addToPlannedTotals(m)
 	}
 	c.ordered = slices.DeleteFunc(c.ordered, func(s *store) bool {
 		forgotten := !s.recorded && len(s.replicas) == 0
@@ -45,18 +45,18 @@ func (c *Cluster) prepareRound() {
 		if !c.usable(s) {
 			continue
 		}
-		if s.inZone = zones[s.zone]; s.inZone == nil {
-			s.inZone = &zone{name: s.zone}
-			zones[s.zone], c.zones = s.inZone, append(c.zones, s.inZone)
+		if s.zoneTotals = zones[s.zone]; s.zoneTotals == nil {
+			s.zoneTotals = &zone{name: s.zone}
+			zones[s.zone], c.zones = s.zoneTotals, append(c.zones, s.zoneTotals)
 		}
-		s.inZone.add(s)
+		s.zoneTotals.add(s)
 		c.all.add(s)
 		c.targets = append(c.targets, s)
 	}
 }
 
-// plan adds the remaining steps of m to the stores' planned totals.
-func (c *Cluster) plan(m *move) {
+// addToPlannedTotals adds the remaining steps of m to the stores' planned totals.
+func (c *Cluster) addToPlannedTotals(m *move) {
 	r := m.region
 	if m.to != nil && r.peer(m.to) == nil {
 		m.to.plannedSize += r.weight()
@@ -77,8 +77,8 @@ func (c *Cluster) plan(m *move) {
 	}
 }
 
-// load returns the fraction of its capacity that s is planned to use, if it gets this many more
-// bytes.
+// load returns the fraction of its capacity that s will use once the moves in progress are done.
+// The argument is a number of bytes to add to that.
 func (s *store) load(more int64) float64 { return float64(s.plannedSize+more) / max(s.capacity, 1) }
 
 func (s *store) accepts(r *region) bool { return s.load(r.weight()) <= highWater && r.peer(s) == nil }
@@ -101,16 +101,17 @@ func boolToInt(b bool) int {
 	return 0
 }
 
-// target returns the best store for a replica of r that replaces the one on from, or nil. The store
-// may be at its move limit, because a better zone is worth waiting for.
-func (c *Cluster) target(r *region, from *store) (best *store) {
+// pickTarget returns the best store for a replica of r that replaces the one on from, or nil. The
+// store may be at its move limit, because a better zone is worth waiting for.
+func (c *Cluster) pickTarget(r *region, from *store) (best *store) {
 	var bestRanks [4]int64
 	for _, s := range c.targets {
 		if !s.accepts(r) {
 			continue
 		}
-		// The final criterion prefers a store that would still have a free move slot afterwards.
-		// Otherwise one stalling target could occupy all of the source's slots.
+		// Lower ranks are better. The last rank prefers a store that would still be below its move
+		// limit afterwards. Without it, the source could spend its whole move limit on one slow
+		// target.
 		ranks := [...]int64{c.timeoutRank(s), int64(c.peersInZone(r, s.zone, from)), int64(boolToInt(c.atMoveLimit(s))), int64(boolToInt(s.moves >= c.settings.MovesPerStore-1))}
 		if best == nil || cmp.Or(slices.Compare(ranks[:], bestRanks[:]), cmp.Compare(s.load(r.weight()), best.load(r.weight()))) < 0 {
 			best, bestRanks = s, ranks
@@ -119,8 +120,8 @@ func (c *Cluster) target(r *region, from *store) (best *store) {
 	return best
 }
 
-// peerToRemove returns the store of the peer that r needs least. It chooses among r's voters and
-// the learner, if any, on the store named by joining.
+// peerToRemove returns the store of the peer that r needs least. It chooses among r's voters. If
+// joining is not nil, it also considers the learner on that store.
 func (c *Cluster) peerToRemove(r *region, joining *store) *store {
 	ranks := func(p peer) []int {
 		unhealthy := p.store != joining && !c.healthy(&p)

@@ -19,10 +19,10 @@ const (
 // A Cluster is what one primary knows in one term. It is not safe for concurrent
 // use, and the times passed to it must not go back.
 type Cluster struct {
-	settings Settings
-	began    time.Time
-	now      time.Time // the time passed to the current call
-	informed bool      // enough reports have arrived to start scheduling
+	settings      Settings
+	began         time.Time
+	now           time.Time // the time passed to the current call
+	enoughReports bool      // enough reports have arrived to start scheduling
 
 	stores  map[uint64]*store
 	ordered []*store // by id
@@ -60,8 +60,8 @@ func (c *Cluster) Settings() Settings { return c.settings }
 func (c *Cluster) Configure(settings Settings, now time.Time) {
 	c.now = now
 	for _, s := range c.ordered {
-		// Restart the store's silence timer. It has been reporting at the old interval, which may
-		// be longer than the new DisconnectAfter.
+		// Treat the store as if it had just reported. It has been reporting at the old interval,
+		// which may be longer than the new DisconnectAfter.
 		if c.up(s) && settings.DisconnectAfter < c.settings.DisconnectAfter {
 			s.heard = now
 		}
@@ -69,11 +69,11 @@ func (c *Cluster) Configure(settings Settings, now time.Time) {
 	c.settings = settings
 }
 
-// Decide runs one scheduling round. It resolves disputes, resends overdue commands, gives up moves
-// that have timed out, and begins as many new moves as the limits allow, repairs first.
+// Decide runs one scheduling round. It resolves disputed reports, resends overdue commands, gives
+// up moves that have timed out, and begins as many new moves as the limits allow, repairs first.
 func (c *Cluster) Decide(now time.Time) {
 	c.now = now
-	c.inquire()
+	c.advanceInquiry()
 	for _, s := range c.ordered {
 		c.askIfEmpty(s)
 		c.requestInventory(s)
@@ -88,7 +88,7 @@ func (c *Cluster) Decide(now time.Time) {
 		return
 	}
 	c.patrolRegions()
-	if !c.patrol.backlog(upkeep) {
+	if !c.patrol.hasBacklog(upkeep) {
 		c.balanceReplicas()
 		c.balanceLeaders()
 	}
@@ -106,22 +106,23 @@ func (c *Cluster) HeldBack(now time.Time) string {
 // arrived, it returns "" for the rest of the term. Scheduling on partial reports would mistake
 // stores for empty or absent.
 func (c *Cluster) MissingReports(now time.Time) string {
-	if c.now = now; c.informed {
+	if c.now = now; c.enoughReports {
 		return ""
 	}
-	if missing := c.unheardStore(); missing != "" {
+	if missing := c.missingStoreReport(); missing != "" {
 		return missing
 	}
 	// Stop waiting after DownAfter: a region that has lost its quorum has no leader to report it.
 	if !c.regions.complete() && now.Sub(c.began) < c.settings.DownAfter {
 		return fmt.Sprintf("the %d regions reported to this primary do not yet cover every key", len(c.regions.byID))
 	}
-	c.informed = true
+	c.enoughReports = true
 	return ""
 }
 
-// unheardStore names a store that may be running and has not reported, or returns "".
-func (c *Cluster) unheardStore() string {
+// missingStoreReport returns a message that names a store which may be running but has not reported
+// in this term. It returns "" if there is no such store.
+func (c *Cluster) missingStoreReport() string {
 	for _, s := range c.ordered {
 		if !s.reported && s.Phase != Removed && c.live(s) {
 			return fmt.Sprintf("this primary has not yet heard from store %d", s.ID)

@@ -18,31 +18,35 @@ var (
 	ErrDisputed = errors.New("held back until the stores confirm it")
 )
 
-// The limits on remembered disagreements. Reports past a limit are not accepted either. They are
-// requested again once a disputed report has turned out to be right.
+// The limits on remembered disagreements. Beyond a limit, a conflicting report is neither accepted
+// nor remembered. To recover such reports, all stores are asked to report again once a disputed
+// report has turned out to be right.
 const (
 	maxDisagreements         = 1024
 	maxDisagreementsPerStore = 256
 )
 
 // A disagreement is a report that was not accepted because it conflicts with the region map. It is
-// kept because the map may be what is wrong. An inquiry finds out.
+// kept because the map may be wrong and the report right. An inquiry finds out which.
 type disagreement struct {
 	*objection
 	from   *store
 	report *pb.Region
-	// disputed is false while the report may simply have arrived after a newer one.
+	// disputed means that the report is shown to users as held back. It is false while the conflict
+	// may only be due to reports arriving out of order.
 	disputed bool
 	due      time.Time // when it triggers an inquiry
 
-	// examined means that the disagreement existed when the current inquiry opened. repeated means
+	// inInquiry means that the disagreement existed when the current inquiry opened. repeated means
 	// that the store has reported the region again during that inquiry.
-	examined, repeated bool
+	inInquiry, repeated bool
 }
 
-// recordDisagreement remembers a report that has an objection, and returns the error for its store.
+// recordDisagreement remembers a report that conflicts with the region map, for the reason in o. It
+// returns the error to give to the reporting store.
 func (c *Cluster) recordDisagreement(from *store, report *pb.Region, o *objection) error {
-	// A leader that has lost its quorum may have been replaced without knowing it.
+	// Do not remember an old report from a leader without a quorum. That leader may have been
+	// replaced without knowing it, so its report is no evidence against the map.
 	if o.kind == older && !hasQuorum(report) {
 		return ErrStale
 	}
@@ -58,7 +62,7 @@ func (c *Cluster) recordDisagreement(from *store, report *pb.Region, o *objectio
 			c.inquiry.overflowed = true
 		}
 	}
-	d.objection, d.report, d.repeated = o, report, d.examined
+	d.objection, d.report, d.repeated = o, report, d.inInquiry
 	if !d.disputed && (o.kind != older || c.looksImplausible(o.existing, report)) {
 		c.dispute(d)
 	}
@@ -76,8 +80,8 @@ func hasQuorum(report *pb.Region) bool {
 	return healthy >= quorum(voters)
 }
 
-// looksImplausible reports whether r would have been held back if the older reports for its keys
-// had arrived first.
+// looksImplausible reports whether r, a region in the map, is itself suspect. It is if its report
+// would have been held back had the older reports for its key range arrived first.
 func (c *Cluster) looksImplausible(r *region, older *pb.Region) bool {
 	if r.version > older.GetEpoch().GetVersion()+maxJump || r.conf > older.GetEpoch().GetConfVersion()+maxJump || r.term > older.GetLeaderTerm()+maxJump {
 		return true

@@ -12,18 +12,19 @@
 //  3. A region has one move at a time, and a store takes part in a limited number.
 //  4. A balancing move never leaves its target fuller than its source, counting the moves in
 //     flight. So balancing always terminates.
-//  5. Nothing is decided from memory of earlier moves. If a move was interrupted, it is finished or
-//     undone based on the region's report alone.
+//  5. No decision needs a record of earlier moves. An interrupted move is finished or undone based
+//     on the region's report alone.
 //
-// And whatever the stores report:
+// These rules hold even if stores send wrong reports:
 //
-//  6. A store is removed only after it has itself counted no replicas, or an administrator has said
-//     that it is gone. Silence removes no store.
-//  7. A report that changes implausibly much is held back, and the leaders of the regions that it
-//     would replace are asked whether they still report them.
-//  8. A region gives way to a report that contradicts it, whatever their epochs, if its leader no
-//     longer reports it, or if several stores report many regions in its place. So a wrong report
-//     lasts no longer than its store repeats it.
+//  6. A store is removed only after it has reported that it holds no replicas, or an administrator
+//     has declared it gone. A store is never removed just for being silent.
+//  7. A report that would change too much at once is held back. The leaders of the regions that it
+//     would replace are then asked to report again, to see if those regions still exist.
+//  8. A report replaces a known region that it contradicts, whichever has the newer epoch, in two
+//     cases: the region's leader no longer reports the region, or several stores report many other
+//     regions in its key range. So a wrong report stays in the region map only while its store
+//     keeps sending it.
 //
 // # Cost
 //
@@ -34,8 +35,8 @@
 // # Limits
 //
 // A store that has just failed still counts as healthy until it is reported as lagging or falls
-// silent for long enough. A region that has lost its quorum is left alone, and so is a peer that
-// lags permanently on a store that is up, unless it blocks a drain. Every learner is assumed to be
-// part of a move. Stores are assumed to be faulty at worst, not malicious: a malicious store can
-// get a false report accepted.
+// silent for long enough. A region that has lost its quorum is not repaired. A peer that lags
+// permanently on a store that is up is replaced only if it blocks a drain. Every learner is assumed
+// to come from a move, so it is either promoted or removed. Stores are assumed to be faulty at
+// worst, not malicious: a malicious store can get a false report accepted.
 package placement

@@ -8,15 +8,15 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// An index finds regions, which never overlap, by id and by key.
+// An index is the region map: it finds regions by id and by key. Its regions never overlap.
 type index struct {
 	byID  map[uint64]*region
 	byKey *btree.BTreeG[*region]
 	// unmatchedEnds holds the keys at which a region starts or ends without a neighbour. The empty
-	// key stands for both ends of the key space.
+	// key stands for both ends of the key space, so the set is empty when the regions leave no gap.
 	unmatchedEnds map[string]struct{}
-	// keyRoom is how many more bytes of keys the regions may have.
-	keyRoom int
+	// keyBytesLeft is maxKeyBytes minus the total size of the regions' start and end keys.
+	keyBytesLeft int
 }
 
 func newIndex() index {
@@ -24,21 +24,21 @@ func newIndex() index {
 		byID:          map[uint64]*region{},
 		byKey:         btree.NewG(32, func(a, b *region) bool { return a.start < b.start }),
 		unmatchedEnds: map[string]struct{}{},
-		keyRoom:       maxKeyBytes,
+		keyBytesLeft:  maxKeyBytes,
 	}
 }
 
 func (x *index) add(r *region) {
 	x.byID[r.id] = r
 	x.byKey.ReplaceOrInsert(r)
-	x.keyRoom -= r.keyBytes()
+	x.keyBytesLeft -= r.keyBytes()
 	x.toggleEnds(r)
 }
 
 func (x *index) remove(r *region) {
 	delete(x.byID, r.id)
 	x.byKey.Delete(r)
-	x.keyRoom += r.keyBytes()
+	x.keyBytesLeft += r.keyBytes()
 	x.toggleEnds(r)
 }
 
@@ -71,7 +71,8 @@ func (x *index) replacedBy(report *pb.Region) iter.Seq[*region] {
 	}
 }
 
-// from yields regions in key order, from the one that holds key or else the next.
+// from yields regions in key order. It starts at the region that contains key or, if there is none,
+// at the first region after key.
 func (x *index) from(key string) iter.Seq[*region] {
 	return func(yield func(*region) bool) {
 		first := &region{start: key}

@@ -13,8 +13,9 @@ type inquiry struct {
 	number uint16
 	open   bool
 	began  time.Time
-	// full means that every store is asked. If no disagreement is disputed, only the stores that
-	// sent those reports are asked, to see whether they repeat them.
+	// full means that every store is asked, which happens if any disagreement is disputed.
+	// Otherwise only the stores with a disagreement are asked, to see whether they repeat their
+	// reports.
 	full bool
 	// nextFull is the earliest time for the next full inquiry. Each costs a report of every region.
 	nextFull time.Time
@@ -22,15 +23,16 @@ type inquiry struct {
 	overflowed bool
 }
 
-// A Verdict counts the disputed reports that an inquiry accepted, dropped, and still holds back.
+// A Verdict counts what an inquiry did with the disputed reports: accepted them (Taken), forgot
+// them (Withdrawn), or kept holding them back (Held).
 type Verdict struct{ Taken, Withdrawn, Held int }
 
-// inquire opens an inquiry when a disagreement is due. It closes the inquiry when the stores have
-// answered or the time is up.
-func (c *Cluster) inquire() {
+// advanceInquiry opens an inquiry when a disagreement is due. It closes the inquiry when the stores
+// have answered or the time is up.
+func (c *Cluster) advanceInquiry() {
 	q := &c.inquiry
 	if q.open {
-		awaited := func(s *store) bool { return c.up(s) && !s.inventory.regionsHeard() }
+		awaited := func(s *store) bool { return c.up(s) && !s.inventory.regionsAnswered() }
 		if !slices.ContainsFunc(c.ordered, awaited) || c.now.Sub(q.began) >= 2*c.settings.DisconnectAfter {
 			q.open = false
 			c.resolveDisagreements()
@@ -48,7 +50,7 @@ func (c *Cluster) inquire() {
 	}
 	q.number, q.open, q.began = q.number+1, true, c.now
 	for _, d := range c.disagreements {
-		d.examined, d.repeated = true, false
+		d.inInquiry, d.repeated = true, false
 	}
 	for _, s := range c.ordered {
 		if q.full || len(s.disagreements) > 0 {
@@ -59,21 +61,21 @@ func (c *Cluster) inquire() {
 
 func (c *Cluster) resolveDisagreements() {
 	var verdict Verdict
-	outvoted := c.outvoted()
+	outnumbered := c.outnumbered()
 	for _, d := range slices.Clone(c.disagreements) {
-		if !d.examined {
+		if !d.inInquiry {
 			continue
 		}
-		d.examined, d.due = false, c.now.Add(3*c.settings.DisconnectAfter)
+		d.inInquiry, d.due = false, c.now.Add(3*c.settings.DisconnectAfter)
 		switch {
-		case !c.up(d.from), !d.repeated && d.from.inventory.regionsHeard():
+		case !c.up(d.from), !d.repeated && d.from.inventory.regionsAnswered():
 			c.dropDisagreement(d)
 			verdict.Withdrawn += boolToInt(d.disputed)
 		case !d.repeated:
 			verdict.Held += boolToInt(d.disputed)
 		case !c.inquiry.full:
 			c.dispute(d)
-		case c.mayAccept(d, outvoted) && c.accept(d.from, nil, d.report) == nil:
+		case c.mayAccept(d, outnumbered) && c.accept(d.from, nil, d.report) == nil:
 			c.dropDisagreement(d)
 			verdict.Taken++
 		default:
@@ -84,8 +86,8 @@ func (c *Cluster) resolveDisagreements() {
 	if verdict != (Verdict{}) {
 		c.events = append(c.events, Event{Verdict: new(verdict)})
 	}
-	// The regions that were just replaced may have blocked more reports than were remembered, so
-	// ask for all reports again.
+	// The regions that were just replaced were wrong, and may have caused correct reports to be
+	// dropped without being remembered. So ask every store to report again.
 	if verdict.Taken > 0 && (c.inquiry.overflowed || !c.regions.complete()) {
 		c.inquiry.overflowed = false
 		for _, s := range c.ordered {
@@ -95,46 +97,48 @@ func (c *Cluster) resolveDisagreements() {
 }
 
 // mayAccept reports whether d's report, which its store has repeated, can be accepted: every region
-// that it would replace must be outvoted or abandoned.
-func (c *Cluster) mayAccept(d *disagreement, outvoted map[*region]bool) bool {
+// that it would replace must be outnumbered by conflicting reports, or no longer reported by its
+// leader.
+func (c *Cluster) mayAccept(d *disagreement, outnumbered map[*region]bool) bool {
 	for r := range c.regions.replacedBy(d.report) {
-		if !outvoted[r] && !c.abandoned(r, d) {
+		if !outnumbered[r] && !c.noLongerReported(r, d) {
 			return false
 		}
 	}
 	return true
 }
 
-// abandoned reports whether r's leader was asked to report again, and no longer reports r with a
-// quorum.
-func (c *Cluster) abandoned(r *region, against *disagreement) bool {
+// noLongerReported reports whether r's leader, when asked to report again, left r out or reported
+// it without a quorum. If the leader has not answered, the result depends on how long it has been
+// silent.
+func (c *Cluster) noLongerReported(r *region, against *disagreement) bool {
 	switch {
-	case r.peer(r.leader).reportedIn == c.inquiry.number:
+	case r.peer(r.leader).reportedInInquiry == c.inquiry.number:
 		return !hasQuorum(r.message())
-	case r.leader.inventory.regionsHeard():
+	case r.leader.inventory.regionsAnswered():
 		return true
 	case against.kind == implausible:
 		// Do not accept an implausible report just because some stores are briefly silent.
 		return c.down(r.leader)
 	default:
-		// If the region still existed and had a quorum, it would have elected another leader by
-		// now.
+		// DisconnectAfter of silence is enough. If the region still existed and had a quorum, it
+		// would have elected another leader in that time.
 		return !c.live(r.leader)
 	}
 }
 
-// outvoted returns the regions that may be replaced even if their leaders keep reporting them. Each
-// of them conflicts with more than maxReplaced reports, from at least two stores. This happens when
-// a wrong report that covers all keys is the first to reach a new primary.
-func (c *Cluster) outvoted() map[*region]bool {
-	against, outvoted := map[*region][]*store{}, map[*region]bool{}
+// outnumbered returns the regions that may be replaced even if their leaders keep reporting them.
+// Each of them conflicts with more than maxReplaced reports, from at least two stores. This happens
+// when a wrong report that covers all keys is the first to reach a new primary.
+func (c *Cluster) outnumbered() map[*region]bool {
+	against, outnumbered := map[*region][]*store{}, map[*region]bool{}
 	for _, d := range c.disagreements {
-		if d.examined && d.repeated {
+		if d.inInquiry && d.repeated {
 			against[d.existing] = append(against[d.existing], d.from)
 		}
 	}
 	for r, stores := range against {
-		outvoted[r] = len(stores) > maxReplaced && len(slices.Compact(stores)) > 1
+		outnumbered[r] = len(stores) > maxReplaced && len(slices.Compact(stores)) > 1
 	}
-	return outvoted
+	return outnumbered
 }

@@ -16,19 +16,22 @@ type InventoryRequest struct {
 }
 
 // An inventory tracks the inventory requests to one store, and its answers. Requests are numbered
-// from one, which shows whether an answer is newer than the reason for asking.
+// from one, and an answer carries its request's number. So an answer to an earlier request, which
+// may be out of date, is not mistaken for the one that is needed.
 type inventory struct {
-	asked, answered uint64
-	sent            time.Time // when request number asked was last sent; zero until then
-	// forRegions and forCount are the lowest request numbers whose answers are recent enough for an
-	// inquiry and for a drain. forCount is zero while no count is acceptable.
-	forRegions, forCount uint64
-	replicas             *uint64 // in the last answer; nil if the store could not count
+	asked, answered uint64    // the numbers of the newest request, and of the newest one answered
+	sent            time.Time // when the newest request was last sent; zero until it is sent
+	// regionsRequest and countRequest are the numbers of the requests that an inquiry and a drain
+	// depend on: the one for the store's regions, and the one for its replica count. An answer to a
+	// later request will also do. countRequest is zero when earlier counts are invalid and a new
+	// one has not been asked for.
+	regionsRequest, countRequest uint64
+	replicas                     *uint64 // in the last answer; nil if the store could not count
 
 	// These describe the store's current stream.
-	unsupported bool
-	opened      time.Time
-	askedBefore uint64 // the last request before the stream opened
+	unsupported       bool
+	streamOpened      time.Time
+	askedBeforeStream uint64 // the last request before the stream opened
 }
 
 func (v *inventory) ask() uint64 {
@@ -36,15 +39,15 @@ func (v *inventory) ask() uint64 {
 	return v.asked
 }
 
-func (v *inventory) askForRegions()     { v.forRegions = v.ask() }
-func (v *inventory) regionsHeard() bool { return v.answered >= v.forRegions }
-func (v *inventory) countHeard() bool   { return v.forCount != 0 && v.answered >= v.forCount }
+func (v *inventory) askForRegions()        { v.regionsRequest = v.ask() }
+func (v *inventory) regionsAnswered() bool { return v.answered >= v.regionsRequest }
+func (v *inventory) countAnswered() bool   { return v.countRequest != 0 && v.answered >= v.countRequest }
 
 // Connect records that a store has opened a new stream, and whether it answers inventory requests.
 func (c *Cluster) Connect(id uint64, answersInventory bool, now time.Time) {
 	v := &c.stores[id].inventory
-	v.unsupported, v.opened, v.askedBefore, v.sent = !answersInventory, now, v.asked, time.Time{}
-	v.forCount = 0 // The last count may be from another process.
+	v.unsupported, v.streamOpened, v.askedBeforeStream, v.sent = !answersInventory, now, v.asked, time.Time{}
+	v.countRequest = 0 // The last count may be from another process.
 }
 
 // HearInventory records a store's answer to an inventory request. Call it after passing in the
@@ -58,12 +61,13 @@ func (c *Cluster) HearInventory(id uint64, answer *pb.Inventory) {
 // requestInventory sends s its unanswered inventory request, once every report interval.
 func (c *Cluster) requestInventory(s *store) {
 	v := &s.inventory
-	// A store that does not support inventories never says when its new stream has carried every
-	// region. Assume that it has after half of DisconnectAfter.
-	if v.unsupported && v.answered < v.askedBefore && s.heard.Sub(v.opened) >= c.settings.DisconnectAfter/2 {
-		v.answered, v.replicas = v.askedBefore, nil
+	// A store that does not support inventory requests reports all of its regions on each new
+	// stream, but does not say when it has finished. Treat the requests from before the stream as
+	// answered once the store has reported on it for half of DisconnectAfter.
+	if v.unsupported && v.answered < v.askedBeforeStream && s.heard.Sub(v.streamOpened) >= c.settings.DisconnectAfter/2 {
+		v.answered, v.replicas = v.askedBeforeStream, nil
 	}
-	if v.answered == v.asked || !c.up(s) || c.now.Sub(v.sent) < c.settings.Interval() || (v.unsupported && v.forRegions <= v.askedBefore) {
+	if v.answered == v.asked || !c.up(s) || c.now.Sub(v.sent) < c.settings.Interval() || (v.unsupported && v.regionsRequest <= v.askedBeforeStream) {
 		return
 	}
 	v.sent = c.now

@@ -33,21 +33,21 @@ func (c *Cluster) Events() []Event {
 	return events
 }
 
-// A move is the placement that a region should reach. It stores no list of steps: the next step is
-// always derived from the region's last report.
+// A move describes where a region's replicas and leader should end up. It stores no list of steps:
+// the next step is always derived from the region's last report.
 type move struct {
 	id     uint64
 	region *region
 	reason pb.Reason
 	// from loses its replica, to gains one, and nextLeader gets the leadership. Each may be nil.
 	from, to, nextLeader *store
-	// origin led the region when the move began.
-	origin  *store
-	began   time.Time
-	outcome pb.Outcome
+	// leaderAtStart led the region when the move began.
+	leaderAtStart *store
+	began         time.Time
+	outcome       pb.Outcome
 
 	action      action    // the step in progress
-	asked, sent time.Time // when it was first and last sent; zero until then
+	asked, sent time.Time // when the step was first and last sent; zero until it is sent
 }
 
 type action struct {
@@ -66,7 +66,7 @@ func (c *Cluster) begin(m *move) bool {
 	c.lastMove++
 	m.id, m.began, m.region.move = c.lastMove, c.now, m
 	c.moves = append(c.moves, m)
-	c.plan(m)
+	c.addToPlannedTotals(m)
 	c.events = append(c.events, Event{Move: c.describe(m)})
 	c.advance(m)
 	return true
@@ -89,8 +89,9 @@ func (m *move) next() action {
 	}
 }
 
-// explains reports whether the step in progress accounts for a report's new conf_version.
-func (m *move) explains(report *pb.Region) bool {
+// explainsConfChange reports whether a report's new conf_version is the result of the step in
+// progress, and not of some other change to the region's peers.
+func (m *move) explainsConfChange(report *pb.Region) bool {
 	if report.GetEpoch().GetConfVersion() != m.region.conf+1 {
 		return false
 	}
@@ -114,7 +115,7 @@ func (c *Cluster) advance(m *move) {
 	}
 	next := m.next()
 	if next.step == noStep {
-		m.origin.timedOutAsLeader = time.Time{}
+		m.leaderAtStart.timedOutAsLeader = time.Time{}
 		if receiver := cmp.Or(m.to, m.nextLeader); receiver != nil {
 			receiver.timedOutAsTarget = time.Time{}
 		}

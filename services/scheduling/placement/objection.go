@@ -27,12 +27,12 @@ type objection struct {
 type objectionKind int
 
 const (
-	older         objectionKind = iota // it is older than the existing region, as when reports arrive out of order
-	contradictory                      // it has the existing region's epoch, but different contents
-	implausible                        // it is newer, but changes too much at once
+	older         objectionKind = iota // the report is older than the region, as when reports arrive out of order
+	contradictory                      // the report has the region's epoch, but different contents
+	implausible                        // the report is newer, but changes too much at once
 )
 
-func object(kind objectionKind, existing *region, format string, args ...any) *objection {
+func newObjection(kind objectionKind, existing *region, format string, args ...any) *objection {
 	return &objection{kind, existing, fmt.Sprintf(format, args...)}
 }
 
@@ -50,9 +50,9 @@ func validateReport(from uint64, report *pb.Region) error {
 	return nil
 }
 
-// objection compares a report with the regions that it would replace, and returns nil if the report
-// can be accepted. same is the region with the report's id, or nil.
-func (c *Cluster) objection(same *region, report *pb.Region) *objection {
+// findObjection compares a report with the regions that it would replace, and returns nil if the
+// report can be accepted. same is the region with the report's id, or nil.
+func (c *Cluster) findObjection(same *region, report *pb.Region) *objection {
 	version := report.GetEpoch().GetVersion()
 	if same != nil {
 		if o := same.checkSuccessor(report); o != nil {
@@ -66,11 +66,11 @@ func (c *Cluster) objection(same *region, report *pb.Region) *objection {
 	for r := range c.regions.replacedBy(report) {
 		switch {
 		case r.version > version:
-			return object(older, r, "it overlaps region %d, which has the newer version %d", r.id, r.version)
+			return newObjection(older, r, "it overlaps region %d, which has the newer version %d", r.id, r.version)
 		case r.version == version:
-			return object(contradictory, r, "it overlaps region %d, which also has version %d", r.id, version)
+			return newObjection(contradictory, r, "it overlaps region %d, which also has version %d", r.id, version)
 		case len(replaced) == maxReplaced:
-			return object(implausible, r, "it would replace more than %d regions at once", maxReplaced)
+			return newObjection(implausible, r, "it would replace more than %d regions at once", maxReplaced)
 		}
 		replaced = append(replaced, r)
 	}
@@ -80,7 +80,7 @@ func (c *Cluster) objection(same *region, report *pb.Region) *objection {
 	return checkPlausible(report, replaced...)
 }
 
-// checkSuccessor objects to a report that cannot have come after r.
+// checkSuccessor returns an objection if report cannot be a later state of r.
 func (r *region) checkSuccessor(report *pb.Region) *objection {
 	version, conf, term := report.GetEpoch().GetVersion(), report.GetEpoch().GetConfVersion(), report.GetLeaderTerm()
 	differs := func(p peer) bool {
@@ -89,20 +89,20 @@ func (r *region) checkSuccessor(report *pb.Region) *objection {
 	}
 	switch {
 	case version < r.version || conf < r.conf || term < r.term:
-		return object(older, r, "store %d reported it with a newer epoch or leader_term", r.leader.ID)
+		return newObjection(older, r, "store %d reported it with a newer epoch or leader_term", r.leader.ID)
 	case version == r.version && (string(report.GetStartKey()) != r.start || string(report.GetEndKey()) != r.end):
-		return object(contradictory, r, "its range changed, but its version is still %d", version)
+		return newObjection(contradictory, r, "its range changed, but its version is still %d", version)
 	case conf == r.conf && (len(report.GetPeers()) != len(r.peers) || slices.ContainsFunc(r.peers, differs)):
-		return object(contradictory, r, "its peers changed, but its conf_version is still %d", conf)
+		return newObjection(contradictory, r, "its peers changed, but its conf_version is still %d", conf)
 	case term == r.term && report.GetLeaderStoreId() != r.leader.ID:
-		return object(contradictory, r, "its leader changed, but its leader_term is still %d", term)
+		return newObjection(contradictory, r, "its leader changed, but its leader_term is still %d", term)
 	default:
 		return nil
 	}
 }
 
-// checkPlausible objects to a report that is unlikely to have evolved from the regions that it
-// would replace.
+// checkPlausible returns an objection if report is unlikely to be a later state of the regions that
+// it would replace.
 func checkPlausible(report *pb.Region, replaced ...*region) *objection {
 	var version, conf, term uint64
 	from, involved := report.GetLeaderStoreId(), false
@@ -112,13 +112,13 @@ func checkPlausible(report *pb.Region, replaced ...*region) *objection {
 	}
 	switch epoch := report.GetEpoch(); {
 	case epoch.GetVersion() > version+maxJump:
-		return object(implausible, replaced[0], "its version leaps from %d to %d", version, epoch.GetVersion())
+		return newObjection(implausible, replaced[0], "its version leaps from %d to %d", version, epoch.GetVersion())
 	case epoch.GetConfVersion() > conf+maxJump:
-		return object(implausible, replaced[0], "its conf_version leaps from %d to %d", conf, epoch.GetConfVersion())
+		return newObjection(implausible, replaced[0], "its conf_version leaps from %d to %d", conf, epoch.GetConfVersion())
 	case report.GetLeaderTerm() > term+maxJump:
-		return object(implausible, replaced[0], "its leader_term leaps from %d to %d", term, report.GetLeaderTerm())
+		return newObjection(implausible, replaced[0], "its leader_term leaps from %d to %d", term, report.GetLeaderTerm())
 	case !involved:
-		return object(implausible, replaced[0], "it would replace region %d, in which store %d has no peer", replaced[0].id, from)
+		return newObjection(implausible, replaced[0], "it would replace region %d, in which store %d has no peer", replaced[0].id, from)
 	default:
 		return nil
 	}

@@ -19,17 +19,17 @@ type region struct {
 	leader              *store
 	move                *move
 	peers               []peer
-	inline              [4]peer // backing array of peers while they fit; saves the patrol a cache miss
+	inline              [4]peer // backs peers if there are at most 4, which saves a cache miss in scans
 }
 
 type peer struct {
 	*store
 	slot             int32 // the region's index in store.replicas
 	learner, lagging bool
-	// reportedIn is the number of the inquiry that was current when this peer last reported as the
-	// leader. It is stored here because it fits in the struct's padding; in region it would cost
-	// memory.
-	reportedIn uint16
+	// reportedInInquiry is the number of the latest inquiry at the time when this peer last
+	// reported the region as its leader. It belongs in region, but would make that struct larger,
+	// while here it fits in the padding.
+	reportedInInquiry uint16
 }
 
 func (r *region) weight() int64 { return max(r.size, minWeight) }
@@ -53,7 +53,7 @@ func (c *Cluster) HearRegion(from uint64, report *pb.Region, now time.Time) erro
 		return err
 	}
 	s, r := c.stores[from], c.regions.byID[report.GetId()]
-	if o := c.objection(r, report); o != nil {
+	if o := c.findObjection(r, report); o != nil {
 		return c.recordDisagreement(s, report, o)
 	}
 	if d := s.disagreements[report.GetId()]; d != nil {
@@ -71,7 +71,7 @@ func (c *Cluster) accept(leader *store, r *region, report *pb.Region) error {
 	epoch := report.GetEpoch()
 	newPeers := r == nil || epoch.GetConfVersion() != r.conf
 	if newPeers {
-		if err := c.roomForPeers(report); err != nil {
+		if err := c.checkStoreLimitForPeers(report); err != nil {
 			return err
 		}
 	}
@@ -82,7 +82,7 @@ func (c *Cluster) accept(leader *store, r *region, report *pb.Region) error {
 		}
 	}
 
-	if m := r.move; m != nil && newPeers && !m.explains(report) {
+	if m := r.move; m != nil && newPeers && !m.explainsConfChange(report) {
 		c.end(m, pb.Outcome_OUTCOME_EPOCH_CHANGED)
 	}
 	r.addToTotals(-1)
@@ -91,13 +91,13 @@ func (c *Cluster) accept(leader *store, r *region, report *pb.Region) error {
 		for _, p := range report.GetPeers() {
 			s := c.store(p.GetStoreId())
 			r.peers = append(r.peers, peer{store: s, slot: int32(len(s.replicas)), learner: p.GetLearner()})
-			s.replicas, s.inventory.forCount = append(s.replicas, r), 0
+			s.replicas, s.inventory.countRequest = append(s.replicas, r), 0
 		}
 	}
 	for i := range r.peers {
 		p := &r.peers[i]
 		if p.lagging = report.Peer(p.ID).GetLagging(); p.store == leader {
-			p.reportedIn = c.inquiry.number
+			p.reportedInInquiry = c.inquiry.number
 		}
 	}
 	r.conf, r.term, r.size, r.leader = epoch.GetConfVersion(), report.GetLeaderTerm(), int64(report.GetSizeBytes()), leader
@@ -108,7 +108,7 @@ func (c *Cluster) accept(leader *store, r *region, report *pb.Region) error {
 	return nil
 }
 
-func (c *Cluster) roomForPeers(report *pb.Region) error {
+func (c *Cluster) checkStoreLimitForPeers(report *pb.Region) error {
 	unknown := 0
 	for _, p := range report.GetPeers() {
 		if c.stores[p.GetStoreId()] == nil {
@@ -118,7 +118,7 @@ func (c *Cluster) roomForPeers(report *pb.Region) error {
 	if unknown == 0 {
 		return nil
 	}
-	return c.roomFor(unknown)
+	return c.checkStoreLimit(unknown)
 }
 
 // replaceRange removes the regions that the report replaces, and adds a new region with no peers
@@ -126,14 +126,14 @@ func (c *Cluster) roomForPeers(report *pb.Region) error {
 func (c *Cluster) replaceRange(report *pb.Region) (*region, error) {
 	r := &region{id: report.GetId(), version: report.GetEpoch().GetVersion(), start: string(report.GetStartKey()), end: string(report.GetEndKey())}
 	var replaced []*region
-	keyRoom := c.regions.keyRoom
+	keyBytesLeft := c.regions.keyBytesLeft
 	for other := range c.regions.replacedBy(report) {
-		replaced, keyRoom = append(replaced, other), keyRoom+other.keyBytes()
+		replaced, keyBytesLeft = append(replaced, other), keyBytesLeft+other.keyBytes()
 	}
 	switch {
 	case len(replaced) == 0 && len(c.regions.byID) >= maxRegions:
 		return nil, fmt.Errorf("%w of %d regions", ErrFull, maxRegions)
-	case r.keyBytes() > keyRoom:
+	case r.keyBytes() > keyBytesLeft:
 		return nil, fmt.Errorf("%w of %d MiB for the keys of all regions", ErrFull, maxKeyBytes>>20)
 	}
 	for _, other := range replaced {

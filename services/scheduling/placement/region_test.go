@@ -91,7 +91,7 @@ func TestOnlyTheLeaderReports(t *testing.T) {
 
 func TestKeysPastTheLimitAreRefused(t *testing.T) {
 	f, long := newFixture(t, "abc"), strings.Repeat("m", 1000)
-	f.regions.keyRoom = 2500
+	f.regions.keyBytesLeft = 2500
 	f.ok(errors.Join(f.hear(report(1, 1, 1, "-"+long, "1")), f.hear(report(2, 1, 1, long+"-x", "1"))))
 	before := f.snapshot()
 	for _, r := range []*pb.Region{report(3, 1, 1, "x-y"+long, "1"), report(2, 2, 1, long+"-n"+long, "1")} {

@@ -6,11 +6,11 @@ import (
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
 )
 
-// patrolSize is how many regions a round examines.
+// patrolSize is how many regions the patrol examines in one round.
 const patrolSize = 4096
 
-// An urgency is the priority of a move that the patrol finds. Balancing has a lower priority than
-// both.
+// An urgency is the priority of a move that the patrol finds. Lower values come first, and
+// balancing comes after all of them.
 type urgency int
 
 const (
@@ -21,21 +21,21 @@ const (
 // A patrol scans all regions for those that need a move, patrolSize regions in each round.
 type patrol struct {
 	next string
-	// waited records, for each urgency, whether a move had to wait for a store at its move limit
-	// during this pass over the regions. waitedBefore is the same for the previous pass.
-	waited, waitedBefore [upkeep + 1]bool
+	// blockedThisPass records, for each urgency, whether a move had to wait for a store at its move
+	// limit during this pass over the regions. blockedLastPass is the same for the previous pass.
+	blockedThisPass, blockedLastPass [upkeep + 1]bool
 }
 
-// backlog reports whether moves at least as urgent as u are waiting. If so, less urgent moves must
-// not take the slots that become free.
-func (p *patrol) backlog(u urgency) bool {
-	return slices.Contains(p.waited[:u+1], true) || slices.Contains(p.waitedBefore[:u+1], true)
+// hasBacklog reports whether moves at least as urgent as u are waiting. If so, no less urgent move
+// may begin, because it could put the same stores back at their move limits.
+func (p *patrol) hasBacklog(u urgency) bool {
+	return slices.Contains(p.blockedThisPass[:u+1], true) || slices.Contains(p.blockedLastPass[:u+1], true)
 }
 
 func (c *Cluster) patrolRegions() {
 	p := &c.patrol
 	if p.next == "" {
-		p.waitedBefore, p.waited = p.waited, [len(p.waited)]bool{}
+		p.blockedLastPass, p.blockedThisPass = p.blockedThisPass, [len(p.blockedThisPass)]bool{}
 	}
 	var later []*region
 	seen, start := 0, p.next
@@ -55,7 +55,7 @@ func (c *Cluster) patrolRegions() {
 		}
 	}
 	for _, r := range later {
-		if !p.backlog(repair) {
+		if !p.hasBacklog(repair) {
 			c.tryMove(r, upkeep)
 		}
 	}
@@ -70,7 +70,8 @@ func (c *Cluster) hasEnoughVoters(r *region) bool {
 	return voters >= c.settings.Replicas
 }
 
-// fullyHealthy reports whether r has the right number of peers, all healthy and staying.
+// fullyHealthy reports whether r has the right number of peers, all of them healthy and none on a
+// draining store.
 func (c *Cluster) fullyHealthy(r *region) bool {
 	for i := range r.peers {
 		if p := &r.peers[i]; !c.healthy(p) || p.Phase != Serving {
@@ -94,9 +95,9 @@ func (c *Cluster) needsNoMove(r *region) bool {
 }
 
 func (c *Cluster) tryMove(r *region, u urgency) {
-	// Return before the costly search for a target, which keeps a round short during a large
-	// repair.
-	if c.atMoveLimit(r.leader) && (c.patrol.waited[u] || c.slow(r.leader)) {
+	// If the leader is at its move limit and there is no new backlog to record, skip the costly
+	// search for a target. That keeps a round short during a large repair.
+	if c.atMoveLimit(r.leader) && (c.patrol.blockedThisPass[u] || c.slow(r.leader)) {
 		return
 	}
 	m := c.neededMove(r)
@@ -106,22 +107,22 @@ func (c *Cluster) tryMove(r *region, u urgency) {
 	if blocker := c.blockingStore(m); blocker == nil {
 		c.begin(m)
 	} else if !c.slow(blocker) {
-		c.patrol.waited[u] = true
+		c.patrol.blockedThisPass[u] = true
 	}
 }
 
 // neededMove returns the move that r needs most, or nil if it needs none that is possible.
 func (c *Cluster) neededMove(r *region) *move {
-	voters, healthy := c.count(r)
+	voters, healthy := c.countVoters(r)
 	if healthy < quorum(voters) || !c.up(r.leader) {
 		return nil
 	}
-	plan := func(reason pb.Reason, from, to *store) *move {
-		return &move{region: r, origin: r.leader, reason: reason, from: from, to: to}
+	newMove := func(reason pb.Reason, from, to *store) *move {
+		return &move{region: r, leaderAtStart: r.leader, reason: reason, from: from, to: to}
 	}
 	replace := func(reason pb.Reason, from *store) *move {
-		if to := c.target(r, from); to != nil {
-			return plan(reason, from, to)
+		if to := c.pickTarget(r, from); to != nil {
+			return newMove(reason, from, to)
 		}
 		return nil
 	}
@@ -131,10 +132,10 @@ func (c *Cluster) neededMove(r *region) *move {
 		if voters >= c.settings.Replicas {
 			from = c.peerToRemove(r, learner.store)
 		}
-		if from == learner.store || !c.usable(learner.store) || (learner.lagging && c.recent(learner.timedOutAsTarget)) {
-			return plan(pb.Reason_REASON_UNDO, learner.store, nil)
+		if from == learner.store || !c.usable(learner.store) || (learner.lagging && c.isRecentTimeout(learner.timedOutAsTarget)) {
+			return newMove(pb.Reason_REASON_UNDO, learner.store, nil)
 		}
-		return plan(pb.Reason_REASON_FINISH, from, learner.store)
+		return newMove(pb.Reason_REASON_FINISH, from, learner.store)
 	}
 	if voters < c.settings.Replicas {
 		return replace(pb.Reason_REASON_ADD_MISSING, nil)
@@ -142,7 +143,7 @@ func (c *Cluster) neededMove(r *region) *move {
 	leaving := c.peerToRemove(r, nil)
 	switch {
 	case voters > c.settings.Replicas:
-		return plan(pb.Reason_REASON_REMOVE_EXTRA, leaving, nil)
+		return newMove(pb.Reason_REASON_REMOVE_EXTRA, leaving, nil)
 	case c.down(leaving):
 		return replace(pb.Reason_REASON_REPLACE_DOWN, leaving)
 	// A draining peer cannot be removed while another peer lags, so the lagging one is replaced

@@ -9,7 +9,7 @@ func quorum(voters int) int { return voters/2 + 1 }
 // healthy reports whether p, which may be nil, can be counted on to vote.
 func (c *Cluster) healthy(p *peer) bool { return p != nil && !p.learner && !p.lagging && c.up(p.store) }
 
-func (c *Cluster) count(r *region) (voters, healthy int) {
+func (c *Cluster) countVoters(r *region) (voters, healthy int) {
 	for i := range r.peers {
 		if p := &r.peers[i]; !p.learner {
 			voters++
@@ -23,9 +23,9 @@ func (c *Cluster) count(r *region) (voters, healthy int) {
 
 // safe reports whether a step may be sent. Every command is checked here, each time that it is
 // sent.
-func (c *Cluster) safe(m *move, o action) bool {
+func (c *Cluster) safe(m *move, next action) bool {
 	r := m.region
-	voters, healthy := c.count(r)
+	voters, healthy := c.countVoters(r)
 	if healthy < quorum(voters) || !c.up(r.leader) {
 		return false
 	}
@@ -35,15 +35,15 @@ func (c *Cluster) safe(m *move, o action) bool {
 		}
 		return p.learner || voters > c.settings.Replicas
 	}
-	switch o.step {
+	switch next.step {
 	case pb.Step_STEP_ADD_LEARNER, pb.Step_STEP_PROMOTE:
-		// One more healthy voter keeps a quorum, and a learner is promoted only
-		// once it has caught up.
-		return c.usable(o.target)
+		// Neither step can break the quorum. A learner does not vote, and it is promoted only once
+		// it has caught up, so it becomes a healthy voter.
+		return c.usable(next.target)
 	case pb.Step_STEP_TRANSFER_LEADER:
-		return c.healthy(r.peer(o.target)) && (m.from == nil || mayLeave(r.peer(m.from)))
+		return c.healthy(r.peer(next.target)) && (m.from == nil || mayLeave(r.peer(m.from)))
 	case pb.Step_STEP_REMOVE:
-		return mayLeave(r.peer(o.target))
+		return mayLeave(r.peer(next.target))
 	default:
 		return false
 	}

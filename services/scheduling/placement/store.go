@@ -29,8 +29,9 @@ const (
 	Removed  Phase = "removed"
 )
 
-// A Record is the part of a store's state that is kept in etcd, as JSON. The cluster only proposes
-// records. Its own state changes when the caller has stored one and passed it to Apply.
+// A Record is the part of a store's state that is kept in etcd, as JSON. Methods that return a
+// Record do not change the Cluster. The caller first writes the record to etcd, and then passes it
+// to Apply.
 type Record struct {
 	ID      uint64            `json:"id,string"`
 	Address string            `json:"address"`
@@ -65,15 +66,18 @@ type store struct {
 	plannedSize    int64
 	plannedLeaders int
 	moves          int
-	stalled        bool  // a copy to it is taking long
-	inZone         *zone // set only if the store is in Cluster.targets
+	stalled        bool  // a move to it has run for DisconnectAfter or longer
+	zoneTotals     *zone // set only if the store is in Cluster.targets
 }
 
 // live reports whether s may be running. That includes a store that has not reported yet, because a
 // new primary gives every store DisconnectAfter to do so.
 func (c *Cluster) live(s *store) bool { return c.now.Sub(s.heard) < c.settings.DisconnectAfter }
-func (c *Cluster) up(s *store) bool   { return s.reported && s.Phase != Removed && c.live(s) }
 
+// up reports whether s is known to be running: it has reported to this primary, and recently.
+func (c *Cluster) up(s *store) bool { return s.reported && s.Phase != Removed && c.live(s) }
+
+// down reports whether the replicas on s count as lost, and must be replaced.
 func (c *Cluster) down(s *store) bool {
 	return s.Phase == Removed || c.now.Sub(s.heard) >= c.settings.DownAfter
 }
@@ -98,7 +102,7 @@ func (c *Cluster) position(id uint64) int {
 	return at
 }
 
-func (c *Cluster) roomFor(stores int) error {
+func (c *Cluster) checkStoreLimit(stores int) error {
 	for _, s := range c.ordered {
 		if s.Phase != Removed {
 			stores++
@@ -118,11 +122,11 @@ func (c *Cluster) Apply(record Record, now time.Time) {
 		s.heard = time.Time{}
 	}
 	s.Record, s.recorded, s.zone = record, true, record.Labels["zone"]
-	s.inventory.forCount = 0 // A count from an earlier drain is not valid for this one.
+	s.inventory.countRequest = 0 // A count from an earlier drain is not valid for this one.
 }
 
-// Admit returns the record for a store's description of itself, or an error if the store is
-// refused.
+// Admit checks the description that a store has sent of itself. It returns the record to store, or
+// an error if the store is refused.
 func (c *Cluster) Admit(described *pb.Store, now time.Time) (Record, error) {
 	c.now = now
 	if err := described.Validate(); err != nil {
@@ -132,7 +136,7 @@ func (c *Cluster) Admit(described *pb.Store, now time.Time) (Record, error) {
 	s := c.stores[record.ID]
 	switch {
 	case s == nil:
-		return record, c.roomFor(1)
+		return record, c.checkStoreLimit(1)
 	case s.Phase == Removed:
 		return Record{}, fmt.Errorf("store %d was drained and is %w; start with no data and a new id", s.ID, ErrRemoved)
 	case s.Address != "" && s.Address != record.Address && c.live(s):
@@ -142,8 +146,8 @@ func (c *Cluster) Admit(described *pb.Store, now time.Time) (Record, error) {
 	return record, nil
 }
 
-// Stored reports whether a record from [Cluster.Admit] needs no write: it differs from
-// the stored one at most in Down, which [Cluster.Due] brings up to date.
+// Stored reports whether a record from [Cluster.Admit] is in etcd already, and so needs no write.
+// It ignores Down, which [Cluster.Due] brings up to date.
 func (c *Cluster) Stored(record Record) bool {
 	s := c.stores[record.ID]
 	return s != nil && s.recorded && s.Address == record.Address && maps.Equal(s.Labels, record.Labels)
@@ -163,7 +167,7 @@ func (c *Cluster) Due(now time.Time) (Record, bool) {
 		switch {
 		case !s.recorded || s.Phase == Removed:
 		case s.Phase == Draining && c.drainWaitsFor(s) == "":
-			return s.inPhase(Removed), true
+			return s.recordInPhase(Removed), true
 		case s.Down != c.down(s):
 			record := s.Record
 			record.Down = !s.Down

@@ -28,7 +28,8 @@ func (c *Cluster) RegionByKey(key []byte) *pb.Region {
 	return nil
 }
 
-// Regions yields regions in key order, from the one that holds key or else the next.
+// Regions yields regions in key order. It starts at the region that contains key or, if there is
+// none, at the first region after key.
 func (c *Cluster) Regions(key []byte) iter.Seq[*pb.Region] {
 	return func(yield func(*pb.Region) bool) {
 		c.regions.from(string(key))(func(r *region) bool { return yield(r.message()) })
@@ -49,7 +50,7 @@ func (r *region) message() *pb.Region {
 	return m
 }
 
-// Stores yields the stores that have at least this id, in order.
+// Stores yields the stores in order of id, starting at the given id.
 func (c *Cluster) Stores(id uint64, now time.Time) iter.Seq[*pb.StoreStatus] {
 	return func(yield func(*pb.StoreStatus) bool) {
 		for _, s := range c.ordered[c.position(id):] {
@@ -111,7 +112,7 @@ func (c *Cluster) Moves(now time.Time) []*pb.Move {
 func (c *Cluster) describe(m *move) *pb.Move {
 	from, to := m.from, m.to
 	if m.reason == pb.Reason_REASON_BALANCE_LEADERS {
-		from, to = m.origin, m.nextLeader
+		from, to = m.leaderAtStart, m.nextLeader
 	}
 	id := func(s *store) uint64 {
 		if s == nil {
