@@ -29,8 +29,9 @@ func (p *pass) act(ctx context.Context) (errs []error) {
 	return slices.DeleteFunc(append(errs, p.syncServices(ctx)...), func(err error) bool { return err == nil })
 }
 
-// group returns the child's revision as the planner wants it: empty for the current revision.
-func (c child) group() string {
+// planRevision returns the child's revision in the form that rollout.Plan takes: empty for the
+// current revision.
+func (c child) planRevision() string {
 	switch {
 	case c.current:
 		return ""
@@ -45,11 +46,11 @@ func (p *pass) step(ctx context.Context, slice int) (errs []error) {
 	children := slices.Clone(p.slices[slice])
 	now := make([]rollout.Child, len(children))
 	for i, c := range children {
-		now[i] = rollout.Child{Role: c.role, Revision: c.group(), Replicas: c.replicas(), Ready: c.ready()}
+		now[i] = rollout.Child{Role: c.role, Revision: c.planRevision(), Replicas: c.replicas(), Ready: c.ready()}
 	}
 	plan := rollout.Plan(p.roles, now)
 	drained := func(c child) bool {
-		return !c.current && !slices.ContainsFunc(plan, func(next rollout.Child) bool { return next.Revision == c.group() && next.Replicas > 0 })
+		return !c.current && !slices.ContainsFunc(plan, func(next rollout.Child) bool { return next.Revision == c.planRevision() && next.Replicas > 0 })
 	}
 
 	// Delete and shrink first. If any of that fails, nothing may grow.
@@ -58,22 +59,22 @@ func (p *pass) step(ctx context.Context, slice int) (errs []error) {
 	}
 	for i, c := range children {
 		if plan[i].Replicas < now[i].Replicas && !drained(c) {
-			if err := p.change(ctx, c, plan[i].Replicas); err != nil {
+			if err := p.updateChild(ctx, c, plan[i].Replicas); err != nil {
 				return []error{err}
 			}
 		}
 	}
 	for i, next := range plan {
 		if i >= len(children) {
-			errs = append(errs, p.create(ctx, place{slice: slice, revision: p.revision, role: next.Role}, next.Replicas))
+			errs = append(errs, p.create(ctx, position{slice: slice, revision: p.revision, role: next.Role}, next.Replicas))
 		} else if children[i].current && next.Replicas >= now[i].Replicas {
-			errs = append(errs, p.change(ctx, children[i], next.Replicas))
+			errs = append(errs, p.updateChild(ctx, children[i], next.Replicas))
 		}
 	}
 	return errs
 }
 
-func (p *pass) create(ctx context.Context, at place, replicas int) error {
+func (p *pass) create(ctx context.Context, at position, replicas int) error {
 	made := newChild(p.set, p.role(at.role), at)
 	made.Spec.Replicas = new(int32(replicas))
 	if err := p.client.Create(ctx, made); err != nil {
@@ -84,11 +85,11 @@ func (p *pass) create(ctx context.Context, at place, replicas int) error {
 	return nil
 }
 
-func (p *pass) change(ctx context.Context, c child, replicas int) error {
+func (p *pass) updateChild(ctx context.Context, c child, replicas int) error {
 	next := c.DeepCopy()
 	next.Spec.Replicas = new(int32(replicas))
 	if c.current {
-		configure(next, p.set, p.role(c.role), c.place)
+		configure(next, p.set, p.role(c.role), c.position)
 	}
 	if equality.Semantic.DeepEqual(next, c.LeaderWorkerSet) {
 		return nil

@@ -24,20 +24,20 @@ type copiedKeys struct {
 	Annotations []string `json:"annotations,omitempty"`
 }
 
-func (p place) labels(set string) labels.Set {
+func (p position) labels(set string) labels.Set {
 	return labels.Set{
 		v1alpha1.SetLabel: set, v1alpha1.SliceLabel: strconv.Itoa(p.slice), v1alpha1.RevisionLabel: p.revision, v1alpha1.RoleLabel: p.role,
 	}
 }
 
-func newChild(set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at place) *lwsv1.LeaderWorkerSet {
+func newChild(set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at position) *lwsv1.LeaderWorkerSet {
 	child := &lwsv1.LeaderWorkerSet{
 		ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: ChildName(set.Name, at.slice, at.revision, at.role)},
 		Spec: lwsv1.LeaderWorkerSetSpec{
 			LeaderWorkerTemplate: *role.Spec.LeaderWorkerTemplate.DeepCopy(),
 			NetworkConfig:        role.Spec.NetworkConfig.DeepCopy(),
-			// Do not copy the role's limits: they are for updates of the whole set, and may not suit a
-			// child that has only a few of the role's replicas.
+			// Do not copy the role's maxSurge and maxUnavailable: they are for updates of the whole
+			// set, and may not suit a child that has only a few of the role's replicas.
 			RolloutStrategy: lwsv1.RolloutStrategy{
 				Type:                       lwsv1.RollingUpdateStrategyType,
 				RollingUpdateConfiguration: &lwsv1.RollingUpdateConfiguration{MaxUnavailable: intstr.FromInt32(1)},
@@ -54,8 +54,9 @@ func newChild(set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at place) *lw
 	return child
 }
 
-// configure sets what can change without a new revision.
-func configure(child *lwsv1.LeaderWorkerSet, set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at place) {
+// configure sets the fields that can change without a new revision: the startup policy, labels and
+// annotations.
+func configure(child *lwsv1.LeaderWorkerSet, set *v1alpha1.DisaggregatedSet, role *v1alpha1.Role, at position) {
 	child.Spec.StartupPolicy = role.Spec.StartupPolicy
 
 	var copied copiedKeys

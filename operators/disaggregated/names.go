@@ -19,9 +19,10 @@ import (
 // creates under the child's own name.
 const ServiceSuffix = "-prv"
 
-// A podShape is every setting from which LeaderWorkerSet builds a role's pods. If one of them were
-// changed in place, that controller would replace the pods without regard to the role's limits.
-type podShape struct {
+// A podSettings value holds every setting from which LeaderWorkerSet builds a role's pods. If one
+// of them were changed in place, that controller would replace the pods without regard to the
+// role's maxSurge and maxUnavailable.
+type podSettings struct {
 	lwsv1.LeaderWorkerTemplate
 	UniqueSubdomains bool   `json:"uniqueSubdomains,omitempty"`
 	Topology         string `json:"exclusiveTopology,omitempty"`
@@ -32,10 +33,10 @@ type podShape struct {
 // those templates. It must never change for a stored set, or an upgrade of the operator
 // would restart every pod.
 func Revision(set *v1alpha1.DisaggregatedSet) string {
-	templates := map[string]podShape{}
+	templates := map[string]podSettings{}
 	for _, role := range set.Spec.Roles {
 		network, annotations := role.Spec.NetworkConfig, role.Metadata.Annotations
-		templates[role.Name] = podShape{
+		templates[role.Name] = podSettings{
 			LeaderWorkerTemplate: role.Spec.LeaderWorkerTemplate,
 			UniqueSubdomains:     network != nil && ptr.Deref(network.SubdomainPolicy, "") == lwsv1.SubdomainUniquePerReplica,
 			Topology:             annotations[lwsv1.ExclusiveKeyAnnotationKey],
@@ -69,31 +70,31 @@ func ChildName(set string, slice int, revision, role string) string {
 	return fmt.Sprintf("%s-%d-%s-%s", set, slice, revision, role)
 }
 
-// A place is the slice, revision and role that are encoded in a child's name.
-type place struct {
+// A position is the slice, revision and role that are encoded in a child's name.
+type position struct {
 	slice          int
 	revision, role string
 	// legacy means that the name has the older form, without a slice.
 	legacy bool
 }
 
-var afterSet = regexp.MustCompile(`^-(?:(0|[1-9][0-9]?)-)?([0-9a-f]{8})-(.+)$`)
+var childNameSuffix = regexp.MustCompile(`^-(?:(0|[1-9][0-9]?)-)?([0-9a-f]{8})-(.+)$`)
 
-func parseName(set, name string) (place, bool) {
+func parseName(set, name string) (position, bool) {
 	rest, ok := strings.CutPrefix(name, set)
-	match := afterSet.FindStringSubmatch(rest)
+	match := childNameSuffix.FindStringSubmatch(rest)
 	if !ok || match == nil {
-		return place{}, false
+		return position{}, false
 	}
 	slice, _ := strconv.Atoi(match[1])
-	return place{slice: slice, revision: match[2], role: match[3], legacy: match[1] == ""}, true
+	return position{slice: slice, revision: match[2], role: match[3], legacy: match[1] == ""}, true
 }
 
 // setsThatCouldWant returns the names of all sets that could have a child or a Service of this
 // name.
 func setsThatCouldWant(name string) (sets []string) {
 	for i := 1; i < len(name); i++ {
-		if name[i] == '-' && afterSet.MatchString(name[i:]) {
+		if name[i] == '-' && childNameSuffix.MatchString(name[i:]) {
 			sets = append(sets, name[:i])
 		}
 	}

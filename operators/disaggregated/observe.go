@@ -18,14 +18,14 @@ import (
 // A child is a LeaderWorkerSet that the set controls.
 type child struct {
 	*lwsv1.LeaderWorkerSet
-	place
+	position
 	current bool
 }
 
 func (c child) replicas() int { return int(ptr.Deref(c.Spec.Replicas, 1)) }
 
-// ready returns the number of ready groups that will remain. It assumes the worst: that the groups
-// which a shrinking child is about to drop are ready ones.
+// ready returns the number of ready groups that will remain. If the child is shrinking, it assumes
+// the worst case, in which the groups about to be deleted are the ready ones.
 func (c child) ready() int {
 	leaving := max(int(c.Status.Replicas)-c.replicas(), 0)
 	return max(min(int(c.Status.ReadyReplicas)-leaving, c.replicas()), 0)
@@ -45,7 +45,7 @@ type pass struct {
 func observe(ctx context.Context, client *ownership.Client, set *v1alpha1.DisaggregatedSet) (*pass, error) {
 	p := &pass{client: client, set: set, revision: Revision(set), slices: map[int][]child{}, services: map[string]*corev1.Service{}}
 	for _, role := range set.Spec.Roles {
-		p.roles = append(p.roles, limits(role))
+		p.roles = append(p.roles, rolloutRole(role))
 	}
 	var (
 		children lwsv1.LeaderWorkerSetList
@@ -70,8 +70,9 @@ func observe(ctx context.Context, client *ownership.Client, set *v1alpha1.Disagg
 		}
 		current := at.revision == p.revision && p.role(at.role) != nil
 		if at.legacy {
-			// A legacy child counts as the current slice 0 while the set has only one slice. Once its
-			// replacement has been created, the legacy child is old for good.
+			// A legacy child counts as the current slice 0 while the set has only one slice. Once a
+			// child with the newer form of name has been created to replace it, the legacy child
+			// never counts as current again.
 			successor := ChildName(set.Name, 0, at.revision, at.role)
 			current = current && set.Spec.Slices == 1 && !slices.ContainsFunc(all, func(c lwsv1.LeaderWorkerSet) bool { return c.Name == successor })
 		}
@@ -87,7 +88,7 @@ func (p *pass) role(name string) *v1alpha1.Role {
 	return nil
 }
 
-func limits(role v1alpha1.Role) rollout.Role {
+func rolloutRole(role v1alpha1.Role) rollout.Role {
 	r := rollout.Role{Name: role.Name, Replicas: int(ptr.Deref(role.Spec.Replicas, 1))}
 	if config := role.Spec.RolloutStrategy.RollingUpdateConfiguration; config != nil {
 		// The CRD validates both values, and refuses two zeros while there are replicas.

@@ -50,7 +50,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 		r.statusWritten.Delete(req.NamespacedName)
 		return result, client.IgnoreNotFound(err)
 	}
-	// A coordinated term can last for weeks, so link to its span instead of making it the parent.
+	// In a coordinated election, ctx carries the term's span, which can last for weeks. Link to
+	// that span instead of making it the parent.
 	var term trace.Link
 	if candidate.TermFrom(ctx) != nil {
 		term, ctx = trace.LinkFromContext(ctx), trace.ContextWithSpanContext(ctx, trace.SpanContext{})
@@ -100,7 +101,7 @@ func (r *reconciler) reconcile(ctx context.Context, set *v1alpha1.DisaggregatedS
 	} else if len(held) > 0 {
 		t = summarize("NameHeld", held)
 	}
-	wait, err := r.report(ctx, p, t)
+	wait, err := r.writeStatus(ctx, p, t)
 	if len(failed) > 0 {
 		return reconcile.Result{}, errors.Join(failed...)
 	}
@@ -142,8 +143,9 @@ func summarize(reason string, errs []error) problem {
 	return problem{reason, string(message)}
 }
 
-// report writes the status if it has changed. If the write should wait, it returns for how long.
-func (r *reconciler) report(ctx context.Context, p *pass, t problem) (wait time.Duration, err error) {
+// writeStatus writes the status if it has changed. If the write should wait, it returns for how
+// long.
+func (r *reconciler) writeStatus(ctx context.Context, p *pass, t problem) (wait time.Duration, err error) {
 	set, key := p.set.DeepCopy(), client.ObjectKeyFromObject(p.set)
 	if set.Status = p.status(t); equality.Semantic.DeepEqual(set.Status, p.set.Status) {
 		return 0, nil

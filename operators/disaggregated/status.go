@@ -77,7 +77,8 @@ func (p *pass) count(status *v1alpha1.DisaggregatedSetStatus) {
 
 const rolledOut = "RolledOut"
 
-// progress keeps counts out of its messages, or each replica that becomes ready would cost a write.
+// progress returns the reason and message for the Ready and Progressing conditions. The message has
+// no counts in it, or each replica that becomes ready would cause a status write.
 func (p *pass) progress() (reason, message string) {
 	all, done := 0, 0
 	for slice, children := range p.slices {
@@ -85,7 +86,7 @@ func (p *pass) progress() (reason, message string) {
 			if !c.current {
 				return "RollingUpdate", fmt.Sprintf("Older replicas are being replaced by revision %s.", p.revision)
 			}
-			if want := limits(*p.role(c.role)).Replicas; slice < int(p.set.Spec.Slices) && c.replicas() == want && c.ready() == want {
+			if want := rolloutRole(*p.role(c.role)).Replicas; slice < int(p.set.Spec.Slices) && c.replicas() == want && c.ready() == want {
 				done++
 			}
 			all++

@@ -61,7 +61,7 @@ func (c *Config) Validate() error {
 	return nil
 }
 
-func (c *Config) check() error {
+func (c *Config) validateAll() error {
 	if err := c.Validate(); err != nil {
 		return err
 	}
@@ -82,8 +82,8 @@ type controller struct {
 	cache      ctrlcache.Cache
 	kube       kubernetes.Interface
 	candidates *v1alpha1.Client
-	// keepsFields means that the server stores a Lease's strategy and preferred holder.
-	keepsFields atomic.Bool
+	// serverStoresFields means that the server stores a Lease's strategy and preferred holder.
+	serverStoresFields atomic.Bool
 	// servesNative means that this controller also elects coordination.k8s.io candidates.
 	servesNative bool
 
@@ -94,7 +94,7 @@ type controller struct {
 // Setup checks the settings and the API server, and adds the controller to a manager. The
 // manager's scheme needs [AddToScheme], and its cache must cover cfg.Namespace and no more.
 func Setup(ctx context.Context, mgr manager.Manager, cfg Config) error {
-	if err := cfg.check(); err != nil {
+	if err := cfg.validateAll(); err != nil {
 		return err
 	}
 	c, err := newController(ctx, mgr, cfg)
@@ -108,7 +108,7 @@ func Setup(ctx context.Context, mgr manager.Manager, cfg Config) error {
 // returns a function, to be called once, that runs the controller until its context ends.
 func New(ctx context.Context, server *rest.Config, cfg Config) (run func(context.Context) error, err error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(cfg.check(), AddToScheme(scheme)); err != nil {
+	if err := errors.Join(cfg.validateAll(), AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	own, err := cluster.New(server, func(o *cluster.Options) {
@@ -150,10 +150,10 @@ func newController(ctx context.Context, from cluster.Cluster, cfg Config) (c *co
 	if _, err := c.candidates.In(c.Namespace).List(ctx, one); err != nil {
 		return nil, fmt.Errorf("list LeaseCandidates, whose CRD must be installed: %w", err)
 	}
-	if err := c.probe(ctx); err != nil {
+	if err := c.probeLeaseFields(ctx); err != nil {
 		return nil, fmt.Errorf("create a Lease as a dry run: %w", err)
 	}
-	if c.servesNative = c.Native && !c.keepsFields.Load(); c.servesNative {
+	if c.servesNative = c.Native && !c.serverStoresFields.Load(); c.servesNative {
 		if _, err := c.kube.CoordinationV1beta1().LeaseCandidates(c.Namespace).List(ctx, one); err != nil {
 			return nil, fmt.Errorf("--native-candidates needs an API server with --runtime-config=coordination.k8s.io/v1beta1=true: %w", err)
 		}
@@ -176,7 +176,7 @@ func (c *controller) run(ctx context.Context) error {
 		return err
 	}
 	if err == nil && c.cache.WaitForCacheSync(ctx) && cache.WaitForCacheSync(ctx.Done(), synced...) {
-		c.Logger.InfoContext(ctx, "electing", "window", c.Window, "lease_fields", c.keepsFields.Load(), "native", c.servesNative)
+		c.Logger.InfoContext(ctx, "electing", "window", c.Window, "lease_fields", c.serverStoresFields.Load(), "native", c.servesNative)
 		for range workers {
 			tasks.Go(func() { c.work(ctx) })
 		}
@@ -185,9 +185,9 @@ func (c *controller) run(ctx context.Context) error {
 	return nil
 }
 
-// watch adds the controller's informers to the cache. It runs only once this replica leads, so
-// that a standby does not watch every Lease, and because a manager does not stop on SIGTERM until
-// the informers that were added before its start have synced.
+// watch adds the controller's informers to the cache. It runs only once this replica leads, for two
+// reasons. A standby should not watch every Lease. And if informers are added before a manager
+// starts, the manager does not stop on SIGTERM until they have synced.
 func (c *controller) watch(ctx context.Context) (synced []cache.InformerSynced, err error) {
 	kinds := []client.Object{&v1alpha1.LeaseCandidate{}}
 	if c.servesNative {

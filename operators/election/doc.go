@@ -17,6 +17,7 @@
 // just renewed, so a crashed holder is replaced up to one Lease duration later than usual.
 //
 // A native candidate is a coordination.k8s.io LeaseCandidate, as client-go creates. It gets no
-// token, is never asked to hand over, and does not wait for an unknown predecessor. It must not
-// have the same name as a tenure.example.com candidate.
+// token, and is never asked to hand over. It starts work without waiting, even if it is not known
+// whether the previous holder has stopped. It must not have the same name as a tenure.example.com
+// candidate.
 package election

@@ -42,13 +42,13 @@ func entryOf(obj any) (entry, bool) {
 
 func (e entry) lease() cache.ObjectName { return cache.NewObjectName(e.GetNamespace(), e.LeaseName) }
 
-// candidate converts an entry for the ballot. It fails for an invalid entry that the API server has
-// accepted, as it may under an older CRD.
+// candidate converts an entry to the form that package ballot takes. It fails for an invalid entry
+// that the API server has accepted, as it may under an older CRD.
 func (e entry) candidate() (ballot.Candidate, error) {
 	binary, err := version.ParseSemantic(string(e.BinaryVersion))
 	emulation, emulationErr := version.ParseSemantic(string(cmp.Or(e.EmulationVersion, e.BinaryVersion)))
 	if len(e.PreferredStrategies) == 0 {
-		err = errors.New("it prefers no strategy")
+		err = errors.New("its list of preferred strategies is empty")
 	}
 	return ballot.Candidate{
 		Name: e.GetName(), Binary: binary, Emulation: emulation, Priority: e.Priority, Strategies: e.PreferredStrategies,
@@ -61,8 +61,9 @@ func (e entry) candidate() (ballot.Candidate, error) {
 func (c *controller) ping(ctx context.Context, e entry) (err error) {
 	at := v1alpha1.NextTime(time.Now(), e.RenewTime, e.PingTime)
 	if e.native && e.RenewTime != nil {
-		// client-go answers with its own clock's time, and repeats that until it is later than the
-		// ping. So use the earliest time that works.
+		// client-go answers by setting renewTime from its own clock, and keeps answering until
+		// renewTime is after pingTime. That clock may be behind ours, so use the earliest pingTime
+		// that still counts as a new ping.
 		at = v1alpha1.NextTime(time.Time{}, e.RenewTime, e.PingTime)
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"pingTime":%q}}`, e.GetResourceVersion(), at.UTC().Format(metav1.RFC3339Micro))

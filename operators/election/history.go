@@ -17,11 +17,11 @@ import (
 type history struct {
 	record    holderRecord
 	renewedAt time.Time
-	// replaced is the resourceVersion of the Lease that our last write replaced.
-	replaced string
+	// replacedVersion is the resourceVersion of the Lease that our last write replaced.
+	replacedVersion string
 
 	candidates map[types.UID]*candidateHistory
-	reported   map[string]bool // the warnings that were reported and still apply
+	reported   map[string]bool // the warnings that were logged at the last step, so as not to repeat them
 }
 
 // A holderRecord is the part of a Lease that its holder changes. It leaves out the preferred
@@ -38,8 +38,9 @@ type candidateHistory struct {
 	// When the candidate was first seen, when it was last seen to renew, and when it was sent a
 	// ping that is still unanswered. Each is zero if that has not happened.
 	firstSeenAt, heardAt, pingedAt time.Time
-	// unsent means that the ping could not be written. The time to answer runs anyway.
-	unsent bool
+	// pingFailed means that the ping could not be written. The candidate's window to answer still
+	// counts from the first attempt.
+	pingFailed bool
 
 	// The candidate ranks last until stuckUntil. stuckFor doubles with each offer that it ignores.
 	stuckFor   time.Duration
@@ -60,7 +61,8 @@ func age(now, then time.Time) time.Duration {
 	return now.Sub(then)
 }
 
-// observe records the changes since the last step. now must be read after lease and entries.
+// observe records the changes since the last step. Read the clock for now after reading lease and
+// entries, so that no change seems older than it is.
 func (h *history) observe(lease *coordinationv1.Lease, entries []entry, now time.Time) {
 	var r holderRecord
 	if lease != nil {
@@ -76,13 +78,14 @@ func (h *history) observe(lease *coordinationv1.Lease, entries []entry, now time
 		if c := h.candidates[e.GetUID()]; c == nil {
 			h.candidates[e.GetUID()] = &candidateHistory{renewed: unixMicro(e.RenewTime), firstSeenAt: now}
 		} else if c.renewed != unixMicro(e.RenewTime) {
-			c.renewed, c.heardAt, c.pingedAt, c.unsent = unixMicro(e.RenewTime), now, time.Time{}, false
+			c.renewed, c.heardAt, c.pingedAt, c.pingFailed = unixMicro(e.RenewTime), now, time.Time{}, false
 		}
 	}
 }
 
 // stuck reports whether a candidate recently answered a ping while it was offered the Lease, and
-// yet let the offer expire. Its previous work may not have returned, or it may lack a permission.
+// yet let the offer expire. That happens if the work of its previous term has not returned, or if
+// it lacks a permission to accept.
 func (c *candidateHistory) stuck(name string, lease *ballot.Lease, now time.Time) bool {
 	switch {
 	case lease == nil || lease.Holder != name:

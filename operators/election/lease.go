@@ -33,21 +33,21 @@ var (
 	writes, _ = otel.Meter(scope).Int64Counter("tenure.elections.writes", metric.WithDescription("The election controller's writes, by action."))
 )
 
-func count(ctx context.Context, action string) {
+func countWrite(ctx context.Context, action string) {
 	writes.Add(ctx, 1, metric.WithAttributes(attribute.String("action", action)))
 }
 
-// probe finds out whether the server stores a Lease's strategy and preferredHolder fields. It does
-// so only if its CoordinatedLeaderElection gate is on.
-func (c *controller) probe(ctx context.Context) error {
+// probeLeaseFields finds out whether the server stores a Lease's strategy and preferredHolder
+// fields. It does so only if its CoordinatedLeaderElection gate is on.
+func (c *controller) probeLeaseFields(ctx context.Context) error {
 	lease, err := c.kube.CoordinationV1().Leases(cmp.Or(c.Namespace, metav1.NamespaceDefault)).Create(ctx, &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"}, Spec: coordinationv1.LeaseSpec{Strategy: ptr.To(coordinationv1.OldestEmulationVersion)},
 	}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	c.keepsFields.Store(err == nil && lease.Spec.Strategy != nil)
+	c.serverStoresFields.Store(err == nil && lease.Spec.Strategy != nil)
 	return err
 }
 
-func (r *round) carryOut(ctx context.Context, out ballot.Outcome) (err error) {
+func (r *round) applyOutcome(ctx context.Context, out ballot.Outcome) (err error) {
 	ctx, span := tracer.Start(ctx, "election.step", trace.WithAttributes(
 		attribute.Stringer("key", r.name), attribute.String("holder", r.record.holder), attribute.StringSlice("pinged", out.Ping)))
 	defer span.End()
@@ -61,7 +61,7 @@ func (r *round) carryOut(ctx context.Context, out ballot.Outcome) (err error) {
 }
 
 func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
-	leases, next := r.kube.CoordinationV1().Leases(r.name.Namespace), r.edited(w)
+	leases, next := r.kube.CoordinationV1().Leases(r.name.Namespace), r.leaseToWrite(w)
 	var written *coordinationv1.Lease
 	if r.current == nil {
 		written, err = leases.Create(ctx, next, metav1.CreateOptions{})
@@ -75,10 +75,10 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 		return err
 	}
 	if r.current != nil && written.ResourceVersion != r.current.ResourceVersion {
-		r.replaced = r.current.ResourceVersion
+		r.replacedVersion = r.current.ResourceVersion
 	}
 	if v1alpha1.StrategyOf(written) != w.Strategy || v1alpha1.PreferredHolder(written) != w.Preferred {
-		r.keepsFields.Store(false)
+		r.serverStoresFields.Store(false)
 		return errors.New("the API server no longer stores the Lease's strategy and preferredHolder fields; annotations are used from now on")
 	}
 
@@ -86,17 +86,17 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 	if w.Elect != nil {
 		action, facts = "elect", append(facts, attribute.String("elected", w.Elect.Name), attribute.String("reason", w.Reason))
 		r.Logger.InfoContext(ctx, "elected", "lease", r.name.String(), "holder", w.Elect.Name, "predecessor", w.Predecessor, "reason", w.Reason)
-		r.recordPassedOver(ctx, w.Elect.Name)
+		r.traceLosingCandidates(ctx, w.Elect.Name)
 	} else if w.Preferred != "" {
 		action, facts = "prefer", append(facts, attribute.String("preferred", w.Preferred))
 		r.Logger.InfoContext(ctx, "preferred", "lease", r.name.String(), "holder", r.record.holder, "preferred", w.Preferred)
 	}
 	trace.SpanFromContext(ctx).SetAttributes(facts...)
-	count(ctx, action)
+	countWrite(ctx, action)
 	return nil
 }
 
-func (r *round) recordPassedOver(ctx context.Context, elected string) {
+func (r *round) traceLosingCandidates(ctx context.Context, elected string) {
 	for _, e := range r.entries {
 		reason := "outranked"
 		if !r.historyOf(e).pingedAt.IsZero() && time.Since(r.historyOf(e).pingedAt) >= r.Window {
@@ -109,9 +109,9 @@ func (r *round) recordPassedOver(ctx context.Context, elected string) {
 	}
 }
 
-// edited returns the Lease to write. It keeps the UID and resourceVersion that the decision was
-// based on.
-func (r *round) edited(w ballot.Write) *coordinationv1.Lease {
+// leaseToWrite returns the Lease to write. It keeps the UID and resourceVersion that the decision
+// was based on.
+func (r *round) leaseToWrite(w ballot.Write) *coordinationv1.Lease {
 	lease := r.current.DeepCopy()
 	if lease == nil {
 		lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: r.name.Namespace, Name: r.name.Name}}
@@ -122,7 +122,7 @@ func (r *round) edited(w ballot.Write) *coordinationv1.Lease {
 		}
 	}
 	lease.Spec.Strategy, lease.Spec.PreferredHolder = nil, nil
-	if r.keepsFields.Load() {
+	if r.serverStoresFields.Load() {
 		lease.Spec.Strategy = new(coordinationv1.CoordinatedLeaseStrategy(w.Strategy))
 		if w.Preferred != "" {
 			lease.Spec.PreferredHolder = &w.Preferred
@@ -140,7 +140,8 @@ func (r *round) edited(w ballot.Write) *coordinationv1.Lease {
 	if v1alpha1.Holder(lease) != w.Elect.Name && r.current != nil {
 		lease.Spec.LeaseTransitions = new(ptr.Deref(lease.Spec.LeaseTransitions, 0) + 1)
 	}
-	// In an offer, the duration is the time that the candidate has to accept. It then writes its own.
+	// In an offer, the Lease's duration is the time that the candidate has to accept. When it
+	// accepts, the candidate writes its own duration.
 	offer := r.Window
 	if w.Elect.Native {
 		offer = max(offer, minNativeOffer)

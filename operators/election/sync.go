@@ -19,7 +19,7 @@ import (
 	"github.com/tenure/tenure/operators/election/ballot"
 )
 
-// A round is one step of one election.
+// A round holds the state of one call of sync, which takes one election one step further.
 type round struct {
 	*controller
 	*history
@@ -29,8 +29,8 @@ type round struct {
 	warnings map[string]bool
 }
 
-// raced reports whether a write failed only because of a change that the cache has yet to show.
-func raced(err error) bool {
+// isRace reports whether a write failed only because of a change that the cache has yet to show.
+func isRace(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 }
 
@@ -49,25 +49,25 @@ func (c *controller) sync(ctx context.Context, name cache.ObjectName) (again tim
 	remembered, _ := c.histories.LoadOrStore(name, &history{candidates: map[types.UID]*candidateHistory{}})
 	r.history = remembered.(*history)
 	r.observe(r.current, r.entries, time.Now())
-	if r.current != nil && r.current.ResourceVersion == r.replaced {
+	if r.current != nil && r.current.ResourceVersion == r.replacedVersion {
 		return c.Window, nil // The cache does not show our last write yet.
 	}
 	defer func() { r.reported = r.warnings }()
 
 	// Resend the pings that could not be written. The server may have been at fault, so a ping that
 	// now succeeds gives the candidate a whole window to answer.
-	resendErr := r.pingAll(ctx, func(e entry) bool { return r.historyOf(e).unsent })
+	resendErr := r.pingAll(ctx, func(e entry) bool { return r.historyOf(e).pingFailed })
 	now := time.Now()
 	lease := r.lease(r.current, now)
 	out := c.Step(r.eligible(ctx, lease, now), lease)
 	if out.Dispute != "" {
-		r.warn(ctx, r.subject(), "StrategyDisputed", out.Dispute)
+		r.warn(ctx, r.eventObject(), "StrategyDisputed", out.Dispute)
 	}
 	if out.Err != nil {
-		r.warn(ctx, r.subject(), "NoCandidateAnswers", out.Err.Error())
+		r.warn(ctx, r.eventObject(), "NoCandidateAnswers", out.Err.Error())
 	}
 	if len(out.Ping) > 0 || out.Write != nil {
-		err = r.carryOut(ctx, out)
+		err = r.applyOutcome(ctx, out)
 	}
 	collectIn, collectErr := r.collectSilent(ctx, now)
 	return min(cmp.Or(out.Requeue, collectIn), collectIn), errors.Join(resendErr, err, collectErr)
@@ -96,7 +96,8 @@ func (r *round) eligible(ctx context.Context, lease *ballot.Lease, now time.Time
 }
 
 func (r *round) pingAll(ctx context.Context, wanted func(entry) bool) error {
-	// A ping that hangs must leave time to write the Lease while the others' answers still count.
+	// An answer is valid for only one window. So give up early on a ping that hangs, to leave time
+	// to write the Lease while the other candidates' answers are valid.
 	ctx, cancel := context.WithTimeout(ctx, r.Window/3)
 	defer cancel()
 	var pings sync.WaitGroup
@@ -109,10 +110,10 @@ func (r *round) pingAll(ctx context.Context, wanted func(entry) bool) error {
 			a := r.historyOf(e)
 			switch err := r.ping(ctx, e); {
 			case err == nil:
-				a.pingedAt, a.unsent = time.Now(), false
-				count(ctx, "ping")
-			case !raced(err):
-				a.pingedAt, a.unsent = cmp.Or(a.pingedAt, time.Now()), true
+				a.pingedAt, a.pingFailed = time.Now(), false
+				countWrite(ctx, "ping")
+			case !isRace(err):
+				a.pingedAt, a.pingFailed = cmp.Or(a.pingedAt, time.Now()), true
 				errs[i] = fmt.Errorf("ping %s: %w", e.GetName(), err)
 			}
 		})
@@ -136,16 +137,16 @@ func (r *round) collectSilent(ctx context.Context, now time.Time) (next time.Dur
 			continue
 		} else if failed := r.collect(ctx, e); failed == nil {
 			r.Logger.InfoContext(ctx, "collected", "lease", r.name.String(), "candidate", e.GetName())
-			count(ctx, "collect")
-		} else if !raced(failed) {
+			countWrite(ctx, "collect")
+		} else if !isRace(failed) {
 			err = errors.Join(err, fmt.Errorf("collect %s: %w", e.GetName(), failed))
 		}
 	}
 	return next, err
 }
 
-// subject returns the object to which an Event about the whole election is attached.
-func (r *round) subject() client.Object {
+// eventObject returns the object to which an Event about the whole election is attached.
+func (r *round) eventObject() client.Object {
 	if r.current != nil {
 		return r.current
 	}

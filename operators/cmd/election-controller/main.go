@@ -24,7 +24,7 @@ func main() {
 		AddFlags: func(fs *pflag.FlagSet) {
 			fs.DurationVar(&cfg.Window, "window", 5*time.Second, "how long a candidate has to answer a ping")
 			fs.DurationVar(&cfg.CollectAfter, "collect-after", 30*time.Minute, "delete a candidate that has not renewed for this long")
-			fs.BoolVar(&cfg.Native, "native-candidates", false, "also serve coordination.k8s.io/v1beta1 candidates, unless the API server does")
+			fs.BoolVar(&cfg.Native, "native-candidates", false, "also run elections for coordination.k8s.io/v1beta1 candidates, unless the API server runs them")
 		},
 		Validate: cfg.Validate,
 		Setup: func(ctx context.Context, mgr manager.Manager, namespace string) error {

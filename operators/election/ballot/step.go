@@ -4,7 +4,8 @@
 //
 // # Guarantees
 //
-//  1. Only a candidate that was heard from within the window is chosen, or preferred.
+//  1. Only a candidate that was heard from within the window is chosen as the holder, or named as
+//     the preferred holder.
 //  2. No candidate is chosen while a better one may still answer. The election does not wait for a
 //     candidate that could not win.
 //  3. A holder that has accepted the Lease keeps it until it expires. It can only be asked to hand
@@ -44,8 +45,8 @@ type Candidate struct {
 	// Stuck means that it recently answered pings and yet let an offer expire. It ranks last.
 	Stuck bool
 
-	// Heard is how long ago it was seen to renew, and Pinged how long ago it was sent a ping that it
-	// has not answered. Both are Never when the candidate is first seen.
+	// Heard is how long ago the candidate was last seen to renew. Pinged is how long ago it was
+	// sent a ping that it has not answered. Both are Never when the candidate is first seen.
 	Heard, Pinged time.Duration
 }
 
@@ -59,7 +60,8 @@ type Lease struct {
 	Age time.Duration
 	// Offered means that Holder has yet to accept.
 	Offered bool
-	// Predecessor says how the previous holder ended, if the Lease is offered or has no holder.
+	// Predecessor says how the previous holder's term ended. It applies only while the Lease is
+	// offered or has no holder.
 	Predecessor v1alpha1.Predecessor
 }
 
@@ -67,7 +69,8 @@ type Lease struct {
 type Rules struct {
 	// Window is how long a candidate has to answer a ping, and how long an answer stays valid.
 	Window time.Duration
-	// Strategies are those that this controller implements. Any other is left to a third party.
+	// Strategies are those that this controller implements. For any other strategy, a third party's
+	// controller must choose the holder.
 	Strategies map[v1alpha1.Strategy]Strategy
 }
 
@@ -87,8 +90,8 @@ type Outcome struct {
 type Write struct {
 	Strategy  v1alpha1.Strategy
 	Preferred string
-	// Elect, unless nil, is the new holder. Reason says why it won, and Predecessor how the previous
-	// holder ended.
+	// Elect, unless nil, is the new holder. Reason says why it won, and Predecessor says how the
+	// previous holder's term ended.
 	Elect       *Candidate
 	Reason      string
 	Predecessor v1alpha1.Predecessor
@@ -113,7 +116,7 @@ func (r Rules) Step(candidates []Candidate, lease *Lease) Outcome {
 	slices.SortFunc(e.contenders, oldestFirst)
 	e.decide()
 	if e.out.Err == nil {
-		e.wakeIn(r.Window)
+		e.requeueIn(r.Window)
 	}
 	return e.out
 }
@@ -126,7 +129,8 @@ type election struct {
 	out               Outcome
 }
 
-// held reports whether the Lease's holder may be working.
+// held reports whether the Lease has a holder that has accepted it and has not let it expire. That
+// holder may be working.
 func (e *election) held() bool { return e.unexpired && !e.Offered }
 
 func (e *election) answered(c Candidate) bool { return c.Heard < e.Window && c.Pinged == Never }
@@ -138,7 +142,7 @@ func (e *election) contender(name string) *Candidate {
 	return nil
 }
 
-func (e *election) wakeIn(d time.Duration) {
+func (e *election) requeueIn(d time.Duration) {
 	if d > 0 {
 		e.out.Requeue = min(cmp.Or(e.out.Requeue, d), d)
 	}
@@ -149,12 +153,13 @@ func (e *election) await(c Candidate) {
 	if c.Pinged == Never && !slices.Contains(e.out.Ping, c.Name) {
 		e.out.Ping = append(e.out.Ping, c.Name)
 	} else if c.Pinged != Never {
-		e.wakeIn(e.Window - c.Pinged)
+		e.requeueIn(e.Window - c.Pinged)
 	}
 }
 
-// record changes the Lease, but not its holder.
-func (e *election) record(strategy v1alpha1.Strategy, preferred string) {
+// writeFields sets the Lease's strategy and preferred holder, and leaves its holder alone. It
+// writes only if one of them differs, or the Lease does not exist.
+func (e *election) writeFields(strategy v1alpha1.Strategy, preferred string) {
 	if !e.exists || strategy != e.Strategy || preferred != e.Preferred {
 		e.out.Write = &Write{Strategy: strategy, Preferred: preferred}
 	}
@@ -162,14 +167,14 @@ func (e *election) record(strategy v1alpha1.Strategy, preferred string) {
 
 func (e *election) decide() {
 	if e.unexpired {
-		e.wakeIn(e.Duration - e.Age)
+		e.requeueIn(e.Duration - e.Age)
 	}
 	holder := e.contender(e.Holder)
 	if e.held() && holder == nil {
 		// The holder is not a candidate, so it cannot be asked to hand over. It may use client-go's
 		// plain election, or be a candidate that is shutting down.
 		if e.implements(e.Strategy) {
-			e.record(e.Strategy, "")
+			e.writeFields(e.Strategy, "")
 		}
 		return
 	}
@@ -179,7 +184,7 @@ func (e *election) decide() {
 	}
 
 	var strategy v1alpha1.Strategy
-	strategy, e.out.Dispute = merge(e.contenders, e.breakTie)
+	strategy, e.out.Dispute = mergePreferences(e.contenders, e.breakTie)
 	rank, ours := e.Strategies[strategy]
 	if !ours {
 		e.delegateTo(strategy)
@@ -203,7 +208,7 @@ func (e *election) decide() {
 
 	switch {
 	case e.unexpired && (best.Name == e.Holder || (e.held() && holder.Native)):
-		e.record(strategy, "")
+		e.writeFields(strategy, "")
 	case !e.answered(best):
 		// Ping them all now, so that the next best has already answered if the best stays silent.
 		for _, c := range e.contenders {
@@ -212,11 +217,11 @@ func (e *election) decide() {
 			}
 		}
 		if e.held() && e.Preferred != best.Name {
-			e.record(strategy, "")
+			e.writeFields(strategy, "")
 		}
 	case e.held():
-		e.record(strategy, best.Name)
-		e.wakeIn(e.Window - best.Heard) // to check that it is still alive
+		e.writeFields(strategy, best.Name)
+		e.requeueIn(e.Window - best.Heard) // to check that it is still alive
 	default:
 		predecessor := e.Predecessor
 		if e.Holder != "" && !e.Offered {
@@ -226,9 +231,9 @@ func (e *election) decide() {
 	}
 }
 
-// breakTie picks one of the strategies that are tied for first place. A third party's strategy may
-// have no controller, so it wins against a strategy that we implement only while the Lease has a
-// holder and already uses that third-party strategy.
+// breakTie picks one of the strategies that are tied for first place. It prefers a strategy that
+// this controller implements, because there may be no controller for a third party's. The exception
+// is a third-party strategy that the Lease already uses, while the Lease is held.
 func (e *election) breakTie(tied []v1alpha1.Strategy) v1alpha1.Strategy {
 	for _, s := range append([]v1alpha1.Strategy{e.Strategy, v1alpha1.OldestEmulationVersion}, tied...) {
 		if slices.Contains(tied, s) && (e.implements(s) || (s == e.Strategy && e.held())) {
@@ -254,7 +259,7 @@ func (e *election) pingIfLate(holder Candidate) {
 		late = e.Duration / 4
 	}
 	if e.Age < late {
-		e.wakeIn(late - e.Age)
+		e.requeueIn(late - e.Age)
 	} else if holder.Heard > e.Age {
 		e.await(holder)
 	}
@@ -262,11 +267,12 @@ func (e *election) pingIfLate(holder Candidate) {
 
 // delegateTo records a third party's strategy, and leaves the choice to that party. While the Lease
 // has no working holder, it pings the candidates, so that the preferences of dead ones stop
-// counting. It pings once, or every four windows if some candidate prefers one of our strategies.
+// counting. It pings each candidate once. If some candidate's first choice is a strategy that this
+// controller implements, it repeats the pings every four windows.
 func (e *election) delegateTo(strategy v1alpha1.Strategy) {
-	waiting := slices.ContainsFunc(e.contenders, func(c Candidate) bool { return e.implements(c.Strategies[0]) })
+	someoneWantsOurs := slices.ContainsFunc(e.contenders, func(c Candidate) bool { return e.implements(c.Strategies[0]) })
 	for _, c := range e.contenders {
-		if !e.held() && !e.answered(c) && (c.Heard > e.Age || c.Pinged != Never || (waiting && c.Heard >= 4*e.Window)) {
+		if !e.held() && !e.answered(c) && (c.Heard > e.Age || c.Pinged != Never || (someoneWantsOurs && c.Heard >= 4*e.Window)) {
 			e.await(c)
 		}
 	}
@@ -275,7 +281,7 @@ func (e *election) delegateTo(strategy v1alpha1.Strategy) {
 		if strategy != e.Strategy {
 			preferred = "" // It was chosen under the previous strategy.
 		}
-		e.record(strategy, preferred)
+		e.writeFields(strategy, preferred)
 	}
 }
 
@@ -286,7 +292,7 @@ func (e *election) reason(strategy v1alpha1.Strategy, rank Strategy) string {
 	}
 	next := e.contenders[1]
 	if i := slices.IndexFunc(e.contenders, func(c Candidate) bool { return rank.Compare(c, best) < 0 }); i >= 0 {
-		return fmt.Sprintf("%s: %s, as %s did not accept", strategy, rank.Describe(best), e.contenders[i].Name)
+		return fmt.Sprintf("%s: %s, because the better candidate %s did not accept an earlier offer", strategy, rank.Describe(best), e.contenders[i].Name)
 	}
 	if rank.Compare(best, next) == 0 {
 		return fmt.Sprintf("%s: tied with %s at %s, and older or first by name", strategy, next.Name, rank.Describe(best))

@@ -19,7 +19,7 @@ import (
 
 func (f *flags) addCoordinatedFlags(fs *pflag.FlagSet) {
 	host, _ := os.Hostname()
-	fs.BoolVar(&f.coordinated, "coordinated-election", false, "like --leader-elect, but the election controller chooses, so that the oldest version leads")
+	fs.BoolVar(&f.coordinated, "coordinated-election", false, "like --leader-elect, but the election controller chooses the leader, so that the oldest version leads")
 	fs.StringVar(&f.candidate.Name, "name", strings.ToLower(host), "name in a coordinated election")
 	fs.StringVar(&f.candidate.BinaryVersion, "binary-version", telemetry.Version(), "version in a coordinated election")
 	fs.DurationVar(&f.candidate.LeaseDuration, "lease-duration", 15*time.Second, "how long it takes until a crashed leader is replaced in a coordinated election")
@@ -27,25 +27,25 @@ func (f *flags) addCoordinatedFlags(fs *pflag.FlagSet) {
 
 // checkElection validates the election flags, without making a request.
 func (f *flags) checkElection(fs *pflag.FlagSet) error {
-	const own = "--name, --binary-version, --lease-duration"
+	const flagNames = "--name, --binary-version, --lease-duration"
 	switch {
 	case f.coordinated && f.leaderElect:
-		return errors.New("--coordinated-election takes the place of --leader-elect")
+		return errors.New("--coordinated-election cannot be combined with --leader-elect")
 	case f.coordinated:
 		cfg := f.candidate
 		cfg.Namespace, cfg.Lease = "any", "any"
 		if _, err := candidate.New(&rest.Config{}, cfg); err != nil {
-			return fmt.Errorf("%s: %w", own, err)
+			return fmt.Errorf("%s: %w", flagNames, err)
 		}
 	case fs.Changed("name") || fs.Changed("binary-version") || fs.Changed("lease-duration"):
-		return fmt.Errorf("%s: these need --coordinated-election", own)
+		return fmt.Errorf("%s: these need --coordinated-election", flagNames)
 	}
 	return nil
 }
 
-// coordinate runs the controller in a new manager for each term. mgr only serves metrics and
+// setupCoordinated runs the controller in a new manager for each term. mgr only serves metrics and
 // probes.
-func coordinate(ctx context.Context, mgr manager.Manager, cfg candidate.Config, options manager.Options, setup func(context.Context, manager.Manager) error) error {
+func setupCoordinated(ctx context.Context, mgr manager.Manager, cfg candidate.Config, options manager.Options, setup func(context.Context, manager.Manager) error) error {
 	c, err := candidate.New(mgr.GetConfig(), cfg)
 	if err != nil {
 		return err

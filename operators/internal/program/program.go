@@ -114,7 +114,7 @@ func run(ctx context.Context, spec Spec, f flags) error {
 	}
 	cfg.QPS = -1 // Leave rate limiting to the server's API Priority and Fairness.
 	cfg.Wrap(telemetry.Transport)
-	home, _, err := kubeconfig.Namespace()
+	ownNamespace, _, err := kubeconfig.Namespace()
 	if err != nil {
 		return fmt.Errorf("--kubeconfig: %w", err)
 	}
@@ -122,7 +122,7 @@ func run(ctx context.Context, spec Spec, f flags) error {
 	options := manager.Options{
 		Scheme: runtime.NewScheme(), Cache: cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 		Metrics: metricsserver.Options{BindAddress: f.metrics}, HealthProbeBindAddress: f.probes,
-		LeaderElection: f.leaderElect, LeaderElectionID: spec.Name, LeaderElectionNamespace: home, LeaderElectionReleaseOnCancel: true,
+		LeaderElection: f.leaderElect, LeaderElectionID: spec.Name, LeaderElectionNamespace: ownNamespace, LeaderElectionReleaseOnCancel: true,
 		BaseContext: func() context.Context { return telemetry.Inherit(context.Background()) },
 	}
 	if f.namespace != "" {
@@ -145,8 +145,8 @@ func run(ctx context.Context, spec Spec, f flags) error {
 	}
 	setup := func(ctx context.Context, mgr manager.Manager) error { return spec.Setup(ctx, mgr, f.namespace) }
 	if f.coordinated {
-		f.candidate.Namespace, f.candidate.Lease = home, spec.Name
-		err = coordinate(ctx, mgr, f.candidate, options, setup)
+		f.candidate.Namespace, f.candidate.Lease = ownNamespace, spec.Name
+		err = setupCoordinated(ctx, mgr, f.candidate, options, setup)
 	} else {
 		err = setup(ctx, mgr)
 	}

@@ -5,11 +5,11 @@
 //
 // While older revisions have replicas, and for each role:
 //
-//  1. Nothing is added beyond Replicas+MaxSurge.
-//  2. No ready replica is removed below Replicas-MaxUnavailable, with one exception
-//     under Limits.
-//  3. Measured as a fraction of its replicas, no role advances further than the slowest role's
-//     limits allow.
+//  1. No replica is added if the total would exceed Replicas+MaxSurge.
+//  2. No ready replica is removed if fewer than Replicas-MaxUnavailable would remain ready. Limits
+//     describes the one exception.
+//  3. Roles are updated in step. No role gets a larger fraction of its replicas updated than the
+//     slowest role's MaxSurge and MaxUnavailable allow.
 //  4. No further step is taken until every new replica is ready.
 //  5. If new replicas become ready, the update ends.
 //
@@ -28,7 +28,8 @@ import (
 	"slices"
 )
 
-// A Role is what the spec asks of one role. MaxSurge+MaxUnavailable must be positive.
+// A Role is one role's desired size and rolling update limits. MaxSurge+MaxUnavailable must be
+// positive.
 type Role struct {
 	Name                               string
 	Replicas, MaxSurge, MaxUnavailable int
@@ -51,53 +52,53 @@ func Plan(roles []Role, children []Child) []Child {
 			next = append(next, Child{Role: role.Name})
 		}
 	}
-	states := make([]*state, len(roles))
+	states := make([]*roleState, len(roles))
 	for i, role := range roles {
-		states[i] = newState(role, next)
+		states[i] = newRoleState(role, next)
 	}
 
-	// reach is the fraction of their replicas that all roles could be updated to now. done is the
-	// fraction that is updated and ready in every role.
-	reach, done, allReady := whole, whole, true
+	// reachable is the largest fraction of its replicas that every role could have on the current
+	// revision after this step. done is the fraction that is updated and ready in every role.
+	reachable, done, allReady := whole, whole, true
 	for _, s := range states {
 		if s.Replicas > 0 {
 			room := s.Replicas + s.MaxSurge - s.oldReplicas()
-			reach = least(reach, share{max(s.current.Ready+s.MaxSurge+s.MaxUnavailable, room), s.Replicas})
-			done = least(done, share{s.current.Ready, s.Replicas})
+			reachable = smaller(reachable, fraction{max(s.current.Ready+s.MaxSurge+s.MaxUnavailable, room), s.Replicas})
+			done = smaller(done, fraction{s.current.Ready, s.Replicas})
 		}
 		allReady = allReady && s.current.Ready == s.current.Replicas
 	}
 	updating := slices.ContainsFunc(children, func(c Child) bool { return c.Revision != "" && c.Replicas > 0 })
 
 	for _, s := range states {
-		switch want := reach.up(s.Replicas); {
+		switch want := reachable.ceilOf(s.Replicas); {
 		case !updating:
 			s.current.Replicas = s.Replicas
 		case !allReady:
 			// Take no new step, but give each role at least one new replica: the previous step may have
 			// been interrupted, and a role may need the others in order to become ready.
 			s.step(max(s.current.Replicas, min(s.Replicas, 1)), 0)
-		case reach != whole && s.MaxSurge == 0 && s.Replicas > 1:
+		case reachable != whole && s.MaxSurge == 0 && s.Replicas > 1:
 			// Keep this role's last old replica for now. Without surge it would have to go to make room,
 			// and the other roles' old replicas still need it.
-			s.step(min(want, s.Replicas-1), done.down(s.Replicas))
+			s.step(min(want, s.Replicas-1), done.floorOf(s.Replicas))
 		default:
-			s.step(want, done.down(s.Replicas))
+			s.step(want, done.floorOf(s.Replicas))
 		}
 	}
 	retireRoles(roles, children, next, done == whole)
 	return next
 }
 
-// A state points at one role's children in the plan.
-type state struct {
+// A roleState points at one role's children in the plan.
+type roleState struct {
 	Role
 	current *Child
 	old     []*Child
 }
 
-func newState(role Role, children []Child) *state {
-	s := &state{Role: role}
+func newRoleState(role Role, children []Child) *roleState {
+	s := &roleState{Role: role}
 	for i := range children {
 		c := &children[i]
 		if c.Ready = min(c.Ready, c.Replicas); c.Role != role.Name {
@@ -114,17 +115,17 @@ func newState(role Role, children []Child) *state {
 	return s
 }
 
-func (s *state) oldReplicas() (n int) {
+func (s *roleState) oldReplicas() (n int) {
 	for _, c := range s.old {
 		n += c.Replicas
 	}
 	return n
 }
 
-// step grows the current child towards want replicas. It shrinks the old children by at least
-// replaced replicas in total, counted from the role's desired size, as far as MaxUnavailable
-// allows.
-func (s *state) step(want, replaced int) {
+// step grows the current child towards want replicas. replaced is how many of the role's desired
+// replicas count as updated. As far as MaxUnavailable allows, step shrinks the old children to at
+// most Replicas-replaced in total.
+func (s *roleState) step(want, replaced int) {
 	// Drop an old child with no ready replicas once the current one has enough. After a rollback, it
 	// may be using resources that the current one needs.
 	for _, c := range s.old {
@@ -151,7 +152,7 @@ func (s *state) step(want, replaced int) {
 
 // shrink scales the old children down towards a total of keep replicas. spare is the most ready
 // replicas that it may remove.
-func (s *state) shrink(keep, spare int) (shrunk bool) {
+func (s *roleState) shrink(keep, spare int) (shrunk bool) {
 	for _, c := range s.old {
 		n := min(c.Replicas, s.oldReplicas()-keep)
 		if c.Ready > max(spare, 0) {
@@ -166,42 +167,44 @@ func (s *state) shrink(keep, spare int) (shrunk bool) {
 }
 
 // retireRoles shrinks each role that was removed from the spec, in proportion to the other roles of
-// its revision. If that revision has no other role left in the spec, the role keeps running until
-// the update is finished.
+// its revision. If none of that revision's roles is still in the spec, the removed role keeps
+// running until the update is finished.
 func retireRoles(roles []Role, before, next []Child, finished bool) {
 	wanted := func(c Child) bool { return slices.ContainsFunc(roles, func(r Role) bool { return r.Name == c.Role }) }
 	for i, c := range before {
 		if wanted(c) {
 			continue
 		}
-		var rest share
-		accompanied := false
+		var rest fraction
+		hasRoleInSpec := false
 		for j, other := range before {
 			if other.Revision == c.Revision && wanted(other) {
-				rest, accompanied = share{rest.part + next[j].Replicas, rest.of + other.Replicas}, true
+				rest, hasRoleInSpec = fraction{rest.part + next[j].Replicas, rest.of + other.Replicas}, true
 			}
 		}
 		switch {
 		case rest.of > 0:
-			next[i].Replicas = rest.up(c.Replicas)
-		case accompanied || finished:
+			next[i].Replicas = rest.ceilOf(c.Replicas)
+		case hasRoleInSpec || finished:
 			next[i].Replicas = 0
 		}
 	}
 }
 
-// A share is an exact fraction.
-type share struct{ part, of int }
+// A fraction is kept as two integers, so that it is exact.
+type fraction struct{ part, of int }
 
-var whole = share{1, 1}
+var whole = fraction{1, 1}
 
-// least returns the smaller share, or a if they are equal.
-func least(a, b share) share {
+// smaller returns the smaller fraction, or a if they are equal.
+func smaller(a, b fraction) fraction {
 	if int64(b.part)*int64(a.of) < int64(a.part)*int64(b.of) {
 		return b
 	}
 	return a
 }
 
-func (s share) down(n int) int { return int(int64(n) * int64(s.part) / int64(s.of)) }
-func (s share) up(n int) int   { return int((int64(n)*int64(s.part) + int64(s.of) - 1) / int64(s.of)) }
+func (s fraction) floorOf(n int) int { return int(int64(n) * int64(s.part) / int64(s.of)) }
+func (s fraction) ceilOf(n int) int {
+	return int((int64(n)*int64(s.part) + int64(s.of) - 1) / int64(s.of))
+}
