@@ -73,7 +73,7 @@ spec:
             - {name: client, containerPort: 2379}
             - {name: peer, containerPort: 2380}
             - {name: metrics, containerPort: 2381}
-          # A join may wait five minutes for its cluster.
+          # The probe must allow for a join, which may wait five minutes for its cluster.
           startupProbe:
             httpGet: {path: /livez, port: metrics}
             periodSeconds: 2
@@ -88,8 +88,8 @@ spec:
             timeoutSeconds: 3
             # The disruption budget counts a member as healthy until this probe fails.
             failureThreshold: 2
-          # During an update, the previously replaced pod has a new IP address. Keep serving until
-          # DNS caches have dropped its old one.
+          # During an update, the pod that was replaced before this one has a new IP address. Keep
+          # this pod serving until DNS caches have dropped that pod's old address.
           lifecycle:
             preStop: {sleep: {seconds: 30}}
           volumeMounts:

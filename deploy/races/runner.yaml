@@ -23,7 +23,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [create, get, list, patch, delete]}
   - {apiGroups: [tenure.example.com], resources: [disaggregatedsets, leasecandidates], verbs: [create, get, update, delete]}
-  # The pods that a race starts get the production roles, bound in their own namespace.
+  # The runner binds the production roles to the pods that a race starts, in those pods' namespace.
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [bind], resourceNames: [ownership-operator, election-controller, lease-candidate]}
   - {apiGroups: [""], resources: [users], verbs: [impersonate], resourceNames: [ownership-operator, election-controller, lease-candidate]}

@@ -41,8 +41,8 @@ kind: ServiceAccount
 metadata:
   name: workload
 ---
-# The ClusterRole lease-candidate, narrowed to one Lease, because the controllers' own Leases are in
-# this namespace too.
+# This Role is like the ClusterRole lease-candidate, but is limited to one Lease, because the
+# controllers' own Leases are in this namespace too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

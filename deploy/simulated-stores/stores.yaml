@@ -5,7 +5,7 @@ metadata:
   name: simulated-stores
 spec:
   replicas: 1
-  # Two of these processes would report the same store ids.
+  # Stop the old pod before starting the new one: both would report the same store ids.
   strategy: {type: Recreate}
   selector:
     matchLabels:

@@ -1,4 +1,4 @@
-# Clients dial the specific instance that is advertised, so each pod needs its own node port.
+# Clients dial each instance at the address that it advertises, so each pod needs its own node port.
 apiVersion: v1
 kind: List
 items:

@@ -16,7 +16,8 @@ resources:
   - host-ports.yaml
   - telemetry.yaml
 patches:
-  # Races run their own controllers in other namespaces, so these two keep to theirs.
+  # The races run their own controllers in other namespaces, so limit these two controllers to the
+  # namespace "tenure".
   - target: {kind: Deployment, name: ownership-operator|election-controller}
     patch: |
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --namespace=tenure}
@@ -25,15 +26,17 @@ patches:
     patch: |
       - {op: replace, path: /kind, value: RoleBinding}
       - {op: add, path: /metadata/namespace, value: tenure}
-  # kubeadm's CoreDNS does not cache the cluster's own names.
+  # Shorten the preStop sleep, which waits for DNS caches: kubeadm's CoreDNS does not cache the
+  # cluster's own names.
   - target: {kind: StatefulSet}
     patch: |
       - {op: replace, path: /spec/template/spec/containers/0/lifecycle/preStop/sleep/seconds, value: 3}
-  # A removed member's data cannot join again. Anywhere else, this would let a scale to zero delete everything.
+  # Delete a member's volume on scale-down, because a removed member cannot rejoin with its old data.
+  # Do not copy this to a real cluster: scaling to zero would delete all of etcd's data.
   - target: {kind: StatefulSet, name: etcd}
     patch: |
       - {op: add, path: /spec/persistentVolumeClaimRetentionPolicy, value: {whenScaled: Delete}}
-  # It asks for two whole CPUs.
+  # By default the LeaderWorkerSet controller requests two whole CPUs, too many for one small node.
   - target: {kind: Deployment, name: lws-controller-manager}
     patch: |
       - {op: replace, path: /spec/replicas, value: 1}

@@ -16,7 +16,7 @@ import (
 
 func main() {
 	cmd := &cobra.Command{
-		Use: "unguard [WORD]", Short: "Take out each guard of tools/guards.yaml, or those whose names have a word", Args: cobra.MaximumNArgs(1), SilenceUsage: true,
+		Use: "unguard [WORD]", Short: "Check that a test fails without each guard in tools/guards.yaml, or each whose name contains WORD", Args: cobra.MaximumNArgs(1), SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), strings.Join(args, "")) },
 	}
 	if cmd.Execute() != nil {
@@ -34,7 +34,7 @@ func run(ctx context.Context, word string) error {
 		return err
 	}
 	if guards = slices.DeleteFunc(guards, func(g unguard.Guard) bool { return !strings.Contains(g.Name, word) }); len(guards) == 0 {
-		return fmt.Errorf("no guard's name has %q", word)
+		return fmt.Errorf("no guard's name contains %q", word)
 	}
 	unnoticed := 0
 	for _, g := range guards {
@@ -42,12 +42,12 @@ func run(ctx context.Context, word string) error {
 			unnoticed++
 			fmt.Printf("FAIL %s: %v\n", g.Name, err)
 		} else {
-			fmt.Printf("red  %s: %s\n", g.Name, g.Test)
+			fmt.Printf("ok   %s: %s fails without it\n", g.Name, g.Test)
 		}
 	}
 	if unnoticed > 0 {
-		return fmt.Errorf("the loss of %d of %d guards was not shown", unnoticed, len(guards))
+		return fmt.Errorf("for %d of %d guards, the test did not fail as expected when the guard was removed", unnoticed, len(guards))
 	}
-	fmt.Printf("A test went red for each of %d guards.\n", len(guards))
+	fmt.Printf("Removing each of the %d guards made its test fail.\n", len(guards))
 	return nil
 }

@@ -65,7 +65,7 @@ Such a warning does not fail the check.`,
 			defer client.Close()
 			cfg.Members = append(cfg.Members, client)
 		}
-		a.warnOfVersions(ctx, members, listErr, cfg.Members)
+		a.warnAboutVersions(ctx, members, listErr, cfg.Members)
 		cfg.Prefix = a.etcd.Prefix
 		return a.runChecks(ctx, cfg)
 	}
@@ -83,7 +83,7 @@ func (a *app) runChecks(ctx context.Context, cfg revision.CheckConfig) error {
 		rows, g = append(rows, row), append(g, []string{r.Name, verdict, r.Property})
 	})
 	if err != nil {
-		err = errors.New(err.Error()) // Unwrap it: a timed-out check is a failure, not "etcd is unreachable".
+		err = errors.New(err.Error()) // Keep only the text, so that a timeout exits as a failed check, not as "unreachable".
 	}
 	return errors.Join(show(a.output, rows, g), err)
 }

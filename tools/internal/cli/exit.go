@@ -31,12 +31,12 @@ type commandExit int
 func (s commandExit) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func exitStatus(ctx context.Context, err error) int {
-	var passed commandExit
+	var childExit commandExit
 	switch code := status.Code(err); {
 	case err == nil:
 		return 0
-	case errors.As(err, &passed):
-		return int(passed)
+	case errors.As(err, &childExit):
+		return int(childExit)
 	case errors.As(err, new(usageError)):
 		return 2
 	case ctx.Err() != nil:

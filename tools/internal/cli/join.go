@@ -59,7 +59,7 @@ the member list.`,
 	cmd.Flags().StringVar((*string)(&o.external.Format), "format", "", "how to write the settings: env, flags or pod (default env)")
 	cmd.Flags().StringVar(&o.external.File, "write", "", "file to write the settings to (default: standard output)")
 	cmd.Flags().StringVar(&o.external.Image, "image", "", "image for --format pod (default: the official etcd image, at the cluster's version)")
-	cmd.Flags().StringVar(&o.version, "etcd-version", "", "version of the joining etcd, to check for skew (default: that of the command or --image)")
+	cmd.Flags().StringVar(&o.version, "etcd-version", "", "version of the joining etcd, to check that it is compatible with the cluster's (default: that of the command or --image)")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "run the checks and print the settings, without changing anything")
 	o.timeout = timeoutFlag(cmd, 5*time.Minute, "the join")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"env", "flags", "pod"}, cobra.ShellCompDirectiveNoFileComp))
@@ -137,7 +137,7 @@ func (a *app) runJoin(ctx context.Context, o *joinOptions, command []string) (er
 			return err
 		}
 		if self.Learner {
-			return fmt.Errorf("%w: %v is a learner that no join added: promote or remove it by hand", membership.ErrRefused, self)
+			return fmt.Errorf("%w: %v is a learner that was not added by a tenure join: promote or remove it by hand", membership.ErrRefused, self)
 		}
 		return member.Move(joinCtx, cfg, self)
 	}

@@ -107,7 +107,7 @@ func (a *app) members() *cobra.Command {
 			return err
 		}
 		if slices.ContainsFunc(members, func(m membership.Health) bool { return m.URL != "" && !m.PeerChecked }) {
-			a.log.InfoContext(ctx, "the state does not cover peer URLs that this machine has no route to")
+			a.log.InfoContext(ctx, "some peer URLs were not checked, because this machine has no route to them")
 		}
 		rows := memberRows(members)
 		return show(a.output, rows, memberGrid(rows))

@@ -43,8 +43,8 @@ has no data. So if the first node loses its data, it never creates a second clus
     --listen-client-urls http://0.0.0.0:2379 --advertise-client-urls http://$POD.etcd:2379 \
     --listen-peer-urls http://0.0.0.0:2380 --initial-advertise-peer-urls http://$POD.etcd:2380 \
     --join http://etcd-0.etcd:2379,http://etcd-1.etcd:2379,http://etcd-2.etcd:2379`,
-		// Args runs before ETCDCTL_ENDPOINTS is applied, so only the flag is refused. The variable
-		// is harmless: node never uses it.
+		// Refuse --endpoints, but not the variable ETCDCTL_ENDPOINTS, which node never uses. That
+		// works because Args runs before the variable is copied into the flag.
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("endpoints") {
 				return errors.New("node takes the cluster's URLs as --join, not --endpoints")
@@ -82,7 +82,7 @@ has no data. So if the first node loses its data, it never creates a second clus
 		}):
 			return usage("--join takes URLs that start with http:// or https://")
 		case len(join) > 0 && cfg.Cluster.Validate() != nil:
-			return usage("--join is used as %w", cfg.Cluster.Validate())
+			return usage("the URLs in --join must be valid as --endpoints: %w", cfg.Cluster.Validate())
 		case etcd.Retention < time.Second:
 			return usage("--auto-compaction-retention must be at least 1s")
 		}
@@ -108,7 +108,7 @@ func startNode(ctx context.Context, cfg membership.Config, etcd *member.Embedded
 	case err != nil:
 		return err
 	case create:
-		cfg.Logger.InfoContext(ctx, "founding a new cluster")
+		cfg.Logger.InfoContext(ctx, "creating a new cluster")
 		return etcd.Create(ctx)
 	default:
 		return member.Join(ctx, deadline, cfg, etcd)

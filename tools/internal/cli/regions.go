@@ -33,9 +33,9 @@ func (k *key) Set(text string) error {
 
 func (a *app) regions() *cobra.Command {
 	var (
-		one, from key
-		id, store uint64
-		limit     uint
+		lookUpKey, from key
+		id, store       uint64
+		limit           uint
 	)
 	cmd := &cobra.Command{
 		Use: "regions", Short: "List regions, or look one up by key or id", Args: cobra.NoArgs,
@@ -46,7 +46,7 @@ escapes, such as \x00; JSON has them in base64.`,
 		Example: "  tenure regions --store 4 --limit 0\n  tenure regions --key 'users/\\x01'\n  tenure regions --id 17 -o json",
 	}
 	fs := cmd.Flags()
-	fs.Var(&one, "key", "show the region that holds this key")
+	fs.Var(&lookUpKey, "key", "show the region that holds this key")
 	fs.Uint64Var(&id, "id", 0, "show this region")
 	fs.Var(&from, "from", "list from the region that holds this key")
 	fs.Uint64Var(&store, "store", 0, "list only regions with a peer on this store")
@@ -58,7 +58,7 @@ escapes, such as \x00; JSON has them in base64.`,
 		if byKey := fs.Changed("key"); byKey || fs.Changed("id") {
 			lookUp := func() (*pb.Region, error) { return client.RegionByID(ctx, id) }
 			if byKey {
-				lookUp = func() (*pb.Region, error) { return client.RegionByKey(ctx, one) }
+				lookUp = func() (*pb.Region, error) { return client.RegionByKey(ctx, lookUpKey) }
 			}
 			region, err := lookUp()
 			if err != nil {

@@ -103,7 +103,8 @@ func (a *app) root() *cobra.Command {
 
 // prepare checks the common flags, and starts telemetry.
 func (a *app) prepare(cmd *cobra.Command) (err error) {
-	// cobra checks flag groups only after this hook, when an error would no longer exit with status 2.
+	// Check flag groups here. cobra would check them only after this hook, and by then an error no
+	// longer counts as a bad command line (exit status 2).
 	if err := cmd.ValidateFlagGroups(); err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func (a *app) run() *cobra.Command {
 	var o runOptions
 	cmd := &cobra.Command{
 		Use:   "run NAME -- COMMAND [ARG...]",
-		Short: "Run a command while holding a term",
+		Short: "Win an election, and run a command as its primary",
 		Long: `Wait to win the election called NAME, run a command once, and release the term.
 
 The command gets the variables TENURE_NAME and TENURE_TOKEN, and tenure exits with
@@ -82,14 +82,14 @@ func (a *app) runInTerm(ctx context.Context, o runOptions, name string, command 
 	}
 
 	// The command must run only once, so stop campaigning after the first term, even a lost one.
-	campaign, withdraw := context.WithCancel(ctx)
-	defer withdraw()
+	campaign, endCampaign := context.WithCancel(ctx)
+	defer endCampaign()
 	result := errors.New("interrupted before the command started")
 	err = candidate.Run(campaign, func(ctx context.Context, term *election.Term) error {
 		if err := cmp.Or(ctx.Err(), term.Check()); err != nil {
 			return err
 		}
-		defer withdraw()
+		defer endCampaign()
 		group, err := child.Start(command, append(telemetry.Environ(ctx), "TENURE_NAME="+name, fmt.Sprint("TENURE_TOKEN=", term.Token()))...)
 		if result = err; err == nil {
 			a.superviseCommand(ctx, o, term, group)

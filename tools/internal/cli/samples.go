@@ -42,7 +42,7 @@ func withClient[Config tso.Config | scheduling.Config, Client interface{ Close()
 	defer cancel()
 	tlsConfig, err := o.security.config()
 	if err == nil && len(o.addresses) == 0 {
-		o.addresses, err = a.registered(ctx, o.service)
+		o.addresses, err = a.registeredAddresses(ctx, o.service)
 	}
 	if err != nil {
 		return err
@@ -55,8 +55,8 @@ func withClient[Config tso.Config | scheduling.Config, Client interface{ Close()
 	return use(ctx, client)
 }
 
-// registered returns the addresses of a service's instances.
-func (a *app) registered(ctx context.Context, service string) (addresses []string, err error) {
+// registeredAddresses returns the addresses of a service's instances.
+func (a *app) registeredAddresses(ctx context.Context, service string) (addresses []string, err error) {
 	client, err := a.etcd.Dial(ctx)
 	if err != nil {
 		return nil, err

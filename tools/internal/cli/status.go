@@ -24,7 +24,8 @@ import (
 )
 
 type statusReport struct {
-	// Quorum is false if etcd has none. The other fields are then what one member last knew.
+	// Quorum is false if etcd has lost its quorum. The other fields are then what one member last
+	// knew.
 	Quorum bool `json:"quorum"`
 	// Full means that etcd is out of space. No term can be renewed then, so no primary is shown.
 	Full     bool         `json:"full"`

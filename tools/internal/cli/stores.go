@@ -42,8 +42,8 @@ func (a *app) logDrain(ctx context.Context, store *pb.StoreStatus) {
 	}
 }
 
-// drainStatus returns what the drain is waiting for. A primary of an older release does not say, so
-// it falls back to the number of replicas.
+// drainStatus returns what the drain is waiting for. A primary of an older release does not report
+// that, and the result is then the number of replicas.
 func drainStatus(store *pb.StoreStatus) string {
 	return cmp.Or(store.GetDrainWaitsFor(), fmt.Sprintf("it has %d replicas", store.GetReplicas()))
 }

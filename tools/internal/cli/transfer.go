@@ -51,11 +51,11 @@ func (a *app) transfer() *cobra.Command {
 				return err
 			}
 			if next.Address == former.Address {
-				return fmt.Errorf("no standby took over within a term, and %s is the primary again", next.Name)
+				return fmt.Errorf("no standby took over within one term length, and %s is the primary again", next.Name)
 			}
 		}
 		if to != "" && next.Name != to {
-			return fmt.Errorf("%s did not take over within a term, and %s did", to, next.Name)
+			return fmt.Errorf("%s did not take over within one term length, and %s did", to, next.Name)
 		}
 		return show(a.output, primaryRow(next), grid{{"PRIMARY", "ADDRESS", "TOKEN"}, {next.Name, next.Address, strconv.FormatInt(int64(next.Token), 10)}})
 	})

@@ -40,9 +40,9 @@ func versionProblem(version string) string {
 	}
 }
 
-// warnOfVersions logs a warning for each member that is not known to run a safe patch release. If
-// the members could not be listed, members is empty and listErr says why.
-func (a *app) warnOfVersions(ctx context.Context, members []membership.Health, listErr error, endpoints []*clientv3.Client) {
+// warnAboutVersions logs a warning for each member that is not known to run a safe patch release.
+// If the members could not be listed, members is empty and listErr says why.
+func (a *app) warnAboutVersions(ctx context.Context, members []membership.Health, listErr error, endpoints []*clientv3.Client) {
 	// Ask the endpoints too: this machine may reach a member there but not at its advertised URLs.
 	versions := map[membership.ID]string{}
 	for _, client := range endpoints {

@@ -144,14 +144,14 @@ func awaitNoData(ctx context.Context, cfg membership.Config, founder string) err
 		answer, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<10))
 		return string(answer) != founder
 	}
-	for awaited := -1; ; {
+	for lastLogged := -1; ; {
 		i := slices.IndexFunc(cluster.Endpoints, mayHaveData)
 		if i < 0 {
 			return errAllEmpty
 		}
-		if i > awaited && ctx.Err() == nil {
-			awaited = i
-			cfg.Logger.InfoContext(ctx, "waiting for another node to answer that it has no data and the same --join, before founding a cluster", "node", cluster.Endpoints[i])
+		if i > lastLogged && ctx.Err() == nil {
+			lastLogged = i
+			cfg.Logger.InfoContext(ctx, "before creating a cluster, waiting for another node to answer that it has no data and the same --join", "node", cluster.Endpoints[i])
 		}
 		select {
 		case <-time.After(100 * time.Millisecond):

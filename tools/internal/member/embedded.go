@@ -54,13 +54,13 @@ func (e *Embedded) Start(ctx context.Context, initialCluster string) error {
 }
 
 // missedOwnPublish watches the first second of a new member's first start, and reports whether etcd
-// has missed its own publish entry.
+// is stuck waiting for a Raft entry that it has already received.
 //
 // A new member serves only after it has applied the Raft entry that publishes its name and client
 // URLs. If that entry arrives inside a snapshot, etcd does not notice, and waits seven seconds
 // before it publishes again. A restart publishes again at once.
 func (e *Embedded) missedOwnPublish() bool {
-	server, named := e.etcd.Server, 0
+	server, timesSeenPublished := e.etcd.Server, 0
 	for range 100 {
 		select {
 		case <-server.ReadyNotify():
@@ -71,7 +71,7 @@ func (e *Embedded) missedOwnPublish() bool {
 		}
 		// The member list has the name from the start. The client URLs appear only once published.
 		if self := server.Cluster().Member(server.MemberID()); self != nil && len(self.ClientURLs) > 0 {
-			if named++; named == 5 {
+			if timesSeenPublished++; timesSeenPublished == 5 {
 				return true
 			}
 		}
@@ -109,7 +109,7 @@ func (e *Embedded) start(ctx context.Context, adjust func(*embed.Config)) error 
 	e.etcd = etcd
 	// If every member has new peer URLs, no quorum forms, and only this warning tells why.
 	if self, ok := ownEntry(etcd.Server); ok && !self.HasPeerURLs(s.Peer.Advertise) {
-		e.Logger.WarnContext(ctx, "the data has other peer URLs for this member; they can be changed only once the cluster has a quorum",
+		e.Logger.WarnContext(ctx, "the data directory has other peer URLs for this member; they can be changed only once the cluster has a quorum",
 			"stored", self.PeerURLs, "given", s.Peer.Advertise)
 	}
 	go func() {

@@ -54,13 +54,13 @@ func (*External) Exited() error { return nil }
 func (*External) Stop() {}
 
 var (
-	plain = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 	// Within double quotes, sh and systemd's EnvironmentFile agree on these escapes.
 	escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
 )
 
 func quote(text string) string {
-	if plain.MatchString(text) {
+	if needsNoQuotes.MatchString(text) {
 		return text
 	}
 	return `"` + escaper.Replace(text) + `"`
@@ -77,7 +77,7 @@ func (e *External) render(initialCluster string) ([]byte, error) {
 		args := e.Settings.args(initialCluster)
 		for i, arg := range args {
 			// Single quotes, because an interactive shell expands ! within double ones.
-			if !plain.MatchString(arg) {
+			if !needsNoQuotes.MatchString(arg) {
 				args[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 			}
 		}

@@ -100,7 +100,7 @@ func (s *Side) check(flag, tlsPrefix string) error {
 	}
 	for _, u := range urls {
 		if _, err := netip.ParseAddr(u.Hostname()); err != nil && u.Hostname() != "localhost" {
-			return fmt.Errorf("%s: etcd cannot listen on the name in %s: give an IP address, such as %s://0.0.0.0:%s", flag, &u, u.Scheme, u.Port())
+			return fmt.Errorf("%s: etcd cannot listen on the host name in %s: give an IP address, such as %s://0.0.0.0:%s", flag, &u, u.Scheme, u.Port())
 		}
 		if u.Scheme != "https" {
 			continue

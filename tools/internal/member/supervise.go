@@ -12,7 +12,8 @@ import (
 	"github.com/tenure/tenure/libs/claim/membership"
 )
 
-// Running is an etcd that this process runs. Its Start does nothing if etcd is running already.
+// Running is an etcd that this process starts and stops: an [Embedded] or a [Process]. Its Start
+// does nothing if etcd is running already.
 type Running interface {
 	membership.Etcd
 	Done() <-chan struct{}
@@ -66,15 +67,16 @@ func mustNotRun(err error) bool {
 	return errors.Is(err, membership.ErrRefused) && !errors.Is(err, membership.ErrProxy)
 }
 
-// reconcile checks that the member belongs to the cluster. If its peer URLs have changed, it
-// updates them in the member list within timeout.
-func reconcile(ctx context.Context, cfg membership.Config, etcd Running, timeout time.Duration) error {
+// verifyAndUpdatePeerURLs checks that the member belongs to the cluster. If its peer URLs have
+// changed, it updates them in the member list within timeout.
+func verifyAndUpdatePeerURLs(ctx context.Context, cfg membership.Config, etcd Running, timeout time.Duration) error {
 	if len(cfg.Cluster.Endpoints) == 0 {
-		return moveThroughSelf(ctx, cfg, etcd, timeout)
+		return moveViaOwnClientURLs(ctx, cfg, etcd, timeout)
 	}
-	// The endpoints may have moved or been removed since the member joined, so if they are slow,
-	// update the peer URLs without them. Keep waiting for them too: only they can tell whether the
-	// data belongs to another cluster.
+	// The members at cfg's endpoints may have moved or been removed since this member joined. So if
+	// they are slow to answer, update the peer URLs through this member's own client URLs.
+	// Meanwhile keep waiting for those endpoints: only they can tell whether the data belongs to
+	// another cluster.
 	waitCtx, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
 	var (
@@ -87,7 +89,7 @@ func reconcile(ctx context.Context, cfg membership.Config, etcd Running, timeout
 		case <-waitCtx.Done():
 			return
 		}
-		if err := moveThroughSelf(waitCtx, cfg, etcd, timeout); err != nil && waitCtx.Err() == nil {
+		if err := moveViaOwnClientURLs(waitCtx, cfg, etcd, timeout); err != nil && waitCtx.Err() == nil {
 			moveErr = err
 			stopWaiting()
 		}
@@ -101,16 +103,17 @@ func reconcile(ctx context.Context, cfg membership.Config, etcd Running, timeout
 	case mustNotRun(err) || ctx.Err() != nil:
 		return err
 	case err != nil:
-		cfg.Logger.WarnContext(ctx, "cannot check that the data and the peer URLs are those in the member list", "error", err)
-		return moveThroughSelf(ctx, cfg, etcd, timeout)
+		cfg.Logger.WarnContext(ctx, "cannot check the data directory and the peer URLs against the member list", "error", err)
+		return moveViaOwnClientURLs(ctx, cfg, etcd, timeout)
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return Move(ctx, cfg, self)
 }
 
-// moveThroughSelf updates the member's peer URLs through its own client URLs, once it is serving.
-func moveThroughSelf(ctx context.Context, cfg membership.Config, etcd Running, timeout time.Duration) error {
+// moveViaOwnClientURLs updates the member's peer URLs through its own client URLs, once it is
+// serving.
+func moveViaOwnClientURLs(ctx context.Context, cfg membership.Config, etcd Running, timeout time.Duration) error {
 	cfg.Cluster.Endpoints = cfg.Cluster.Choose(cfg.ClientURLs)
 	self, known := etcd.Self(ctx)
 	if !known { // etcd is a child process, so ask it over the network.
@@ -129,14 +132,14 @@ func moveThroughSelf(ctx context.Context, cfg membership.Config, etcd Running, t
 
 // Supervise watches a running etcd, and returns nil when ctx ends. It returns an error if etcd
 // stops by itself, if its data does not belong to the cluster at cfg's endpoints, or if new peer
-// URLs cannot be applied within moveTime.
-func Supervise(ctx context.Context, cfg membership.Config, etcd Running, moveTime time.Duration) error {
+// URLs cannot be applied within moveTimeout.
+func Supervise(ctx context.Context, cfg membership.Config, etcd Running, moveTimeout time.Duration) error {
 	var verifier sync.WaitGroup
 	defer verifier.Wait()
 	verifyCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	verifier.Go(func() {
-		if err := reconcile(verifyCtx, cfg, etcd, moveTime); err != nil {
+		if err := verifyAndUpdatePeerURLs(verifyCtx, cfg, etcd, moveTimeout); err != nil {
 			stop(err)
 		}
 	})

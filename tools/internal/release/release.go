@@ -35,7 +35,7 @@ func (r repository) git(ctx context.Context, input string, args ...string) (stri
 }
 
 // Tag creates all the Git tags of a version atomically, and returns them: one for each module, such
-// as libs/claim/v0.1.0, and last the plain version, such as v0.1.0.
+// as libs/claim/v0.1.0, followed by one with only the version, such as v0.1.0.
 func Tag(ctx context.Context, dir, version string) (tags []string, err error) {
 	if major := semver.Major(version); version != semver.Canonical(version) || (major != "v0" && major != "v1") {
 		return nil, fmt.Errorf("VERSION is %q, and must be like v0.1.0 or v1.2.0-rc.1; a later major version needs new module paths", version)
@@ -60,7 +60,7 @@ func Tag(ctx context.Context, dir, version string) (tags []string, err error) {
 		return nil, err
 	}
 	w := &workspace{repository: repository(scratch), version: version}
-	pinned, err := w.pin(ctx, origin)
+	releaseCommit, err := w.createReleaseCommit(ctx, origin)
 	if err != nil {
 		return nil, err
 	}
@@ -68,20 +68,20 @@ func Tag(ctx context.Context, dir, version string) (tags []string, err error) {
 	var refs strings.Builder
 	for _, m := range w.modules {
 		commit := head
-		if m.pinned {
-			commit = pinned
+		if m.requiresTags {
+			commit = releaseCommit
 		}
 		tags = append(tags, path.Join(m.dir, version))
 		fmt.Fprintf(&refs, "create refs/tags/%s %s\n", path.Join(m.dir, version), commit)
 	}
-	fmt.Fprintf(&refs, "create refs/tags/%s %s\n", version, pinned)
+	fmt.Fprintf(&refs, "create refs/tags/%s %s\n", version, releaseCommit)
 	_, err = origin.git(ctx, refs.String(), "update-ref", "--stdin")
 	return append(tags, version), err
 }
 
-// pin creates the release commit in the scratch clone, as the Git user of origin. It fetches that
-// commit into origin, and returns its hash.
-func (w *workspace) pin(ctx context.Context, origin repository) (commit string, err error) {
+// createReleaseCommit creates the release commit in the scratch clone, as the Git user of origin.
+// It fetches that commit into origin, and returns its hash.
+func (w *workspace) createReleaseCommit(ctx context.Context, origin repository) (commit string, err error) {
 	for _, key := range []string{"user.name", "user.email"} {
 		if value, err := origin.git(ctx, "", "config", key); err == nil {
 			_, _ = w.git(ctx, "", "config", key, value) // If this fails, git commit reports it.
@@ -101,7 +101,7 @@ func (w *workspace) pin(ctx context.Context, origin repository) (commit string, 
 	// A module's checksum covers its committed files, including its go.sum. So commit each module's
 	// changes before computing its checksum.
 	for _, m := range w.modules {
-		if err := errors.Join(w.require(m), commitAll("--amend"), w.sum(m)); err != nil {
+		if err := errors.Join(w.requireTaggedVersions(m), commitAll("--amend"), w.computeChecksums(m)); err != nil {
 			return "", fmt.Errorf("%s: %w", m.dir, err)
 		}
 		// Add a replace directive to go.work, so that the release commit builds even before its

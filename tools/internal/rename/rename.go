@@ -41,7 +41,7 @@ func Current(tree fs.FS) (Names, error) {
 	tools, err := fs.ReadFile(tree, "tools/go.mod")
 	definitions, _ := fs.Glob(tree, "deploy/crds/*_*.yaml") // The pattern is valid.
 	if err != nil || len(definitions) == 0 {
-		return Names{}, errors.New("this is not the top of a checkout")
+		return Names{}, errors.New("this directory is not the top of a checkout")
 	}
 	group, _, _ := strings.Cut(path.Base(definitions[0]), "_")
 	return Names{path.Dir(modfile.ModulePath(tools)), group}, nil

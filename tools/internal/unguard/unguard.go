@@ -52,14 +52,15 @@ func Read(path string) (guards []Guard, err error) {
 
 // Remove returns the file's text without the guard.
 func (g Guard) Remove(checkout string) ([]byte, error) {
-	source, err := os.ReadFile(filepath.Join(checkout, g.File)) //nolint:gosec // It is the checkout's.
+	source, err := os.ReadFile(filepath.Join(checkout, g.File)) //nolint:gosec // The path is inside the checkout.
 	if n := bytes.Count(source, []byte(g.Code)); err == nil && n != 1 {
-		err = fmt.Errorf("%s has %q %d times, and not once", g.File, g.Code, n)
+		err = fmt.Errorf("%s has %q %d times, but must have it exactly once", g.File, g.Code, n)
 	}
 	return bytes.Replace(source, []byte(g.Code), []byte(g.Without), 1), err
 }
 
-// Try returns nil if the test fails without the guard. The checkout is not changed.
+// Try runs the guard's test with the guard removed, and returns nil if the test fails, as it
+// should. The checkout is not changed.
 func (g Guard) Try(ctx context.Context, checkout string) error {
 	scratch, err := os.MkdirTemp("", "unguard-")
 	if err != nil {
@@ -76,7 +77,7 @@ func (g Guard) Try(ctx context.Context, checkout string) error {
 		return err
 	}
 
-	test := exec.CommandContext(ctx, "go", "test", "-count=1", "-vet=off", "-failfast", "-run", "^"+g.Test+"$", "./"+g.Package) //nolint:gosec // The checkout's own list.
+	test := exec.CommandContext(ctx, "go", "test", "-count=1", "-vet=off", "-failfast", "-run", "^"+g.Test+"$", "./"+g.Package) //nolint:gosec // The arguments come from the checkout's guards.yaml.
 	// Pass -overlay in GOFLAGS, so that it also applies to the programs that the test builds.
 	test.Dir, test.Env = checkout, append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+overlay)
 	output, err := test.CombinedOutput()
