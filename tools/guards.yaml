@@ -398,8 +398,8 @@
   test: TestStaleReadDoesNotMakeTheBoundUnusable
 - name: 'tso: an advance is measured from the clock'
   file: services/tso/server.go
-  code: 'target > now+span(maxAdvance)'
-  without: 'target > current+span(maxAdvance)'
+  code: 'target > now+timestampsIn(maxAdvance)'
+  without: 'target > current+timestampsIn(maxAdvance)'
   test: TestUnforcedAdvancesDoNotAddUp
 - name: 'tso: timestamps are used up no faster than time passes'
   file: services/tso/oracle.go
@@ -429,11 +429,11 @@
 - name: 'scheduling: only its own count removes a store'
   file: services/scheduling/placement/store.go
   code: 'c.drainWaitsFor(s) == ""'
-  without: 'c.mayHoldReplicas(s) == ""'
+  without: 'c.whyNotProvenEmpty(s) == ""'
   test: TestStoreIsRemovedOnlyOnItsOwnCountOfZero
 - name: 'scheduling: the count is newer than the drain'
   file: services/scheduling/placement/inventory.go
-  code: 'v.forCount != 0 && v.answered >= v.forCount'
+  code: 'v.countRequest != 0 && v.answered >= v.countRequest'
   without: 'v.answered > 0'
   test: TestOutdatedCountRemovesNoStore
 - name: 'scheduling: a store that reports is not gone'
@@ -448,7 +448,7 @@
   test: TestImplausibleReportIsHeldWhileTheRegionsItReplacesAreReported
 - name: 'scheduling: a region that is still reported stays'
   file: services/scheduling/placement/inquiry.go
-  code: '!outvoted[r] && !c.abandoned(r, d)'
+  code: '!outnumbered[r] && !c.noLongerReported(r, d)'
   without: 'r == nil'
   test: TestImplausibleReportIsHeldWhileTheRegionsItReplacesAreReported
 - name: 'scheduling: a heartbeat is counted before it is decoded'
@@ -458,6 +458,6 @@
   test: TestOversizedHeartbeatIsRefusedBeforeItIsDecoded
 - name: 'scheduling: the keys of the map are limited'
   file: services/scheduling/placement/region.go
-  code: 'r.keyBytes() > keyRoom'
+  code: 'r.keyBytes() > keyBytesLeft'
   without: 'false'
   test: TestKeysPastTheLimitAreRefused
