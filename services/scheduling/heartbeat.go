@@ -120,18 +120,26 @@ func (p *primary) admit(sess *session, store *pb.Store) error {
 	}
 
 	// A store that only reconnects or changes its capacity needs no write to etcd, so it must not
-	// wait behind another write.
+	// wait behind another write. The exception is a write that may give its id to another address.
 	stored := false
 	if err := p.withCluster(func(now time.Time) error {
 		record, err := propose(now)
-		if stored = err == nil && p.cluster.Stored(record); stored {
+		if stored = err == nil && p.admitting != id && p.cluster.Stored(record); stored {
 			attach(record, now)
 		}
 		return err
 	}); stored || err != nil {
 		return err
 	}
-	return change(p, propose, p.storage.saveRecord, func(record placement.Record, now time.Time) {
+	proposeWrite := func(now time.Time) (placement.Record, error) {
+		record, err := propose(now)
+		if err == nil {
+			p.admitting = id
+		}
+		return record, err
+	}
+	return change(p, proposeWrite, p.storage.saveRecord, func(record placement.Record, now time.Time) {
+		p.admitting = 0
 		p.cluster.Apply(record, now)
 		attach(record, now)
 	})

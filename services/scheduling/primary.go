@@ -37,6 +37,8 @@ type primary struct {
 	sessions map[uint64]*session   // by store
 	spans    map[uint64]trace.Span // by move
 	refusals map[uint64]refusalLog // by store
+	// admitting is the id of the store whose admission is being written to etcd, or zero.
+	admitting uint64
 }
 
 func newPrimary(ctx context.Context, in *host.Instance, term *election.Term) (*primary, error) {

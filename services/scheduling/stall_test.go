@@ -3,8 +3,10 @@ package scheduling_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	pb "github.com/tenure/tenure/libs/api/schedulingpb"
@@ -33,6 +35,33 @@ func TestReportsDoNotWaitForAWriteThatIsStuck(t *testing.T) {
 	f.OK(stores[2].Send(&pb.HeartbeatRequest{Store: grown, Regions: []*pb.Region{region(2, "m", "", 2)}}))
 	stores[1].report(region(1, "", "m", 1))
 	f.Until("both regions are known", func() bool { return f.countRegions(a) == 2 })
+}
+
+func TestStoreIsNotAdmittedWhileAnotherAddressIsBeingSavedForItsID(t *testing.T) {
+	f := newFixture(t)
+	link, viaLink := f.Link()
+	a := f.start("a", viaLink)
+	_, err := a.UpdateSettings(f.Ctx, &pb.Settings{DisconnectAfter: durationpb.New(time.Second)})
+	f.OK(err)
+	f.connect(a, 1)
+	f.Until("the store's id is free", func() bool {
+		stores, err := a.Stores(f.Ctx)
+		f.OK(err)
+		return stores[0].GetSilentFor().AsDuration() > time.Second
+	})
+
+	write := link.Hold(claimtest.Writes(root + "stores/1"))
+	defer hosttest.HoldAll(link, claimtest.Writes(root+"stores/1"))()
+	elsewhere := describe(1)
+	elsewhere.Address = "elsewhere"
+	newcomer, err := a.direct.Heartbeat(f.Ctx)
+	f.OK(err)
+	f.OK(newcomer.Send(&pb.HeartbeatRequest{Store: elsewhere, Incarnation: 2}))
+	f.OK(write.Wait(f.Ctx))
+
+	// If this stream were admitted, etcd would soon have another address for it.
+	_, err = f.open(a, &pb.HeartbeatRequest{Store: describe(1), Incarnation: 1})
+	f.refused(err, codes.Unavailable, "save a change")
 }
 
 func TestPrimaryThatCannotSaveSaysWhyUntilItCan(t *testing.T) {
