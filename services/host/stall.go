@@ -45,7 +45,7 @@ func (in *Instance) Essential(ctx context.Context, name string, step func() erro
 		err = <-result
 	}
 	// A step that was cut short by the end of the term is not a stall.
-	if ctx.Err() == nil && !errors.Is(err, claim.ErrLost) {
+	if err == nil || (ctx.Err() == nil && !errors.Is(err, claim.ErrLost)) {
 		in.reportStep(ctx, term, name, err)
 	}
 	return err

@@ -79,6 +79,23 @@ func TestStalledPrimariesHandOverOnceEachAndThenToANewInstance(t *testing.T) {
 	f.Start(toySpec, "third").Await("leading")
 }
 
+func TestSlowStepThatSucceedsEndsTheStallThoughItsCallerHasGone(t *testing.T) {
+	f := hosttest.New(t, claimtest.Config{})
+	var in *host.Instance
+	f.Start(host.Spec{Name: "toy", New: func(_ context.Context, i *host.Instance) (host.Service, error) {
+		in = i
+		return toy{i}, nil
+	}}, "first").Await("leading")
+
+	ctx, giveUp := context.WithCancel(f.Ctx)
+	f.OK(in.Essential(ctx, "save", func() error {
+		<-in.Stalled()
+		giveUp()
+		return nil
+	}))
+	f.OK(in.Problem())
+}
+
 func TestStepThatOutlivesItsTermDoesNotStallTheStandby(t *testing.T) {
 	f := hosttest.New(t, claimtest.Config{})
 	var in *host.Instance
