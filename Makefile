@@ -124,7 +124,7 @@ fuzz: $(API_SERVER) ## Fuzz each parser for FUZZTIME
 		done; \
 	done
 
-unguard: kube ## Take out each guard in turn, and see a test fail; GUARD=word for some
+unguard: kube ## Check that a test fails when each guard is removed; GUARD=word for some
 	@go run ./tools/cmd/unguard "$(GUARD)"
 
 lint: bin/tools/golangci-lint bin/tools/actionlint ## Lint all code, tests and workflows

@@ -1,4 +1,4 @@
-// Package example is an elected gRPC service that hands out growing numbers.
+// Package example is an elected gRPC service that hands out increasing numbers.
 // docs/start/template.md explains its parts.
 package example
 
@@ -21,7 +21,7 @@ import (
 // Spec describes the service to its host.
 func Spec() host.Spec {
 	return host.Spec{
-		Name: "sequence", Summary: "Hand out growing numbers", DefaultPort: 3579,
+		Name: "sequence", Summary: "Hand out increasing numbers", DefaultPort: 3579,
 		New: func(_ context.Context, in *host.Instance) (host.Service, error) { return &service{in: in}, nil },
 	}
 }
@@ -52,8 +52,8 @@ func (s *service) Next(ctx context.Context, _ *sequencepb.NextRequest) (*sequenc
 	// The number is the key's version, which etcd raises with each write. etcd refuses the
 	// write if the term is over.
 	key := s.in.Key("counter")
-	// A write that is repeated only skips a number, so one that is stuck on a
-	// silent etcd member can be given up and sent to another.
+	// Retrying is safe, because a repeated write only skips a number. So a write that is stuck on
+	// an etcd member that does not answer is sent to another.
 	resp, err := claim.Retry(ctx, s.in.Etcd(), func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return term.Txn(ctx).Then(clientv3.OpPut(key, `{"v":1}`), clientv3.OpGet(key)).Commit()
 	})

@@ -4,7 +4,8 @@ metadata:
   name: sequence
 spec:
   clusterIP: None
-  # An instance can be elected before the kubelet has seen that it is ready.
+  # Clients must reach unready pods too: an instance can become the primary before the kubelet has
+  # seen that it is ready.
   publishNotReadyAddresses: true
   selector:
     app.kubernetes.io/name: sequence
@@ -77,8 +78,8 @@ spec:
             # A rollout may replace all unready pods at once, so a short loss of etcd's quorum must
             # not make them unready.
             failureThreshold: 15
-          # During an update, the previously replaced pod has a new IP address. Keep serving until
-          # DNS caches have dropped its old one.
+          # During an update, the pod that was replaced before this one has a new IP address. Keep
+          # this pod serving until DNS caches have dropped that pod's old address.
           lifecycle:
             preStop: {sleep: {seconds: 30}}
           envFrom:

@@ -35,7 +35,7 @@ func Add(dir, name string) (written []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := plan(root.FS(), n)
+	files, err := planFiles(root.FS(), n)
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +56,9 @@ type file struct {
 	text []byte
 }
 
-// plan returns every file to write.
-func plan(tree fs.FS, n names) (files []file, err error) {
-	port, err := freePort(tree)
+// planFiles returns every file to write.
+func planFiles(tree fs.FS, n names) (files []file, err error) {
+	port, err := nextDefaultPort(tree)
 	if err != nil {
 		return nil, err
 	}
@@ -66,13 +66,14 @@ func plan(tree fs.FS, n names) (files []file, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// At each position, the first pattern that matches wins.
-	inText := strings.NewReplacer(
-		project.Module, project.Module, project.Group, project.Group, // Keep these, even if they contain a word below.
+	// At each position, the first pattern that matches wins. The module path and the API group map to
+	// themselves, so that the later patterns do not change them.
+	textReplacer := strings.NewReplacer(
+		project.Module, project.Module, project.Group, project.Group,
 		"example", n.goPackage, "sequencepb", n.goPackage+"pb", "sequence", n.service, "Sequence", n.goType,
 		examplePort, strconv.Itoa(port),
 	)
-	inPath := strings.NewReplacer(
+	pathReplacer := strings.NewReplacer(
 		exampleDir+"/cmd/sequence", "services/cmd/"+n.service,
 		exampleDir+"/deploy", "deploy/"+n.service,
 		exampleDir, "services/"+n.goPackage,
@@ -83,10 +84,10 @@ func plan(tree fs.FS, n names) (files []file, err error) {
 			return err
 		}
 		text, err := fs.ReadFile(tree, source)
-		if text = []byte(inText.Replace(string(text))); err == nil && path.Ext(source) == ".go" {
+		if text = []byte(textReplacer.Replace(string(text))); err == nil && path.Ext(source) == ".go" {
 			text, err = format.Source(text) // The imports may now sort differently.
 		}
-		files = append(files, file{inPath.Replace(source), text})
+		files = append(files, file{pathReplacer.Replace(source), text})
 		return err
 	})
 	if err != nil {
@@ -108,8 +109,8 @@ func plan(tree fs.FS, n names) (files []file, err error) {
 
 var defaultPort = regexp.MustCompile(`DefaultPort: +(\d{1,5})\b`)
 
-// freePort returns the highest default port of any existing service, plus 100.
-func freePort(tree fs.FS) (int, error) {
+// nextDefaultPort returns the highest default port of any existing service, plus 100.
+func nextDefaultPort(tree fs.FS) (int, error) {
 	sources, _ := fs.Glob(tree, "services/*/*.go") // The pattern is valid.
 	highest := 0
 	for _, source := range sources {
