@@ -12,7 +12,7 @@ package harness
 import (
 	"context"
 	"io"
-	"syscall"
+	"os"
 )
 
 // An Env is where programs run. Several testbeds can use one at the same time. Its methods
@@ -20,8 +20,9 @@ import (
 type Env interface {
 	// Prepare is called once for each new testbed, before any other method.
 	Prepare(*Testbed)
-	// Launch starts a program. Use [Testbed.Start], which calls it.
-	Launch(*Testbed, Command) (Handle, error)
+	// Launch starts a program. Use [Testbed.Start], which calls it. wait is called once, and returns
+	// the exit status when all output is written.
+	Launch(*Testbed, Command) (process *os.Process, wait func() int)
 	// Reserve returns n host:port addresses for the process with the given name. They stay the
 	// same when that process is restarted.
 	Reserve(b *Testbed, name string, n int) []string
@@ -37,7 +38,8 @@ type Env interface {
 	RunsPods() bool
 }
 
-// EtcdFaults disturbs an etcd cluster. A member's number is its index in [Testbed.Endpoints].
+// EtcdFaults injects faults into an etcd cluster.
+// A member's number is its index in [Testbed.Endpoints].
 type EtcdFaults interface {
 	Leader(context.Context) (member int, err error)
 	MoveLeader(context.Context) error
@@ -52,12 +54,4 @@ type Command struct {
 	// TraceEnv has NAME=value settings. If there are any, they replace the OTEL_* variables.
 	TraceEnv       []string
 	Stdout, Stderr io.Writer
-}
-
-// A Handle controls a process that an [Env] has started.
-type Handle interface {
-	PID() int
-	Signal(syscall.Signal) error
-	// Wait returns the exit status once all output is written. It is called once.
-	Wait() int
 }

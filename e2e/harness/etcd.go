@@ -14,7 +14,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/etcdflags"
 )
 
-// What a node logs when its etcd serves, and when its join is confirmed.
+// A node logs Running when its etcd serves clients, and Joined when its join is confirmed.
 const (
 	Running = "etcd is running"
 	Joined  = "msg=joined"

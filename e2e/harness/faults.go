@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tenure/tenure/libs/claim/claimtest"
-	"github.com/tenure/tenure/libs/claim/etcdflags"
 )
 
 // A Fault is a way to make a service's primary lose its term.
@@ -77,21 +76,14 @@ func (nodes Nodes) Leader(ctx context.Context) (leader int, err error) {
 
 // MoveLeader moves etcd's leadership to the node that is offset places after the leader.
 func (nodes Nodes) MoveLeader(ctx context.Context, offset int) error {
-	leader, err := nodes.Leader(ctx)
-	if err != nil {
-		return err
-	}
-	client, err := etcdflags.Config{Endpoints: []string{nodes[leader].ClientURL}, DialTimeout: time.Minute, Prefix: "/"}.Dial(ctx)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	next, err := nodes[leader].bed.Client.Status(ctx, nodes[(leader+offset)%len(nodes)].ClientURL)
-	if err != nil {
-		return err
-	}
-	_, err = client.MoveLeader(ctx, next.Header.MemberId)
-	return err
+	return Run(ctx, func(s *Scope) {
+		leader, err := nodes.Leader(ctx)
+		s.Must(err)
+		next, err := nodes[leader].bed.Client.Status(ctx, nodes[(leader+offset)%len(nodes)].ClientURL)
+		s.Must(err)
+		_, err = s.Dial(nodes[leader].ClientURL).MoveLeader(ctx, next.Header.MemberId)
+		s.Must(err)
+	})
 }
 
 // Freeze stops one node for a time, or until ctx ends: etcd's leader if offset is 0, and otherwise

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/tenure/tenure/e2e/harness/apiserver"
@@ -62,14 +61,12 @@ func (l Local) StartAPIServer(s *Scope, mode apiserver.Mode) *apiserver.Server {
 }
 
 // Launch implements [Env]. The program is a name in the folder, or an absolute path.
-func (l Local) Launch(_ *Testbed, c Command) (Handle, error) {
+func (l Local) Launch(b *Testbed, c Command) (*os.Process, func() int) {
 	if !filepath.IsAbs(c.Program) {
 		c.Program = filepath.Join(string(l), c.Program)
 	}
 	path, err := exec.LookPath(c.Program)
-	if err != nil {
-		return nil, fmt.Errorf(`%w; run "make build", and keep the programs in one folder`, err)
-	}
+	b.Require(err == nil, `%w; run "make build", and keep the programs in one folder`, err)
 	cmd := exec.Command(path, c.Args...) //nolint:gosec,noctx // Our own program, which the testbed kills.
 	// Drop the user's settings, which point at another etcd or collector.
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
@@ -78,21 +75,12 @@ func (l Local) Launch(_ *Testbed, c Command) (Handle, error) {
 	}), c.TraceEnv...)
 	cmd.SysProcAttr, cmd.Stdout, cmd.Stderr = childAttributes(), c.Stdout, c.Stderr
 	cmd.WaitDelay = time.Second // in case it leaves a child that holds its output open
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
+	b.Must(cmd.Start())
 	slog.Debug("started", "name", c.Name, "pid", cmd.Process.Pid, "command", cmd.String())
-	return child{cmd}, nil
-}
-
-type child struct{ cmd *exec.Cmd }
-
-func (c child) PID() int                      { return c.cmd.Process.Pid }
-func (c child) Signal(s syscall.Signal) error { return c.cmd.Process.Signal(s) }
-
-func (c child) Wait() int {
-	_ = c.cmd.Wait() // The exit status reports the error.
-	return c.cmd.ProcessState.ExitCode()
+	return cmd.Process, func() int {
+		_ = cmd.Wait() // The exit status reports the error.
+		return cmd.ProcessState.ExitCode()
+	}
 }
 
 // Reserve implements [Env]. It picks ports below the kernel's ephemeral range, so that they stay

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +23,7 @@ type Process struct {
 	Name string
 
 	scope  *Scope
-	handle Handle
+	os     *os.Process
 	span   trace.Span // lasts as long as the process, if the testbed traces
 	exited chan struct{}
 	status int
@@ -37,14 +38,11 @@ func (b *Testbed) Start(name, program string, args ...string) *Process {
 	if b.collectorURL != "" {
 		p.span, command.TraceEnv = b.startSpan(name, program)
 	}
-	var err error
-	if p.handle, err = b.Env.Launch(b, command); err != nil {
-		p.span.End()
-		b.Must(err)
-	}
+	var wait func() int
+	p.os, wait = b.Env.Launch(b, command)
 	go func() {
 		defer close(p.exited)
-		p.status = p.handle.Wait()
+		p.status = wait()
 		p.span.End()
 	}()
 	b.mu.Lock()
@@ -145,8 +143,8 @@ func (p *Process) awaitValue(key string) string {
 	return value
 }
 
-// PID returns the process id.
-func (p *Process) PID() int { return p.handle.PID() }
+// PID returns the process id, or 0 for a pod that ended before its process was found.
+func (p *Process) PID() int { return p.os.Pid }
 
 // Exited reports whether the process has ended.
 func (p *Process) Exited() bool {
@@ -167,7 +165,7 @@ func (p *Process) ExitCode() int { return p.status }
 // Signal sends a signal, and does not wait for its effect.
 func (p *Process) Signal(s syscall.Signal) error {
 	p.span.AddEvent("signal", trace.WithAttributes(attribute.String("signal", unix.SignalName(s))))
-	return p.handle.Signal(s)
+	return p.os.Signal(s)
 }
 
 // Kill sends SIGKILL and waits for the process to end.

@@ -16,7 +16,7 @@ type Storage struct {
 }
 
 // StartStorage starts n Scheduling instances and simulated stores, and waits until the primary
-// schedules.
+// has heard enough from the stores to move replicas.
 func (b *Testbed) StartStorage(n int, settings *schedulingpb.Settings, world simulator.Config, flags ...string) *Storage {
 	s := &Storage{Service: b.StartService("scheduling", n, flags...)}
 	s.Client = b.SchedulingClient(scheduling.Config{Endpoints: s.Endpoints()})
@@ -27,7 +27,8 @@ func (b *Testbed) StartStorage(n int, settings *schedulingpb.Settings, world sim
 	return s
 }
 
-// AwaitMoves waits until the primary schedules, and cond is true of its moves.
+// AwaitMoves waits until nothing holds the primary back from moving replicas, and cond is true of
+// its current moves.
 func (s *Storage) AwaitMoves(what string, cond func([]*schedulingpb.Move) bool) {
 	s.bed.Until(what, func() bool {
 		resp, err := s.Client.Moves(s.bed.Ctx)

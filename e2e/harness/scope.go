@@ -43,7 +43,8 @@ func Run(ctx context.Context, steps func(*Scope)) (err error) {
 	return s.run(func() { steps(s) })
 }
 
-// run prefers the error that aborted the scope, because the steps saw only its consequence.
+// run is like Try. But if the scope was aborted, it returns the error given to Abort, because the
+// steps saw only a canceled context.
 func (s *Scope) run(steps func()) error {
 	err := Try(steps)
 	if aborted, ok := errors.AsType[failure](context.Cause(s.Ctx)); ok {

@@ -74,11 +74,12 @@ func (b *Testbed) Logs() string {
 	return text.String()
 }
 
-// killAll returns an error if a process that was built with the race detector reported a race.
+// killAll kills every process, and waits for it. It returns an error if a process that was built
+// with the race detector reported a data race.
 func (b *Testbed) killAll() (err error) {
 	processes := b.started()
 	for _, p := range processes {
-		_ = p.handle.Signal(syscall.SIGKILL) // It may have ended already.
+		_ = p.os.Signal(syscall.SIGKILL) // It may have ended already.
 	}
 	for _, p := range processes {
 		<-p.exited

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/e2e/harness/kind"
 )
 
@@ -17,57 +18,43 @@ const resultPrefix = "result: "
 
 // RunOnKind runs a race as pods, and then deletes them. If the race fails, it first saves their logs.
 func RunOnKind(ctx context.Context, c *kind.Cluster, race Race) (result Result, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
-	defer cancel()
-	runner, err := c.StartRunner(ctx, "direct", race.Name)
-	if runner == nil {
-		return result, err
-	}
-	defer func() { err = errors.Join(err, c.DeleteRunner(ctx, runner)) }()
-	if err == nil {
-		result, err = awaitResult(ctx, runner)
-	}
-	result.Repeat = "tenure-demo race " + race.Name
-	if (err != nil || result.Err() != nil) && !errors.Is(ctx.Err(), context.Canceled) {
-		dir, saveErr := c.Save(context.WithoutCancel(ctx), race.Name, result.Spans)
-		result.Saved, err = dir, errors.Join(err, saveErr)
-	}
+	err = harness.Run(ctx, func(s *harness.Scope) {
+		defer s.Limit(5 * time.Minute)()
+		err := harness.Try(func() { result = awaitResult(s, c.StartRunner(s, "direct", race.Name)) })
+		result.Repeat = "tenure-demo race " + race.Name
+		if (err != nil || result.Err() != nil) && !errors.Is(ctx.Err(), context.Canceled) {
+			dir, saveErr := c.Save(context.WithoutCancel(ctx), race.Name, result.Spans)
+			result.Saved, err = dir, errors.Join(err, saveErr)
+		}
+		s.Must(err)
+	})
 	return result, err
 }
 
-func awaitResult(ctx context.Context, runner *kind.Pod) (result Result, err error) {
+func awaitResult(s *harness.Scope, runner *kind.Pod) (result Result) {
 	var log strings.Builder
-	status, err := runner.Follow(ctx, &log)
-	if err != nil {
-		return result, err
-	}
-	for line := range strings.Lines(log.String()) {
-		if text, ok := strings.CutPrefix(line, resultPrefix); ok {
-			err = json.Unmarshal([]byte(text), &result)
-			return result, err
-		}
-	}
-	return result, fmt.Errorf("the runner pod exited with status %d and no result:\n%s", status, &log)
+	status, err := runner.Follow(s.Ctx, &log)
+	s.Must(err)
+	_, rest, found := strings.Cut("\n"+log.String(), "\n"+resultPrefix)
+	s.Require(found, "the runner pod exited with status %d and no result:\n%s", status, &log)
+	s.Must(json.NewDecoder(strings.NewReader(rest)).Decode(&result))
+	return result
 }
 
 // RunInPod is the half of [RunOnKind] that runs in the runner pod, as "tenure-demo direct RACE".
 func RunInPod(ctx context.Context, race Race, log io.Writer) error {
-	env, err := kind.NewEnv()
-	if err != nil {
-		return err
-	}
-	runner, err := NewRunner(ctx, env)
-	if err != nil {
-		return err
-	}
-	defer runner.Close()
-	result, err := json.Marshal(runner.Run(ctx, race))
-	if err != nil {
-		return err
-	}
-	if err := runner.Forward(ctx); err != nil {
-		fmt.Fprintln(log, "the trace was not forwarded:", err)
-	}
-	_, err = fmt.Fprintf(log, "%s%s\n", resultPrefix, result)
-	return err
+	return harness.Run(ctx, func(s *harness.Scope) {
+		env, err := kind.NewEnv()
+		s.Must(err)
+		runner, err := NewRunner(ctx, env)
+		s.Must(err)
+		defer runner.Close()
+		result, err := json.Marshal(runner.Run(ctx, race))
+		s.Must(err)
+		if err := runner.Forward(ctx); err != nil {
+			fmt.Fprintln(log, "the trace was not forwarded:", err)
+		}
+		_, err = fmt.Fprintf(log, "%s%s\n", resultPrefix, result)
+		s.Must(err)
+	})
 }

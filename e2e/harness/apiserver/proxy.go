@@ -27,10 +27,11 @@ type Proxy struct {
 	trap   atomic.Pointer[Trap]
 	hung   atomic.Pointer[string]
 
-	mu           sync.Mutex
-	requests     map[string]int
-	statusWrites int
-	forbidden    []string
+	total, statusWrites atomic.Int64
+
+	mu        sync.Mutex
+	requests  map[string]int
+	forbidden []string
 }
 
 // NewProxy listens on a free port of host. It needs no credentials: every caller acts as user.
@@ -80,8 +81,9 @@ func (p *Proxy) record(resp *http.Response) error {
 	r := resp.Request
 	if strings.Contains(r.URL.Path, "/namespaces/") && r.URL.Query().Get("watch") != "true" {
 		p.requests[r.Method]++
+		p.total.Add(1)
 		if r.Method != http.MethodGet && strings.HasSuffix(r.URL.Path, "/status") {
-			p.statusWrites++
+			p.statusWrites.Add(1)
 		}
 	}
 	if resp.StatusCode == http.StatusForbidden {
@@ -98,19 +100,10 @@ func (p *Proxy) Requests() map[string]int {
 }
 
 // Total is the sum of Requests.
-func (p *Proxy) Total() (n int) {
-	for _, count := range p.Requests() {
-		n += count
-	}
-	return n
-}
+func (p *Proxy) Total() int { return int(p.total.Load()) }
 
 // StatusWrites counts those of Requests that wrote a status subresource.
-func (p *Proxy) StatusWrites() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.statusWrites
-}
+func (p *Proxy) StatusWrites() int { return int(p.statusWrites.Load()) }
 
 // Forbidden returns the requests that the user had no right to make.
 func (p *Proxy) Forbidden() []string {

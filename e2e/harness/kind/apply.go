@@ -2,6 +2,7 @@ package kind
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -21,18 +22,11 @@ func (c *Cluster) Render(path string) (objects []*unstructured.Unstructured, err
 	if err != nil {
 		return nil, err
 	}
-	for _, resource := range built.Resources() {
-		text, err := resource.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		object := &unstructured.Unstructured{}
-		if err := object.UnmarshalJSON(text); err != nil {
-			return nil, err
-		}
-		objects = append(objects, object)
+	text, err := json.Marshal(built.Resources())
+	if err == nil {
+		err = json.Unmarshal(text, &objects)
 	}
-	return objects, nil
+	return objects, err
 }
 
 // Apply creates or updates objects in order.

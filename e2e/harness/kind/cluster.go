@@ -37,7 +37,7 @@ type Cluster struct {
 	images map[string]string // the id of each loaded image, by name
 }
 
-// Path returns the path of a file about the cluster, such as "kubeconfig" or "env".
+// Path returns the path of one of the cluster's files on the host, such as "kubeconfig" or "env".
 func (c *Cluster) Path(name string) string {
 	return filepath.Join(c.Checkout, "bin", "kind", c.Name, name)
 }
@@ -103,7 +103,7 @@ func (c *Cluster) Connect() error {
 	return err
 }
 
-// Delete removes the cluster, if there is one, and the files about it.
+// Delete removes the cluster, if there is one, and its files on the host.
 func (c *Cluster) Delete(ctx context.Context) error {
 	if err := needDocker(ctx); err != nil {
 		return err

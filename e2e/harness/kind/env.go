@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,8 +45,8 @@ func NewEnv() (*Env, error) {
 	return e, err
 }
 
-// Prepare creates the testbed's namespace. That outlasts the testbed, so that the host can save the
-// pods' logs after a failure: [Cluster.DeleteRunner] deletes it.
+// Prepare creates the testbed's namespace. It outlasts the testbed, so that the host can save the
+// pods' logs after a failure. The host deletes it together with the runner pod.
 func (e *Env) Prepare(b *harness.Testbed) {
 	namespace, err := e.kube.CoreV1().Namespaces().Create(b.Ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		GenerateName: "race-", Labels: map[string]string{runnerLabel: e.runner, "pod-security.kubernetes.io/enforce": "restricted"},
@@ -111,7 +110,7 @@ func (e *Env) Reserve(b *harness.Testbed, name string, n int) (addresses []strin
 }
 
 // Launch implements [harness.Env]. A pod has one log, which counts as its standard error.
-func (e *Env) Launch(b *harness.Testbed, c harness.Command) (harness.Handle, error) {
+func (e *Env) Launch(b *harness.Testbed, c harness.Command) (*os.Process, func() int) {
 	spec := NewPod(b.Namespace, c.Name, c.Program, c.Args...)
 	spec.Labels, spec.Spec.NodeName = map[string]string{nameLabel: c.Name}, e.node
 	Mount(spec, os.TempDir(), scratch)
@@ -121,17 +120,20 @@ func (e *Env) Launch(b *harness.Testbed, c harness.Command) (harness.Handle, err
 	}
 	for _, arg := range c.Args {
 		if path, ok := strings.CutPrefix(arg, "--kubeconfig="); ok {
-			if err := copyFile(spec, path); err != nil {
-				return nil, err
-			}
+			b.Must(copyFile(spec, path))
 		}
 	}
 	pod, err := StartPod(b.Ctx, e.kube, spec)
-	if err != nil {
-		return nil, err
-	}
+	b.Must(err)
 	process, err := findProcess(pod.container.ContainerID)
-	return &handle{b.Ctx, pod, process, c}, err
+	b.Must(err)
+	return process, func() int {
+		status, err := pod.Follow(b.Ctx, c.Stderr)
+		if err != nil {
+			fmt.Fprintf(c.Stderr, "\nstopped following the pod's log: %v\n", err)
+		}
+		return status
+	}
 }
 
 // copyFile gives a pod a copy of a local file at the same path, through a downward API annotation.
@@ -142,33 +144,4 @@ func copyFile(pod *corev1.Pod, path string) error {
 		{Path: filepath.Base(path), FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['file']"}},
 	}}})
 	return err
-}
-
-type handle struct {
-	ctx     context.Context
-	pod     *Pod
-	process *os.Process // nil if it had ended before it was found
-	command harness.Command
-}
-
-func (h *handle) PID() int {
-	if h.process == nil {
-		return 0
-	}
-	return h.process.Pid
-}
-
-func (h *handle) Signal(s syscall.Signal) error {
-	if h.process == nil {
-		return os.ErrProcessDone
-	}
-	return h.process.Signal(s)
-}
-
-func (h *handle) Wait() int {
-	status, err := h.pod.Follow(h.ctx, h.command.Stderr)
-	if err != nil {
-		fmt.Fprintf(h.command.Stderr, "\nstopped following the pod's log: %v\n", err)
-	}
-	return status
 }

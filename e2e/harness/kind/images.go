@@ -1,16 +1,15 @@
 package kind
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 
-	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 )
 
@@ -27,24 +26,16 @@ func (c *Cluster) LoadImages() (int, error) {
 	}
 	c.images = map[string]string{}
 	for _, file := range files {
+		archive, err := os.ReadFile(filepath.Join(dir, file)) //nolint:gosec // A file of the checkout.
+		if err != nil {
+			return 0, err
+		}
+		c.images[Image(strings.TrimSuffix(file, ".tar"))] = fmt.Sprintf("%.8x", sha256.Sum256(archive))
 		for _, node := range all {
-			id, err := load(node, filepath.Join(dir, file))
-			if err != nil {
+			if err := nodeutils.LoadImageArchive(node, bytes.NewReader(archive)); err != nil {
 				return 0, fmt.Errorf("load %s: %w", file, explain(err))
 			}
-			c.images[Image(strings.TrimSuffix(file, ".tar"))] = id
 		}
 	}
 	return len(files), nil
-}
-
-func load(node nodes.Node, path string) (id string, err error) {
-	archive, err := os.Open(path) //nolint:gosec // A file of the checkout.
-	if err != nil {
-		return "", err
-	}
-	defer archive.Close()
-	hash := sha256.New()
-	err = nodeutils.LoadImageArchive(node, io.TeeReader(archive, hash))
-	return fmt.Sprintf("%.8x", hash.Sum(nil)), err
 }

@@ -24,10 +24,16 @@ type Access struct {
 
 // Access looks up which ports of the host lead to which pods.
 func (c *Cluster) Access(ctx context.Context) (a Access, err error) {
-	mapped, err := c.mappedPorts(ctx)
+	table, err := exec.CommandContext(ctx, "docker", "port", c.Name+"-control-plane").CombinedOutput() //nolint:gosec // The name is ours.
 	if err != nil {
-		return a, err
+		return a, fmt.Errorf("docker port: %w: %s", err, table)
 	}
+	mapped := map[string]string{} // the host's address for each port of the node, such as "30000/tcp"
+	for line := range strings.Lines(string(table)) {
+		port, address, _ := strings.Cut(strings.TrimSpace(line), " -> ")
+		mapped[port] = address
+	}
+
 	services, err := c.Kube.CoreV1().Services(Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return a, err
@@ -41,7 +47,7 @@ func (c *Cluster) Access(ctx context.Context) (a Access, err error) {
 		address := mapped[fmt.Sprint(port.NodePort, "/tcp")]
 		if set, ordinal, ok := strings.Cut(pod, "-"); ok {
 			connectTo = append(connectTo, fmt.Sprintf("%s.%s.%s.svc:%d=%s", pod, set, Namespace, port.Port, address))
-			if set == "etcd" && ordinal < "3" {
+			if set == "etcd" && ordinal < "3" { // The others exist only after etcd has been scaled up.
 				endpoints = append(endpoints, address)
 			}
 		} else if _, port, err := net.SplitHostPort(address); err == nil && service.Name == "host-jaeger" {
@@ -52,20 +58,6 @@ func (c *Cluster) Access(ctx context.Context) (a Access, err error) {
 		"KUBECONFIG=" + c.Path("kubeconfig"), "ETCDCTL_ENDPOINTS=" + strings.Join(endpoints, ","), "TENURE_CONNECT_TO=" + strings.Join(connectTo, ","),
 	}
 	return a, nil
-}
-
-// mappedPorts maps the node's PORT/tcp to the host's address.
-func (c *Cluster) mappedPorts(ctx context.Context) (map[string]string, error) {
-	table, err := exec.CommandContext(ctx, "docker", "port", c.Name+"-control-plane").CombinedOutput() //nolint:gosec // The name is ours.
-	if err != nil {
-		return nil, fmt.Errorf("docker port: %w: %s", err, table)
-	}
-	mapped := map[string]string{}
-	for line := range strings.Lines(string(table)) {
-		port, address, _ := strings.Cut(strings.TrimSpace(line), " -> ")
-		mapped[port] = address
-	}
-	return mapped, nil
 }
 
 // WriteEnv writes the file "env", for a shell to source.

@@ -11,7 +11,8 @@ import (
 	"syscall"
 )
 
-// findProcess returns the one process of a container, or nil if that has ended.
+// findProcess returns the one process of a container. If that has ended, it returns the zero
+// Process, whose Signal returns an error.
 func findProcess(containerID string) (*os.Process, error) {
 	_, id, _ := strings.Cut(containerID, "://")
 	if id == "" {
@@ -24,7 +25,7 @@ func findProcess(containerID string) (*os.Process, error) {
 			return os.FindProcess(pid)
 		}
 	}
-	return nil, err
+	return &os.Process{}, err
 }
 
 // blockPort drops the packets that reach a process's pod from or to a TCP port, so it does not matter

@@ -36,7 +36,7 @@ func (c *Cluster) AwaitRollout(ctx context.Context, workload client.Object) erro
 				return true
 			}
 			if set, ok := workload.(*appsv1.StatefulSet); ok && set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-				s.Must(c.evictOutdated(ctx, set))
+				c.evictOutdated(s, set)
 			}
 			var err error
 			stuck, err = c.waitingPods(ctx, workload)
@@ -51,38 +51,30 @@ func (c *Cluster) AwaitRollout(ctx context.Context, workload client.Object) erro
 }
 
 // evictOutdated evicts the pods of an earlier revision, as far as the disruption budget allows.
-func (c *Cluster) evictOutdated(ctx context.Context, set *appsv1.StatefulSet) error {
+func (c *Cluster) evictOutdated(s *harness.Scope, set *appsv1.StatefulSet) {
 	if set.Status.ObservedGeneration != set.Generation {
-		return nil // Its status does not name the new revision yet.
+		return // Its status does not name the new revision yet.
 	}
 	var pods corev1.PodList
-	if err := c.Client.List(ctx, &pods, client.InNamespace(set.Namespace), client.MatchingLabels(set.Spec.Selector.MatchLabels)); err != nil {
-		return err
-	}
+	s.Must(c.Client.List(s.Ctx, &pods, client.InNamespace(set.Namespace), client.MatchingLabels(set.Spec.Selector.MatchLabels)))
 	for _, pod := range pods.Items {
 		if pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.UpdateRevision || pod.DeletionTimestamp != nil {
 			continue
 		}
-		err := c.Kube.CoreV1().Pods(pod.Namespace).EvictV1(ctx, &policyv1.Eviction{
+		err := c.Kube.CoreV1().Pods(pod.Namespace).EvictV1(s.Ctx, &policyv1.Eviction{
 			ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 			DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
 		})
 		// The budget refuses with "too many requests". The other two mean that the pod is gone.
-		if err != nil && !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			return err
+		if !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			s.Must(err)
 		}
 	}
-	return nil
 }
 
 func rolledOut(workload client.Object) bool {
-	settled := func(observed int64, want int32, counts ...int32) bool {
-		for _, n := range counts {
-			if n != want {
-				return false
-			}
-		}
-		return observed == workload.GetGeneration()
+	settled := func(observed int64, want, total, updated, ready int32) bool {
+		return observed == workload.GetGeneration() && total == want && updated == want && ready == want
 	}
 	switch w := workload.(type) {
 	case *appsv1.Deployment:

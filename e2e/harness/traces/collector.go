@@ -76,8 +76,8 @@ func (c *Collector) receive(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// CollectOwn sends this process's spans here too, each as it ends. Libraries keep the first
-// provider that a process sets, so call it once.
+// CollectOwn sends this process's own spans to the collector too, each as it ends. Call it once in
+// a process, because a library's tracer stays with the first tracer provider that was set.
 func (c *Collector) CollectOwn(ctx context.Context, service string) error {
 	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(c.URL),
 		otlptracehttp.WithCompression(otlptracehttp.NoCompression), otlptracehttp.WithTLSClientConfig(nil))
