@@ -10,20 +10,20 @@ var abandonedJoin = Race{
 		link := r.Link()
 		dead, next := r.NewNode("dead"), r.NewNode("next")
 
-		// The first joiner is killed while its MemberAdd is on the way. etcd adds its learner anyway.
+		// The first joiner is killed while its MemberAdd is on the way. etcd still adds it as a learner.
 		add := link.Hold(harness.Calls("MemberAdd"))
 		r.startJoin(dead, link.Endpoint())
 		r.Must(add.Wait(r.Ctx))
 		dead.Kill()
 		r.Must(add.Deliver(r.Ctx))
-		r.note("step", "the dead joiner's learner is added")
+		r.noteStep("the dead joiner's learner is added")
 
 		// etcd allows one learner at a time, so the next joiner has to get rid of that one.
 		promotion := link.LoseReply(harness.Calls("MemberPromote"))
 		r.startJoin(next, link.Endpoint())
 		if !awaitJoin(next) && next.Logged("too many learner") != "" {
 			r.damageIf(true, "later joins were blocked until a person removed the learner")
-			abandoned, _ := r.member(dead)
+			abandoned, _ := r.findMember(dead)
 			_, err := r.Client.MemberRemove(r.Ctx, uint64(abandoned.ID))
 			r.Must(err)
 			r.startJoin(next, link.Endpoint())
@@ -38,10 +38,10 @@ var abandonedJoin = Race{
 		r.Require(joined || misreported, "the join failed for another reason")
 		if joined {
 			r.requireVoter(next)
-			_, stillListed := r.member(dead)
+			_, stillListed := r.findMember(dead)
 			r.Require(!stillListed, "the dead joiner's learner is still a member")
 		}
-		r.instead("removed the abandoned learner, and saw its own promotion")
+		r.otherwiseSafe("removed the abandoned learner, and saw its own promotion")
 		r.expectEvent(inProgram+"membership.join", "membership.refused", attrs{"holder": next.Name, "held_by": dead.Name, "reason": "abandoned"})
 	},
 }

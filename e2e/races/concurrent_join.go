@@ -3,10 +3,10 @@ package races
 import "strings"
 
 var concurrentJoin = Race{
-	Name:    "concurrent-join",
-	Story:   "a member joins while another is added but not started",
-	Usual:   "every nameless member gets the joiner's name",
-	members: 3,
+	Name:        "concurrent-join",
+	Story:       "a member joins while another is added but not started",
+	Usual:       "every nameless member gets the joiner's name",
+	etcdMembers: 3,
 	script: func(r *run) {
 		// Someone adds a member and has not started it yet, so etcd lists it without a name.
 		unstarted, joiner := r.NewNode("unstarted"), r.NewNode("joiner")
@@ -15,11 +15,13 @@ var concurrentJoin = Race{
 			return err == nil
 		})
 
-		// Another node joins, and builds its --initial-cluster from that list.
-		r.startDrawing()
+		// Another node joins, and builds its --initial-cluster from etcd's member list.
+		r.beginTimeline()
 		r.drawHolder(unstarted.Name, "peer URL")
 		r.startJoin(joiner, r.Endpoints[0])
 		joined := awaitJoin(joiner)
+
+		// Did it take the member without a name for itself?
 		initialCluster := joiner.Logged("initial_cluster=")
 		r.Require(strings.Contains(initialCluster, "="+unstarted.PeerURL), "the joiner's --initial-cluster lacks the unstarted member")
 		taken := strings.Contains(initialCluster, "joiner="+unstarted.PeerURL)
@@ -34,8 +36,8 @@ var concurrentJoin = Race{
 			r.requireVoter(joiner)
 		}
 
-		m, _ := r.member(unstarted)
-		r.instead("joined, listing the unstarted member as %v", m.ID)
+		m, _ := r.findMember(unstarted)
+		r.otherwiseSafe("joined, listing the unstarted member as %v", m.ID)
 		r.expectEvent(inProgram+"membership.join", "membership.refused", attrs{"holder": joiner.Name, "held_by": unstarted.PeerURL, "member": m.ID.String()})
 	},
 }

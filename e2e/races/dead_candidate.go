@@ -14,7 +14,7 @@ var deadCandidate = Race{
 	Usual:      "the best version wins, with no ping",
 	Kubernetes: true,
 	script: func(r *run) {
-		// The candidate with the oldest version dies before the controller starts.
+		// The best candidate, which is the one with the oldest version, dies before the controller starts.
 		live, dead := r.startCandidate("live", "1.2.0"), r.startCandidate("dead", "1.1.0")
 		dead.Kill()
 		controller := r.startElectionController()
@@ -24,11 +24,14 @@ var deadCandidate = Race{
 			return holder != ""
 		})
 		r.damageIf(holder == dead.Name, "a candidate that never answered was elected")
-		r.Must(r.Kube.Client.Delete(r.Ctx, &v1alpha1.LeaseCandidate{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: dead.Name}}))
-		r.Until("the live candidate leads", func() bool { return leads(live) })
 
-		// A better candidate appears, and dies after it is preferred but before the leader hears of
-		// that. The leader is frozen only once the new pod runs, so that its term does not expire.
+		// Its LeaseCandidate is removed, so that the live candidate leads in both runs.
+		r.Must(r.Kube.Client.Delete(r.Ctx, &v1alpha1.LeaseCandidate{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: dead.Name}}))
+		r.Until("the live candidate leads", func() bool { return isLeading(live) })
+
+		// A better candidate appears, and the controller asks the leader to step down for it. It dies
+		// before the leader reads that request. The leader is frozen only once the new candidate
+		// runs, so that the leader's term does not expire while a pod starts.
 		r.Must(controller.Freeze())
 		better := r.startCandidate("better", "1.0.0")
 		r.Must(live.Freeze())
@@ -40,7 +43,7 @@ var deadCandidate = Race{
 		// The leader steps down for the dead candidate, and has to be elected again.
 		live.AwaitLog("cause=preferred")
 		r.damageIf(!r.leadsInTime(live), "there was no leader for over %v", electionTime)
-		r.instead("neither dead one led, and the live one soon led again")
+		r.otherwiseSafe("neither dead one led, and the live one soon led again")
 		r.expectEvent(inProgram+"election.step", "candidate.refused", attrs{"holder": dead.Name, "held_by": live.Name, "reason": "silent"})
 	},
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/e2e/samples/unguarded"
 	"github.com/tenure/tenure/libs/api/tso"
-	"github.com/tenure/tenure/libs/api/tsopb"
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
@@ -16,47 +15,48 @@ var pausedPrimary = Race{
 	Story: "the primary is frozen past its term with a write and a command on their way, then resumes",
 	Usual: "concurrency.Election, plain writes, and stores that compare no tokens",
 	script: func(r *run) {
+		// tso-1 is the primary, and tso-2 a standby.
 		link := r.Link()
 		paused := r.startInstance("tso-1", "--endpoints="+link.Endpoint())
 		r.awaitTimestamp(paused)
 		successor := r.startInstance("tso-2")
 
-		// The primary is frozen after it has sent a write of its bound, but before etcd receives that.
+		// The primary regularly saves its bound, beyond which it hands out no timestamp. It is
+		// frozen after it has sent such a write, but before etcd receives it.
 		save := link.Hold(claimtest.Writes(harness.Key("tso", "bound")))
 		r.Must(save.Wait(r.Ctx))
 		r.Must(paused.Freeze())
 
-		// The successor moves an hour ahead, so that the clock cannot hide a step back.
-		target := tso.At(r.awaitTimestamp(successor).Time().Add(time.Hour))
-		_, err := tsopb.NewTimestampServiceClient(successor.Conn).Advance(r.Ctx, &tsopb.AdvanceRequest{Target: uint64(target)})
-		r.Must(err)
+		// The successor takes over. It moves an hour ahead, so that the clock cannot hide a step back.
+		r.advanceOneHour(successor)
 		newest := r.awaitTimestamp(successor)
 		r.killPrimary(successor)
 
 		// The successor is gone too when the old write arrives.
 		r.Must(save.Deliver(r.Ctx))
-		r.staleWrite(storedBound(r) < newest, paused, "lowered the bound")
+		r.recordLateWrite(storedBound(r) < newest, paused, "lowered the bound")
 
 		// The former primary wakes up with a request waiting, and later becomes the primary again.
-		waiting := r.requestTimestamp(paused)
+		awaitAnswer := r.requestTimestamp(paused)
 		r.Must(paused.Resume())
-		next := waiting()
+		next := awaitAnswer()
 		if next == 0 {
 			next = r.awaitTimestamp(paused)
 		}
 		r.damageIf(next <= newest, "timestamps went back by %v", newest.Time().Sub(next.Time()).Round(time.Minute))
-		r.instead("the stale write was refused, and timestamps kept rising")
+		r.otherwiseSafe("the stale write was refused, and timestamps kept rising")
 		r.expectExpiryBeforeWin(paused.Name, successor.Name)
 		r.expectEvent(inProgram+"election.campaign", "election.refused", attrs{"holder": paused.Name, "held_by": successor.Name})
 	},
-	scheduling: func(r *run) {
+	schedulingScript: func(r *run) {
+		// scheduling-1 is the primary, and two simulated stores have received its token.
 		link := r.Link()
 		paused := r.startInstance("scheduling-1", "--endpoints="+link.Endpoint())
 		r.awaitSetReplicas(paused, 1)
 		successor := r.startInstance("scheduling-2")
 		command := &delayedCommand{}
 		stores := r.startStores(command, paused, successor)
-		old := r.awaitToken(stores, 0)
+		oldToken := r.awaitToken(stores, 0)
 
 		// The primary is frozen with two messages in flight: a command to add a second replica, and
 		// a write of its settings.
@@ -69,9 +69,9 @@ var pausedPrimary = Race{
 
 		// The successor takes over and saves its own settings. Then the old write arrives.
 		r.awaitSetReplicas(successor, 1)
-		r.awaitToken(stores, old)
+		r.awaitToken(stores, oldToken)
 		r.Must(save.Deliver(r.Ctx))
-		r.staleWrite(r.storedReplicas() != 1, paused, "replaced the successor's settings")
+		r.recordLateWrite(r.storedReplicas() != 1, paused, "replaced the successor's settings")
 
 		// The store gets the old command first. If it refuses that one, the successor sends the
 		// same command again.
@@ -83,9 +83,9 @@ var pausedPrimary = Race{
 		r.Require(command.delivered.Load(), "the old command never arrived")
 		seen := stores[0].tokens()
 		r.damageIf(seen.stale != 0, "a store that had seen token %d obeyed token %d", seen.newest, seen.stale)
-		r.instead("the stale write was refused, and so was the stale command")
+		r.otherwiseSafe("the stale write was refused, and so was the stale command")
 		r.expectEvent(inProgram+"election.campaign > election.term ~ scheduling.move > scheduling.obey", "command.refused",
-			attrs{"token": fmt.Sprint(old), "newest_token": fmt.Sprint(seen.newest)})
+			attrs{"token": fmt.Sprint(oldToken), "newest_token": fmt.Sprint(seen.newest)})
 	},
 }
 
@@ -95,21 +95,21 @@ var pausedPrimary = Race{
 func BrokenFence() Race {
 	return Race{Name: pausedPrimary.Name, script: func(r *run) {
 		r.service, r.brokenFence = "scheduling", true
-		pausedPrimary.scheduling(r)
+		pausedPrimary.schedulingScript(r)
 	}}
 }
 
-// staleWrite records whether a late write landed. The sender is frozen, so the sender's trace
-// cannot show the outcome.
-func (r *run) staleWrite(landed bool, from harness.Instance, effect string) {
-	r.damageIf(landed, "a stale write %s", effect)
-	if !landed {
+// recordLateWrite records a late write as damage if etcd applied it, and otherwise as a refusal.
+// The sender is frozen, so its own trace cannot show that refusal.
+func (r *run) recordLateWrite(applied bool, from harness.Instance, effect string) {
+	r.damageIf(applied, "a stale write %s", effect)
+	if !applied {
 		r.note("refused", "etcd refuses the late write of %s", from.Name)
 	}
 }
 
 func storedBound(r *run) (bound tso.Timestamp) {
-	kvs := r.read("bound")
+	kvs := r.readKeys("bound")
 	r.Require(len(kvs) == 1, "there is no stored bound")
 	_, err := fmt.Sscanf(string(kvs[0].Value), unguarded.BoundFormat, &bound)
 	r.Must(err)

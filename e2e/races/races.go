@@ -1,10 +1,12 @@
 // Package races reproduces the ways in which code acts on a name that someone else holds. Each race
 // has its own file.
 //
-// A race's script runs twice. Against package unguarded it must observe damage, or the race was
-// not exercised. Against the shipped programs it must observe none, and its trace must show the
-// refusal. Scripts order their steps by what they observe, never by sleeping, and run on local
-// processes and on pods alike. The files named steps_*.go have the steps that scripts share.
+// A race's script runs twice. The unguarded run uses package unguarded, and must observe damage:
+// otherwise the race was not exercised. The guarded run uses the shipped programs. It must observe
+// no damage, and its trace must show the guard's refusal.
+//
+// Scripts order their steps by what they observe, never by sleeping, and run on local processes and
+// on pods alike. The files named steps_*.go have the steps that scripts share.
 package races
 
 import (
@@ -21,10 +23,10 @@ type Race struct {
 	// Kubernetes means that it needs an API server in place of etcd.
 	Kubernetes bool
 
-	members int // etcd's size, if more than one member
-	script  func(*run)
-	// scheduling, if set, is a second script for the Scheduling service. It runs beside the first.
-	scheduling func(*run)
+	etcdMembers int // one if unset
+	script      func(*run)
+	// schedulingScript, if set, runs against the Scheduling service while script runs against TSO.
+	schedulingScript func(*run)
 }
 
 // All returns every race.
@@ -40,22 +42,20 @@ func All() []Race {
 func OnEtcd() []Race { return slices.DeleteFunc(All(), func(r Race) bool { return r.Kubernetes }) }
 
 // Named returns the races with the given names, or all of them.
-func Named(names ...string) ([]Race, error) {
-	all := All()
+func Named(names ...string) (picked []Race, err error) {
 	if len(names) == 0 {
-		return all, nil
+		return All(), nil
 	}
-	known := make([]string, len(all))
-	for i, r := range all {
-		known[i] = r.Name
+	var known []string
+	for _, r := range All() {
+		known = append(known, r.Name)
 	}
-	picked := make([]Race, len(names))
-	for i, name := range names {
-		at := slices.Index(known, name)
-		if at < 0 {
+	for _, name := range names {
+		i := slices.Index(known, name)
+		if i < 0 {
 			return nil, fmt.Errorf("no race is named %q; choose from %s", name, strings.Join(known, ", "))
 		}
-		picked[i] = all[at]
+		picked = append(picked, All()[i])
 	}
 	return picked, nil
 }

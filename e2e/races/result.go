@@ -1,6 +1,7 @@
 package races
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -8,7 +9,7 @@ import (
 	"github.com/tenure/tenure/e2e/harness/traces"
 )
 
-// An Outcome is what one run observed.
+// An Outcome is what one run of a race, guarded or unguarded, observed.
 type Outcome struct {
 	Damage []string
 	// Instead describes the safe behaviour that the run observed when there was no damage.
@@ -16,6 +17,8 @@ type Outcome struct {
 	// Failure says why there is no verdict: the script did not finish, or its trace is wrong.
 	Failure string
 	Logs    string
+
+	checks []traceCheck // what the script expects of the trace
 }
 
 // Verdict is ERROR, DAMAGE or safe.
@@ -37,6 +40,14 @@ func (o *Outcome) fail(err error) {
 	}
 }
 
+// unguardedProblem says why an unguarded run does not pass, or returns "" if it does.
+func (o Outcome) unguardedProblem() string {
+	if o.Verdict() == "safe" {
+		return "no damage, so the race was not exercised"
+	}
+	return o.Failure
+}
+
 // A Result has both runs of a race. It travels from the runner pod on kind as JSON.
 type Result struct {
 	Name               string
@@ -49,27 +60,18 @@ type Result struct {
 	Saved string
 }
 
-var errNotExercised = errors.New("no damage, so the race was not exercised")
-
 // Err returns nil if the unguarded run showed damage and the guarded run none.
 func (r Result) Err() error {
-	var errs []error
-	wrong := func(side string, o Outcome, problem string) {
-		logs := o.Logs
+	explain := func(side, problem, logs string) error {
+		if problem == "" {
+			return nil
+		}
 		if r.Saved != "" {
 			logs = "pod logs, events and spans are in " + r.Saved + "\n"
 		}
-		errs = append(errs, fmt.Errorf("%s, %s: %s\n%srepeat it with: %s", r.Name, side, problem, logs, r.Repeat))
+		return fmt.Errorf("%s, %s: %s\n%srepeat it with: %s", r.Name, side, problem, logs, r.Repeat)
 	}
-	if o := r.Unguarded; o.Failure != "" {
-		wrong("unguarded", o, o.Failure)
-	} else if len(o.Damage) == 0 {
-		wrong("unguarded", o, errNotExercised.Error())
-	}
-	if o := r.Guarded; len(o.Damage) > 0 {
-		wrong("guarded", o, strings.Join(o.Damage, "; "))
-	} else if o.Failure != "" {
-		wrong("guarded", o, o.Failure)
-	}
-	return errors.Join(errs...)
+	return errors.Join(
+		explain("unguarded", r.Unguarded.unguardedProblem(), r.Unguarded.Logs),
+		explain("guarded", cmp.Or(strings.Join(r.Guarded.Damage, "; "), r.Guarded.Failure), r.Guarded.Logs))
 }

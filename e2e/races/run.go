@@ -1,7 +1,7 @@
 package races
 
 import (
-	"slices"
+	"strings"
 
 	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/e2e/harness/traces"
@@ -20,10 +20,7 @@ type run struct {
 	brokenFence bool   // set only by [BrokenFence]
 
 	outcome Outcome
-	checks  []traceCheck
 }
-
-func (r *run) execute(script func(*run)) { r.outcome.fail(harness.Try(func() { script(r) })) }
 
 // damageIf records damage, if it was observed.
 func (r *run) damageIf(observed bool, format string, args ...any) {
@@ -32,18 +29,20 @@ func (r *run) damageIf(observed bool, format string, args ...any) {
 	}
 }
 
-// instead records what happened in place of damage. It does nothing if the run has seen damage.
-func (r *run) instead(format string, args ...any) {
+// otherwiseSafe follows the calls of damageIf. If none of them has recorded damage, it records the
+// safe behaviour that the script saw.
+func (r *run) otherwiseSafe(format string, args ...any) {
 	if len(r.outcome.Damage) == 0 {
-		r.outcome.Instead = append(r.outcome.Instead, r.note("instead", format, args...))
+		r.outcome.Instead = append(r.outcome.Instead, r.note("safe", format, args...))
 	}
 }
 
-// startEither starts a shipped program in the guarded run, and in the unguarded run the subcommand
-// of tenure-demo that stands in for it.
-func (r *run) startEither(name string, shipped, unguarded []string, flags ...string) *harness.Process {
+// startVariant starts the guarded or the unguarded variant of a program. The first is the command
+// line of a shipped program, and the second that of a subcommand of tenure-demo. Both get the flags.
+func (r *run) startVariant(name, guarded, unguarded string, flags ...string) *harness.Process {
+	command := strings.Fields("tenure-demo " + unguarded)
 	if r.guarded {
-		return r.Start(name, shipped[0], slices.Concat(shipped[1:], flags)...)
+		command = strings.Fields(guarded)
 	}
-	return r.Start(name, "tenure-demo", slices.Concat(unguarded, flags)...)
+	return r.Start(name, command[0], append(command[1:], flags...)...)
 }

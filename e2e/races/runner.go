@@ -2,7 +2,6 @@ package races
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -42,28 +41,18 @@ func NewRunner(ctx context.Context, env harness.Env) (*Runner, error) {
 func (rn *Runner) Run(ctx context.Context, race Race) Result {
 	ctx, span := tracer.Start(ctx, "race", trace.WithAttributes(attribute.String("race", race.Name)))
 	result := Result{Name: race.Name, TraceID: span.SpanContext().TraceID().String(), Repeat: "make races RACE=" + race.Name}
-	var (
-		sides  sync.WaitGroup
-		checks []traceCheck
-	)
-	sides.Go(func() { result.Unguarded, _ = rn.runSide(ctx, race, "unguarded") })
-	sides.Go(func() { result.Guarded, checks = rn.runSide(ctx, race, "guarded") })
+	var sides sync.WaitGroup
+	sides.Go(func() { result.Unguarded = rn.runSide(ctx, race, "unguarded") })
+	sides.Go(func() { result.Guarded = rn.runSide(ctx, race, "guarded") })
 	sides.Wait()
 	span.End()
 
 	result.Spans = rn.Spans().Trace(result.TraceID)
-	var errs []error
-	if len(checks) == 0 {
-		errs = append(errs, errors.New("the script expects nothing of its trace"))
-	}
-	for _, check := range checks {
-		errs = append(errs, check(result.Spans))
-	}
-	result.Guarded.fail(errors.Join(errs...))
+	result.Guarded.fail(checkTrace(result.Spans, result.Guarded.checks))
 	return result
 }
 
-func (rn *Runner) runSide(ctx context.Context, race Race, side string) (outcome Outcome, checks []traceCheck) {
+func (rn *Runner) runSide(ctx context.Context, race Race, side string) (outcome Outcome) {
 	ctx, span := tracer.Start(ctx, side)
 	defer span.End()
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
@@ -72,15 +61,15 @@ func (rn *Runner) runSide(ctx context.Context, race Race, side string) (outcome 
 	outcome.fail(harness.RunTestbed(ctx, rn.env, func(b *harness.Testbed) {
 		// Try keeps the logs out of the error. The outcome has them in a field of their own.
 		outcome.fail(harness.Try(func() {
-			r := run{Testbed: b, guarded: side == "guarded", traces: rn.Collector, service: "tso"}
+			r := run{Testbed: b, guarded: side == "guarded", traces: rn.Collector}
 			if race.Kubernetes {
 				b.Env.StartKubernetes(b)
 			} else {
-				r.etcd = b.Env.StartEtcd(b, max(race.members, 1))
+				r.etcd = b.Env.StartEtcd(b, max(race.etcdMembers, 1))
 			}
 			b.Trace(rn.URL)
-			r.startDrawing()
-			outcome, checks = runScripts(race, r)
+			r.beginTimeline()
+			outcome = runScripts(race, r)
 			span.AddEvent("end")
 			if outcome.Failure == "" {
 				b.StopTraced()
@@ -88,38 +77,41 @@ func (rn *Runner) runSide(ctx context.Context, race Race, side string) (outcome 
 		}))
 		outcome.Logs = b.Logs()
 	}))
-	return outcome, checks
+	return outcome
 }
 
-// runScripts runs the race's one script, or its two at the same time.
-func runScripts(race Race, r run) (all Outcome, checks []traceCheck) {
-	if race.scheduling == nil {
-		r.execute(race.script)
-		return r.outcome, r.checks
+// runScripts runs the race's one script, or its two at the same time. Each gets a copy of base.
+func runScripts(race Race, base run) (both Outcome) {
+	execute := func(service string, script func(*run)) Outcome {
+		r := base
+		r.service = service
+		r.outcome.fail(harness.Try(func() { script(&r) }))
+		return r.outcome
 	}
-	onScheduling := r
-	onScheduling.service = "scheduling"
-	var running sync.WaitGroup
-	running.Go(func() { r.execute(race.script) })
-	running.Go(func() { onScheduling.execute(race.scheduling) })
-	running.Wait()
+	if race.schedulingScript == nil {
+		return execute("tso", race.script)
+	}
+	scheduling := make(chan Outcome)
+	go func() { scheduling <- execute("scheduling", race.schedulingScript) }()
 
-	for _, r := range []run{r, onScheduling} {
+	merge := func(service string, o Outcome) {
 		// Each script must show damage in the unguarded run. Otherwise damage to one service would
 		// hide that the other service's race was not exercised.
-		if !r.guarded && len(r.outcome.Damage) == 0 {
-			r.outcome.fail(errNotExercised)
+		if !base.guarded {
+			o.Failure = o.unguardedProblem()
 		}
-		if r.outcome.Failure != "" {
-			all.fail(fmt.Errorf("%s: %s", r.service, r.outcome.Failure))
+		if o.Failure != "" {
+			both.fail(fmt.Errorf("%s: %s", service, o.Failure))
 		}
-		for _, line := range r.outcome.Damage {
-			all.Damage = append(all.Damage, r.service+": "+line)
+		for _, line := range o.Damage {
+			both.Damage = append(both.Damage, service+": "+line)
 		}
-		for _, line := range r.outcome.Instead {
-			all.Instead = append(all.Instead, r.service+": "+line)
+		for _, line := range o.Instead {
+			both.Instead = append(both.Instead, service+": "+line)
 		}
-		checks = append(checks, r.checks...)
+		both.checks = append(both.checks, o.checks...)
 	}
-	return all, checks
+	merge("tso", execute("tso", race.script))
+	merge("scheduling", <-scheduling)
+	return both
 }

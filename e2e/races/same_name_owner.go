@@ -23,37 +23,37 @@ var sameNameOwner = Race{
 		operator, _ := r.startOperator()
 		old := r.createSet(1, 1, 1)
 		r.awaitReconciled(old)
-		r.startDrawing()
-		endOldSet := r.drawHolder("old set", "child")
+		r.beginTimeline()
+		endOldSetBar := r.drawHolder("old set", "child")
 
-		// That set is deleted. It leaves a ready child, a child with a name of the legacy form, and
-		// two Services, one of which has lost its child already.
+		// That set is deleted. It leaves behind a ready child, a legacy child (whose name has no slice
+		// number), and two Services, one of which has lost its child already.
 		operator.Terminate()
 		children, services := r.children()
 		r.Require(len(children) == 2 && len(services) == 2, "the first set has %d children and %d Services", len(children), len(services))
-		left, legacy := &children[0], r.createChild("llm-"+disaggregated.Revision(old)+"-decode", old)
+		oldChild, legacy := &children[0], r.createChild("llm-"+disaggregated.Revision(old)+"-decode", old)
 		r.Must(r.Kube.Client.Delete(r.Ctx, &children[1]))
-		r.awaitReady(left)
-		collect := r.deleteOwnerOnly(old, left, legacy, &services[0], &services[1])
+		r.awaitReady(oldChild)
+		removeOldChildren := r.deleteKeepingChildren(old, oldChild, legacy, &services[0], &services[1])
 
 		// A new set has the same name, so it wants the same names for its children.
 		set := r.createSet(2, 1, 2)
-		r.note("step", "the set is deleted, and created again")
+		r.noteStep("the set is deleted, and created again")
 		_, route := r.startOperator()
 		r.awaitReconciled(set)
 
 		// Did the operator treat what the old set left as the new set's?
 		var now lwsv1.LeaderWorkerSet
-		r.Require(r.reread(left, &now), "the old child is gone")
+		r.Require(r.stillExists(oldChild, &now), "the old child is gone")
 		children, _ = r.children()
 		ready := int32(0)
 		for _, child := range children {
-			if child.UID != left.UID {
+			if child.UID != oldChild.UID {
 				ready += child.Status.ReadyReplicas
 			}
 		}
 		r.damageIf(set.Status.ReadyReplicas > ready, "the old child's replicas were read as ours")
-		r.damageIf(*now.Spec.Replicas != *left.Spec.Replicas, "the old child was scaled")
+		r.damageIf(*now.Spec.Replicas != *oldChild.Spec.Replicas, "the old child was scaled")
 		adopted := metav1.IsControlledBy(&now, set)
 		if adopted {
 			r.drawHolder("new set", "child")
@@ -64,15 +64,15 @@ var sameNameOwner = Race{
 		changed := false
 		for i := range services {
 			var now corev1.Service
-			changed = changed || !r.reread(&services[i], &now) || now.ResourceVersion != services[i].ResourceVersion
+			changed = changed || !r.stillExists(&services[i], &now) || now.ResourceVersion != services[i].ResourceVersion
 		}
 		r.damageIf(changed, "the old Services were taken over")
 		degraded := meta.FindStatusCondition(set.Status.Conditions, v1alpha1.Degraded)
 		r.damageIf(degraded == nil || !strings.Contains(degraded.Message, string(old.UID)), "the name conflict was not reported")
 
 		// Once the old children are gone, the new set must get its own.
-		collect()
-		endOldSet()
+		removeOldChildren()
+		endOldSetBar()
 		r.Until("the new set has all its children", func() bool {
 			children, _ := r.children()
 			ours := 0
@@ -86,7 +86,7 @@ var sameNameOwner = Race{
 		if !adopted {
 			r.drawHolder("new set", "child")
 		}
-		r.instead("the new set named the old one as the holder, and went on once its child was gone")
+		r.otherwiseSafe("the new set named the old one as the holder, and went on once its child was gone")
 		r.expectEvent(inProgram+"disaggregatedset.reconcile > ownership.create", "ownership.refused", attrs{"owner_uid": string(set.UID), "held_by_uid": string(old.UID)})
 	},
 }

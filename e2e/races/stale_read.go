@@ -5,15 +5,13 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-
-	"github.com/tenure/tenure/libs/claim/revision"
 )
 
 var staleRead = Race{
-	Name:    "stale-read",
-	Story:   "a reader moves to a lagging member",
-	Usual:   "a serializable read",
-	members: 3,
+	Name:        "stale-read",
+	Story:       "a reader moves to a lagging member",
+	Usual:       "a serializable read",
+	etcdMembers: 3,
 	script: func(r *run) {
 		leader, err := r.etcd.Leader(r.Ctx)
 		r.Must(err)
@@ -26,14 +24,7 @@ var staleRead = Race{
 		read := func(etcd *clientv3.Client, timeout time.Duration) string {
 			ctx, cancel := context.WithTimeout(r.Ctx, timeout)
 			defer cancel()
-			var resp *clientv3.GetResponse
-			if r.guarded {
-				reader := revision.NewReader(etcd)
-				reader.Observe(seen)
-				resp, err = reader.Get(ctx, "/app/config")
-			} else {
-				resp, err = plainGet(ctx, etcd, "/app/config", clientv3.WithSerializable())
-			}
+			resp, err := r.get(ctx, etcd, "/app/config", seen, clientv3.WithSerializable())
 			if err != nil {
 				return ""
 			}
@@ -42,21 +33,21 @@ var staleRead = Race{
 		}
 
 		// A follower is cut off from its peers, and misses a write that the reader sees.
-		_, err = lagging.Put(r.Ctx, "/app/config", "old")
-		r.Must(err)
+		r.put(lagging, "/app/config", "old")
 		heal := r.etcd.Isolate(follower)
-		_, err = current.Put(r.Ctx, "/app/config", "new")
-		r.Must(err)
+		r.put(current, "/app/config", "new")
 		r.Require(read(current, time.Minute) == "new", "the leader lacks its own write")
 
-		r.note("step", "the reader moves to a member that is cut off")
+		// The reader asks that follower. If it gets no answer, it asks again once the follower is back.
+		r.noteStep("the reader moves to a member that is cut off")
 		moved := read(lagging, time.Second)
-		if heal(); moved == "" {
+		heal()
+		if moved == "" {
 			moved = read(lagging, time.Minute)
 		}
 		r.Require(moved != "", "the member never answered")
 		r.damageIf(moved == "old", `the view went back from "new" to "old"`)
-		r.instead("had no answer from that member until it caught up")
+		r.otherwiseSafe("had no answer from that member until it caught up")
 		r.expectEvent(inScript+"revision.get", "revision.refused", attrs{"floor": "", "revision": "", "member": ""})
 	},
 }

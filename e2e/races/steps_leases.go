@@ -20,8 +20,8 @@ const (
 )
 
 func (r *run) startElectionController() *harness.Process {
-	shipped := []string{"election-controller", "--window=" + electionWindow.String()}
-	return r.startEither("controller", shipped, []string{"unguarded-elector"}, r.Route(r.Kube.ElectionController).Flags...).AwaitLog("electing")
+	guarded := "election-controller --window=" + electionWindow.String()
+	return r.startVariant("controller", guarded, "unguarded-elector", r.Route(r.Kube.ElectionController).Flags...).AwaitLog("electing")
 }
 
 // startCandidate starts a replica of the sample workload in the coordinated election.
@@ -29,8 +29,8 @@ func (r *run) startCandidate(name, version string) *harness.Process {
 	return r.startReplica("workload", r.Kube.Candidate, name, version)
 }
 
-// startPlainReplica starts one in client-go's plain election. That creates the Lease itself, which
-// only the controller's role allows.
+// startPlainReplica starts a replica in client-go's plain election. It runs with the controller's
+// role, because it creates the Lease itself.
 func (r *run) startPlainReplica(name, version string) *harness.Process {
 	return r.startReplica("unguarded-workload", r.Kube.ElectionController, name, version)
 }
@@ -40,8 +40,8 @@ func (r *run) startReplica(command string, user *rest.Config, name, version stri
 	return r.Start(name, "tenure-demo", append(args, r.Route(user).Flags...)...).AwaitLog("campaigning")
 }
 
-// leads reports whether a replica is doing the leader's work, going by its own log.
-func leads(replica *harness.Process) bool {
+// isLeading reports whether a replica is doing the leader's work, going by its own log.
+func isLeading(replica *harness.Process) bool {
 	return !replica.Exited() && workload.Working(replica.Lines())
 }
 
@@ -49,7 +49,7 @@ func leads(replica *harness.Process) bool {
 func (r *run) leadsInTime(replica *harness.Process) (led bool) {
 	start := time.Now()
 	r.Until(replica.Name+" leads or the time is up", func() bool {
-		led = leads(replica)
+		led = isLeading(replica)
 		return led || time.Since(start) > electionTime
 	})
 	return led

@@ -11,15 +11,15 @@ import (
 // startJoin starts a node that joins the cluster at an endpoint.
 func (r *run) startJoin(n *harness.Node, endpoint string) {
 	// The unguarded joiner retries for longer than the guarded one waits for a dead joiner's claim.
-	n.Process = r.startEither(n.Name, []string{"tenure", "node"}, []string{"unguarded-join", "--timeout=7s"},
+	n.Process = r.startVariant(n.Name, "tenure node", "unguarded-join --timeout=7s",
 		append(n.Flags(), "--join=http://"+strings.TrimPrefix(endpoint, "http://"))...)
 }
 
 // awaitJoin waits until a node has joined or has given up, and reports whether it has joined.
 func awaitJoin(n *harness.Node) bool { return n.AwaitLogOrExit(harness.Joined) && !n.Exited() }
 
-// member returns the etcd member at a node's peer URL, if there is one.
-func (r *run) member(n *harness.Node) (membership.Member, bool) {
+// findMember returns the etcd member at a node's peer URL, if there is one.
+func (r *run) findMember(n *harness.Node) (membership.Member, bool) {
 	list, err := r.Client.MemberList(r.Ctx)
 	r.Must(err)
 	for _, m := range membership.Members(list) {
@@ -31,6 +31,6 @@ func (r *run) member(n *harness.Node) (membership.Member, bool) {
 }
 
 func (r *run) requireVoter(n *harness.Node) {
-	m, _ := r.member(n)
+	m, _ := r.findMember(n)
 	r.Require(m.Name == n.Name && !m.Learner, "%s reported success, but etcd does not list it as a voter", n.Name)
 }

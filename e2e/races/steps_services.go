@@ -2,6 +2,7 @@ package races
 
 import (
 	"slices"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -12,35 +13,35 @@ import (
 	"github.com/tenure/tenure/libs/api/tsopb"
 )
 
-// launchInstance starts an instance of the run's service, and does not wait for it.
-func (r *run) launchInstance(name string, flags ...string) *harness.Process {
-	return r.startEither(name, []string{r.service}, []string{"unguarded-" + r.service}, r.InstanceFlags(name, flags...)...)
+// startInstanceNoWait starts an instance of the run's service, and does not wait for it.
+func (r *run) startInstanceNoWait(name string, flags ...string) *harness.Process {
+	return r.startVariant(name, r.service, "unguarded-"+r.service, r.InstanceFlags(name, flags...)...)
 }
 
 // startInstance starts an instance, and waits until it is a candidate in the election.
 func (r *run) startInstance(name string, flags ...string) harness.Instance {
-	p := r.launchInstance(name, flags...).AwaitLog("campaigning")
+	p := r.startInstanceNoWait(name, flags...).AwaitLog("campaigning")
 	if !r.guarded {
 		r.Until(name+" is in the queue of concurrency.Election", func() bool {
-			return slices.ContainsFunc(r.read("primary/", clientv3.WithPrefix()), func(kv *mvccpb.KeyValue) bool { return string(kv.Value) == name })
+			return slices.ContainsFunc(r.readKeys("primary/", clientv3.WithPrefix()), func(kv *mvccpb.KeyValue) bool { return string(kv.Value) == name })
 		})
 	}
 	return p.AwaitServing()
 }
 
-// verbose makes a standby log which primary it waits for.
-const verbose = "--log-level=debug"
+// debugLog makes a standby log which primary it waits for.
+const debugLog = "--log-level=debug"
 
-// awaitStandby waits until a guarded, verbose instance has seen the primary. It logs "campaigning"
-// before it first reads the election, so startInstance does not ensure that.
+// awaitStandby waits until a guarded instance that has debugLog has seen the primary. startInstance
+// does not ensure that, because an instance logs "campaigning" before it first reads the election.
 func (r *run) awaitStandby(standby, primary harness.Instance) {
 	if r.guarded {
 		standby.AwaitLog("held_by=" + primary.Name + " state=held")
 	}
 }
 
-// killPrimary first waits until the primary has exported the span in which it won the election.
-// Otherwise that span would be lost.
+// killPrimary kills a primary once it has exported the span in which it won the election. Otherwise
+// that span would be lost.
 func (r *run) killPrimary(in harness.Instance) {
 	r.Until(in.Name+" has sent its spans", func() bool {
 		return slices.ContainsFunc(r.traces.Spans(), func(span traces.Span) bool {
@@ -50,17 +51,17 @@ func (r *run) killPrimary(in harness.Instance) {
 	in.Kill()
 }
 
-// read reads keys of the run's service from etcd.
-func (r *run) read(name string, opts ...clientv3.OpOption) []*mvccpb.KeyValue {
+// readKeys reads keys of the run's service from etcd.
+func (r *run) readKeys(name string, opts ...clientv3.OpOption) []*mvccpb.KeyValue {
 	resp, err := r.Client.Get(r.Ctx, harness.Key(r.service, name), opts...)
 	r.Must(err)
 	return resp.Kvs
 }
 
-// registration returns the revision of the registry entry for an instance's address, or zero if
+// entryRevision returns the revision of the registry entry for an instance's address, or zero if
 // there is none.
-func (r *run) registration(in harness.Instance) int64 {
-	if kvs := r.read("instances/" + in.Address); len(kvs) > 0 {
+func (r *run) entryRevision(in harness.Instance) int64 {
+	if kvs := r.readKeys("instances/" + in.Address); len(kvs) > 0 {
 		return kvs[0].ModRevision
 	}
 	return 0
@@ -80,14 +81,30 @@ func (r *run) requestTimestamp(in harness.Instance) (await func() tso.Timestamp)
 	}
 }
 
-// timestamp asks an instance once, and returns zero if it refused.
-func (r *run) timestamp(in harness.Instance) tso.Timestamp { return r.requestTimestamp(in)() }
+// tryTimestamp asks an instance once, and returns zero if it refused.
+func (r *run) tryTimestamp(in harness.Instance) tso.Timestamp { return r.requestTimestamp(in)() }
 
 // awaitTimestamp asks an instance until it serves.
 func (r *run) awaitTimestamp(in harness.Instance) (ts tso.Timestamp) {
 	r.Until(in.Name+" serves", func() bool {
-		ts = r.timestamp(in)
+		ts = r.tryTimestamp(in)
 		return ts != 0
 	})
 	return ts
+}
+
+// awaitPrimary waits until an instance of either service answers as the primary.
+func (r *run) awaitPrimary(in harness.Instance) {
+	if r.service == "tso" {
+		r.awaitTimestamp(in)
+	} else {
+		r.awaitSetReplicas(in, 3)
+	}
+}
+
+// advanceOneHour waits until an instance serves, and then moves its timestamps an hour ahead.
+func (r *run) advanceOneHour(in harness.Instance) {
+	target := tso.At(r.awaitTimestamp(in).Time().Add(time.Hour))
+	_, err := tsopb.NewTimestampServiceClient(in.Conn).Advance(r.Ctx, &tsopb.AdvanceRequest{Target: uint64(target)})
+	r.Must(err)
 }

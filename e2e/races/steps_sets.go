@@ -22,7 +22,7 @@ func idlePods() lwsv1.LeaderWorkerTemplate {
 	return lwsv1.LeaderWorkerTemplate{WorkerTemplate: corev1.PodTemplateSpec{Spec: kind.PodSpec("tenure-demo", "idle")}}
 }
 
-// createSet creates a set named llm.
+// createSet creates a DisaggregatedSet named llm, with the replicas of its two roles.
 func (r *run) createSet(sliceCount, prefill, decode int32) *v1alpha1.DisaggregatedSet {
 	set := sets.Set(r.Namespace, "llm", prefill, decode)
 	set.Spec.Slices = sliceCount
@@ -33,7 +33,7 @@ func (r *run) createSet(sliceCount, prefill, decode int32) *v1alpha1.Disaggregat
 	return set
 }
 
-// createChild creates a child with no replicas. Its owner may be nil.
+// createChild creates a LeaderWorkerSet with no replicas. Its owner may be nil.
 func (r *run) createChild(name string, owner *v1alpha1.DisaggregatedSet) *lwsv1.LeaderWorkerSet {
 	child := sets.Child(r.Namespace, name, 0, owner)
 	child.Spec.LeaderWorkerTemplate = idlePods()
@@ -47,12 +47,12 @@ func (r *run) awaitReady(child *lwsv1.LeaderWorkerSet) {
 		child.Status.ReadyReplicas = *child.Spec.Replicas
 		r.Must(r.Kube.Client.Status().Update(r.Ctx, child))
 	}
-	r.Until(child.Name+" is ready", func() bool { return r.reread(child, child) && child.Status.ReadyReplicas == *child.Spec.Replicas })
+	r.Until(child.Name+" is ready", func() bool { return r.stillExists(child, child) && child.Status.ReadyReplicas == *child.Spec.Replicas })
 }
 
-// deleteOwnerOnly deletes an owner. A finalizer keeps its children until collect is called. In an
-// environment with no garbage collector, collect deletes them itself.
-func (r *run) deleteOwnerOnly(owner client.Object, children ...client.Object) (collect func()) {
+// deleteKeepingChildren deletes an owner, and keeps its children in place with a finalizer.
+// removeChildren lets the garbage collector delete them, or deletes them itself if there is none.
+func (r *run) deleteKeepingChildren(owner client.Object, children ...client.Object) (removeChildren func()) {
 	setFinalizers := func(list string) {
 		for _, child := range children {
 			r.Must(client.IgnoreNotFound(r.Kube.Client.Patch(r.Ctx, child, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":`+list+`}}`)))))
@@ -62,7 +62,7 @@ func (r *run) deleteOwnerOnly(owner client.Object, children ...client.Object) (c
 	r.Must(r.Kube.Client.Delete(r.Ctx, owner))
 	for _, child := range children {
 		r.Until("the garbage collector tries to delete "+child.GetName(), func() bool {
-			return !r.Env.RunsPods() || (r.reread(child, child) && child.GetDeletionTimestamp() != nil)
+			return !r.Env.RunsPods() || (r.stillExists(child, child) && child.GetDeletionTimestamp() != nil)
 		})
 	}
 	return func() {
@@ -75,10 +75,11 @@ func (r *run) deleteOwnerOnly(owner client.Object, children ...client.Object) (c
 	}
 }
 
-// startOperator starts the operator on a route of its own. Only the unguarded one gets the flags.
+// startOperator starts the operator, with a proxy of its own to the API server. Only the unguarded
+// operator gets the flags.
 func (r *run) startOperator(unguardedFlags ...string) (*harness.Process, harness.Route) {
-	route, unguarded := r.Route(r.Kube.Operator), append([]string{"unguarded-operator"}, unguardedFlags...)
-	return r.startEither("operator", []string{"ownership-operator"}, unguarded, route.Flags...), route
+	route, unguarded := r.Route(r.Kube.Operator), "unguarded-operator "+strings.Join(unguardedFlags, " ")
+	return r.startVariant("operator", "ownership-operator", unguarded, route.Flags...), route
 }
 
 // awaitReconciled waits until the operator has reported on the set's spec.
@@ -101,8 +102,8 @@ func (r *run) children() ([]lwsv1.LeaderWorkerSet, []corev1.Service) {
 	return children.Items, slices.DeleteFunc(services.Items, func(s corev1.Service) bool { return !strings.HasSuffix(s.Name, disaggregated.ServiceSuffix) })
 }
 
-// reread reads the object that has obj's name into now, and reports whether it still has obj's UID.
-func (r *run) reread(obj, now client.Object) bool {
+// stillExists reads the object that has obj's name into now, and reports whether it has obj's UID.
+func (r *run) stillExists(obj, now client.Object) bool {
 	uid := obj.GetUID()
 	err := r.Kube.Client.Get(r.Ctx, client.ObjectKeyFromObject(obj), now)
 	if apierrors.IsNotFound(err) {

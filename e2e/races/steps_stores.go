@@ -26,7 +26,7 @@ func (r *run) awaitSetReplicas(in harness.Instance, n uint32) {
 
 func (r *run) storedReplicas() uint32 {
 	var settings struct{ Replicas uint32 }
-	kvs := r.read("settings")
+	kvs := r.readKeys("settings")
 	r.Require(len(kvs) == 1, "there are no stored settings")
 	r.Must(json.Unmarshal(kvs[0].Value, &settings))
 	return settings.Replicas
@@ -42,21 +42,16 @@ type delayedCommand struct {
 }
 
 func (d *delayedCommand) intercept(resp *pb.HeartbeatResponse) {
-	switch {
-	case resp.GetCommand() == nil || d.delivered.Load():
-	case d.held.CompareAndSwap(nil, &pb.HeartbeatResponse{Token: resp.GetToken(), Command: resp.GetCommand()}), !d.released.Load():
+	if resp.GetCommand() == nil || d.delivered.Load() {
+		return
+	}
+	first := d.held.CompareAndSwap(nil, &pb.HeartbeatResponse{Token: resp.GetToken(), Command: resp.GetCommand()})
+	if first || !d.released.Load() {
 		resp.Command = nil
-	default:
-		resp.Token, resp.Command = d.held.Load().GetToken(), d.held.Load().GetCommand()
-		d.delivered.Store(true)
+		return
 	}
-}
-
-// blindFence gives every response the same token, so that the client's fence refuses none.
-func (r *run) blindFence(resp *pb.HeartbeatResponse) {
-	if r.brokenFence {
-		resp.Token = 1
-	}
+	resp.Token, resp.Command = d.held.Load().GetToken(), d.held.Load().GetCommand()
+	d.delivered.Store(true)
 }
 
 // startStores runs two stores, with the shipped client or the unguarded one. There is one region,
@@ -65,9 +60,15 @@ func (r *run) startStores(d *delayedCommand, instances ...harness.Instance) (sto
 	world, err := simulator.New(simulator.Config{Stores: 2, Zones: 1, Regions: 1, Replicas: 1})
 	r.Must(err)
 	for _, id := range world.Stores() {
-		store := observe(world.Store(id))
+		store := &observedStore{Store: world.Store(id), issuer: map[*pb.Command]int64{}}
 		stores = append(stores, store)
-		intercept := onResponse(d.intercept, store.recordToken, r.blindFence)
+		intercept := onResponse(func(resp *pb.HeartbeatResponse) {
+			d.intercept(resp)
+			store.recordToken(resp)
+			if r.brokenFence {
+				resp.Token = 1 // The client's fence sees no token change, and so refuses nothing.
+			}
+		})
 		if r.guarded {
 			client := r.SchedulingClient(scheduling.Config{Endpoints: []string{instances[0].Address}, DialOptions: []grpc.DialOption{intercept}})
 			reporter := client.NewReporter(store, scheduling.ReporterConfig{Logger: slog.New(slog.DiscardHandler)})

@@ -27,10 +27,6 @@ type seenTokens struct {
 	stale  int64 // of the last command obeyed after a newer token had arrived
 }
 
-func observe(store simulator.Store) *observedStore {
-	return &observedStore{Store: store, issuer: map[*pb.Command]int64{}}
-}
-
 func (s *observedStore) tokens() seenTokens {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -56,28 +52,25 @@ func (s *observedStore) Obey(ctx context.Context, token int64, command *pb.Comma
 	return err
 }
 
-// onResponse passes each heartbeat response through steps, in order, before the client gets it.
-// A step may change the response.
-func onResponse(steps ...func(*pb.HeartbeatResponse)) grpc.DialOption {
+// onResponse calls edit on each heartbeat response before the client gets it.
+func onResponse(edit func(*pb.HeartbeatResponse)) grpc.DialOption {
 	return grpc.WithStreamInterceptor(func(
 		ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, opts ...grpc.CallOption,
 	) (grpc.ClientStream, error) {
 		stream, err := open(ctx, desc, conn, method, opts...)
-		return interceptedStream{stream, steps}, err
+		return interceptedStream{stream, edit}, err
 	})
 }
 
 type interceptedStream struct {
 	grpc.ClientStream
-	steps []func(*pb.HeartbeatResponse)
+	edit func(*pb.HeartbeatResponse)
 }
 
 func (t interceptedStream) RecvMsg(m any) error {
 	err := t.ClientStream.RecvMsg(m)
 	if resp, ok := m.(*pb.HeartbeatResponse); ok && err == nil {
-		for _, step := range t.steps {
-			step(resp)
-		}
+		t.edit(resp)
 	}
 	return err
 }

@@ -1,12 +1,11 @@
 package races
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
@@ -15,9 +14,24 @@ import (
 
 type attrs = traces.Attrs
 
-// A traceCheck returns an error unless the race's trace shows what the script expects. The checks
-// run at the end, when every process has sent its spans.
-type traceCheck func(traces.Spans) error
+// A traceCheck describes a span that the race's trace must have.
+type traceCheck struct {
+	path, what string
+	match      func(all traces.Spans, span traces.Span) bool
+}
+
+// checkTrace runs at the end of a race, when every process has sent its spans.
+func checkTrace(all traces.Spans, checks []traceCheck) (err error) {
+	if len(checks) == 0 {
+		return errors.New("the script expects nothing of its trace")
+	}
+	for _, c := range checks {
+		if !slices.ContainsFunc(all, func(span traces.Span) bool { return c.match(all, span) && all.Path(span) == c.path }) {
+			err = errors.Join(err, fmt.Errorf("the trace has no %s with %s", c.path, c.what))
+		}
+	}
+	return err
+}
 
 // The path of a span (see [traces.Spans.Path]) starts with inScript if the script itself called a
 // library, and with inProgram if a process made the span.
@@ -28,12 +42,7 @@ const (
 
 // expectSpan expects the guarded run's trace to have a span at path that matches.
 func (r *run) expectSpan(path, what string, match func(all traces.Spans, span traces.Span) bool) {
-	r.checks = append(r.checks, func(all traces.Spans) error {
-		if slices.ContainsFunc(all, func(span traces.Span) bool { return match(all, span) && all.Path(span) == path }) {
-			return nil
-		}
-		return fmt.Errorf("the trace has no %s with %s", path, what)
-	})
+	r.outcome.checks = append(r.outcome.checks, traceCheck{path, what, match})
 }
 
 // expectEvent expects a span at path to have an event with the given attributes.
@@ -60,28 +69,25 @@ func (r *run) expectExpiryBeforeWin(former, successor string) {
 	})
 }
 
-// note adds a numbered note to the report's drawing, and returns its text. The kind picks its colour.
+// note adds a numbered note to the run's timeline in the report, and returns its text. The kind is
+// "step", "damage", "refused" or "safe", and picks the note's colour.
 func (r *run) note(kind, format string, args ...any) string {
 	text := fmt.Sprintf(format, args...)
 	trace.SpanFromContext(r.Ctx).AddEvent(kind, trace.WithAttributes(attribute.String("text", text)))
 	return text
 }
 
-// startDrawing starts the report's drawing here, so that a slow set-up does not crowd out the race.
-func (r *run) startDrawing() { trace.SpanFromContext(r.Ctx).AddEvent("begin") }
+// noteStep marks a step of the script on the timeline.
+func (r *run) noteStep(format string, args ...any) { r.note("step", format, args...) }
 
-// drawHolder makes the report draw a holder that has no spans of its own, as holding a name until
-// end is called or the run is over.
+// beginTimeline makes the timeline start now, so that a slow set-up does not take most of its width.
+func (r *run) beginTimeline() { trace.SpanFromContext(r.Ctx).AddEvent("begin") }
+
+// drawHolder draws a bar on the timeline for a holder that has no spans of its own. The bar shows
+// it holding name from now until end is called or the run is over.
 func (r *run) drawHolder(holder, name string) (end func()) {
 	_, span := tracer.Start(r.Ctx, "hold", trace.WithAttributes(attribute.String("holder", holder), attribute.String("key", name)))
 	end = func() { span.End() }
 	r.Defer(end)
 	return end
-}
-
-// plainGet is etcd's own Get with a span, so that the report draws the unguarded reader too.
-func plainGet(ctx context.Context, etcd *clientv3.Client, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
-	ctx, span := tracer.Start(ctx, "get", trace.WithAttributes(attribute.String("key", key)))
-	defer span.End()
-	return etcd.Get(ctx, key, opts...)
 }
