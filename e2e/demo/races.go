@@ -131,7 +131,7 @@ func printTable(results []races.Result, tracePage string) error {
 	fmt.Fprint(table, "\nRACE\tRUN\tOUTCOME\tOBSERVED\n")
 	row := func(name, side string, o races.Outcome) {
 		verdict := o.Verdict()
-		observed := map[string][]string{"safe": o.Instead, "DAMAGE": o.Damage, "ERROR": {"no verdict"}}[verdict]
+		observed := map[string][]string{"safe": o.SafeBehaviour, "DAMAGE": o.Damage, "ERROR": {"no verdict"}}[verdict]
 		for _, line := range observed {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", name, side, verdict, line)
 			name, side, verdict = "", "", ""

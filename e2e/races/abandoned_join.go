@@ -3,9 +3,9 @@ package races
 import "github.com/tenure/tenure/e2e/harness"
 
 var abandonedJoin = Race{
-	Name:  "abandoned-join",
-	Story: "a joiner dies after its MemberAdd; the reply to the next one's MemberPromote is lost",
-	Usual: "add and promote with plain retries",
+	Name:          "abandoned-join",
+	Story:         "a joiner dies after its MemberAdd; the reply to the next one's MemberPromote is lost",
+	UnguardedCode: "add and promote with plain retries",
 	script: func(r *run) {
 		link := r.Link()
 		dead, next := r.NewNode("dead"), r.NewNode("next")

@@ -3,10 +3,10 @@ package races
 import "strings"
 
 var concurrentJoin = Race{
-	Name:        "concurrent-join",
-	Story:       "a member joins while another is added but not started",
-	Usual:       "every nameless member gets the joiner's name",
-	etcdMembers: 3,
+	Name:          "concurrent-join",
+	Story:         "a member joins while another is added but not started",
+	UnguardedCode: "every nameless member gets the joiner's name",
+	etcdMembers:   3,
 	script: func(r *run) {
 		// Someone adds a member and has not started it yet, so etcd lists it without a name.
 		unstarted, joiner := r.NewNode("unstarted"), r.NewNode("joiner")

@@ -9,10 +9,10 @@ import (
 )
 
 var crashRestart = Race{
-	Name:        "crash-restart",
-	Story:       "an instance is killed and restarts at once; etcd changes leader meanwhile",
-	Usual:       "create-if-absent, retried for one TTL",
-	etcdMembers: 3,
+	Name:          "crash-restart",
+	Story:         "an instance is killed and restarts at once; etcd changes leader meanwhile",
+	UnguardedCode: "create-if-absent, retried for one TTL",
+	etcdMembers:   3,
 	script: func(r *run) {
 		ttl := 5 * time.Second
 		if r.Env.RunsPods() {

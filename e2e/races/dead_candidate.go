@@ -9,10 +9,10 @@ import (
 )
 
 var deadCandidate = Race{
-	Name:       "dead-candidate",
-	Story:      "the best candidate dies before the election; another dies just after it is preferred",
-	Usual:      "the best version wins, with no ping",
-	Kubernetes: true,
+	Name:          "dead-candidate",
+	Story:         "the best candidate dies before the election; another dies just after it is preferred",
+	UnguardedCode: "the best version wins, with no ping",
+	Kubernetes:    true,
 	script: func(r *run) {
 		// The best candidate, which is the one with the oldest version, dies before the controller starts.
 		live, dead := r.startCandidate("live", "1.2.0"), r.startCandidate("dead", "1.1.0")

@@ -3,7 +3,7 @@ package races
 var duplicateAddress = Race{
 	Name:             "duplicate-address",
 	Story:            "a second live instance starts with the first one's advertised address",
-	Usual:            "a plain Put",
+	UnguardedCode:    "a plain Put",
 	script:           duplicateAddressScript,
 	schedulingScript: duplicateAddressScript,
 }

@@ -3,9 +3,9 @@ package races
 import "github.com/tenure/tenure/libs/api/hostpb"
 
 var expiredWaiter = Race{
-	Name:  "expired-waiter",
-	Story: "a waiting candidate's session lapses, then the primary leaves",
-	Usual: "concurrency.Election",
+	Name:          "expired-waiter",
+	Story:         "a waiting candidate's session lapses, then the primary leaves",
+	UnguardedCode: "concurrency.Election",
 	script: func(r *run) {
 		// tso-1 is the primary. tso-2 and then tso-3 wait for their turn.
 		first := r.startInstance("tso-1")

@@ -11,9 +11,9 @@ import (
 )
 
 var pausedPrimary = Race{
-	Name:  "paused-primary",
-	Story: "the primary is frozen past its term with a write and a command on their way, then resumes",
-	Usual: "concurrency.Election, plain writes, and stores that compare no tokens",
+	Name:          "paused-primary",
+	Story:         "the primary is frozen past its term with a write and a command on their way, then resumes",
+	UnguardedCode: "concurrency.Election, plain writes, and stores that compare no tokens",
 	script: func(r *run) {
 		// tso-1 is the primary, and tso-2 a standby.
 		link := r.Link()

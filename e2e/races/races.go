@@ -18,8 +18,10 @@ import (
 // A Race is a script with its description.
 type Race struct {
 	Name string
-	// Story describes what happens in the race. Usual describes how the unguarded code is written.
-	Story, Usual string
+	// Story describes what happens in the race.
+	Story string
+	// UnguardedCode describes the usual way to write the code, which the race breaks.
+	UnguardedCode string
 	// Kubernetes means that it needs an API server in place of etcd.
 	Kubernetes bool
 

@@ -12,8 +12,8 @@ import (
 // An Outcome is what one run of a race, guarded or unguarded, observed.
 type Outcome struct {
 	Damage []string
-	// Instead describes the safe behaviour that the run observed when there was no damage.
-	Instead []string
+	// SafeBehaviour describes what the run observed when there was no damage.
+	SafeBehaviour []string
 	// Failure says why there is no verdict: the script did not finish, or its trace is wrong.
 	Failure string
 	Logs    string

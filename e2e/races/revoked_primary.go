@@ -9,9 +9,9 @@ import (
 )
 
 var revokedPrimary = Race{
-	Name:  "revoked-primary",
-	Story: "the primary's keys are deleted from outside while it is cut off from etcd",
-	Usual: "concurrency.Election",
+	Name:          "revoked-primary",
+	Story:         "the primary's keys are deleted from outside while it is cut off from etcd",
+	UnguardedCode: "concurrency.Election",
 	script: func(r *run) {
 		// tso-1 is the primary. Its lease is long and its stored bound is an hour ahead, so that
 		// neither runs out during the race: only the election can make it stop serving.

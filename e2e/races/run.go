@@ -33,7 +33,7 @@ func (r *run) damageIf(observed bool, format string, args ...any) {
 // safe behaviour that the script saw.
 func (r *run) otherwiseSafe(format string, args ...any) {
 	if len(r.outcome.Damage) == 0 {
-		r.outcome.Instead = append(r.outcome.Instead, r.note("safe", format, args...))
+		r.outcome.SafeBehaviour = append(r.outcome.SafeBehaviour, r.note("safe", format, args...))
 	}
 }
 

@@ -106,8 +106,8 @@ func runScripts(race Race, base run) (both Outcome) {
 		for _, line := range o.Damage {
 			both.Damage = append(both.Damage, service+": "+line)
 		}
-		for _, line := range o.Instead {
-			both.Instead = append(both.Instead, service+": "+line)
+		for _, line := range o.SafeBehaviour {
+			both.SafeBehaviour = append(both.SafeBehaviour, service+": "+line)
 		}
 		both.checks = append(both.checks, o.checks...)
 	}

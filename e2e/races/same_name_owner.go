@@ -14,10 +14,10 @@ import (
 )
 
 var sameNameOwner = Race{
-	Name:       "same-name-owner",
-	Story:      "a set is deleted and recreated before its children are collected",
-	Usual:      "look-up by name, and controllerutil's helpers",
-	Kubernetes: true,
+	Name:          "same-name-owner",
+	Story:         "a set is deleted and recreated before its children are collected",
+	UnguardedCode: "look-up by name, and controllerutil's helpers",
+	Kubernetes:    true,
 	script: func(r *run) {
 		// The operator creates the children of a first set.
 		operator, _ := r.startOperator()

@@ -7,9 +7,9 @@ import (
 )
 
 var sharedRevision = Race{
-	Name:  "shared-revision",
-	Story: "unrelated writers advance the store's revision",
-	Usual: "expects the exact revision",
+	Name:          "shared-revision",
+	Story:         "unrelated writers advance the store's revision",
+	UnguardedCode: "expects the exact revision",
 	script: func(r *run) {
 		// An application writes its key, and then another application writes to the same etcd.
 		written := r.put(r.Client, "/app/config", "new")

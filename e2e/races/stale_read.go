@@ -8,10 +8,10 @@ import (
 )
 
 var staleRead = Race{
-	Name:        "stale-read",
-	Story:       "a reader moves to a lagging member",
-	Usual:       "a serializable read",
-	etcdMembers: 3,
+	Name:          "stale-read",
+	Story:         "a reader moves to a lagging member",
+	UnguardedCode: "a serializable read",
+	etcdMembers:   3,
 	script: func(r *run) {
 		leader, err := r.etcd.Leader(r.Ctx)
 		r.Must(err)

@@ -14,10 +14,10 @@ import (
 )
 
 var swappedChild = Race{
-	Name:       "swapped-child",
-	Story:      "a child is replaced between the ownership check and the write",
-	Usual:      "check the controller, then patch or delete",
-	Kubernetes: true,
+	Name:          "swapped-child",
+	Story:         "a child is replaced between the ownership check and the write",
+	UnguardedCode: "check the controller, then patch or delete",
+	Kubernetes:    true,
 	script: func(r *run) {
 		// The operator creates a set's children. Even the unguarded one checks the owner before a write.
 		_, route := r.startOperator("--check-owner")

@@ -11,10 +11,10 @@ import (
 )
 
 var versionSkew = Race{
-	Name:       "version-skew",
-	Story:      "three replicas are upgraded one by one, and then one is rolled back",
-	Usual:      "client-go's plain leader election",
-	Kubernetes: true,
+	Name:          "version-skew",
+	Story:         "three replicas are upgraded one by one, and then one is rolled back",
+	UnguardedCode: "client-go's plain leader election",
+	Kubernetes:    true,
 	script: func(r *run) {
 		// Three replicas start with the same version. Only the guarded election has a controller.
 		start := r.startPlainReplica

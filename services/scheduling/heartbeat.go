@@ -124,7 +124,7 @@ func (p *primary) admit(sess *session, store *pb.Store) error {
 	stored := false
 	if err := p.withCluster(func(now time.Time) error {
 		record, err := propose(now)
-		if stored = err == nil && p.admitting != id && p.cluster.Stored(record); stored {
+		if stored = err == nil && p.admitting != id && p.cluster.IsStored(record); stored {
 			attach(record, now)
 		}
 		return err

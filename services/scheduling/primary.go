@@ -199,7 +199,7 @@ var errNothingDue = status.Error(codes.NotFound, "no store record needs to be sa
 // and drained stores, which it removes.
 func (p *primary) saveDue() {
 	due := func(now time.Time) (placement.Record, error) {
-		if record, ok := p.cluster.Due(now); ok {
+		if record, ok := p.cluster.NextRecordToSave(now); ok {
 			return record, nil
 		}
 		return placement.Record{}, errNothingDue

@@ -16,7 +16,7 @@ func raceCommand() *cobra.Command {
 	help.WriteString("Run the named races, or all of them, with and without the guards.\n" +
 		"They run on the cluster of \"make demo-kind\" if it exists, and otherwise as local processes.\n")
 	for _, r := range races.All() {
-		fmt.Fprintf(&help, "\n  %-18s %s\n  %-18s unguarded: %s", r.Name, r.Story, "", r.Usual)
+		fmt.Fprintf(&help, "\n  %-18s %s\n  %-18s unguarded: %s", r.Name, r.Story, "", r.UnguardedCode)
 	}
 	var (
 		local bool

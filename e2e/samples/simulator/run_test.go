@@ -186,7 +186,7 @@ func (r *run) step() {
 		}
 	}
 	r.cluster.Decide(r.now())
-	for record, due := r.cluster.Due(r.now()); due; record, due = r.cluster.Due(r.now()) {
+	for record, due := r.cluster.NextRecordToSave(r.now()); due; record, due = r.cluster.NextRecordToSave(r.now()) {
 		if r.store(record); record.Phase == placement.Removed {
 			r.stop(record.ID)
 			r.checkHasNoVoter(record.ID)

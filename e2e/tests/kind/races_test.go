@@ -16,7 +16,7 @@ func TestRaces(t *testing.T) {
 			if result.Repeat = repeat(t); cmp.Or(err, result.Err()) != nil {
 				t.Fatalf("%v\n%v", err, result.Err())
 			}
-			t.Logf("unguarded: %q\nguarded: %q\n%d spans", result.Unguarded.Damage, result.Guarded.Instead, len(result.Spans))
+			t.Logf("unguarded: %q\nguarded: %q\n%d spans", result.Unguarded.Damage, result.Guarded.SafeBehaviour, len(result.Spans))
 		})
 	}
 }

@@ -70,7 +70,7 @@ func (f *fixture) failOver() {
 }
 
 func (f *fixture) saveDue() {
-	for record, due := f.Due(f.now); due; record, due = f.Due(f.now) {
+	for record, due := f.NextRecordToSave(f.now); due; record, due = f.NextRecordToSave(f.now) {
 		f.Apply(record, f.now)
 	}
 }

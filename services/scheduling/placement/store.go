@@ -146,9 +146,9 @@ func (c *Cluster) Admit(described *pb.Store, now time.Time) (Record, error) {
 	return record, nil
 }
 
-// Stored reports whether a record from [Cluster.Admit] is in etcd already, and so needs no write.
-// It ignores Down, which [Cluster.Due] brings up to date.
-func (c *Cluster) Stored(record Record) bool {
+// IsStored reports whether a record from [Cluster.Admit] is in etcd already, and so needs no write.
+// It ignores Down, which [Cluster.NextRecordToSave] brings up to date.
+func (c *Cluster) IsStored(record Record) bool {
 	s := c.stores[record.ID]
 	return s != nil && s.recorded && s.Address == record.Address && maps.Equal(s.Labels, record.Labels)
 }
@@ -159,9 +159,9 @@ func (c *Cluster) HearStore(id, capacityBytes uint64, now time.Time) {
 	s.reported, s.heard, s.capacity = true, now, float64(capacityBytes)
 }
 
-// Due returns a record that needs to be stored, if there is one: a store has gone down, has come
-// back, or has finished draining.
-func (c *Cluster) Due(now time.Time) (Record, bool) {
+// NextRecordToSave returns a record that needs to be stored, if there is one: a store has gone
+// down, has come back, or has finished draining.
+func (c *Cluster) NextRecordToSave(now time.Time) (Record, bool) {
 	c.now = now
 	for _, s := range c.ordered {
 		switch {
