@@ -23,24 +23,16 @@ const electionLease = 5 * time.Second
 func elections(r run) {
 	klog.SetLogger(logr.Discard())
 	r.Kube = r.Programs.StartAPIServer(r.Scope, apiserver.GateOn)
-	withController(r, func(c controller) {
+	withElectionController(r, func(c controller) {
 		c.compareWinners()
 		c.compareLeaderChanges()
 	})
 	manyLeases(r)
 }
 
-// A controller is our election controller, running in a namespace of its own.
-type controller struct {
-	run
-	route   harness.Route
-	metrics string
-}
-
-func withController(parent run, steps func(controller)) {
-	parent.isolated(func(r run) {
-		c := controller{r, r.UseAPIServer(parent.Kube, parent.Kube.ElectionController), r.ReservePort()}
-		r.Start("controller", "election-controller", append(c.route.Flags, "--metrics-bind-address="+c.metrics)...).AwaitLog("msg=electing")
+func withElectionController(r run, steps func(controller)) {
+	r.inNamespace(r.Kube.ElectionController, func(c controller) {
+		c.startOurs("election-controller").AwaitLog("msg=electing")
 		steps(c)
 	})
 }
@@ -97,8 +89,8 @@ func (c controller) compareWinners() {
 	const sets = 12
 	var winners [sides][sets]string
 	c.onBothSides("winner", sets, func(side, i int, c *contest) {
-		// Each candidate has another pair of versions. They run from 8 to 11, so that comparing
-		// them as text would pick the wrong winner.
+		// No two candidates have the same emulation and binary versions. The numbers that differ
+		// run from 8 to 11, so that comparing them as text would pick the wrong winner.
 		for name, pair := range rand.New(rand.NewPCG(1, uint64(i))).Perm(16)[:4] { //nolint:gosec // Both sides need the same versions.
 			c.addCandidate(fmt.Sprint(name), fmt.Sprintf("1.%d.0", 8+pair/4), fmt.Sprintf("1.11.%d", 8+pair%4))
 		}
@@ -122,7 +114,7 @@ func (c controller) compareLeaderChanges() {
 	const runs = 11
 	var handover, failover, overlaps [sides][runs]float64
 	c.onBothSides("change", runs, func(side, i int, c *contest) {
-		// Let all timers settle, and make each run's changes at another point between renewals.
+		// Wait for the election to settle. Each run acts at a different point between two renewals.
 		pause := 2*electionLease + time.Duration(i)*electionLease/runs
 		c.addCandidate("newer", "1.2.0", "1.2.0")
 		c.awaitLeader("newer")

@@ -43,17 +43,17 @@ func heartbeats(r run) {
 	}
 	r.startEtcd(1)
 	ours, null := r.StartService("scheduling", 1, "--http-addr=127.0.0.1:0").Running()[0], r.startNull()
-	sent := map[harness.Instance]float64{}
-	r.Until("the service knows every region", func() bool {
-		sent[ours], _ = sendHeartbeats(r, ours, byLeader, 256, 0) // It fails until the term has begun.
-		return sent[ours] > 0
+	r.Until("the service's term has begun", func() bool {
+		_, err := pb.NewSchedulingServiceClient(ours.Conn).ListMoves(r.Ctx, &pb.ListMovesRequest{})
+		return err == nil
 	})
+	// Report every region once, so that the timed runs add no new ones.
+	sent := map[harness.Instance]float64{ours: sendHeartbeats(r, ours, byLeader, 256, 0)}
 	for _, batch := range []int{1, 256} {
 		rates := map[harness.Instance]sample{}
 		interleave(r.Rounds, func(server harness.Instance) {
 			start := time.Now()
-			count, err := sendHeartbeats(r, server, byLeader, batch, r.Duration)
-			r.Must(err)
+			count := sendHeartbeats(r, server, byLeader, batch, r.Duration)
 			rates[server] = append(rates[server], count/time.Since(start).Seconds())
 			sent[server] += count
 		}, ours, null)
@@ -65,35 +65,26 @@ func heartbeats(r run) {
 
 // sendHeartbeats reports all regions, on one stream for each store, and repeats that until d has
 // passed. Once the server has read all reports, it returns how many there were.
-func sendHeartbeats(r run, server harness.Instance, byLeader [][]*pb.Region, batch int, d time.Duration) (float64, error) {
+func sendHeartbeats(r run, server harness.Instance, byLeader [][]*pb.Region, batch int, d time.Duration) float64 {
 	conn := r.Connect(server.Address) // Each run starts on a new connection.
 	defer conn.Close()
 	var sent atomic.Int64
-	errs, deadline := make([]error, len(byLeader)), time.Now().Add(d)
+	deadline := time.Now().Add(d)
 	r.Parallel(len(byLeader), func(i int) {
 		stream, err := pb.NewSchedulingServiceClient(conn).Heartbeat(r.Ctx)
-		if err == nil {
-			err = stream.Send(&pb.HeartbeatRequest{Store: balancedStore(i + 1), Incarnation: 1})
-		}
-		for more := true; more && err == nil; more = time.Now().Before(deadline) {
+		r.Must(err)
+		// If sending fails, the stream has ended, and Recv returns the reason.
+		_ = stream.Send(&pb.HeartbeatRequest{Store: balancedStore(i + 1), Incarnation: 1})
+		for more := true; more; more = time.Now().Before(deadline) {
 			for part := range slices.Chunk(byLeader[i], batch) {
-				err = stream.Send(&pb.HeartbeatRequest{Regions: part})
+				_ = stream.Send(&pb.HeartbeatRequest{Regions: part})
 				sent.Add(int64(len(part)))
 			}
 		}
-		if err == nil {
-			err = stream.CloseSend()
+		for err = stream.CloseSend(); err == nil; {
+			_, err = stream.Recv()
 		}
-		// Send returns io.EOF if the server has ended the stream. Recv then returns the reason.
-		for stream != nil && (err == nil || errors.Is(err, io.EOF)) {
-			if _, err = stream.Recv(); errors.Is(err, io.EOF) {
-				return
-			}
-		}
-		errs[i] = err
+		r.Require(errors.Is(err, io.EOF), "send heartbeats: %w", err)
 	})
-	if err := errors.Join(errs...); err != nil {
-		return 0, err
-	}
-	return float64(sent.Load()), nil
+	return float64(sent.Load())
 }

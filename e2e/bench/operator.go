@@ -17,7 +17,6 @@ import (
 	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
 	upstream "sigs.k8s.io/lws/pkg/controllers/disaggregatedset"
 
-	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/e2e/harness/apiserver"
 	"github.com/tenure/tenure/e2e/samples/sets"
 	"github.com/tenure/tenure/operators/api/v1alpha1"
@@ -31,17 +30,6 @@ func SetupBaselineOperator(mgr manager.Manager, _ string) error {
 	return (&upstream.DisaggregatedSetReconciler{Client: mgr.GetClient(), Scheme: mgr.GetScheme(), Record: mgr.GetEventRecorder("lws")}).SetupWithManager(mgr)
 }
 
-// An operator is a program that reconciles DisaggregatedSets, and the API version of its sets.
-type operator struct {
-	command    []string
-	apiVersion string
-}
-
-var (
-	ourOperator      = &operator{[]string{"ownership-operator"}, v1alpha1.GroupVersion.String()}
-	baselineOperator = &operator{[]string{"tenure-bench", "lws-operator"}, upstreamv1.GroupVersion.String()}
-)
-
 // readyDelay is how long the simulated LeaderWorkerSet controller takes to make one replica ready.
 const readyDelay = 200 * time.Millisecond
 
@@ -51,9 +39,7 @@ func operators(r run) {
 	compareRequests(r, 4, 2)
 	compareRequests(r, 1, 1)
 
-	var ours, theirs int
-	ourOperator.try(r, readyDelay, func(t trial) { ours = t.recreateSet() })
-	baselineOperator.try(r, readyDelay, func(t trial) { theirs = t.recreateSet() })
+	ours, theirs := tryBothOperators(r, trial.recreateSet)
 	r.check("`same-name-owner`: the old set's children that are scaled or adopted",
 		fmt.Sprint(ours, " of 2"), fmt.Sprint(theirs, " of 2"), "0", ours == 0)
 	manySets(r)
@@ -61,10 +47,7 @@ func operators(r run) {
 
 // compareRequests gives status writes a row of their own, because the baseline writes no status.
 func compareRequests(r run, prefill, decode int32) {
-	var ours, theirs requestCounts
-	ourOperator.try(r, readyDelay, func(t trial) { ours = t.countRequests(prefill, decode) })
-	baselineOperator.try(r, readyDelay, func(t trial) { theirs = t.countRequests(prefill, decode) })
-
+	ours, theirs := tryBothOperators(r, func(t trial) requestCounts { return t.countRequests(prefill, decode) })
 	measure := fmt.Sprintf("set of %d+%d replicas: ", prefill, decode)
 	r.compareCounts(measure+"requests to converge", ours.converge, theirs.converge, asCount, atMost(1))
 	r.compareCounts(measure+"requests to roll out a change", ours.roll, theirs.roll, asCount, atMost(1))
@@ -72,29 +55,32 @@ func compareRequests(r run, prefill, decode int32) {
 	r.check(measure+"requests to reconcile once settled", asCount(ours.settled), asCount(theirs.settled), "0", ours.settled == 0)
 }
 
-// A trial is one operator running in a namespace of its own.
+// A trial is a running operator, and the API version of the sets that it reconciles.
 type trial struct {
-	run
-	*operator
-	route   harness.Route
-	metrics string // the address of our operator's metrics
+	controller
+	apiVersion string
 }
 
-func (o *operator) try(parent run, delay time.Duration, steps func(trial)) {
-	parent.isolated(func(r run) {
-		t := trial{run: r, operator: o, route: r.UseAPIServer(parent.Kube, parent.Kube.Admin)}
-		sets.SimulateGroups(r.Testbed, delay)
-		args := slices.Concat(o.command[1:], t.route.Flags)
-		if o == ourOperator {
-			t.metrics = r.ReservePort()
-			args = append(args, "--metrics-bind-address="+t.metrics)
-		}
-		r.Start(o.command[0], o.command[0], args...).AwaitLog("Starting workers")
-		steps(t)
+func tryOurOperator(r run, delay time.Duration, steps func(trial)) {
+	r.inNamespace(r.Kube.Admin, func(c controller) {
+		sets.SimulateGroups(c.Testbed, delay)
+		c.startOurs("ownership-operator").AwaitLog("Starting workers")
+		steps(trial{c, v1alpha1.GroupVersion.String()})
 	})
 }
 
-// set returns the nth sample set, in the API version of the operator on trial.
+// tryBothOperators runs steps with our operator, and then with the baseline.
+func tryBothOperators[Result any](r run, steps func(trial) Result) (ours, theirs Result) {
+	tryOurOperator(r, readyDelay, func(t trial) { ours = steps(t) })
+	r.inNamespace(r.Kube.Admin, func(c controller) {
+		sets.SimulateGroups(c.Testbed, readyDelay)
+		c.Start("baseline", "tenure-bench", append([]string{"lws-operator"}, c.route.Flags...)...).AwaitLog("Starting workers")
+		theirs = steps(trial{c, upstreamv1.GroupVersion.String()})
+	})
+	return ours, theirs
+}
+
+// set returns the nth sample set, in the API version that the operator reconciles.
 func (t trial) set(n int, prefill, decode int32) *unstructured.Unstructured {
 	typed := sets.Set(t.Namespace, fmt.Sprint("set", n), prefill, decode)
 	for i := range typed.Spec.Roles {

@@ -45,16 +45,3 @@ func liveHeap() float64 {
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc)
 }
-
-// A usage is a process's CPU seconds and resident bytes per object, with one value from each round.
-type usage struct{ cpu, bytes sample }
-
-// track reads the metrics at an address. Calling stop reads them again, and records the growth.
-func (u *usage) track(r run, address string, objects int) (stop func()) {
-	const cpu, bytes = "process_cpu_seconds_total", "process_resident_memory_bytes"
-	idleCPU, idleBytes := r.metric(address, cpu), r.metric(address, bytes)
-	return func() {
-		u.cpu.add((r.metric(address, cpu) - idleCPU) / float64(objects))
-		u.bytes.add((r.metric(address, bytes) - idleBytes) / float64(objects))
-	}
-}

@@ -48,13 +48,6 @@ const (
 	notJudged verdict = ""
 )
 
-func metIf(ok bool) verdict {
-	if ok {
-		return met
-	}
-	return missed
-}
-
 // A target is a limit on the ratio of a result to its baseline.
 type target struct {
 	relation string // "≤" or "≥"
@@ -113,7 +106,11 @@ func (t *table) row(measure, result, baseline, ratio, target string, v verdict) 
 
 // check adds a row whose target is not a ratio.
 func (t *table) check(measure, result, baseline, target string, ok bool) {
-	t.row(measure, result, baseline, "", target, metIf(ok))
+	v := missed
+	if ok {
+		v = met
+	}
+	t.row(measure, result, baseline, "", target, v)
 }
 
 // compare adds a row with the ratio of two medians.
