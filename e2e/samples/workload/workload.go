@@ -10,6 +10,10 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/tenure/tenure/libs/candidate"
@@ -27,11 +31,11 @@ func (c *Config) AddFlags(fs *pflag.FlagSet) {
 	host, _ := os.Hostname()
 	fs.StringVar(&c.Name, "name", strings.ToLower(host), "name of this replica")
 	fs.StringVar(&c.Lease, "lease", "workload", "name of the Lease")
-	fs.StringVar(&c.BinaryVersion, "binary-version", "1.0.0", "the version that it claims to be")
-	fs.StringVar(&c.EmulationVersion, "emulation-version", "", "the version that it claims to behave as")
-	fs.Int32Var(&c.Priority, "priority", 0, "its priority")
+	fs.StringVar(&c.BinaryVersion, "binary-version", "1.0.0", "binary version that this replica reports")
+	fs.StringVar(&c.EmulationVersion, "emulation-version", "", "emulation version that this replica reports")
+	fs.Int32Var(&c.Priority, "priority", 0, "priority of this replica")
 	fs.StringSliceVar(&c.strategies, "strategies", nil, "preferred strategies, best first")
-	fs.DurationVar(&c.LeaseDuration, "lease-duration", 15*time.Second, "how long a crashed holder goes unreplaced")
+	fs.DurationVar(&c.LeaseDuration, "lease-duration", 15*time.Second, "how long the Lease lasts without renewal")
 }
 
 // Coordinated runs the replica as a candidate, until ctx ends.
@@ -39,14 +43,18 @@ func (c *Config) Coordinated(ctx context.Context, server *rest.Config) error {
 	for _, s := range c.strategies {
 		c.Strategies = append(c.Strategies, v1alpha1.Strategy(s))
 	}
-	replica, err := candidate.New(server, c.Config)
-	if err != nil {
-		return err
-	}
-	return replica.Run(ctx, func(ctx context.Context, term *candidate.Term) error {
-		// Real work would send the token with each write, for the receiver to compare.
-		c.work(ctx, string(term.Token()))
-		return nil
+	return Tenure.run(ctx, server, c.Config, c.work)
+}
+
+// Plain runs the replica in client-go's plain election, which ignores versions.
+func (c *Config) Plain(ctx context.Context, server *rest.Config) error {
+	slog.InfoContext(ctx, "campaigning")
+	return Plain.run(ctx, server, c.Config, func(ctx context.Context, _ candidate.Token) {
+		// The span has the same name as libs/candidate's, so that the report draws both alike.
+		ctx, span := otel.Tracer("workload").Start(ctx, "candidate.term",
+			trace.WithAttributes(attribute.String("key", c.Lease), attribute.String("holder", c.Name)))
+		defer span.End()
+		c.work(ctx, "none")
 	})
 }
 
@@ -60,13 +68,10 @@ func Working(log []string) bool {
 	return false
 }
 
-func (c *Config) work(ctx context.Context, token string) {
-	defer slog.InfoContext(ctx, "work stopped")
-	for ticks := time.Tick(10 * time.Second); ctx.Err() == nil; {
-		slog.InfoContext(ctx, "working", "version", c.BinaryVersion, "token", token)
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-		}
-	}
+// work only logs. Real work would send the token with each write, for the receiver to compare.
+func (c *Config) work(ctx context.Context, token candidate.Token) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		slog.InfoContext(ctx, "working", "version", c.BinaryVersion, "token", string(token))
+	}, 10*time.Second)
+	slog.InfoContext(ctx, "work stopped")
 }

@@ -3,12 +3,8 @@ package workload
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"sync"
 
-	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/trace"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -19,14 +15,28 @@ import (
 	"github.com/tenure/tenure/libs/candidate"
 )
 
-// Plain runs the replica in client-go's plain election, which ignores versions.
-func (c *Config) Plain(ctx context.Context, server *rest.Config) error {
-	slog.InfoContext(ctx, "campaigning")
-	return clientGo(ctx, server, c.Config, false, func(ctx context.Context) {
-		// The span has the same name as libs/candidate's, so that the report draws both alike.
-		ctx, span := otel.Tracer("workload").Start(ctx, "candidate.term", trace.WithAttributes(attribute.String("key", c.Lease), attribute.String("holder", c.Name)))
-		defer span.End()
-		c.work(ctx, "none")
+// An Election is the leader election library that a replica uses.
+type Election int
+
+// Tenure is libs/candidate. Native is client-go's coordinated election, and Plain its ordinary one.
+const (
+	Tenure Election = iota
+	Native
+	Plain
+)
+
+// run campaigns until ctx ends, and calls work in each term. Only Tenure's terms have a token.
+func (e Election) run(ctx context.Context, server *rest.Config, cfg candidate.Config, work func(context.Context, candidate.Token)) error {
+	if e != Tenure {
+		return clientGo(ctx, server, cfg, e == Native, func(ctx context.Context) { work(ctx, "") })
+	}
+	c, err := candidate.New(server, cfg)
+	if err != nil {
+		return err
+	}
+	return c.Run(ctx, func(ctx context.Context, term *candidate.Term) error {
+		work(ctx, term.Token())
+		return nil
 	})
 }
 
@@ -40,12 +50,12 @@ func clientGo(ctx context.Context, server *rest.Config, cfg candidate.Config, co
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	if coordinated {
-		declaration, _, err := leaderelection.NewCandidate(kube, cfg.Namespace, cfg.Name, cfg.Lease, cfg.BinaryVersion,
+		leaseCandidate, _, err := leaderelection.NewCandidate(kube, cfg.Namespace, cfg.Name, cfg.Lease, cfg.BinaryVersion,
 			cmp.Or(cfg.EmulationVersion, cfg.BinaryVersion), coordinationv1.OldestEmulationVersion)
 		if err != nil {
 			return err
 		}
-		tasks.Go(func() { declaration.Run(ctx) })
+		tasks.Go(func() { leaseCandidate.Run(ctx) })
 	}
 	for ctx.Err() == nil {
 		leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
