@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
+	"net/url"
 	"strings"
 	"time"
 
@@ -16,29 +16,35 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 
+	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/libs/claim/etcdflags"
 )
 
 // Join adds a learner, starts it and promotes it, with plain retries.
 type Join struct {
-	cluster                    etcdflags.Config
-	name, dir                  string
-	clientURLs, peerURLs       []string
-	listenClients, listenPeers []string
-	timeout                    time.Duration
+	cluster etcdflags.Config
+	member  *embed.Config
+	timeout time.Duration
 }
 
 // AddFlags defines the flags that "tenure node" has too.
 func (j *Join) AddFlags(fs *pflag.FlagSet) {
 	j.cluster.AddFlags(fs)
+	j.member = embed.NewConfig()
 	fs.StringSliceVar(&j.cluster.Endpoints, "join", nil, "client URLs of the cluster")
-	fs.StringVar(&j.name, "name", "default", "as for etcd")
-	fs.StringVar(&j.dir, "data-dir", "", "as for etcd")
-	fs.StringSliceVar(&j.clientURLs, "advertise-client-urls", nil, "as for etcd")
-	fs.StringSliceVar(&j.peerURLs, "initial-advertise-peer-urls", nil, "as for etcd")
-	fs.StringSliceVar(&j.listenClients, "listen-client-urls", nil, "as for etcd")
-	fs.StringSliceVar(&j.listenPeers, "listen-peer-urls", nil, "as for etcd")
 	fs.DurationVar(&j.timeout, "timeout", time.Minute, "how long to retry each step")
+	fs.StringVar(&j.member.Name, "name", "default", "as for etcd")
+	fs.StringVar(&j.member.Dir, "data-dir", "", "as for etcd")
+	for name, urls := range map[string]*[]url.URL{
+		"listen-client-urls": &j.member.ListenClientUrls, "advertise-client-urls": &j.member.AdvertiseClientUrls,
+		"listen-peer-urls": &j.member.ListenPeerUrls, "initial-advertise-peer-urls": &j.member.AdvertisePeerUrls,
+	} {
+		*urls = nil // Drop etcd's default, which may be another member's address.
+		fs.Func(name, "as for etcd", func(list string) (err error) {
+			*urls, err = types.NewURLs(strings.Split(list, ","))
+			return err
+		})
+	}
 }
 
 // retry repeats a step every 500ms while it fails with a temporary error.
@@ -54,64 +60,40 @@ func (j *Join) retry(ctx context.Context, step func() error) error {
 }
 
 // Run joins, and then serves until ctx ends.
-func (j *Join) Run(ctx context.Context) error {
-	client, err := j.cluster.Dial(ctx)
-	if err != nil {
-		return err
-	}
+func (j *Join) Run(ctx context.Context) error { return harness.Run(ctx, j.run) }
+
+func (j *Join) run(s *harness.Scope) {
+	client, err := j.cluster.Dial(s.Ctx)
+	s.Must(err)
 	defer client.Close()
 	var added *clientv3.MemberAddResponse
-	if err := j.retry(ctx, func() (err error) {
-		added, err = client.MemberAddAsLearner(ctx, j.peerURLs)
+	err = j.retry(s.Ctx, func() (err error) {
+		added, err = client.MemberAddAsLearner(s.Ctx, types.URLs(j.member.AdvertisePeerUrls).StringSlice())
 		return err
-	}); err != nil {
-		return fmt.Errorf("add: %w", err)
-	}
+	})
+	s.Require(err == nil, "add: %w", err)
 
 	var initial []string
 	for _, m := range added.Members {
 		// The usual mistake: assume that any member without a name is this one.
-		initial = append(initial, cmp.Or(m.Name, j.name)+"="+m.PeerURLs[0])
+		initial = append(initial, cmp.Or(m.Name, j.member.Name)+"="+m.PeerURLs[0])
 	}
-	etcd, err := j.start(ctx, strings.Join(initial, ","))
-	if err != nil {
-		return err
-	}
+	j.member.InitialCluster, j.member.ClusterState = strings.Join(initial, ","), embed.ClusterStateFlagExisting
+	j.member.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
+	slog.InfoContext(s.Ctx, "starting etcd", "initial_cluster", j.member.InitialCluster)
+	etcd, err := embed.StartEtcd(j.member)
+	s.Must(err)
 	defer etcd.Server.HardStop()
-	if err := j.retry(ctx, func() error {
-		_, err := client.MemberPromote(ctx, added.Member.ID)
-		return err
-	}); err != nil {
-		return fmt.Errorf("promote: %w", err)
-	}
-	slog.InfoContext(ctx, "joined")
-	<-ctx.Done()
-	return nil
-}
-
-func (j *Join) start(ctx context.Context, initial string) (*embed.Etcd, error) {
-	slog.InfoContext(ctx, "starting etcd", "initial_cluster", initial)
-	var invalid error
-	parse := func(urls []string) types.URLs {
-		parsed, err := types.NewURLs(urls)
-		invalid = errors.Join(invalid, err)
-		return parsed
-	}
-	cfg := embed.NewConfig()
-	cfg.Name, cfg.Dir, cfg.InitialCluster, cfg.ClusterState = j.name, j.dir, initial, embed.ClusterStateFlagExisting
-	cfg.ListenClientUrls, cfg.AdvertiseClientUrls = parse(j.listenClients), parse(j.clientURLs)
-	cfg.ListenPeerUrls, cfg.AdvertisePeerUrls = parse(j.listenPeers), parse(j.peerURLs)
-	if invalid != nil {
-		return nil, invalid
-	}
-	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
-	etcd, err := embed.StartEtcd(cfg)
-	if err != nil {
-		return nil, err
-	}
 	select {
 	case <-etcd.Server.ReadyNotify():
-	case <-ctx.Done():
+	case <-s.Ctx.Done():
 	}
-	return etcd, nil
+
+	err = j.retry(s.Ctx, func() error {
+		_, err := client.MemberPromote(s.Ctx, added.Member.ID)
+		return err
+	})
+	s.Require(err == nil, "promote: %w", err)
+	slog.InfoContext(s.Ctx, "joined")
+	<-s.Ctx.Done()
 }

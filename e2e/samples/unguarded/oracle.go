@@ -7,10 +7,10 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/api/tsopb"
 )
@@ -18,6 +18,7 @@ import (
 // BoundFormat is how both this service and the real one store their bound.
 const BoundFormat = `{"v":1,"bound":"%d"}`
 
+// window is how far ahead of the clock the bound is saved: three seconds.
 const window = 3000 << tso.LogicalBits
 
 var errNotLeader = status.Error(codes.Unavailable, "not leader")
@@ -42,10 +43,6 @@ func (o *oracle) locked(f func()) {
 	f()
 }
 
-func (o *oracle) register(server grpc.ServiceRegistrar) {
-	tsopb.RegisterTimestampServiceServer(server, o)
-}
-
 func (o *oracle) lead(ctx context.Context, _ int64) error {
 	resp, err := o.etcd.Get(ctx, o.key)
 	if err != nil {
@@ -63,9 +60,7 @@ func (o *oracle) lead(ctx context.Context, _ int64) error {
 		if err := o.save(ctx); err != nil {
 			return err
 		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
+		if !harness.Sleep(ctx, time.Second) {
 			return ctx.Err()
 		}
 	}

@@ -26,10 +26,6 @@ type scheduler struct {
 	regions map[uint64]*pb.Region
 }
 
-func (s *scheduler) register(server grpc.ServiceRegistrar) {
-	pb.RegisterSchedulingServiceServer(server, s)
-}
-
 func (s *scheduler) lead(ctx context.Context, token int64) error {
 	s.mu.Lock()
 	s.term, s.token, s.streams, s.regions = ctx, token, map[uint64]pb.SchedulingService_HeartbeatServer{}, map[uint64]*pb.Region{}
@@ -96,11 +92,11 @@ func Report(ctx context.Context, conn *grpc.ClientConn, store scheduling.Store) 
 	if err != nil {
 		return err
 	}
-	hello := &pb.HeartbeatRequest{Store: store.Describe()}
+	first := &pb.HeartbeatRequest{Store: store.Describe()}
 	for _, id := range store.Leading() {
-		hello.Regions = append(hello.Regions, store.Region(id))
+		first.Regions = append(first.Regions, store.Region(id))
 	}
-	for err = stream.Send(hello); err == nil; {
+	for err = stream.Send(first); err == nil; {
 		var resp *pb.HeartbeatResponse
 		resp, err = stream.Recv()
 		if command := resp.GetCommand(); command != nil {

@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"net"
-	"sync"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -18,6 +16,9 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 
+	"github.com/tenure/tenure/e2e/harness"
+	"github.com/tenure/tenure/libs/api/schedulingpb"
+	"github.com/tenure/tenure/libs/api/tsopb"
 	"github.com/tenure/tenure/services/host"
 )
 
@@ -29,88 +30,82 @@ type Service struct {
 	// CreateIfAbsent registers with a transaction, retried for one TTL, in place
 	// of a plain Put.
 	CreateIfAbsent bool
+
+	etcd                     *clientv3.Client
+	registryKey, electionKey string
+	// lead does the primary's work until ctx ends.
+	lead func(ctx context.Context, token int64) error
 }
 
 // Run serves until ctx ends.
-func (t Service) Run(ctx context.Context) error {
-	etcd, err := t.Etcd.Dial(ctx)
-	if err != nil {
-		return err
-	}
-	defer etcd.Close()
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", t.ListenAddr)
-	if err != nil {
-		return err
-	}
-	root := t.Etcd.Under(t.Program + "/")
-	in := &instance{
-		Service: t, etcd: etcd, root: root, work: &oracle{etcd: etcd, key: root + "bound"},
-		entry: root + "instances/" + cmp.Or(t.AdvertiseAddr, listener.Addr().String()),
-	}
-	if t.Program == "scheduling" {
-		in.work = &scheduler{etcd: etcd, key: root + "settings"}
-	}
-	server := grpc.NewServer()
-	in.work.register(server)
-	var serving sync.WaitGroup
-	defer serving.Wait()
-	defer server.Stop()
-	serving.Go(func() { _ = server.Serve(listener) })
-	t.Logger.InfoContext(ctx, "serving", "listen_addr", listener.Addr().String())
+func (svc *Service) Run(ctx context.Context) error { return harness.Run(ctx, svc.run) }
 
-	for ctx.Err() == nil {
-		if err := in.session(ctx); err != nil && ctx.Err() == nil {
-			return err
+func (svc *Service) run(s *harness.Scope) {
+	etcd, err := svc.Etcd.Dial(s.Ctx)
+	s.Must(err)
+	defer etcd.Close()
+	listener, err := new(net.ListenConfig).Listen(s.Ctx, "tcp", svc.ListenAddr)
+	s.Must(err)
+	root, address := svc.Etcd.Under(svc.Program+"/"), cmp.Or(svc.AdvertiseAddr, listener.Addr().String())
+	svc.etcd, svc.registryKey, svc.electionKey = etcd, root+"instances/"+address, root+"primary"
+
+	server := grpc.NewServer()
+	defer server.Stop()
+	if svc.Program == "scheduling" {
+		work := &scheduler{etcd: etcd, key: root + "settings"}
+		schedulingpb.RegisterSchedulingServiceServer(server, work)
+		svc.lead = work.lead
+	} else {
+		work := &oracle{etcd: etcd, key: root + "bound"}
+		tsopb.RegisterTimestampServiceServer(server, work)
+		svc.lead = work.lead
+	}
+	s.Go(func() { _ = server.Serve(listener) })
+	svc.Logger.InfoContext(s.Ctx, "serving", "listen_addr", listener.Addr().String())
+
+	for s.Ctx.Err() == nil {
+		if err := svc.session(s.Ctx); s.Ctx.Err() == nil {
+			s.Must(err)
 		}
 	}
-	// Deregister by name, whoever has the name now.
-	leaveCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), t.LeaseTTL)
+	// The usual mistake: delete the registration by its key, even if another instance now holds it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.Ctx), svc.LeaseTTL)
 	defer cancel()
-	_, err = etcd.Delete(leaveCtx, in.entry)
-	return err
-}
-
-type instance struct {
-	Service
-	etcd        *clientv3.Client
-	root, entry string
-	work        interface {
-		register(grpc.ServiceRegistrar)
-		lead(ctx context.Context, token int64) error
-	}
+	_, err = etcd.Delete(ctx, svc.registryKey)
+	s.Must(err)
 }
 
 // session registers, campaigns and leads until the session is done.
-func (in *instance) session(ctx context.Context) error {
-	session, err := concurrency.NewSession(in.etcd, concurrency.WithTTL(int(in.LeaseTTL.Seconds())))
+func (svc *Service) session(ctx context.Context) error {
+	session, err := concurrency.NewSession(svc.etcd, concurrency.WithTTL(int(svc.LeaseTTL.Seconds())))
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	_, span := in.startSpan(ctx, "claim.acquire", in.entry)
-	if err := endSpan(span, "acquired", in.register(ctx, session.Lease())); err != nil {
+	_, span := svc.startSpan(ctx, "claim.acquire", svc.registryKey)
+	if err := endSpan(span, "acquired", svc.register(ctx, session.Lease())); err != nil {
 		return err
 	}
-	in.Logger.InfoContext(ctx, "campaigning")
-	election := concurrency.NewElection(session, in.root+"primary")
-	ctx, span = in.startSpan(ctx, "election.campaign", in.root+"primary")
-	if err := endSpan(span, "won", election.Campaign(ctx, in.Name)); err != nil {
+	svc.Logger.InfoContext(ctx, "campaigning")
+	election := concurrency.NewElection(session, svc.electionKey)
+	ctx, span = svc.startSpan(ctx, "election.campaign", svc.electionKey)
+	if err := endSpan(span, "won", election.Campaign(ctx, svc.Name)); err != nil {
 		return err
 	}
-	ctx, span = in.startSpan(ctx, "election.term", in.root+"primary")
+	ctx, span = svc.startSpan(ctx, "election.term", svc.electionKey)
 	defer span.End()
-	in.Logger.InfoContext(ctx, "term began")
+	svc.Logger.InfoContext(ctx, "term began")
 
 	termCtx, cancel := context.WithCancel(session.Ctx())
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
-	in.Logger.InfoContext(ctx, "term ended", slog.Any("error", in.work.lead(termCtx, election.Rev())))
+	svc.Logger.InfoContext(ctx, "term ended", "error", svc.lead(termCtx, election.Rev()))
 	return nil
 }
 
-// The spans have the same names as libs/claim's, so that the report draws both alike.
-func (in *instance) startSpan(ctx context.Context, name, key string) (context.Context, trace.Span) {
-	return otel.Tracer("unguarded").Start(ctx, name, trace.WithAttributes(attribute.String("key", key), attribute.String("holder", in.Name)))
+// startSpan is given the same span names as libs/claim uses, so that the report draws both alike.
+func (svc *Service) startSpan(ctx context.Context, name, key string) (context.Context, trace.Span) {
+	return otel.Tracer("unguarded").Start(ctx, name, trace.WithAttributes(attribute.String("key", key), attribute.String("holder", svc.Name)))
 }
 
 func endSpan(span trace.Span, outcome string, err error) error {
@@ -121,17 +116,17 @@ func endSpan(span trace.Span, outcome string, err error) error {
 	return err
 }
 
-func (in *instance) register(ctx context.Context, lease clientv3.LeaseID) error {
+func (svc *Service) register(ctx context.Context, lease clientv3.LeaseID) error {
 	var absent []clientv3.Cmp
-	if in.CreateIfAbsent {
-		absent = append(absent, clientv3.Compare(clientv3.CreateRevision(in.entry), "=", 0))
+	if svc.CreateIfAbsent {
+		absent = append(absent, clientv3.Compare(clientv3.CreateRevision(svc.registryKey), "=", 0))
 	}
-	for deadline := time.Now().Add(in.LeaseTTL); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
-		resp, err := in.etcd.Txn(ctx).If(absent...).Then(clientv3.OpPut(in.entry, in.Name, clientv3.WithLease(lease))).Commit()
+	for deadline := time.Now().Add(svc.LeaseTTL); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
+		resp, err := svc.etcd.Txn(ctx).If(absent...).Then(clientv3.OpPut(svc.registryKey, svc.Name, clientv3.WithLease(lease))).Commit()
 		if err != nil || resp.Succeeded {
 			return err
 		}
-		in.Logger.InfoContext(ctx, "waiting for an earlier claim to expire")
+		svc.Logger.InfoContext(ctx, "waiting for an earlier claim to expire")
 	}
-	return fmt.Errorf("the address is still taken after one TTL (%v)", in.LeaseTTL)
+	return fmt.Errorf("the address is still taken after one TTL (%v)", svc.LeaseTTL)
 }
