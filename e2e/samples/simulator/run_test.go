@@ -18,13 +18,13 @@ const (
 	// The times below are in steps.
 	maxDelay    = 5
 	noticeAfter = 5
-	// knownAfter is how long a failure can take to show in the commands that arrive:
-	// the store falls silent, and a command that was sent just before is delayed.
+	// knownAfter is how long after a store stops a command can still arrive that assumes it is
+	// running: the time until the primary counts it as disconnected, plus the network's delays.
 	knownAfter = 20 + 2*maxDelay + 2
 )
 
-// A run joins the placement core to simulated stores, by a network that delays,
-// reorders, repeats and loses messages. One seed decides everything.
+// A run connects the placement code to simulated stores, through a network that delays, reorders,
+// repeats and loses messages. It uses one goroutine, and its seed determines every random choice.
 type run struct {
 	*testing.T
 	*rand.Rand
@@ -40,15 +40,16 @@ type run struct {
 	records  map[uint64]placement.Record
 
 	stoppedAt map[uint64]int
-	// inForce has when each replica count was last in force.
+	// inForce maps each value of the Replicas setting to the last step at which it applied.
 	inForce map[int]int
 	begun   int
 	ended   map[pb.Outcome]int
 }
 
 func newRun(t *testing.T, seed uint64, cfg simulator.Config) *run {
+	t.Parallel()
 	r := &run{
-		T: t, Rand: rand.New(rand.NewPCG(seed, 0)), //nolint:gosec // It must repeat.
+		T: t, Rand: rand.New(rand.NewPCG(seed, 0)), //nolint:gosec // A seed must give the same run each time.
 		inFlight: map[int][]func(){}, records: map[uint64]placement.Record{}, stoppedAt: map[uint64]int{},
 		inForce: map[int]int{}, ended: map[pb.Outcome]int{},
 		settings: placement.Settings{Replicas: cfg.Replicas, MovesPerStore: 4, DisconnectAfter: 2 * time.Second, DownAfter: 6 * time.Second, MoveTimeout: 8 * time.Second},
@@ -62,8 +63,13 @@ func newRun(t *testing.T, seed uint64, cfg simulator.Config) *run {
 	return r
 }
 
-func (r *run) now() time.Time { return time.Unix(1e9, 0).Add(time.Duration(r.steps) * step) }
+// start has a monotonic clock reading, as the real service's times do. Subtracting such times is
+// much cheaper, and the placement code does that for each peer in each round.
+var start = time.Now()
 
+func (r *run) now() time.Time { return start.Add(time.Duration(r.steps) * step) }
+
+// post delivers a message from the primary in a later step.
 func (r *run) post(deliver func()) {
 	at := r.steps + 1
 	if r.lossy {
@@ -215,7 +221,7 @@ func (r *run) step() {
 	}
 }
 
-// checkHasNoVoter allows a learner, which a late command can add.
+// checkHasNoVoter fails if a store has a voter. A learner is allowed: a late command can add one.
 func (r *run) checkHasNoVoter(id uint64) {
 	for _, region := range r.world.Regions() {
 		if p := region.Peer(id); p != nil && !p.GetLearner() {
@@ -224,7 +230,7 @@ func (r *run) checkHasNoVoter(id uint64) {
 	}
 }
 
-// obey judges each command by what it does to the region's true state.
+// obey delivers a command, and fails the test if it cost the region its quorum or a needed voter.
 func (r *run) obey(leader uint64, command *pb.Command) {
 	store := r.world.Store(leader)
 	before := store.Region(command.GetRegionId())

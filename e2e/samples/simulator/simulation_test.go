@@ -16,8 +16,7 @@ import (
 
 var seeds = flag.Uint64("seeds", 30, "how many simulations to run")
 
-func TestFaultsEndFullyReplicatedAndStill(t *testing.T) {
-	ended := map[pb.Outcome]int{}
+func TestAfterFaultsRegionsAreFullyReplicatedAndMovesStop(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Cleanup(func() {
@@ -34,9 +33,7 @@ func TestFaultsEndFullyReplicatedAndStill(t *testing.T) {
 			r.restoreQuorums()
 			r.settle()
 			r.checkPlacement()
-			for outcome, n := range r.ended {
-				ended[outcome] += n
-			}
+			t.Logf("moves by outcome: %v", r.ended)
 
 			// A failover starts no move in a balanced cluster either.
 			begun := r.begun
@@ -46,10 +43,9 @@ func TestFaultsEndFullyReplicatedAndStill(t *testing.T) {
 			}
 		})
 	}
-	t.Logf("moves by outcome: %v", ended)
 }
 
-func TestWrongReportsCostNoStoreAndDoNotLast(t *testing.T) {
+func TestWrongReportsRemoveNoStoreAndAreCorrected(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			r := newRun(t, seed, simulator.Config{Stores: 8, Zones: 1, Regions: 3 + int(seed%4)*20, Replicas: 3})
@@ -193,8 +189,8 @@ func TestLoadFollowsCapacityWithFewMoves(t *testing.T) {
 	for name, tc := range map[string]struct {
 		stores, zones int
 		added         []uint64 // capacities, in units of the others'
-		// Some stores lead only regions that the new one may not have, so their
-		// leaderships need moves of their own.
+		// leadersToo means that some stores lead only regions that the new store may not hold.
+		// Balancing their leaders takes extra moves, so only moves of replicas are counted.
 		leadersToo bool
 	}{
 		"one store":             {10, 1, []uint64{1}, false},

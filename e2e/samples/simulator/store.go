@@ -100,7 +100,7 @@ func (s Store) Obey(_ context.Context, token int64, command *pb.Command) error {
 	case target == 0 || target > uint64(len(w.stores)):
 		return fmt.Errorf("there is no simulated store %d", target)
 	}
-	if leader := w.store(r.GetLeaderStoreId()); token < leader.token {
+	if leader := w.store(s.id); token < leader.token {
 		w.staleCommands++
 	} else {
 		leader.token = token
@@ -114,13 +114,12 @@ func (s Store) Obey(_ context.Context, token int64, command *pb.Command) error {
 		r.Epoch.ConfVersion++
 	case step == pb.Step_STEP_REMOVE && p != nil && target != s.id:
 		r.Peers = slices.DeleteFunc(r.Peers, func(q *pb.Peer) bool { return q == p })
-		delete(r.copiedAt, target)
 		r.Epoch.ConfVersion++
 	case step == pb.Step_STEP_TRANSFER_LEADER && p != nil && !p.GetLearner() && !p.GetLagging() && !w.store(target).stopped:
 		r.LeaderStoreId = target
 		r.LeaderTerm++
 	default:
-		return fmt.Errorf("%s does not fit store %d", step.Word(), target)
+		return fmt.Errorf("%s is not possible for store %d", step.Word(), target)
 	}
 	w.obeyed[command.GetStep()]++
 	w.announce(r)

@@ -148,7 +148,7 @@ func (w *World) store(id uint64) *simulatedStore { return w.stores[id-1] }
 
 // working reports whether r has a leader and a quorum.
 func (w *World) working(r *region) bool {
-	margin := 0
+	margin := 0 // running voters minus stopped ones
 	for _, p := range r.GetPeers() {
 		if !p.GetLearner() && w.store(p.GetStoreId()).stopped {
 			margin--
@@ -159,6 +159,7 @@ func (w *World) working(r *region) bool {
 	return margin > 0 && !w.store(r.GetLeaderStoreId()).stopped
 }
 
+// announce tells the store that leads r to report it.
 func (w *World) announce(r *region) { w.store(r.GetLeaderStoreId()).changed(r.GetId()) }
 
 // HoldCopies keeps every learner from catching up, until it is called with false.
