@@ -32,6 +32,8 @@ API_SERVER := bin/tools/kube-apiserver bin/tools/etcd
 endif
 # The packages whose tests start an API server.
 ON_KUBE := %/libs/candidate %/libs/ownership %/e2e/tests/election %/e2e/tests/operator %/e2e/tests/tutorials
+# Each simulation runs on one goroutine, so the race detector would only make it ten times slower.
+SIMULATIONS := %/e2e/samples/simulator
 
 # $(call selected,PATTERNS) lists the packages that match PATTERNS and, if it is set, PKG.
 # $(call narrowed,PATTERNS) is the same, but stops Make if there are none.
@@ -41,6 +43,8 @@ required = $(or $(strip $(1)),$(error PKG=$(PKG) matches no package that "make $
 narrowed = $(call required,$(call selected,$(1)))
 without_kube = $(filter-out $(ON_KUBE),$(call narrowed,$(PACKAGES)))
 with_kube    = $(filter $(ON_KUBE),$(call narrowed,$(PACKAGES)))
+simulations  = $(filter $(SIMULATIONS),$(without_kube))
+others       = $(filter-out $(SIMULATIONS),$(without_kube))
 
 # $(call controller-gen,DIR) writes what is generated from Go types under DIR.
 controller-gen = \
@@ -101,7 +105,8 @@ add-service: $(GENERATORS) ## Add an elected gRPC service, with its test and man
 
 # The tests with an API server run last: a busy one would starve the tests that have short terms.
 test: ## Run every test, with the race detector (needs a C compiler)
-	@$(if $(without_kube),$(TEST) $(without_kube))
+	@$(if $(simulations),go test $(TESTING) $(simulations))
+	@$(if $(others),$(TEST) $(others))
 	@$(if $(with_kube),$(MAKE) -s kube)
 	@$(if $(with_kube),$(TEST) $(with_kube))
 
