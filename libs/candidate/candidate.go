@@ -60,7 +60,8 @@ func New(server *rest.Config, cfg Config) (*Candidate, error) {
 // and returns work's result. Run also fails if the API server refuses the candidate at the start.
 func (c *Candidate) Run(ctx context.Context, work Work) error {
 	leading.Add(ctx, 0) // Create the series, so that an alert can fire before anyone has led.
-	// A candidate that may not read the Lease would be chosen again and again, and never accept.
+	// Fail early without permission to read the Lease: such a candidate would be chosen again and
+	// again, and never accept.
 	readCtx, cancel := context.WithTimeout(ctx, c.timing.ReadTimeout())
 	defer cancel()
 	if _, err := c.read(readCtx); apierrors.IsForbidden(err) {

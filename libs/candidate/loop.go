@@ -81,7 +81,7 @@ func (l *loop) run(ctx context.Context) error {
 		case elector.Wait:
 			l.wait(ctx, a)
 		case elector.Read, elector.Accept, elector.Renew, elector.Release:
-			l.send(l.traced(ctx), a)
+			l.send(l.withTermSpan(ctx), a)
 		case elector.Cancel:
 			l.cancelRequest()
 		case elector.BeginTerm:
@@ -147,13 +147,13 @@ func (l *loop) wait(ctx context.Context, a elector.Action) {
 		var warning string
 		l.update(ctx, func(now time.Time) { warning = l.state.Replied(reply, now) })
 		if warning != "" {
-			l.log.WarnContext(l.traced(ctx), warning, "error", reply.Err)
+			l.log.WarnContext(l.withTermSpan(ctx), warning, "error", reply.Err)
 		}
 	}
 }
 
-// traced returns ctx, with the term's span if there is a term.
-func (l *loop) traced(ctx context.Context) context.Context {
+// withTermSpan returns ctx, with the term's span if there is a term.
+func (l *loop) withTermSpan(ctx context.Context) context.Context {
 	if l.active == nil {
 		return ctx
 	}

@@ -42,7 +42,8 @@ func (c *Candidate) startSpan(ctx context.Context, token Token, predecessor stri
 // reportTerm logs and counts a term that has ended, and ends its span.
 func (c *Candidate) reportTerm(t *activeTerm, cause elector.Cause) {
 	facts := []any{"token", t.token, "cause", string(cause)}
-	// Run does not return the error of work that was stopped. Log it, unless it only repeats why.
+	// Run does not return the error of work that was stopped. Log it, unless it only repeats the
+	// reason for the stop.
 	why := cmp.Or(lostErrors[cause], context.Cause(t.workCtx))
 	if err := t.workErr; err != nil && cause != elector.Failed && !errors.Is(err, context.Canceled) && !errors.Is(err, why) {
 		facts = append(facts, "error", err)

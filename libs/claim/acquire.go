@@ -84,8 +84,8 @@ func (h *Holder) acquire(ctx context.Context, key string, data []byte, wait wait
 	}
 }
 
-// attempt tries once, on one lease. It returns neither a claim nor an error if
-// that lease was lost on the way.
+// attempt tries to claim key on the holder's current lease. If that lease is lost meanwhile, it
+// returns no claim and no error, and the caller tries again with a new one.
 func (h *Holder) attempt(ctx context.Context, key string, data []byte) (c *Claim, err error) {
 	l, err := h.borrowLease(ctx)
 	if err != nil {
@@ -112,7 +112,7 @@ func (h *Holder) attempt(ctx context.Context, key string, data []byte) (c *Claim
 // write makes one compare-and-swap, and returns the new claim or the entry that holds the key. If
 // the lease is lost first, it returns no claim, no entry and no error.
 func (h *Holder) write(caller context.Context, l *sharedLease, key string, data []byte, rev int64) (*Claim, Entry, error) {
-	attempt, held := h.begin(l)
+	attempt, held := h.beginAttempt(l)
 	ctx, cancel := context.WithCancel(caller)
 	defer cancel()
 	defer context.AfterFunc(l.Context(), cancel)()

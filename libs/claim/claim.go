@@ -55,9 +55,9 @@ func (c *Claim) Token() Token { return Token(c.guard.Token) }
 // Context is cancelled when the claim ends. Its cause wraps [ErrLost].
 func (c *Claim) Context() context.Context { return c.guard.Hold.Context() }
 
-// Check returns nil if the claim is held as far as this process can tell, and
-// otherwise the cause. Unlike the context it reads the clock, so it is right
-// just after a pause. It makes no request; to write, use [Claim.Txn].
+// Check returns nil if the claim is held as far as this process can tell, and otherwise the cause.
+// Unlike the context it reads the clock, so it is right even just after the process was paused. It
+// makes no request; to write, use [Claim.Txn].
 func (c *Claim) Check() error { return c.guard.Hold.Check() }
 
 // Txn starts a transaction that etcd runs only while this claim is held.
@@ -68,8 +68,8 @@ func (c *Claim) Check() error { return c.guard.Hold.Check() }
 // The transaction is sent once, and never again. It may not put or delete the claim's own
 // key, alone or in a range: Commit then fails with [ErrOwnKey]. Use [Claim.Release].
 //
-// The guard counts towards etcd's limit of 128 operations: 120 comparisons and
-// operations in all always fit.
+// The guard counts towards etcd's limit of 128 operations: a transaction with up to 120 comparisons
+// and operations in total always fits.
 func (c *Claim) Txn(ctx context.Context) clientv3.Txn { return c.guard.Txn(ctx) }
 
 // Release ends the claim and deletes its entry, so stop the work first. It

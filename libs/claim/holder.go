@@ -31,16 +31,16 @@ type Config struct {
 }
 
 // A Holder acquires claims, and keeps all of them on one lease. It obtains the lease when first
-// needed, and a new one after a loss. It is safe for concurrent use; a key that it has claimed is
-// held against its own other acquisitions too.
+// needed, and a new one after a loss. It is safe for concurrent use; claims are not reentrant, so a
+// key that it has claimed counts as held for its own later acquisitions too.
 type Holder struct {
 	cfg         Config
 	store       *store.Store
 	incarnation string
 
-	life     *hold.Hold // ends at Close
-	tasks    sync.WaitGroup
-	granting chan struct{} // a lock that can be waited for with a context
+	life      *hold.Hold // ends at Close
+	tasks     sync.WaitGroup
+	grantLock chan struct{} // locks the granting of a lease; a channel, so that a wait can be cancelled
 
 	mu       sync.Mutex
 	lease    *sharedLease
@@ -71,7 +71,7 @@ func NewHolder(client *clientv3.Client, cfg Config) (*Holder, error) {
 		store:       store.New(client),
 		incarnation: rand.Text(),
 		life:        hold.New(nil, time.Time{}, 0),
-		granting:    make(chan struct{}, 1),
+		grantLock:   make(chan struct{}, 1),
 		active:      map[uint64]*hold.Hold{},
 	}, nil
 }
@@ -80,8 +80,8 @@ func NewHolder(client *clientv3.Client, cfg Config) (*Holder, error) {
 // two seconds for etcd; after an error the claims expire with their lease.
 func (h *Holder) Close() error {
 	h.life.End(errClosed)
-	h.granting <- struct{}{}
-	defer func() { <-h.granting }()
+	h.grantLock <- struct{}{}
+	defer func() { <-h.grantLock }()
 
 	h.mu.Lock()
 	l := h.lease
@@ -99,8 +99,8 @@ func (h *Holder) Close() error {
 // borrowLease returns a valid lease, which the caller passes to returnLease.
 func (h *Holder) borrowLease(ctx context.Context) (*sharedLease, error) {
 	select {
-	case h.granting <- struct{}{}:
-		defer func() { <-h.granting }()
+	case h.grantLock <- struct{}{}:
+		defer func() { <-h.grantLock }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -157,9 +157,9 @@ func (h *Holder) spawn(task func()) {
 	}
 }
 
-// begin assigns a number to a new acquisition attempt. The attempt's entry counts as in use until
-// the returned hold ends.
-func (h *Holder) begin(l *sharedLease) (uint64, *hold.Hold) {
+// beginAttempt assigns a number to a new acquisition attempt. The attempt's entry counts as in use
+// until the returned hold ends.
+func (h *Holder) beginAttempt(l *sharedLease) (uint64, *hold.Hold) {
 	held := l.Child()
 	h.mu.Lock()
 	defer h.mu.Unlock()

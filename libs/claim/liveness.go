@@ -19,16 +19,16 @@ type ttlSample struct {
 // can report the new expiry with the old Raft term. So the expiry must rise twice within one Raft
 // term to prove a renewal.
 type liveness struct {
-	raftTerm uint64
-	latest   time.Time // unless it was renewed, the lease expires before this
-	rises    int
+	raftTerm    uint64
+	latest      time.Time // unless it was renewed, the lease expires before this
+	expiryRises int
 }
 
 const (
 	// noExpiry is the TTL reported by an etcd before 3.5 that has lost leadership.
 	noExpiry = int64(math.MaxInt64 / time.Second)
-	// sampleSlack allows for drift between etcd's clock and ours. It need cover only about a
-	// second, after which a newer sample gives a tighter bound on the expiry.
+	// sampleSlack allows for drift between etcd's clock and ours. It only has to cover the drift of
+	// about a second, after which a newer sample gives a tighter bound on the expiry.
 	sampleSlack = 100 * time.Millisecond
 )
 
@@ -43,10 +43,10 @@ func (l *liveness) observe(s ttlSample) (live bool) {
 	case l.latest.IsZero() || s.raftTerm != l.raftTerm:
 		*l = liveness{raftTerm: s.raftTerm, latest: latest}
 	case earliest.After(l.latest):
-		l.rises++
+		l.expiryRises++
 		l.latest = latest
 	case latest.Before(l.latest):
 		l.latest = latest
 	}
-	return l.rises >= 2
+	return l.expiryRises >= 2
 }

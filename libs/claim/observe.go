@@ -77,7 +77,7 @@ func Observe(ctx context.Context, client *clientv3.Client, key string, fn func(E
 		return fmt.Errorf("observe a claim: %w", err)
 	}
 	var last Entry
-	err := store.New(client).FollowKey(ctx, key, quiet, func(kv *mvccpb.KeyValue, _ int64) error {
+	err := store.New(client).FollowKey(ctx, key, maxWatchSilence, func(kv *mvccpb.KeyValue, _ int64) error {
 		// An election rewrites its key with every pulse, so report only a change of token.
 		if e := decodeEntry(key, kv); !e.election || !last.election || e.Token != last.Token {
 			last = e

@@ -40,7 +40,7 @@ func recordAcquire(ctx context.Context, span trace.Span, c *Claim, err error) {
 }
 
 func (c *Claim) recordEnd(ctx context.Context, cause error) {
-	label := hold.Cause(cause)
+	label := hold.CauseLabel(cause)
 	claimsEnded.Add(ctx, 1, metric.WithAttributes(attribute.String("cause", label)))
 	if !errors.Is(cause, ErrReleased) {
 		c.holder.cfg.Logger.WarnContext(ctx, "claim lost",

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// quiet is how long a watch may be silent before a read checks on it.
-	quiet = time.Second
+	// maxWatchSilence is how long a watch may be silent before a read checks on it.
+	maxWatchSilence = time.Second
 	// pollInterval is how often the lease of a possibly stale entry is read.
 	pollInterval = 100 * time.Millisecond
 )
@@ -26,7 +26,7 @@ func (h *Holder) awaitChange(ctx context.Context, held *HeldError) error {
 	if held.Entry.election {
 		return held
 	}
-	err := h.store.FollowKey(ctx, held.Entry.Key, quiet, func(kv *mvccpb.KeyValue, _ int64) error {
+	err := h.store.FollowKey(ctx, held.Entry.Key, maxWatchSilence, func(kv *mvccpb.KeyValue, _ int64) error {
 		if kv == nil || Token(kv.ModRevision) != held.Entry.Token {
 			return errChanged
 		}

@@ -72,8 +72,9 @@ func (k *call) apply(ctx context.Context, obj client.Object, doc *document, send
 	return send(doc.guarded(s.identity))
 }
 
-// configAsPatch returns a configuration as a patch. It also returns an object with the same name,
-// in the Go type that the caller probably reads, so that the same informer serves both.
+// configAsPatch returns a configuration as a patch. It also returns an empty object with the same
+// name, in the Go type that the caller probably uses for its own reads, so that reading it starts
+// no second informer.
 func (c *Client) configAsPatch(config runtime.ApplyConfiguration) (client.Object, client.Patch, error) {
 	data, err := json.Marshal(config)
 	if err != nil {

@@ -49,7 +49,7 @@ func (c *Client) do(ctx context.Context, verb string, obj client.Object, key cli
 	}
 
 	k := &call{Client: c, target: t, verb: verb}
-	if home := c.owner.key.Namespace; home != "" && t.key.Namespace != home {
+	if ownerNamespace := c.owner.key.Namespace; ownerNamespace != "" && t.key.Namespace != ownerNamespace {
 		err = k.refuse(Unsupported, "the children of %s %s can only be in its namespace; to read anything else, use Unscoped", c.ref.Kind, c.owner.key)
 	} else {
 		err = f(ctx, k)
@@ -87,8 +87,9 @@ func (k *call) foreign(s observation) *Error {
 	return &Error{Verb: k.verb, Reason: Foreign, Kind: k.kind, Key: k.key, Holder: s.controller, uid: s.uid}
 }
 
-// ownerReplaced refuses to return a later object with the owner's name. The caller might write to
-// it, and writes to the owner's name are not guarded.
+// ownerReplaced returns the error for a read that found a later object with the owner's name. That
+// object must not be returned: the caller might write to it, and writes to the owner's name are not
+// guarded.
 func (k *call) ownerReplaced(newUID types.UID) *Error {
 	return k.refuse(OwnerGone, "the owner (uid %s) has been deleted, and another object (uid %s) now has its name", k.ref.UID, newUID)
 }
@@ -115,7 +116,7 @@ func (k *call) recordFailure(err error) error {
 	if (!errors.As(err, &answer) || answer.Status().Code >= http.StatusInternalServerError) && !k.dryRun && k.key.Name != "" {
 		k.guard.writes.add(k.ref.UID, k.name, &write{identity: last.identity, outcome: unanswered})
 	}
-	if _, overFields := apierrors.StatusCause(err, "FieldManagerConflict"); !apierrors.IsConflict(err) || overFields || k.isOwner() {
+	if _, fieldConflict := apierrors.StatusCause(err, "FieldManagerConflict"); !apierrors.IsConflict(err) || fieldConflict || k.isOwner() {
 		return err
 	}
 	return &Error{Verb: k.verb, Reason: Changed, Kind: k.kind, Key: k.key, cause: err, uid: last.uid}

@@ -16,7 +16,7 @@ func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.C
 		if k.isOwner() {
 			return c.guard.client.Create(ctx, obj, opts...)
 		}
-		refs, err := k.controlled(obj.GetOwnerReferences())
+		refs, err := k.withOwnerAsController(obj.GetOwnerReferences())
 		if err == nil {
 			err = k.checkOwner(ctx, false)
 		}
@@ -24,8 +24,8 @@ func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.C
 			return err
 		}
 		if obj.GetName() != "" {
-			// If the name seems to be taken, a create would fail. Spend the request on reading that
-			// object.
+			// If the name seems to be taken, a create would fail, so read the existing object
+			// instead.
 			s, err := k.lastObserved(ctx)
 			if err != nil {
 				return err
@@ -64,7 +64,7 @@ func (k *call) useExisting(ctx context.Context, obj client.Object) error {
 		return k.refuse(Terminating, "an earlier child of that name is still being deleted")
 	}
 	fill(obj, existing)
-	return k.recordWrite(obj, nil) // Later reads must not miss it in a lagging cache.
+	return k.recordWrite(obj, nil) // Record it as a write, so that later reads wait for the cache.
 }
 
 // Adopt makes the owner the controller of an object that has none, and reads the
@@ -75,8 +75,9 @@ func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 		if k.isOwner() || obj.GetUID() == "" || obj.GetResourceVersion() == "" {
 			return k.refuse(Unsupported, "the object must have been read through Unscoped, and cannot be the owner itself")
 		}
-		// A deletion that orphans the children marks the owner as deleted first. So if this check
-		// passes, the object, which was read before it, was not orphaned by this owner's deletion.
+		// When an owner is deleted with its children orphaned, it is marked as deleted before they
+		// lose their ownerReferences. The caller read obj before this check. So if the check
+		// passes, obj was not orphaned by this owner's deletion.
 		if err := k.checkOwner(ctx, true); err != nil {
 			return err
 		}
@@ -95,7 +96,7 @@ func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 			return k.refuse(Terminating, "it is being deleted")
 		}
 		before := orphan.DeepCopyObject().(client.Object)
-		refs, _ := k.controlled(orphan.GetOwnerReferences()) // It has no controller.
+		refs, _ := k.withOwnerAsController(orphan.GetOwnerReferences()) // It has no controller.
 		orphan.SetOwnerReferences(refs)
 		patch, err := readPatch(client.MergeFrom(before), orphan)
 		if err != nil {

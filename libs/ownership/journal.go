@@ -33,7 +33,8 @@ const (
 
 // A write is an owner's most recent write to one name.
 type write struct {
-	// identity has the version that was written, or the previous one if the server returned none.
+	// identity has the resourceVersion that the write produced. If the server's reply had none, it
+	// has the one from before the write.
 	identity
 	outcome outcome
 
@@ -97,8 +98,8 @@ func (j *journal) add(owner types.UID, n name, w *write) {
 	j.owners[owner][n] = w
 }
 
-// written returns the names of a kind that the owner has written.
-func (j *journal) written(owner types.UID, v view) (names []name) {
+// writtenNames returns the names of a kind that the owner has written.
+func (j *journal) writtenNames(owner types.UID, v view) (names []name) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for n := range j.owners[owner] {
@@ -133,7 +134,8 @@ func (j *journal) current(owner types.UID, t target, obj client.Object) bool {
 	return true
 }
 
-// deleted reports whether the owner, whose name is n, was deleted through its own client.
+// deleted reports whether the owner itself was deleted through a Client for that owner. n is the
+// owner's name.
 func (j *journal) deleted(owner types.UID, n name) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -28,8 +28,8 @@ type document struct {
 	// expected has the caller's own preconditions, such as an optimistic lock.
 	expected identity
 
-	// reparents means that the patch can change the ownerReferences.
-	reparents bool
+	// changesOwnerRefs means that the patch can change the ownerReferences.
+	changesOwnerRefs bool
 
 	ops           []fieldSet // of a JSON patch
 	top, metadata fieldSet   // of any other type of patch
@@ -89,7 +89,7 @@ func (d *document) readObject(data []byte) error {
 			return fmt.Errorf("its %s directive could drop the guard or the controller", directive)
 		}
 	}
-	_, d.reparents = d.metadata["ownerReferences"]
+	_, d.changesOwnerRefs = d.metadata["ownerReferences"]
 	return errors.Join(d.metadata.decode("uid", &d.expected.uid), d.metadata.decode("resourceVersion", &d.expected.version))
 }
 
@@ -98,7 +98,7 @@ func (d *document) readOps(data []byte) error {
 	for _, op := range d.ops {
 		var verb, path, from string
 		err = errors.Join(err, op.decode("op", &verb), op.decode("path", &path), op.decode("from", &from))
-		d.reparents = d.reparents || (verb != "test" && reachesOwners(path)) || (verb == "move" && reachesOwners(from))
+		d.changesOwnerRefs = d.changesOwnerRefs || (verb != "test" && touchesOwnerRefs(path)) || (verb == "move" && touchesOwnerRefs(from))
 		if verb == "add" || verb == "replace" {
 			switch path {
 			case "/metadata/uid":
@@ -115,7 +115,7 @@ func (d *document) readOps(data []byte) error {
 // reach again.
 func (k *call) keepController(d *document) error {
 	switch {
-	case !d.reparents, d.kind == types.ApplyPatchType:
+	case !d.changesOwnerRefs, d.kind == types.ApplyPatchType:
 		return nil
 	case d.kind == types.MergePatchType:
 		return k.setController(d)
@@ -124,9 +124,9 @@ func (k *call) keepController(d *document) error {
 	}
 }
 
-// reachesOwners reports whether a JSON pointer names the ownerReferences, a part of them, or an
+// touchesOwnerRefs reports whether a JSON pointer names the ownerReferences, a part of them, or an
 // object that contains them.
-func reachesOwners(pointer string) bool {
+func touchesOwnerRefs(pointer string) bool {
 	const owners = "/metadata/ownerReferences/"
 	return strings.HasPrefix(pointer+"/", owners) || strings.HasPrefix(owners, pointer+"/")
 }
@@ -136,7 +136,7 @@ func (k *call) setController(d *document) error {
 	if err := d.metadata.decode("ownerReferences", &refs); err != nil {
 		return k.refuse(Unsupported, "its ownerReferences: %v", err)
 	}
-	refs, err := k.controlled(refs)
+	refs, err := k.withOwnerAsController(refs)
 	d.metadata["ownerReferences"] = encode(refs)
 	return err
 }

@@ -129,8 +129,8 @@ func (k *call) checkOwner(ctx context.Context, live bool) error {
 	return k.refuse(OwnerGone, "its owner, %s %s (uid %s), has been deleted", k.ref.Kind, k.ref.Name, k.ref.UID)
 }
 
-// controlled returns refs with the owner as the controller.
-func (k *call) controlled(refs []metav1.OwnerReference) ([]metav1.OwnerReference, error) {
+// withOwnerAsController returns refs with the owner as the controller.
+func (k *call) withOwnerAsController(refs []metav1.OwnerReference) ([]metav1.OwnerReference, error) {
 	var all []metav1.OwnerReference
 	for i, ref := range refs {
 		controller := ref.Controller != nil && *ref.Controller

@@ -132,7 +132,7 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 		}
 		// A list without a resourceVersion came from the cache. If we have recent writes, wait until
 		// the cache shows them and list again: the first list may be from just before they arrived.
-		written := c.guard.writes.written(c.ref.UID, k.view)
+		written := c.guard.writes.writtenNames(c.ref.UID, k.view)
 		err := c.guard.client.List(ctx, list, o)
 		if err == nil && list.GetResourceVersion() == "" && len(written) > 0 {
 			if err = k.awaitWrites(ctx, written); err == nil {

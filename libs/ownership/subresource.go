@@ -15,7 +15,7 @@ import (
 func (c *Client) Status() client.SubResourceWriter { return c.SubResource("status") }
 
 // SubResource reads and writes a subresource of a child, or of the owner. On a child, Create
-// accepts only a *policyv1.Eviction, because no other subresource that is created takes
+// accepts only a *policyv1.Eviction, because the other subresources that support Create take no
 // preconditions.
 func (c *Client) SubResource(name string) client.SubResourceClient {
 	return subResource{c, c.guard.client.SubResource(name), name}
@@ -69,13 +69,13 @@ func (s subResource) Create(ctx context.Context, obj, sub client.Object, opts ..
 		}
 		eviction = eviction.DeepCopy()
 		o := cmp.Or(eviction.DeleteOptions, &metav1.DeleteOptions{})
-		proof, err := k.verifyOwned(ctx, expectedBy(obj, o.Preconditions), obj)
+		owned, err := k.verifyOwned(ctx, expectedBy(obj, o.Preconditions), obj)
 		if err != nil {
 			return err
 		}
 		k.dryRun = len(o.DryRun)+len(new(client.SubResourceCreateOptions).ApplyOptions(opts).DryRun) > 0
-		eviction.DeleteOptions, o.Preconditions = o, proof.preconditions()
-		return k.recordDelete(proof, s.plain.Create(ctx, obj, eviction, opts...))
+		eviction.DeleteOptions, o.Preconditions = o, owned.preconditions()
+		return k.recordDelete(owned, s.plain.Create(ctx, obj, eviction, opts...))
 	})
 }
 
@@ -103,8 +103,8 @@ func (s subResource) Apply(ctx context.Context, config runtime.ApplyConfiguratio
 	o := &client.SubResourceApplyOptions{}
 	o.ApplyOpts(opts)
 	obj, patch, err := s.c.configAsPatch(config)
-	ownBody := o.SubResourceBody != nil
-	if err == nil && ownBody {
+	hasSeparateBody := o.SubResourceBody != nil
+	if err == nil && hasSeparateBody {
 		_, patch, err = s.c.configAsPatch(o.SubResourceBody)
 	}
 	if err != nil {
@@ -118,7 +118,7 @@ func (s subResource) Apply(ctx context.Context, config runtime.ApplyConfiguratio
 				return err
 			}
 			guarded := client.ApplyConfigurationFromUnstructured(body)
-			if !ownBody {
+			if !hasSeparateBody {
 				if err := s.recordWrite(k, body, s.plain.Apply(ctx, guarded, opts...)); err != nil {
 					return err
 				}

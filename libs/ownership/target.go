@@ -24,7 +24,8 @@ func viewOf(gvk schema.GroupVersionKind, obj client.Object) view {
 	return view{gvk, reflect.TypeOf(obj).Elem()}
 }
 
-// blank returns an empty object. Decoding into a used one would leave its fields behind.
+// blank returns an empty object. Decoding into an object that was used before would keep old values
+// in the fields that the reply omits.
 func (v view) blank() client.Object {
 	obj := reflect.New(v.form).Interface().(client.Object)
 	obj.GetObjectKind().SetGroupVersionKind(v.gvk)

@@ -28,9 +28,10 @@ func (k *call) update(ctx context.Context, obj, body client.Object, send func() 
 	if err != nil {
 		return err
 	}
-	// For most built-in kinds, an update of the status replaces the metadata too.
+	// Keep the owner as the controller even in an update of the status: for most built-in kinds,
+	// that replaces the metadata too.
 	if obj == body {
-		refs, err := k.controlled(obj.GetOwnerReferences())
+		refs, err := k.withOwnerAsController(obj.GetOwnerReferences())
 		if err != nil {
 			return err
 		}
@@ -63,7 +64,8 @@ func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patc
 	})
 }
 
-// patch sends a patch of obj or of one of its subresources. It is not for patches that can create.
+// patch sends a patch of obj or of one of its subresources. A server-side apply of obj itself can
+// create the object, and must use apply instead.
 func (k *call) patch(ctx context.Context, obj, body client.Object, patch client.Patch, send func(client.Patch) error) error {
 	if k.isOwner() {
 		return send(patch)

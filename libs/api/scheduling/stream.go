@@ -26,7 +26,8 @@ const batchBytes = 32 << 10
 
 var tracer = otel.Tracer("github.com/tenure/tenure/libs/api/scheduling")
 
-// runStream runs one heartbeat stream until it fails, so its error is never nil.
+// runStream runs one heartbeat stream until it fails, so its error is never nil. admitted reports
+// whether a primary with a current token had answered by then.
 func (r *Reporter) runStream(ctx context.Context, target primary.Target) (admitted bool, err error) {
 	var sender sync.WaitGroup
 	defer sender.Wait()
@@ -74,7 +75,8 @@ func (r *Reporter) runStream(ctx context.Context, target primary.Target) (admitt
 	}
 }
 
-// receive handles one response. It is the fence: it refuses a response with an older token.
+// receive handles one response. It fences off former primaries, by refusing a response whose token
+// is older than the newest seen.
 func (r *Reporter) receive(ctx context.Context, resp *pb.HeartbeatResponse) error {
 	token, newest, command := resp.GetToken(), r.newest.Load(), resp.GetCommand()
 	span := trace.SpanFromContext(context.Background())

@@ -20,7 +20,8 @@ var (
 	// ErrClosed is returned by calls on a closed client.
 	ErrClosed = primary.ErrClosed
 	// ErrWentBack means that the service sent a timestamp no larger than one it had sent before.
-	// The service's stored bound has gone back: see "Restoring" in docs/guides/operations.md.
+	// The upper bound on timestamps that the service stores in etcd has gone back: see "Restoring"
+	// in docs/guides/operations.md.
 	ErrWentBack = errors.New("timestamps went back")
 )
 
@@ -85,7 +86,7 @@ func (c *Client) GetRange(ctx context.Context, count int) (Timestamp, error) {
 		if p := c.problem.Load(); p != nil {
 			last = *p
 		}
-		return 0, fmt.Errorf("tso: %w", c.tracker.GiveUp(ctx, last))
+		return 0, fmt.Errorf("tso: %w", c.tracker.ContextError(ctx, last))
 	}
 	if t.err != nil {
 		return 0, fmt.Errorf("tso: %w", t.err)
@@ -104,6 +105,8 @@ func (c *Client) Advance(ctx context.Context, target Timestamp, force bool) erro
 		if mayHaveApplied && status.Code(err) == codes.OutOfRange {
 			return nil // An earlier attempt may have succeeded and lost its reply.
 		}
+		// An error with details is the service's own "not leader" refusal. After any other error,
+		// the attempt may have been applied.
 		mayHaveApplied = mayHaveApplied || len(status.Convert(err).Details()) == 0
 		return err
 	})

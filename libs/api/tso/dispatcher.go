@@ -35,7 +35,7 @@ func (d *dispatcher) run(ctx context.Context) {
 
 // fetch requests a batch's timestamps. It retries until it has an answer or no caller is waiting.
 func (d *dispatcher) fetch(ctx context.Context, b *batch) (Timestamp, error) {
-	for pacer := primary.NewPacer(primary.RetryTime); ctx.Err() == nil; pacer.Pause(d.target.Term) {
+	for retries := primary.NewBackoff(primary.MaxRetryDelay); ctx.Err() == nil; retries.Pause(d.target.Term) {
 		if d.stream == nil {
 			d.target = d.tracker.Target()
 		}

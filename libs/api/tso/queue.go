@@ -19,8 +19,8 @@ type batch struct {
 	first    Timestamp
 	err      error
 
-	// gate is closed right after done, or after gateTime if that is sooner. It is nil until the
-	// batch has gateCallers callers.
+	// gate is a cheaper way to wait for done: see gateCallers. It is closed right after done, or
+	// after gateTime if that is sooner. It is nil until the batch has gateCallers callers.
 	gate  chan struct{}
 	timer *time.Timer
 }

@@ -46,10 +46,10 @@ func Duration(lease *coordinationv1.Lease) time.Duration {
 }
 
 // Released reports whether a successor can start at once: the holder stopped its work and gave the
-// Lease up, and was no longer waiting for an earlier holder. The mark is the same as client-go's:
-// no holder, and a duration of one second. The incarnation must be gone too, because a delayed
-// client-go process writes that mark over whoever holds the Lease by then, but keeps the
-// annotations.
+// Lease up, and was no longer waiting for an earlier holder. A released Lease looks as it does with
+// client-go: no holder, and a duration of one second. The incarnation must be gone too, because a
+// delayed client-go process can write that same release over whoever holds the Lease by then, and
+// it keeps the annotations.
 func Released(lease *coordinationv1.Lease) bool {
 	return Holder(lease) == "" && Duration(lease) == time.Second && lease.Annotations[IncarnationAnnotation] == ""
 }

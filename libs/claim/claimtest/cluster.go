@@ -34,7 +34,7 @@ type Config struct {
 	TokenTTL time.Duration
 	// Durable turns fsync on, for benchmarks.
 	Durable bool
-	// Private turns the background writer off.
+	// Private turns off the background writer, which otherwise keeps advancing the revision.
 	Private bool
 }
 

@@ -129,8 +129,8 @@ func (c *Cluster) Fill(ctx context.Context) error {
 	}
 }
 
-// Free undoes [Cluster.Fill] as an operator would: delete, compact, defragment
-// and disarm.
+// Free undoes [Cluster.Fill] as an operator would: it deletes the keys, compacts, defragments and
+// disarms the alarm.
 func (c *Cluster) Free(ctx context.Context) error {
 	if _, err := c.client.Delete(ctx, ballast, clientv3.WithPrefix()); err != nil {
 		return err

@@ -100,8 +100,8 @@ func (t *Trap) Wait(ctx context.Context) error {
 	}
 }
 
-// Deliver sends the caught request to etcd, even if its caller has given up or
-// died, and returns once etcd has answered. It waits for the catch first.
+// Deliver sends the caught request to etcd, even if its caller has given up or died, and returns
+// once etcd has answered. If the trap has caught nothing yet, Deliver waits until it has.
 func (t *Trap) Deliver(ctx context.Context) error {
 	if err := t.Wait(ctx); err != nil {
 		return err

@@ -22,7 +22,7 @@ func (c *Candidate) campaign(ctx context.Context) (*Term, error) {
 	c.cfg.Logger.InfoContext(ctx, "campaigning")
 
 	var reported time.Time
-	for pauses := store.Pauses(); ; {
+	for pauses := store.NewBackoff(); ; {
 		term, err := c.tryToWin(ctx)
 		if err == nil {
 			span.SetAttributes(attribute.String("outcome", "won"), attribute.Int64("token", int64(term.Token())))
@@ -65,17 +65,17 @@ func (c *Candidate) tryToWin(ctx context.Context) (*Term, error) {
 // takeSeat carries out the actions that [seat.decide] returns, until one of them wins a term.
 func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, error) {
 	var (
-		reported pulse
-		claimed  string
+		reported    pulse
+		claimHolder string
 	)
 	for ctx.Err() == nil {
 		switch next, seen := c.decide(); next.verb {
 		case wait:
 			reported = c.recordRefusal(ctx, reported, seen.pulse)
-			if seen.claimed != claimed && seen.claimed != "" {
-				c.cfg.Logger.WarnContext(ctx, "a claim holds the election's key; there is no primary until it ends", "held_by", seen.claimed)
+			if seen.claimHolder != claimHolder && seen.claimHolder != "" {
+				c.cfg.Logger.WarnContext(ctx, "a claim holds the election's key; there is no primary until it ends", "held_by", seen.claimHolder)
 			}
-			claimed = seen.claimed
+			claimHolder = seen.claimHolder
 			select {
 			case <-c.changed:
 			case <-time.After(next.delay):
@@ -108,8 +108,9 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 // replace sends w, and tells the seat what is then at the key. If the write won, replace also
 // returns when it was sent.
 //
-// The write may be sent more than once. A copy that finds another copy's pulse has not won, since
-// it cannot tell when that one was sent. The seat then takes the candidate's own pulse at once.
+// The write may be sent more than once. If the copy that is answered finds the pulse that another
+// copy wrote, that does not count as a win, because the term's deadline needs the send time of the
+// copy that was applied. The seat then sees its own pulse, and takes over from it without waiting.
 func (c *Candidate) replace(ctx context.Context, w swap) (won bool, sent time.Time, err error) {
 	writeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.timeout)
 	defer cancel()

@@ -13,7 +13,7 @@ import (
 type incumbent struct{ pulse pulse }
 
 // schedule says when to write each pulse and when the term expires, counted from just before the
-// takeover was sent. Standbys wait for the length that the pulse states, so this uses the same.
+// takeover was sent. It uses the term length in the pulse, because that is how long standbys wait.
 func (i incumbent) schedule() hold.Schedule { return hold.NewSchedule(i.pulse.length()) }
 
 // guard is the condition of every write in the term: pulses, the release, and the user's own. It

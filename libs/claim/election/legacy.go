@@ -33,7 +33,8 @@ type Legacy struct {
 	Prefix string
 	// Value is what the old code passes to Campaign, for its observers.
 	Value string
-	// TTL is that of the lease in the old election, as in [claim.Config].
+	// TTL is the TTL of the candidate's lease in the old election. Its default and limits are as in
+	// [claim.Config].
 	TTL time.Duration
 }
 

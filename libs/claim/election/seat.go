@@ -15,12 +15,12 @@ type seat struct {
 	name, address, incarnation string
 	length                     time.Duration // of the candidate's own terms
 
-	asOf    int64 // the store's revision at the last observation; zero before the first
-	rev     int64 // the pulse's mod revision; zero if the key is absent
-	pulse   pulse
-	claimed string        // the holder of the claim that is at the key instead, if one is
-	since   time.Time     // when this revision of the pulse was first seen
-	longest time.Duration // the longest term length seen, the candidate's own included
+	asOf        int64 // the store's revision at the last observation; zero before the first
+	rev         int64 // the pulse's mod revision; zero if the key is absent
+	pulse       pulse
+	claimHolder string        // the holder of the claim that is at the key instead, if one is
+	since       time.Time     // when this revision of the pulse was first seen
+	longest     time.Duration // the longest term length seen, the candidate's own included
 }
 
 func newSeat(cfg Config, incarnation string) seat {
@@ -39,7 +39,7 @@ func (s *seat) observe(kv *mvccpb.KeyValue, asOf int64, now time.Time) {
 		rev = kv.ModRevision
 	}
 	if rev != s.rev {
-		s.rev, s.pulse, s.claimed, s.since = rev, decodePulse(kv), claimant(kv), now
+		s.rev, s.pulse, s.claimHolder, s.since = rev, decodePulse(kv), claimant(kv), now
 		s.longest = max(s.longest, s.pulse.length())
 	}
 }
@@ -63,7 +63,9 @@ type action struct {
 // decide must be called only while the candidate runs no work.
 func (s *seat) decide(now time.Time) action {
 	switch {
-	case s.asOf == 0, s.claimed != "": // A claim never changes its key, so wait until it is gone.
+	case s.asOf == 0, s.claimHolder != "":
+		// Wait for the first observation, or until the claim is gone. A live claim never rewrites
+		// its key, so an unchanged revision does not show that its holder is dead.
 		return action{verb: wait, delay: s.longest}
 	case s.rev == 0:
 		return action{verb: markVacant, length: s.longest}
@@ -81,8 +83,8 @@ func (s *seat) decide(now time.Time) action {
 type swap struct {
 	when  condition
 	pulse pulse
-	// timeout limits the wait for the reply. A later one would leave too little of the term to
-	// renew it in.
+	// timeout limits the wait for the reply. After a later reply, too little of the term would be
+	// left to renew it in time.
 	timeout time.Duration
 }
 

@@ -28,7 +28,7 @@ var (
 		metric.WithDescription("Terms that ended, by cause."))
 )
 
-// A cause labels the end of a term. The labels for a lost term come from hold.Cause.
+// A cause labels the end of a term. The labels for a lost term come from hold.CauseLabel.
 type cause string
 
 const (
@@ -43,15 +43,15 @@ func causeOfLoss(err error) cause {
 	if errors.Is(err, rpctypes.ErrNoSpace) {
 		return causeNoSpace
 	}
-	return cause(hold.Cause(err))
+	return cause(hold.CauseLabel(err))
 }
 
 func (c *Candidate) spanAttributes() trace.SpanStartEventOption {
 	return trace.WithAttributes(attribute.String("key", c.key), attribute.String("holder", c.cfg.Name))
 }
 
-// traceparent returns ctx's span for a pulse. It always uses the W3C format, whichever propagator
-// the program has chosen.
+// traceparent encodes ctx's span, to be stored in a pulse. It always uses the W3C format, whichever
+// propagator the program has chosen.
 func traceparent(ctx context.Context) string {
 	fields := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(ctx, fields)

@@ -43,8 +43,8 @@ func (t *Term) Token() claim.Token { return claim.Token(t.incumbent.pulse.Token)
 // allocate. Call it after computing an answer and before sending it.
 func (t *Term) Check() error { return t.guard.Hold.Check() }
 
-// Deadline returns when the term ends unless another pulse is acknowledged. It is
-// for work that needs notice in order to stop in time.
+// Deadline returns when the term ends unless another pulse is acknowledged. Use it for work that is
+// slow to stop, and so must begin to stop before the term ends.
 func (t *Term) Deadline() time.Time { return t.guard.Hold.Deadline() }
 
 // Txn starts a transaction that etcd runs only in this term. See [claim.Claim.Txn].
@@ -173,9 +173,10 @@ func (t *Term) release(ctx context.Context, successor string) error {
 // named successor, or to any other if that is empty. If the term is already over it fails
 // with [ErrNotPrimary], and never touches a later one.
 //
-// It returns once the release is stored, or ctx ends; the handover goes on regardless.
-// The work may call it with its own context, which the handover cancels. The candidate
-// keeps running, and may win again after one term length if nobody else has.
+// It returns once the release is stored, or ctx ends; the handover goes on regardless. The work
+// itself may call it, with the work's context: the handover cancels that context, so the call
+// returns early. The candidate keeps running, and may win again after one term length if nobody
+// else has.
 func (t *Term) Handover(ctx context.Context, successor string) error {
 	if err := entry.CheckText("successor", successor); err != nil {
 		return err

@@ -23,6 +23,6 @@ func NewClient(cfg clientv3.Config) (*clientv3.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	store.SharesLogins(client)
+	store.MarkSharesLogins(client)
 	return client, nil
 }

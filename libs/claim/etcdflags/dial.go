@@ -29,7 +29,7 @@ func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 	cfg, err := clientv3.NewClientConfig(&clientv3.ConfigSpec{
 		Endpoints:   c.Endpoints,
 		DialTimeout: c.DialTimeout,
-		// This is gRPC's minimum. etcd's own is 5s.
+		// 10s is the shortest keepalive time that gRPC allows. etcd's server allows 5s.
 		KeepAliveTime:    10 * time.Second,
 		KeepAliveTimeout: 3 * time.Second,
 		Secure:           &clientv3.SecureConfig{Cacert: c.CACert, Cert: c.Cert, Key: c.Key, InsecureTransport: true},
@@ -46,8 +46,8 @@ func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 	// Reach etcd before logging in: the client reports a failed login on a dead
 	// connection as a bare time-out.
 	client, err := c.reach(ctx, *cfg)
-	// With TLS, dial again even without a user: the first client's credentials only serve to report
-	// why a handshake fails.
+	// With TLS, dial again even without a user: the first client has special TLS credentials that
+	// record why a handshake fails, which only the first connection needs.
 	if user, password := c.credentials(); err == nil && (user != "" || c.usesTLS()) {
 		_ = client.Close() // It only reports that its context is now cancelled.
 		cfg.Username, cfg.Password = user, password

@@ -34,8 +34,8 @@ type Config struct {
 	// User is a name, or name:password if Password is empty.
 	User, Password string
 	DialTimeout    time.Duration
-	// Prefix is the root of the program's keys. etcdctl has no such setting,
-	// so it has no variable.
+	// Prefix is the root of the program's keys. etcdctl has no such setting, so it has no ETCDCTL_*
+	// variable.
 	Prefix string
 	// DialOptions have no flag, and come after the defaults.
 	DialOptions []grpc.DialOption
@@ -59,7 +59,8 @@ func (c Config) WithDefaults() Config {
 	return c
 }
 
-// trim never returns nil, which would stand for the default.
+// trim removes the space around each entry, and drops blank entries. It never returns nil, because
+// nil Endpoints stand for the default.
 func trim(list []string) []string {
 	trimmed := []string{}
 	for _, entry := range list {
@@ -91,8 +92,8 @@ func (c *Config) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&c.Prefix, "prefix", defaultPrefix, "root of the keys in etcd")
 }
 
-// ApplyEnv sets each flag that was not given from its ETCDCTL_* variable, and trims
-// the endpoints. Call it after parsing fs.
+// ApplyEnv takes the value of each flag that was not given from that flag's ETCDCTL_* variable, and
+// trims the endpoints. Call it after parsing fs.
 func ApplyEnv(fs *pflag.FlagSet) error {
 	user, _ := fs.GetString("user")
 	for _, name := range []string{"endpoints", "cacert", "cert", "key", "user", "password", "dial-timeout"} {

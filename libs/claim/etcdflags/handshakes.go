@@ -15,9 +15,9 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/handshake"
 )
 
-// handshakes are TLS credentials that remember which endpoints refused them. gRPC
-// itself keeps only the text of its latest error.
-type handshakes struct {
+// A refusalRecorder wraps TLS credentials, and remembers which endpoints refused the handshake.
+// gRPC itself keeps only the text of its latest error.
+type refusalRecorder struct {
 	credentials.TransportCredentials
 	allRefused func()
 
@@ -26,60 +26,60 @@ type handshakes struct {
 	latest  error
 }
 
-func newHandshakes(cfg *tls.Config, endpoints []string, allRefused func()) *handshakes {
-	h := &handshakes{TransportCredentials: credentials.NewTLS(cfg), allRefused: allRefused, pending: map[string]bool{}}
+func newRefusalRecorder(cfg *tls.Config, endpoints []string, allRefused func()) *refusalRecorder {
+	r := &refusalRecorder{TransportCredentials: credentials.NewTLS(cfg), allRefused: allRefused, pending: map[string]bool{}}
 	for _, endpoint := range endpoints {
 		_, address := splitEndpoint(endpoint)
-		h.pending[path.Base(address)] = true // A Unix socket is known by its file name.
+		r.pending[path.Base(address)] = true // A Unix socket is known by its file name.
 	}
-	return h
+	return r
 }
 
 // Clone implements credentials.TransportCredentials. The settings never change, so no copy is
 // needed.
-func (h *handshakes) Clone() credentials.TransportCredentials { return h }
+func (r *refusalRecorder) Clone() credentials.TransportCredentials { return r }
 
 // ClientHandshake implements credentials.TransportCredentials.
-func (h *handshakes) ClientHandshake(ctx context.Context, server string, raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	conn, info, err := h.TransportCredentials.ClientHandshake(ctx, server, raw)
+func (r *refusalRecorder) ClientHandshake(ctx context.Context, server string, raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	conn, info, err := r.TransportCredentials.ClientHandshake(ctx, server, raw)
 	if err != nil {
-		h.record(server, err)
+		r.record(server, err)
 		return nil, nil, err
 	}
-	return watchedConn{conn, h, server}, info, nil
+	return watchedConn{conn, r, server}, info, nil
 }
 
-func (h *handshakes) record(server string, err error) {
+func (r *refusalRecorder) record(server string, err error) {
 	if !handshake.Refused(err) {
 		return
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.latest = fmt.Errorf("TLS with %s fails: %w", server, err)
-	if delete(h.pending, server); len(h.pending) == 0 {
-		h.allRefused()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.latest = fmt.Errorf("TLS with %s fails: %w", server, err)
+	if delete(r.pending, server); len(r.pending) == 0 {
+		r.allRefused()
 	}
 }
 
 // refusal returns the latest refusal, if any, and whether every endpoint has refused.
-func (h *handshakes) refusal() (everywhere bool, latest error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return len(h.pending) == 0, h.latest
+func (r *refusalRecorder) refusal() (everywhere bool, latest error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.pending) == 0, r.latest
 }
 
 // A watchedConn records read errors. In TLS 1.3 a client learns that its certificate
 // was refused only after the handshake.
 type watchedConn struct {
 	net.Conn
-	handshakes *handshakes
-	server     string
+	recorder *refusalRecorder
+	server   string
 }
 
 func (c watchedConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if err != nil {
-		c.handshakes.record(c.server, err)
+		c.recorder.record(c.server, err)
 	}
 	return n, err
 }

@@ -18,13 +18,13 @@ import (
 )
 
 const (
-	// loginLimit ends a login that all its callers have given up on. It is etcd's own
-	// time-out for a request, with its default timing.
-	loginLimit = 7 * time.Second
-	// shareTime is how long new requests may join a pending login. After that, the login may have
+	// loginTimeout limits a login, which goes on even if all its callers have given up. It is
+	// etcd's own time-out for a request, with its default timing.
+	loginTimeout = 7 * time.Second
+	// shareWindow is how long new requests may join a pending login. After that, the login may have
 	// been lost with a dead leader, so the next request starts another, which is shared for twice
 	// as long.
-	shareTime = time.Second
+	shareWindow = time.Second
 )
 
 // sharedLogin lets concurrent requests share one login. etcd's client logs in once for
@@ -40,7 +40,7 @@ type login struct {
 	request *pb.AuthenticateRequest
 	started time.Time
 	shared  time.Duration
-	done    chan struct{} // closed once the rest is set
+	done    chan struct{} // closed once reply and err are set
 	reply   pb.AuthenticateResponse
 	err     error
 }
@@ -93,22 +93,22 @@ func (s *sharedLogin) sendWithoutToken(ctx context.Context, method string, l *lo
 func (s *sharedLogin) join(request *pb.AuthenticateRequest) (l *login, isNew bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	shared := shareTime
+	shared := shareWindow
 	if l := s.pending; l != nil && l.request.Name == request.Name && l.request.Password == request.Password {
 		if time.Since(l.started) < l.shared {
 			return l, false
 		}
-		shared = min(2*l.shared, loginLimit)
+		shared = min(2*l.shared, loginTimeout)
 	}
 	s.pending = &login{request: request, started: time.Now(), shared: shared, done: make(chan struct{})}
 	return s.pending, true
 }
 
 func (s *sharedLogin) run(ctx context.Context, l *login, send func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(ctx, loginLimit)
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
 	for abandoned := true; abandoned; {
-		tryCtx, stop := steer.Abandonable(ctx)
+		tryCtx, stop := steer.WithCancelIfStuck(ctx)
 		l.err = send(tryCtx)
 		// The member stopped answering. A login changes nothing, so it is safe to send to another.
 		abandoned = l.err != nil && tryCtx.Err() != nil && ctx.Err() == nil

@@ -21,9 +21,9 @@ import (
 func (c Config) reach(ctx context.Context, cfg clientv3.Config) (*clientv3.Client, error) {
 	waitCtx, cancel := context.WithTimeout(ctx, c.DialTimeout)
 	defer cancel()
-	handshakes := newHandshakes(cfg.TLS, c.Endpoints, cancel)
+	recorder := newRefusalRecorder(cfg.TLS, c.Endpoints, cancel)
 	if c.usesTLS() {
-		cfg.DialOptions = slices.Insert(slices.Clone(cfg.DialOptions), 0, grpc.WithTransportCredentials(handshakes))
+		cfg.DialOptions = slices.Insert(slices.Clone(cfg.DialOptions), 0, grpc.WithTransportCredentials(recorder))
 	}
 	client, err := NewClient(cfg)
 	if err != nil {
@@ -35,7 +35,7 @@ func (c Config) reach(ctx context.Context, cfg clientv3.Config) (*clientv3.Clien
 		return client, nil // Even an error from etcd shows that it is reachable.
 	}
 	_ = client.Close()
-	switch everywhere, refusal := handshakes.refusal(); {
+	switch everywhere, refusal := recorder.refusal(); {
 	case errors.Is(ctx.Err(), context.Canceled):
 		return nil, ctx.Err()
 	case everywhere:
@@ -51,7 +51,7 @@ func (c Config) reach(ctx context.Context, cfg clientv3.Config) (*clientv3.Clien
 // could not connect and the etcd client's does not.
 func ping(ctx context.Context, client *clientv3.Client) error {
 	for {
-		tryCtx, cancel := steer.Abandonable(ctx)
+		tryCtx, cancel := steer.WithCancelIfStuck(ctx)
 		err := client.ActiveConnection().Invoke(tryCtx, "/etcdserverpb.Maintenance/Status",
 			&pb.StatusRequest{}, &pb.StatusResponse{}, grpc.WaitForReady(true))
 		abandoned := err != nil && tryCtx.Err() != nil && ctx.Err() == nil
@@ -69,7 +69,7 @@ func (e dialError) Error() string { return string(e) }
 // Unreachable reports whether [Config.Dial] failed for a reason that may be temporary. It is false
 // for a wrong setting or password, and for a certificate that fails at every endpoint.
 func Unreachable(err error) bool {
-	var refusal rpctypes.EtcdError // of the login, which needs a quorum
+	var refusal rpctypes.EtcdError // etcd may have refused the login for lack of a quorum
 	return errors.As(err, new(dialError)) || errors.Is(err, context.DeadlineExceeded) || status.Code(err) == codes.FailedPrecondition ||
 		(errors.As(err, &refusal) && (refusal.Code() == codes.Unavailable || refusal.Code() == codes.FailedPrecondition))
 }

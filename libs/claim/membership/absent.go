@@ -16,22 +16,22 @@ import (
 // absentCacheTime is how long the result of a search for absent voters is reused.
 const absentCacheTime = 5 * time.Second
 
-// withAbsentVotersInError wraps step. When step fails with a temporary error from etcd, which names no member,
-// the wrapper adds to that error the voters that do not answer. The search can be slow, so step
-// must have released the turn by then.
-func (l ledger) withAbsentVotersInError(step func(context.Context) error) func(context.Context) error {
+// withAbsentVotersInError wraps step. When step fails with a temporary error from etcd, which names
+// no member, the wrapper adds to that error the voters that do not answer. Finding them can be
+// slow, so step must release the turn (see [turnHolder]) before it returns such an error.
+func (c clusterClient) withAbsentVotersInError(step func(context.Context) error) func(context.Context) error {
 	var (
 		absent   string
 		searched time.Time
 	)
 	return func(ctx context.Context) error {
 		err := step(ctx)
-		reason, temporary := reasonToWait(store.New(l.client), err)
+		reason, temporary := reasonToWait(store.New(c.client), err)
 		if !temporary || ctx.Err() != nil || errors.As(err, new(waiting)) || errors.Is(err, rpctypes.ErrMemberLearnerNotReady) {
 			return err
 		}
 		if time.Since(searched) > absentCacheTime {
-			absent = l.findAbsent(ctx)
+			absent = c.findAbsent(ctx)
 			searched = time.Now()
 		}
 		return reason + waiting(absent)
@@ -40,16 +40,16 @@ func (l ledger) withAbsentVotersInError(step func(context.Context) error) func(c
 
 // findAbsent returns a clause for each voter that is down or cut off, to append to a message.
 // It returns "" if there is none, or if the members cannot be listed.
-func (l ledger) findAbsent(ctx context.Context) string {
-	voters, err := l.inspect(ctx, min(l.cluster.DialTimeout, requestTime), nil, func(m Member) bool { return !m.Learner })
+func (c clusterClient) findAbsent(ctx context.Context) string {
+	voters, err := c.inspect(ctx, min(c.cluster.DialTimeout, requestTimeout), nil, func(m Member) bool { return !m.Learner })
 	if err != nil {
 		return ""
 	}
 	return describeAbsent(voters)
 }
 
-// describeAbsent judges each voter by its peer URLs where those were checked, since they are what
-// Raft uses, and otherwise by its client URLs.
+// describeAbsent returns the text for findAbsent. It judges each voter by its peer URLs where those
+// were checked, since they are what Raft uses, and otherwise by its client URLs.
 func describeAbsent(voters []Health) (text string) {
 	hasLeader := slices.ContainsFunc(voters, func(h Health) bool { return h.Leader })
 	for _, h := range voters {

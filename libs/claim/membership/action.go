@@ -1,23 +1,23 @@
 package membership
 
-// An op is one thing that a joiner can ask of the cluster, of its own etcd or of its disk. A
-// round does each at most once.
+// An op is one thing that a joiner can ask of the cluster, of its own etcd or of its disk. A round
+// (see [state]) performs each op at most once.
 type op int
 
 const (
-	opEndRound op = iota // not a request: the round is over, with the action's err
+	opEndRound op = iota // not a request: it ends the round, and action.err is the outcome
 
 	// Reading the current state.
 	opReadDisk
 	opListMembers
 	opReadIntents
 
-	// The claims on the joiner's name and peer addresses, and the turn.
+	// The claims on the joiner's name and peer addresses, and the turn (see turnHolder).
 	opCheckClaims      // ask the local clock whether the claims are still held
 	opAcquireClaims    // release what is left of the claims, and acquire them again
 	opTakeTurn         // acquire the turn, unless it is held already
-	opReleaseTurn      // an error ends the round
-	opReleaseTurnAtEnd // an error is ignored: the holder keeps trying in the background
+	opReleaseTurn      // if the release fails, the round ends with that error
+	opReleaseTurnAtEnd // a failure is ignored: the holder keeps trying in the background
 
 	// Adding the learner.
 	opPreflight
@@ -26,7 +26,7 @@ const (
 	opRecordMemberID // write the intent again, now with the learner's id
 
 	// Removing a learner.
-	opClaimOtherName // claim the learner's name; fails if its joiner is alive
+	opClaimOtherName // claim the name of the joiner that added it; fails if that one is alive
 	opReleaseOtherName
 	opListMembersAgain
 	opMarkDropped
@@ -46,17 +46,17 @@ const (
 	opFindLeader
 	opCheckClaimInEtcd // commit an empty transaction under the claim on the name
 	opPromote
-	opReadRole        // from the member's Raft log, as it is
+	opReadRole        // from the member's Raft log, which may lag behind the cluster
 	opReadCurrentRole // from the log, once the member has caught up
 	opDeleteIntentAndMark
 	opReadThroughMember
 
-	// The data directory.
+	// The data directory. Each opNote op writes its stage to the note there.
 	opNoteLearner
 	opNotePromoting
 	opNoteVoter
 	opSetDataAside
-	opDeleteMark // the key that opMarkDropped wrote
+	opDeleteMark // delete the etcd key that opMarkDropped wrote
 )
 
 // An action is an op with its arguments. Each op uses only some of the fields.
@@ -77,15 +77,15 @@ type action struct {
 // Any other error fails the join.
 func endRound(err error) action { return action{op: opEndRound, err: err} }
 
-// A result is what came of an action. Each op sets only some of the fields.
+// A result is the outcome of an action. Each op sets only some of the fields.
 type result struct {
 	err error
 
 	// world has the part that was read by opReadDisk, opListMembers, opReadIntents or
 	// opListMembersAgain.
 	world     world
-	held      bool   // opCheckClaims: they are held; opTakeTurn: it was held already
-	exited    error  // why etcd has exited, for the three ops that check
+	held      bool   // opCheckClaims: the claims are held; opTakeTurn: the turn was held already
+	exited    error  // why etcd has exited, for opCheckBoot, opCheckRunning and opCheckVoterRuns
 	absent    string // opFindAbsentVoters
 	leaderURL string // opFindLeader
 	timedOut  bool   // opPromote

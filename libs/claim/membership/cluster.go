@@ -14,16 +14,16 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// read calls try within requestTime, and sends a second copy if a member does not answer.
-func read[T any](ctx context.Context, l ledger, try func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := request(ctx)
+// read calls try within requestTimeout, and sends a second copy if a member does not answer.
+func read[T any](ctx context.Context, c clusterClient, try func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := requestContext(ctx)
 	defer cancel()
-	return store.Hedge(ctx, store.New(l.client), try)
+	return store.Hedge(ctx, store.New(c.client), try)
 }
 
-// unpack converts a member list. It refuses that of etcd's proxy, which has no header and names
-// only proxies.
-func unpack(list *clientv3.MemberListResponse, err error) (cluster ID, members []Member, _ error) {
+// unpackMemberList converts a member list. It returns ErrProxy for a list from etcd's grpc-proxy,
+// which has no header and names only proxies.
+func unpackMemberList(list *clientv3.MemberListResponse, err error) (cluster ID, members []Member, _ error) {
 	switch {
 	case err != nil:
 		return 0, nil, err
@@ -34,18 +34,18 @@ func unpack(list *clientv3.MemberListResponse, err error) (cluster ID, members [
 	}
 }
 
-// listMembers reads the member list linearizably. etcd 3.4 cannot, so the list
-// must come from a member that has just answered a linearizable read.
-func (l ledger) listMembers(ctx context.Context) (cluster ID, members []Member, err error) {
-	return unpack(read(ctx, l, func(ctx context.Context) (*clientv3.MemberListResponse, error) {
-		current, err := l.client.Get(ctx, l.turnKey(), clientv3.WithCountOnly())
+// listMembers reads the member list linearizably. etcd 3.4 has no linearizable MemberList, so the
+// list must come from a member that has just answered a linearizable read of a key.
+func (c clusterClient) listMembers(ctx context.Context) (cluster ID, members []Member, err error) {
+	return unpackMemberList(read(ctx, c, func(ctx context.Context) (*clientv3.MemberListResponse, error) {
+		current, err := c.client.Get(ctx, c.turnKey(), clientv3.WithCountOnly())
 		if err != nil {
 			return nil, err
 		}
-		// The client, like a proxy, uses the members round-robin, so repeat until the same one
-		// answers.
+		// Both the client and a proxy send requests to the members round-robin, so repeat until the
+		// member that answered the Get also answers the MemberList.
 		for tries := 1; ; tries++ {
-			list, err := l.client.MemberList(ctx)
+			list, err := c.client.MemberList(ctx)
 			if err != nil || list.Header == nil || list.Header.MemberId == current.Header.GetMemberId() {
 				return list, err
 			}
@@ -56,16 +56,17 @@ func (l ledger) listMembers(ctx context.Context) (cluster ID, members []Member, 
 	}))
 }
 
-// lastKnownMembers reads any member's own list, which needs no quorum.
-func (l ledger) lastKnownMembers(ctx context.Context) (cluster ID, members []Member, err error) {
-	return unpack(store.Hedge(ctx, store.New(l.client), func(ctx context.Context) (*clientv3.MemberListResponse, error) {
-		return l.client.MemberList(store.WithoutLeader(ctx), clientv3.WithSerializable())
+// lastKnownMembers reads the member list as any one member knows it. That needs no quorum, but may
+// be outdated.
+func (c clusterClient) lastKnownMembers(ctx context.Context) (cluster ID, members []Member, err error) {
+	return unpackMemberList(store.Hedge(ctx, store.New(c.client), func(ctx context.Context) (*clientv3.MemberListResponse, error) {
+		return c.client.MemberList(store.WithoutLeader(ctx), clientv3.WithSerializable())
 	}))
 }
 
-func (l ledger) leaderID(ctx context.Context) (ID, error) {
-	return read(ctx, l, func(ctx context.Context) (ID, error) {
-		status, err := pb.NewMaintenanceClient(l.client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+func (c clusterClient) leaderID(ctx context.Context) (ID, error) {
+	return read(ctx, c, func(ctx context.Context) (ID, error) {
+		status, err := pb.NewMaintenanceClient(c.client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
 		return ID(status.GetLeader()), clientv3.ContextError(ctx, err)
 	})
 }
@@ -80,7 +81,7 @@ func dial(ctx context.Context, cluster etcdflags.Config, waitForCluster bool, lo
 	}
 	for logged := false; ; {
 		client, err := cluster.Dial(ctx)
-		atLogin := errors.Is(err, context.DeadlineExceeded) // If no member answers at all, the error does not wrap this one.
+		atLogin := errors.Is(err, context.DeadlineExceeded) // Dial wraps this only if the login timed out.
 		if !etcdflags.Unreachable(err) || (!waitForCluster && !atLogin) {
 			return client, err
 		}

@@ -23,12 +23,12 @@ type Config struct {
 	Cluster etcdflags.Config
 	// Name is etcd's --name. It may not contain "," or "=".
 	Name string
-	// PeerURLs and ClientURLs are the advertised ones.
+	// PeerURLs and ClientURLs are the URLs that the member advertises.
 	PeerURLs, ClientURLs []string
 	// DataDir is etcd's --data-dir. The join keeps a small file of its own there.
 	DataDir string
-	// PeerTLS and ClientTLS hold the files that the member shows to its peers and
-	// to its clients.
+	// PeerTLS and ClientTLS name the TLS files that the member uses with its peers and with its
+	// clients.
 	PeerTLS, ClientTLS transport.TLSInfo
 	// Version is that of the joining etcd, such as 3.6.4. If it is empty, it is not checked against
 	// the cluster's.
@@ -74,8 +74,8 @@ func checkName(name string) error {
 	return entry.CheckName("member name", name)
 }
 
-// Validate refuses a description of the member that cannot work, naming etcd's
-// flag. It makes no request, and checks certificates only if the member cannot be a voter yet.
+// Validate returns an error, which names etcd's flag, for each setting that cannot work. It makes
+// no request. It skips the certificates if the data directory may belong to a voter.
 func (c Config) Validate() error {
 	errs := []error{
 		checkName(c.Name),

@@ -25,7 +25,7 @@ const (
 	noteVersion = 1
 )
 
-// A note is the join's own file in the data directory.
+// A note is the file in the data directory in which a join records its member's id and its stage.
 type note struct {
 	Version int   `json:"v"`
 	Member  ID    `json:"member"`
@@ -69,7 +69,7 @@ func readData(dir string) (d data, err error) {
 	return d, nil
 }
 
-// writeNote replaces the note, durably and in one step.
+// writeNote replaces the note, durably and atomically.
 func writeNote(dir string, member ID, s stage) error {
 	text, err := json.Marshal(note{noteVersion, member, s})
 	if err != nil {
@@ -81,7 +81,8 @@ func writeNote(dir string, member ID, s stage) error {
 	return renameio.WriteFile(filepath.Join(dir, noteFile), text, 0o600)
 }
 
-// setAside renames etcd's folder inside dir, which may be a mount point.
+// setAside renames etcd's "member" folder, and returns its new path. It does not rename dir itself,
+// which may be a mount point.
 func setAside(dir string, member ID) (string, error) {
 	aside := filepath.Join(dir, fmt.Sprintf("member.abandoned-%v", member))
 	return aside, os.Rename(filepath.Join(dir, "member"), aside)

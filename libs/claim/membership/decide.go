@@ -98,7 +98,8 @@ func (s state) add() action {
 }
 
 // removeLearner removes the learner that belongs to the intent in, unless it has become a voter,
-// and then ends the round with outcome. The joiner must hold the claim on in's name.
+// and then ends the round with outcome. The joiner must hold the claim on the name that the intent
+// gives.
 func (s state) removeLearner(m Member, in intent, outcome error) action {
 	do := func(o op) action {
 		return action{op: o, member: m, intent: in, underOtherName: s.did(opClaimOtherName)}
@@ -122,15 +123,15 @@ func (s state) removeLearner(m Member, in intent, outcome error) action {
 	}
 }
 
-// firstBoot is the step until etcd has written its log, which shows that it has accepted its
-// --initial-cluster.
+// firstBoot starts the learner's etcd. The join stays in this step until etcd has written its log,
+// which shows that etcd has accepted its --initial-cluster.
 func (s state) firstBoot(self Member, in intent) action {
 	if in.Member == 0 {
 		in.Member = self.ID
 		switch {
 		case !s.did(opNoteLearner):
-			// The note comes first: with the id recorded and no note, a second run could not
-			// tell that this learner has never run.
+			// Write the note first. If the joiner crashed with the id in its intent but no note on
+			// disk, its next run could not tell that this learner has never run.
 			return action{op: opNoteLearner, member: self}
 		case !s.did(opRecordMemberID):
 			return action{op: opRecordMemberID, intent: in}
@@ -174,7 +175,7 @@ func (s state) promote(self Member) action {
 	case self.Name == "":
 		return endRound(waiting("waiting for etcd to start"))
 	case !s.did(opAskOwnPeerURL):
-		// etcd would promote a learner that caught up and has died since.
+		// Check that the learner still runs: etcd would promote one that caught up and then died.
 		return action{op: opAskOwnPeerURL}
 	case !s.did(opTakeTurn):
 		return action{op: opTakeTurn}
@@ -191,9 +192,9 @@ func (s state) promote(self Member) action {
 	}
 }
 
-// confirmPromotion reads the Raft log of a member that is listed as a voter, although this run
-// has had no reply that says so. If the log shows a join's promotion, [state.after] sets
-// s.promoted, and finish goes on.
+// confirmPromotion reads the Raft log of a member that is listed as a voter, although etcd has not
+// confirmed a promotion to this run of the join. If the log shows a join's promotion, [state.after]
+// sets s.promoted, and finish goes on.
 func (s state) confirmPromotion(self Member) action {
 	switch r := s.round.role; {
 	case !s.did(opReleaseTurn):
@@ -207,7 +208,8 @@ func (s state) confirmPromotion(self Member) action {
 	case r != roleVoter && !s.did(opReadCurrentRole):
 		return action{op: opReadCurrentRole, member: self}
 	case r == roleLearner && !s.did(opNoteLearner):
-		// With this note, the next join renames the data once the member has been removed.
+		// Record that the member is still a learner. Once someone has removed it, the next join may
+		// then set its data aside and start over.
 		return action{op: opNoteLearner, member: self}
 	default:
 		return endRound(judgePromotion(self, s.round.world.data.note, r))
@@ -236,7 +238,8 @@ func (s state) finish(self Member) action {
 	case !s.did(opReadThroughMember):
 		return action{op: opReadThroughMember, member: self}
 	case !s.did(opNoteVoter):
-		// This comes last, because a join that finds this note makes no request.
+		// This comes last, because a later join that finds the voter stage in the note only starts
+		// etcd, and skips all the steps above.
 		return action{op: opNoteVoter, member: self}
 	default:
 		return endRound(nil)
@@ -273,7 +276,7 @@ func (s state) undo() action {
 	}
 
 	own := w.intents[i]
-	switch self, added := find(w.members, own.covers); {
+	switch self, added := find(w.members, own.ownsLearner); {
 	case added:
 		return s.removeLearner(self, own, nil)
 	case slices.ContainsFunc(w.members, own.unconfirmed):

@@ -23,8 +23,8 @@ import (
 // Health is the result of checking one member.
 type Health struct {
 	Member
-	// Err says why none of its client URLs answered, if it has started. The next five
-	// fields are then empty.
+	// Err says why none of its client URLs answered, if it has started. URL, Version, Leader,
+	// Complaints and Unconfirmed are then empty.
 	Err error
 	// URL is the client URL that answered.
 	URL     string
@@ -34,7 +34,8 @@ type Health struct {
 	// leader.
 	Complaints []string
 	// Unconfirmed means that a join added it as a learner, and that it is listed as a voter
-	// although that join has not confirmed a promotion. It may not vote.
+	// although that join has not confirmed a promotion. It might still be a learner in Raft, and so
+	// have no vote.
 	Unconfirmed bool
 
 	// PeerChecked is false if this machine cannot tell whether its peer URLs work: a
@@ -54,18 +55,18 @@ func Inspect(ctx context.Context, client *clientv3.Client, cluster etcdflags.Con
 	if err := cluster.Validate(); err != nil {
 		return nil, err
 	}
-	l := newLedger(client, cluster)
-	return l.inspect(ctx, l.cluster.DialTimeout, dialPeer, func(Member) bool { return true })
+	c := newClusterClient(client, cluster)
+	return c.inspect(ctx, c.cluster.DialTimeout, dialPeer, func(Member) bool { return true })
 }
 
-func (l ledger) inspect(ctx context.Context, limit time.Duration, dialPeer DialFunc, wanted func(Member) bool) ([]Health, error) {
-	listCtx, cancel := context.WithTimeout(ctx, max(limit, requestTime))
+func (c clusterClient) inspect(ctx context.Context, limit time.Duration, dialPeer DialFunc, wanted func(Member) bool) ([]Health, error) {
+	listCtx, cancel := context.WithTimeout(ctx, max(limit, requestTimeout))
 	defer cancel()
-	cluster, members, err := l.lastKnownMembers(listCtx)
+	cluster, members, err := c.lastKnownMembers(listCtx)
 	if err != nil {
 		return nil, err
 	}
-	caller, err := newPeerCaller(transport.TLSInfo{TrustedCAFile: l.cluster.CACert, CertFile: l.cluster.Cert, KeyFile: l.cluster.Key}, dialPeer)
+	caller, err := newPeerCaller(transport.TLSInfo{TrustedCAFile: c.cluster.CACert, CertFile: c.cluster.Cert, KeyFile: c.cluster.Key}, dialPeer)
 	if err != nil {
 		return nil, fmt.Errorf("--cacert, --cert, --key: %w", err)
 	}
@@ -77,30 +78,31 @@ func (l ledger) inspect(ctx context.Context, limit time.Duration, dialPeer DialF
 	var asking sync.WaitGroup
 	for i, m := range members {
 		if all[i].Member, peerErrs[i] = m, errNoURL; m.Name != "" {
-			asking.Go(func() { all[i] = l.askStatus(askCtx, m) })
+			asking.Go(func() { all[i] = c.askStatus(askCtx, m) })
 			asking.Go(func() { peerErrs[i] = askPeerURLs(askCtx, caller, cluster, m) })
 		}
 	}
 	asking.Wait()
 	judgePeerURLs(all, peerErrs)
-	// Members that were given no time to answer are not unreachable.
+	// Fail if ctx has ended, or members that had no time to answer would be reported as
+	// unreachable.
 	return all, ctx.Err()
 }
 
-func (l ledger) askStatus(ctx context.Context, m Member) Health {
-	h, err := firstAnswer(ctx, l.cluster.Choose(m.ClientURLs), func(ctx context.Context, url string) (h Health, err error) {
-		err = l.direct(ctx, url, func(conn *grpc.ClientConn) error {
+func (c clusterClient) askStatus(ctx context.Context, m Member) Health {
+	h, err := firstAnswer(ctx, c.cluster.Choose(m.ClientURLs), func(ctx context.Context, url string) (h Health, err error) {
+		err = c.withDirectConn(ctx, url, func(conn *grpc.ClientConn) error {
 			status, err := pb.NewMaintenanceClient(conn).Status(ctx, &pb.StatusRequest{})
 			if err != nil {
 				return err
 			}
 			h.URL, h.Version, h.Leader, h.Complaints = url, status.Version, ID(status.Leader) == m.ID, status.Errors
 			// A user who may not read the intents still gets the rest.
-			prefix := l.intentKey("")
+			prefix := c.intentKey("")
 			intents, _ := pb.NewKVClient(conn).Range(ctx,
 				&pb.RangeRequest{Key: []byte(prefix), RangeEnd: []byte(clientv3.GetPrefixRangeEnd(prefix)), Serializable: true})
 			h.Unconfirmed = slices.ContainsFunc(parseIntents(intents.GetKvs()), func(in intent) bool { return in.unconfirmed(m) })
-			return checkAnswerer(url, status.Header, m.ID)
+			return checkRespondingMember(url, status.Header, m.ID)
 		})
 		return h, err
 	})
@@ -109,7 +111,7 @@ func (l ledger) askStatus(ctx context.Context, m Member) Health {
 }
 
 func askPeerURLs(ctx context.Context, caller peerCaller, cluster ID, m Member) error {
-	// The loopback URL of a member on another machine would lead to this one.
+	// Skip the loopback peer URLs of a member on another machine: they would reach this machine.
 	local := slices.ContainsFunc(m.ClientURLs, isLoopback)
 	urls := slices.DeleteFunc(slices.Clone(m.PeerURLs), func(url string) bool {
 		return !strings.HasPrefix(url, "http") || (isLoopback(url) && !local)
@@ -117,7 +119,7 @@ func askPeerURLs(ctx context.Context, caller peerCaller, cluster ID, m Member) e
 	_, err := firstAnswer(ctx, urls, func(ctx context.Context, url string) (string, error) {
 		// A client certificate may be refused at a peer URL. Even that shows that a server is
 		// there.
-		if err := caller.belongs(ctx, url, cluster); err != nil && !handshake.Refused(err) {
+		if err := caller.checkClusterID(ctx, url, cluster); err != nil && !handshake.Refused(err) {
 			return "", err
 		}
 		return url, nil
@@ -128,14 +130,14 @@ func askPeerURLs(ctx context.Context, caller peerCaller, cluster ID, m Member) e
 // judgePeerURLs sets PeerErr where a failure is the member's fault, and not just a sign that this
 // machine cannot reach peer URLs. errs[i] is the result of calling the peer URLs of all[i].
 func judgePeerURLs(all []Health, errs []error) {
-	routed := slices.Contains(errs, nil)
+	peersReachable := slices.Contains(errs, nil)
 	for i, err := range errs {
 		h := &all[i]
 		// The member's host answers clients, and refuses connections at the peer port.
-		closed := h.Err == nil && errors.Is(err, syscall.ECONNREFUSED) && slices.ContainsFunc(h.PeerURLs, func(peer string) bool {
+		peerPortClosed := h.Err == nil && errors.Is(err, syscall.ECONNREFUSED) && slices.ContainsFunc(h.PeerURLs, func(peer string) bool {
 			return slices.ContainsFunc(h.ClientURLs, func(client string) bool { return hostOf(client) == hostOf(peer) })
 		})
-		if !errors.Is(err, errNoURL) && (routed || closed || errors.Is(err, errOtherCluster)) {
+		if !errors.Is(err, errNoURL) && (peersReachable || peerPortClosed || errors.Is(err, errOtherCluster)) {
 			h.PeerChecked, h.PeerErr = true, err
 		}
 	}

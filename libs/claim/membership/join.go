@@ -58,14 +58,14 @@ type joiner struct {
 	cfg  Config
 	etcd Etcd
 	log  *slog.Logger
-	ledger
-	turns
+	clusterClient
+	turnHolder
 
 	state state
 
 	claims    []*claim.Claim // on its own name, then on its peer addresses
 	otherName *claim.Claim   // on the name of the dead joiner whose learner is being removed
-	removeBy  time.Time      // the deadline of a removal, counted from the check before it
+	removeBy  time.Time      // a removal's deadline, counted from the read that showed a learner
 }
 
 func (j *joiner) run(ctx context.Context, hasData bool) error {
@@ -74,7 +74,7 @@ func (j *joiner) run(ctx context.Context, hasData bool) error {
 		return err
 	}
 	defer client.Close()
-	j.ledger = newLedger(client, j.cfg.Cluster)
+	j.clusterClient = newClusterClient(client, j.cfg.Cluster)
 	if j.holder, err = claim.NewHolder(client, claim.Config{Name: j.cfg.Name, Logger: j.log}); err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (j *joiner) run(ctx context.Context, hasData bool) error {
 	s := store.New(client)
 	if err = repeat(ctx, s, j.log, j.withAbsentVotersInError(j.runRound)); err != nil {
 		j.state = j.state.failed(j.holdsClaims())
-		undoCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTime)
+		undoCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTimeout)
 		defer cancel()
 		if err := repeat(undoCtx, s, j.log, j.runRound); err != nil {
 			j.log.WarnContext(ctx, "the add was not undone; the next join will do that", "error", err)

@@ -33,7 +33,7 @@ func Leave(ctx context.Context, cluster etcdflags.Config, nameOrID string, log *
 		return Member{}, err
 	}
 	defer client.Close()
-	l := &leaver{ledger: newLedger(client, cluster), wanted: nameOrID, log: log}
+	l := &leaver{clusterClient: newClusterClient(client, cluster), wanted: nameOrID, log: log}
 	if l.holder, err = claim.NewHolder(client, claim.Config{Name: "a removal", Logger: l.log}); err != nil {
 		return Member{}, err
 	}
@@ -43,8 +43,8 @@ func Leave(ctx context.Context, cluster etcdflags.Config, nameOrID string, log *
 }
 
 type leaver struct {
-	ledger
-	turns
+	clusterClient
+	turnHolder
 	wanted     string
 	log        *slog.Logger
 	target     Member // chosen once: another member with the same name may join meanwhile
@@ -68,13 +68,13 @@ func (l *leaver) step(ctx context.Context) error {
 	}
 
 	if !target.Learner {
-		if err := l.prepare(ctx, w, target); err != nil {
+		if err := l.prepareVoterRemoval(ctx, w, target); err != nil {
 			return err
 		}
 	} else if err := l.takeTurn(ctx, l.turnKey()); err != nil {
 		return err
 	}
-	requestCtx, cancel := request(ctx)
+	requestCtx, cancel := requestContext(ctx)
 	defer cancel()
 	_, err = l.client.MemberRemove(requestCtx, uint64(target.ID))
 	return cmp.Or(err, errAgain)
@@ -94,8 +94,8 @@ func pick(members []Member, wanted string) (Member, error) {
 	}
 }
 
-// prepare returns nil once the voter can be removed without harm.
-func (l *leaver) prepare(ctx context.Context, w world, target Member) error {
+// prepareVoterRemoval returns nil once the voter can be removed without harm.
+func (l *leaver) prepareVoterRemoval(ctx context.Context, w world, target Member) error {
 	others := slices.DeleteFunc(slices.Clone(w.members), func(m Member) bool { return m.Learner || m.ID == target.ID })
 	if len(others) == 0 {
 		return refuse("%v is the last voting member", target)
@@ -113,7 +113,8 @@ func (l *leaver) prepare(ctx context.Context, w world, target Member) error {
 		return refuse("without %v, %d of %d voters would be healthy, which is not a quorum; %s", target, len(healthy), len(others), strings.Join(problems, "; "))
 	}
 	if !l.redirected {
-		// A member that removes itself stops before it answers.
+		// Use only the other members from now on: one that is asked to remove itself stops before
+		// it answers.
 		l.client.SetEndpoints(endpoints...)
 		l.redirected = true
 	}
@@ -164,9 +165,9 @@ func (l *leaver) moveLeadership(ctx context.Context, from, to Member) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := request(ctx)
+	ctx, cancel := requestContext(ctx)
 	defer cancel()
-	return cmp.Or(l.direct(ctx, url, func(conn *grpc.ClientConn) error {
+	return cmp.Or(l.withDirectConn(ctx, url, func(conn *grpc.ClientConn) error {
 		_, err := pb.NewMaintenanceClient(conn).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: uint64(to.ID)})
 		return err
 	}), errAgain)

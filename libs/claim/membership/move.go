@@ -35,7 +35,7 @@ func Move(ctx context.Context, cfg Config) (err error) {
 		return err
 	}
 	defer client.Close()
-	m := &mover{ledger: newLedger(client, cfg.Cluster), cfg: cfg, data: d, log: log}
+	m := &mover{clusterClient: newClusterClient(client, cfg.Cluster), cfg: cfg, data: d, log: log}
 	if m.holder, err = claim.NewHolder(client, claim.Config{Name: cfg.Name, Logger: m.log}); err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func Move(ctx context.Context, cfg Config) (err error) {
 }
 
 type mover struct {
-	ledger
-	turns
+	clusterClient
+	turnHolder
 	cfg    Config
 	data   data
 	log    *slog.Logger
@@ -76,7 +76,7 @@ func (m *mover) step(ctx context.Context) error {
 	}
 	for _, url := range m.cfg.PeerURLs {
 		if _, err := callAsMember(ctx, m.cfg.PeerTLS, []string{url}, func(ctx context.Context, caller peerCaller, url string) (string, error) {
-			return url, caller.belongs(ctx, url, w.cluster)
+			return url, caller.checkClusterID(ctx, url, w.cluster)
 		}); err != nil {
 			return err
 		}
@@ -84,7 +84,7 @@ func (m *mover) step(ctx context.Context) error {
 	if err := m.takeTurn(ctx, m.turnKey()); err != nil {
 		return err
 	}
-	ctx, cancel := request(ctx)
+	ctx, cancel := requestContext(ctx)
 	defer cancel()
 	m.former = self.PeerURLs
 	_, err = m.client.MemberUpdate(ctx, uint64(self.ID), m.cfg.PeerURLs)

@@ -16,10 +16,10 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/handshake"
 )
 
-// peerTime limits a call that a member makes to a peer URL.
-const peerTime = 2 * time.Second
+// peerTimeout limits a call that a member makes to a peer URL.
+const peerTimeout = 2 * time.Second
 
-// A peerCaller calls the plain HTTP that etcd serves at its peer URLs.
+// A peerCaller calls the HTTP (not gRPC) endpoints that etcd serves at its peer URLs.
 type peerCaller struct{ transport *http.Transport }
 
 func newPeerCaller(files transport.TLSInfo, dial DialFunc) (peerCaller, error) {
@@ -38,8 +38,9 @@ func (p peerCaller) get(ctx context.Context, url string) (*http.Response, error)
 
 var errOtherCluster = errors.New("the server that answers is not a member of this cluster")
 
-// belongs returns nil if a member of the cluster answers at url. etcd does not say which.
-func (p peerCaller) belongs(ctx context.Context, url string, cluster ID) error {
+// checkClusterID returns nil if a member of the cluster answers at url. etcd's reply does not say
+// which member it is.
+func (p peerCaller) checkClusterID(ctx context.Context, url string, cluster ID) error {
 	resp, err := p.get(ctx, url+"/members")
 	if err != nil {
 		return err
@@ -58,7 +59,7 @@ func callAsMember[T any](ctx context.Context, files transport.TLSInfo, urls []st
 	if err != nil {
 		return answer, fmt.Errorf("--peer-* files: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, peerTime)
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
 	answer, err = firstAnswer(ctx, urls, func(ctx context.Context, url string) (T, error) {
 		answer, err := ask(ctx, caller, url)
@@ -73,8 +74,8 @@ func callAsMember[T any](ctx context.Context, files transport.TLSInfo, urls []st
 	return answer, err
 }
 
-// askPeer returns the versions of the first of urls that answers.
-func askPeer(ctx context.Context, files transport.TLSInfo, urls []string) (version.Versions, error) {
+// askPeerVersions returns the server and cluster versions that the first of urls to answer reports.
+func askPeerVersions(ctx context.Context, files transport.TLSInfo, urls []string) (version.Versions, error) {
 	return callAsMember(ctx, files, urls, func(ctx context.Context, caller peerCaller, url string) (versions version.Versions, err error) {
 		resp, err := caller.get(ctx, url+"/version")
 		if err != nil {

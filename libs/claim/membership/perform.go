@@ -37,13 +37,13 @@ func (j *joiner) perform(ctx context.Context, a action) (r result) {
 	case opPreflight:
 		r.err = preflight(ctx, j.cfg, w.members)
 	case opRecordIntent:
-		if r.err = j.record(ctx, j.claims[0], a.intent); r.err == nil {
+		if r.err = j.writeIntent(ctx, j.claims[0], a.intent); r.err == nil {
 			j.log.InfoContext(ctx, "recorded the intent to join")
 		}
 	case opAddLearner:
 		r.err = j.addLearner(ctx, a.intent.PeerURLs)
 	case opRecordMemberID:
-		r.err = j.record(ctx, j.claims[0], a.intent)
+		r.err = j.writeIntent(ctx, j.claims[0], a.intent)
 
 	case opClaimOtherName:
 		j.otherName, r.err = j.holder.TryAcquire(ctx, j.nameKey(a.intent.Name), nil)
@@ -51,7 +51,7 @@ func (j *joiner) perform(ctx context.Context, a action) (r result) {
 		r.err = j.otherName.Release(ctx)
 	case opListMembersAgain:
 		j.reportRemoval(ctx, a)
-		j.removeBy = time.Now().Add(requestTime)
+		j.removeBy = time.Now().Add(requestTimeout)
 		r.world.cluster, r.world.members, r.err = j.listMembers(ctx)
 	case opMarkDropped:
 		r.err = j.write(ctx, a, clientv3.OpPut(j.droppedKey(id), `{"v":1}`))
@@ -72,13 +72,13 @@ func (j *joiner) perform(ctx context.Context, a action) (r result) {
 		r.exited = j.etcd.Exited()
 
 	case opAskOwnPeerURL:
-		_, r.err = askPeer(ctx, j.cfg.PeerTLS, j.cfg.PeerURLs)
+		_, r.err = askPeerVersions(ctx, j.cfg.PeerTLS, j.cfg.PeerURLs)
 	case opFindLeader:
 		r.leaderURL, r.err = j.leaderURL(ctx, w.members)
 	case opCheckClaimInEtcd:
 		r.err = j.write(ctx, a)
 	case opPromote:
-		requestCtx, cancel := request(ctx)
+		requestCtx, cancel := requestContext(ctx)
 		defer cancel()
 		r.err = j.sendPromotion(requestCtx, id, a.leaderURL)
 		r.timedOut = requestCtx.Err() != nil
@@ -112,7 +112,8 @@ func (j *joiner) perform(ctx context.Context, a action) (r result) {
 	return r
 }
 
-// write commits ops under the claim that a names.
+// write commits ops under the claim on the joiner's own name, or with a.underOtherName on the other
+// joiner's.
 func (j *joiner) write(ctx context.Context, a action, ops ...clientv3.Op) error {
 	if a.underOtherName {
 		return commit(ctx, j.otherName, ops...)
@@ -121,7 +122,7 @@ func (j *joiner) write(ctx context.Context, a action, ops ...clientv3.Op) error 
 }
 
 func (j *joiner) addLearner(ctx context.Context, peerURLs []string) error {
-	requestCtx, cancel := request(ctx)
+	requestCtx, cancel := requestContext(ctx)
 	defer cancel()
 	resp, err := j.client.MemberAddAsLearner(requestCtx, peerURLs)
 	if err == nil {
@@ -164,7 +165,7 @@ func (j *joiner) sendPromotion(ctx context.Context, id ID, url string) error {
 		_, err := j.client.MemberPromote(ctx, uint64(id))
 		return err
 	}
-	return j.direct(ctx, url, func(conn *grpc.ClientConn) error {
+	return j.withDirectConn(ctx, url, func(conn *grpc.ClientConn) error {
 		_, err := pb.NewClusterClient(conn).MemberPromote(ctx, &pb.MemberPromoteRequest{ID: uint64(id)})
 		return err
 	})

@@ -53,11 +53,11 @@ func isLoopback(raw string) bool {
 	return ip.IsLoopback() || host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
-// checkReach refuses loopback URLs in a cluster that has members on other machines.
-func checkReach(cfg Config, members []Member) error {
+// checkLoopbackURLs refuses loopback URLs in a cluster that has members on other machines.
+func checkLoopbackURLs(cfg Config, members []Member) error {
 	remote, ok := find(members, func(m Member) bool { return !slices.ContainsFunc(m.PeerURLs, isLoopback) })
 	if i := slices.IndexFunc(cfg.PeerURLs, isLoopback); ok && i >= 0 {
-		return refuse("%v is at %s and could not reach %s: set --initial-advertise-peer-urls to an address of this machine that it can",
+		return refuse("%v is at %s and could not reach %s: set --initial-advertise-peer-urls to an address of this machine that it can reach",
 			remote, strings.Join(remote.PeerURLs, ","), cfg.PeerURLs[i])
 	}
 	if ok && len(cfg.ClientURLs) > 0 && !slices.ContainsFunc(cfg.ClientURLs, func(url string) bool { return !isLoopback(url) }) {
@@ -67,14 +67,15 @@ func checkReach(cfg Config, members []Member) error {
 	return nil
 }
 
-// checkSkew allows the cluster's minor version and the next, as an upgrade does.
-func checkSkew(joiner, cluster string) error {
+// checkVersionSkew refuses a joiner unless it has the cluster's minor version or the next, as
+// etcd's upgrades require.
+func checkVersionSkew(joiner, cluster string) error {
 	if joiner == "" {
 		return nil
 	}
 	var ours, theirs struct{ major, minor int }
 	if _, err := fmt.Sscanf(strings.TrimPrefix(joiner, "v"), "%d.%d", &ours.major, &ours.minor); err != nil {
-		return fmt.Errorf("etcd version %q is not like 3.6.4", joiner)
+		return fmt.Errorf("etcd version %q must have a form such as 3.6.4", joiner)
 	}
 	if _, err := fmt.Sscanf(cluster, "%d.%d", &theirs.major, &theirs.minor); err != nil {
 		return waiting("waiting for the cluster to decide its version")
@@ -85,9 +86,9 @@ func checkSkew(joiner, cluster string) error {
 	return nil
 }
 
-// preflight checks what it can before the cluster is changed.
+// preflight checks the certificates, the URLs and the version, before the cluster is changed.
 func preflight(ctx context.Context, cfg Config, members []Member) error {
-	if err := errors.Join(cfg.checkCertificates(), checkReach(cfg, members)); err != nil {
+	if err := errors.Join(cfg.checkCertificates(), checkLoopbackURLs(cfg, members)); err != nil {
 		return err
 	}
 	for _, raw := range cfg.PeerURLs {
@@ -101,9 +102,9 @@ func preflight(ctx context.Context, cfg Config, members []Member) error {
 			urls = append(urls, m.PeerURLs...)
 		}
 	}
-	versions, err := askPeer(ctx, cfg.PeerTLS, urls)
+	versions, err := askPeerVersions(ctx, cfg.PeerTLS, urls)
 	if err != nil {
 		return err
 	}
-	return checkSkew(cfg.Version, versions.Cluster)
+	return checkVersionSkew(cfg.Version, versions.Cluster)
 }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 )
 
-// The member list is no proof of a promotion. In older versions of etcd, "member update"
-// drops a learner's flag and leaves it a learner in Raft, and nothing can promote it then.
+// The member list is no proof of a promotion. In older versions of etcd, "member update" clears a
+// learner's IsLearner flag in the list, but leaves it a learner in Raft. Nothing can promote it
+// after that.
 
-// judgePromotion is for a member that is listed as a voter although this join has no reply to a
-// promotion. It returns nil only if the note n and the role r show that a join promoted it.
+// judgePromotion checks a member that is listed as a voter, although etcd has not confirmed a
+// promotion to this join. It returns nil only if the note n and the role r show that a join
+// promoted it.
 func judgePromotion(self Member, n note, r role) error {
 	const remedy = `run "tenure leave %[1]v", and join again`
 	switch {
@@ -25,12 +27,12 @@ func judgePromotion(self Member, n note, r role) error {
 }
 
 // currentRole reads the member's role once its data is up to date.
-func (l ledger) currentRole(ctx context.Context, cfg Config, self Member) (role, error) {
+func (c clusterClient) currentRole(ctx context.Context, cfg Config, self Member) (role, error) {
 	// Read through the member twice. After one linearizable read it has applied every committed
 	// entry. It may write an entry to its log only after applying it, but does so before it serves
 	// the next read.
 	for range 2 {
-		if _, err := l.probe(ctx, self.ID, cfg.ClientURLs); err != nil {
+		if _, err := c.probe(ctx, self.ID, cfg.ClientURLs); err != nil {
 			return roleUnknown, waiting("waiting for the promoted member to serve: " + err.Error())
 		}
 	}
@@ -38,13 +40,13 @@ func (l ledger) currentRole(ctx context.Context, cfg Config, self Member) (role,
 }
 
 // checkVotes refuses a member that is listed as a voter if its own log shows that it is a learner.
-func (l ledger) checkVotes(ctx context.Context, cfg Config, self Member) error {
+func (c clusterClient) checkVotes(ctx context.Context, cfg Config, self Member) error {
 	if self.Learner {
 		return nil
 	}
 	r, err := readRole(cfg.DataDir, self.ID)
 	if err == nil && r == roleLearner {
-		r, err = l.currentRole(ctx, cfg, self)
+		r, err = c.currentRole(ctx, cfg, self)
 	}
 	if err != nil || r != roleLearner {
 		return err

@@ -28,7 +28,7 @@ const (
 // A message is an encoded protobuf message.
 type message []byte
 
-// values yields the encoded value of each field that has the number.
+// values yields the encoded value of each field with the wanted field number.
 func (m message) values(wanted protowire.Number) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for rest := m; ; {
@@ -93,7 +93,7 @@ func readRecords(path string, visit func(kind uint64, body message) bool) error 
 		return err
 	}
 	for reader := bufio.NewReader(file); err == nil; {
-		// The low 56 bits are the length, and bits 56 to 58 that of the padding.
+		// The low 56 bits are the length, and bits 56 to 58 are the length of the padding.
 		var frame uint64
 		err = binary.Read(reader, binary.LittleEndian, &frame)
 		length := frame & (1<<56 - 1)

@@ -20,7 +20,7 @@ func claimedJoiner(t *testing.T) *joiner {
 	nowhere, err := claimtest.NewProxy("")
 	OK(t, err)
 	t.Cleanup(nowhere.Close)
-	j := &joiner{cfg: Config{Name: "a", PeerURLs: []string{"http://" + nowhere.Addr()}}, log: Logger(t), ledger: newLedger(client, etcdflags.Config{Prefix: "/test"})}
+	j := &joiner{cfg: Config{Name: "a", PeerURLs: []string{"http://" + nowhere.Addr()}}, log: Logger(t), clusterClient: newClusterClient(client, etcdflags.Config{Prefix: "/test"})}
 	j.holder, err = claim.NewHolder(client, claim.Config{Name: "a", Logger: j.log})
 	OK(t, err)
 	t.Cleanup(func() { OK(t, j.holder.Close()) })
@@ -48,7 +48,7 @@ func TestMemberThatIsAVoterByNowIsNotDropped(t *testing.T) {
 
 func TestAddIsNotUndoneWhileAPromotionMayLand(t *testing.T) {
 	j, ctx := claimedJoiner(t), Context(t)
-	OK(t, j.record(ctx, j.claims[0], intent{Name: "a", PeerURLs: j.cfg.PeerURLs}))
+	OK(t, j.writeIntent(ctx, j.claims[0], intent{Name: "a", PeerURLs: j.cfg.PeerURLs}))
 	added, err := j.client.MemberAddAsLearner(ctx, j.cfg.PeerURLs)
 	OK(t, err)
 	j.state = j.state.failed(true)

@@ -15,7 +15,8 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// waiting is the error of a step that must be retried later. Its text says what for.
+// waiting is the error of a step that must be retried later. Its text says what the step is waiting
+// for.
 type waiting string
 
 func (w waiting) Error() string { return string(w) }
@@ -80,7 +81,7 @@ func reasonToWait(s *store.Store, err error) (waiting, bool) {
 func repeat(ctx context.Context, s *store.Store, log *slog.Logger, step func(context.Context) error) error {
 	var last waiting
 	logged := map[waiting]bool{}
-	for pauses := store.Pauses(); ; {
+	for pauses := store.NewBackoff(); ; {
 		err := step(ctx)
 		if err == nil {
 			return nil

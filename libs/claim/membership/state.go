@@ -16,8 +16,8 @@ import (
 // to is ever modified, so a copy is independent of the original.
 //
 // A join is a series of rounds. Each reads the disk and the cluster again, chooses a step, and
-// makes that step's requests. The fields other than round are what those reads cannot show,
-// chiefly the requests that got no reply and may still be applied.
+// makes that step's requests. The other fields last from round to round. They hold what those reads
+// cannot show, chiefly that a request got no reply and may still be applied.
 type state struct {
 	cfg Config // only the name, peer URLs, data directory and endpoints
 
@@ -41,7 +41,7 @@ type boot struct {
 	absent         string // describes the voters that did not answer just before
 }
 
-// A round is what the joiner has read and done since it last began to read.
+// A round holds what the joiner has read and done in the current round.
 type round struct {
 	done uint64 // a bit for each op that has succeeded
 	err  error  // if set, the round ends with it
@@ -77,7 +77,7 @@ func (s state) after(a action, r result) state {
 		s.round = round{}
 		return s
 	}
-	s.remember(a, r)
+	s.recordAttempt(a, r)
 	if err := s.roundError(a, r); err != nil {
 		s.round.err = err
 		return s
@@ -87,8 +87,8 @@ func (s state) after(a action, r result) state {
 	return s
 }
 
-// remember makes the changes that follow from an attempt, even from one that failed.
-func (s *state) remember(a action, r result) {
+// recordAttempt makes the changes to the state that apply whether or not the action succeeded.
+func (s *state) recordAttempt(a action, r result) {
 	switch a.op {
 	case opAcquireClaims, opListMembersAgain:
 		// The intent may be deleted: by another joiner while the claims were lost, or by the
@@ -154,7 +154,8 @@ func (s *state) recordSuccess(a action, r result) {
 		w.data = r.world.data
 	case opListMembers:
 		w.cluster, w.members = r.world.cluster, r.world.members
-		// The etcd that this run started may have come up since the disk was read.
+		// If the note's member has a name by now, the etcd that this run started has come up since
+		// the disk was read. Treat its data as present.
 		if m, _ := byID(w.members, w.data.note.Member); !w.data.present() && s.boot.initialCluster != "" && m.Name != "" {
 			w.data.cluster, w.data.member = w.cluster, m.ID
 		}

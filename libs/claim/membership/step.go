@@ -23,7 +23,9 @@ type intent struct {
 // deletes its intent once it knows that the member votes.
 func (in intent) unconfirmed(m Member) bool { return !m.Learner && m.ID == in.Member }
 
-func (in intent) covers(m Member) bool {
+// ownsLearner reports whether m is a learner that was added for this intent. Until the intent has
+// the member's id, it goes by peer URLs and name.
+func (in intent) ownsLearner(m Member) bool {
 	if in.Member != 0 {
 		return m.Learner && m.ID == in.Member
 	}
@@ -35,7 +37,8 @@ type world struct {
 	cluster ID
 	members []Member
 	intents []intent
-	// dropped means that the member in data was removed as a learner.
+	// dropped means that a join has marked the data directory's member as a learner that it
+	// removed.
 	dropped bool
 	data    data
 }
@@ -67,14 +70,14 @@ func chooseStep(cfg Config, w world) (step, error) {
 	}
 	var pending []step // learners that joins have added
 	for _, m := range w.members {
-		i := slices.IndexFunc(w.intents, func(in intent) bool { return in.covers(m) })
+		i := slices.IndexFunc(w.intents, func(in intent) bool { return in.ownsLearner(m) })
 		switch {
 		case i >= 0:
 			pending = append(pending, step{stepRemove, m, w.intents[i]})
 		case m.Name == cfg.Name:
-			return step{}, taken("the name "+cfg.Name, m)
+			return step{}, takenError("the name "+cfg.Name, m)
 		case overlap(m.PeerURLs, cfg.PeerURLs):
-			return step{}, taken("a peer URL in "+strings.Join(cfg.PeerURLs, ","), m)
+			return step{}, takenError("a peer URL in "+strings.Join(cfg.PeerURLs, ","), m)
 		}
 	}
 	for _, a := range pending {
@@ -96,7 +99,7 @@ func chooseStep(cfg Config, w world) (step, error) {
 func chooseStepWithData(cfg Config, w world) (step, error) {
 	d := w.data
 	self, listed := byID(w.members, d.member)
-	fromJoin := d.unfinished() && d.note.Member == d.member
+	joinUnfinished := d.unfinished() && d.note.Member == d.member
 	moveErr := checkMove(cfg, self, w.members)
 	switch {
 	case d.cluster != w.cluster:
@@ -106,11 +109,11 @@ func chooseStepWithData(cfg Config, w world) (step, error) {
 		return step{}, refuse("%s belongs to %v, which has another name and other peer URLs: use another --data-dir", cfg.DataDir, self)
 	case listed && moveErr != nil:
 		return step{}, moveErr
-	case listed && self.Learner && (fromJoin || slices.ContainsFunc(w.intents, func(in intent) bool { return in.Name == cfg.Name && in.covers(self) })):
+	case listed && self.Learner && (joinUnfinished || slices.ContainsFunc(w.intents, func(in intent) bool { return in.Name == cfg.Name && in.ownsLearner(self) })):
 		return step{kind: stepPromote, member: self}, nil
 	case listed:
 		return step{kind: stepFinish, member: self}, nil
-	case fromJoin && (d.note.Stage == learner || w.dropped):
+	case joinUnfinished && (d.note.Stage == learner || w.dropped):
 		return step{kind: stepStartOver}, nil
 	default:
 		return step{}, refuse("%s belongs to member %v, which was removed from the cluster: to join as a new member, move that folder away or use another --data-dir",
@@ -124,8 +127,8 @@ func checkMove(cfg Config, self Member, members []Member) error {
 		return nil
 	}
 	if self.Learner {
-		// In older versions of etcd, updating a learner lists it as a voter for ever, without
-		// making it one.
+		// In older versions of etcd, updating a learner makes the member list show it as a voter
+		// for ever, although it stays a learner in Raft.
 		return refuse("%v is a learner at %s, and a learner cannot move: start it there, or run \"tenure leave %v\" and join again",
 			self, strings.Join(self.PeerURLs, ","), self.ID)
 	}
@@ -133,9 +136,9 @@ func checkMove(cfg Config, self Member, members []Member) error {
 	if owner, ok := find(others, func(m Member) bool { return overlap(m.PeerURLs, cfg.PeerURLs) }); ok {
 		return refuse("%v cannot move from %s: a peer URL in %s belongs to %v", self, strings.Join(self.PeerURLs, ","), strings.Join(cfg.PeerURLs, ","), owner)
 	}
-	return checkReach(Config{PeerURLs: cfg.PeerURLs}, others)
+	return checkLoopbackURLs(Config{PeerURLs: cfg.PeerURLs}, others)
 }
 
-func taken(what string, by Member) error {
+func takenError(what string, by Member) error {
 	return refuse("%s belongs to %v: if that member has lost its data or will never start, remove it with \"tenure leave %v\"", what, by, by.ID)
 }

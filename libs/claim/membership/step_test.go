@@ -71,7 +71,7 @@ func TestJoinerChoosesItsStep(t *testing.T) {
 
 func TestOnlyTheClustersMinorVersionAndTheNextMayJoin(t *testing.T) {
 	for joiner, allowed := range map[string]bool{"3.5.21": true, "v3.6.0-rc.1": true, "": true, "3.4.23": false, "3.7.4": false, "4.5.0": false, "latest": false} {
-		if err := checkSkew(joiner, "3.5.0"); (err == nil) != allowed {
+		if err := checkVersionSkew(joiner, "3.5.0"); (err == nil) != allowed {
 			t.Errorf("%q: got error %v", joiner, err)
 		}
 	}
@@ -80,10 +80,10 @@ func TestOnlyTheClustersMinorVersionAndTheNextMayJoin(t *testing.T) {
 func TestLoopbackURLIsRefusedOnlyInARemoteCluster(t *testing.T) {
 	for _, own := range []string{"http://localhost:2380", "http://127.0.0.2:2380", "http://[::1]:2380"} {
 		for _, cfg := range []Config{{PeerURLs: []string{own}}, {ClientURLs: []string{own}}} {
-			if err := checkReach(cfg, []Member{{PeerURLs: []string{"http://etcd-0.example:2380"}}}); !errors.Is(err, ErrRefused) {
+			if err := checkLoopbackURLs(cfg, []Member{{PeerURLs: []string{"http://etcd-0.example:2380"}}}); !errors.Is(err, ErrRefused) {
 				t.Errorf("%s: got error %v", own, err)
 			}
-			if err := checkReach(cfg, []Member{{PeerURLs: []string{"http://127.0.0.1:2381"}}}); err != nil {
+			if err := checkLoopbackURLs(cfg, []Member{{PeerURLs: []string{"http://127.0.0.1:2381"}}}); err != nil {
 				t.Error(err)
 			}
 		}

@@ -20,8 +20,8 @@ func endSpan(span trace.Span, err error) {
 	span.End()
 }
 
-// recordRefusal adds a span event for an unstarted or abandoned member. A join that went only by
-// names would have mistaken that member for its own, or waited for it.
+// recordRefusal adds a span event for an unstarted or abandoned member. A join that identified
+// members only by name would have mistaken that member for its own, or waited for it.
 func (j *joiner) recordRefusal(ctx context.Context, heldBy, reason string, m Member) {
 	trace.SpanFromContext(ctx).AddEvent("membership.refused", trace.WithAttributes(attribute.String("holder", j.cfg.Name),
 		attribute.String("held_by", heldBy), attribute.String("reason", reason), attribute.Stringer("member", m.ID)))

@@ -8,24 +8,25 @@ import (
 	"github.com/tenure/tenure/libs/claim"
 )
 
-// turns holds the turn: the claim that lets one process at a time change the membership.
-type turns struct {
+// A turnHolder acquires and releases the turn: the claim that lets one process at a time change the
+// membership.
+type turnHolder struct {
 	holder *claim.Holder
 	turn   *claim.Claim
 }
 
 // takeTurn returns nil only if the turn was held already. If it acquires the turn now, it returns
 // errAgain, so that the caller reads the cluster again while holding it.
-func (t *turns) takeTurn(ctx context.Context, key string) error {
+func (t *turnHolder) takeTurn(ctx context.Context, key string) error {
 	if t.holdsTurn() {
 		return nil
 	}
 	return cmp.Or(t.acquireTurn(ctx, key), errAgain)
 }
 
-func (t *turns) holdsTurn() bool { return t.turn != nil && t.turn.Check() == nil }
+func (t *turnHolder) holdsTurn() bool { return t.turn != nil && t.turn.Check() == nil }
 
-func (t *turns) acquireTurn(ctx context.Context, key string) (err error) {
+func (t *turnHolder) acquireTurn(ctx context.Context, key string) (err error) {
 	t.turn, err = t.holder.TryAcquire(ctx, key, nil)
 	if held := new(claim.HeldError); errors.As(err, &held) {
 		return waiting("waiting for " + held.Entry.Holder + ", whose turn it is")
@@ -35,7 +36,7 @@ func (t *turns) acquireTurn(ctx context.Context, key string) (err error) {
 
 // releasingTurn wraps step, and releases the turn whenever step has to wait or is done. The step
 // may be waiting for another process's membership change, which needs the turn.
-func (t *turns) releasingTurn(step func(context.Context) error) func(context.Context) error {
+func (t *turnHolder) releasingTurn(step func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		err := step(ctx)
 		if !errors.Is(err, errAgain) {
@@ -45,12 +46,12 @@ func (t *turns) releasingTurn(step func(context.Context) error) func(context.Con
 	}
 }
 
-func (t *turns) releaseTurn(ctx context.Context) error {
+func (t *turnHolder) releaseTurn(ctx context.Context) error {
 	turn := t.turn
 	if t.turn = nil; turn == nil {
 		return nil
 	}
-	ctx, cancel := request(ctx)
+	ctx, cancel := requestContext(ctx)
 	defer cancel()
 	return turn.Release(ctx)
 }

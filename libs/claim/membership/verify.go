@@ -13,7 +13,7 @@ import (
 
 // checkReadOnly connects, reads the cluster and chooses a step, and repeats that until check
 // succeeds or fails with a permanent error. It writes nothing.
-func checkReadOnly(ctx context.Context, cfg Config, waitForCluster bool, check func(context.Context, ledger, world, step) error) error {
+func checkReadOnly(ctx context.Context, cfg Config, waitForCluster bool, check func(context.Context, clusterClient, world, step) error) error {
 	d, err := readData(cfg.DataDir)
 	if err != nil {
 		return err
@@ -24,9 +24,9 @@ func checkReadOnly(ctx context.Context, cfg Config, waitForCluster bool, check f
 		return err
 	}
 	defer client.Close()
-	l := newLedger(client, cfg.Cluster)
-	return repeat(ctx, store.New(client), quiet, l.withAbsentVotersInError(func(ctx context.Context) error {
-		w, err := l.observe(ctx, d)
+	c := newClusterClient(client, cfg.Cluster)
+	return repeat(ctx, store.New(client), quiet, c.withAbsentVotersInError(func(ctx context.Context) error {
+		w, err := c.observe(ctx, d)
 		if err != nil {
 			return err
 		}
@@ -34,7 +34,7 @@ func checkReadOnly(ctx context.Context, cfg Config, waitForCluster bool, check f
 		if err != nil {
 			return err
 		}
-		return check(ctx, l, w, next)
+		return check(ctx, c, w, next)
 	}))
 }
 
@@ -44,12 +44,12 @@ func checkReadOnly(ctx context.Context, cfg Config, waitForCluster bool, check f
 // cannot move to cfg's peer URLs. If those URLs differ and the member can move, Verify logs a
 // warning: call [Move].
 func Verify(ctx context.Context, cfg Config) (self Member, err error) {
-	err = checkReadOnly(ctx, cfg, true, func(ctx context.Context, l ledger, w world, _ step) error {
+	err = checkReadOnly(ctx, cfg, true, func(ctx context.Context, c clusterClient, w world, _ step) error {
 		var listed bool
 		if self, listed = byID(w.members, w.data.member); !listed {
 			return fmt.Errorf("the join in %s is not finished: run it again", cfg.DataDir)
 		}
-		return l.checkVotes(ctx, cfg, self)
+		return c.checkVotes(ctx, cfg, self)
 	})
 	if err == nil && len(cfg.PeerURLs) > 0 && !self.HasPeerURLs(cfg.PeerURLs) {
 		cmp.Or(cfg.Logger, slog.Default()).WarnContext(ctx, "the cluster has other peer URLs for this member", "stored", self.PeerURLs, "given", cfg.PeerURLs)
@@ -63,7 +63,7 @@ func Plan(ctx context.Context, cfg Config) (initialCluster string, err error) {
 	if err := cfg.Validate(); err != nil {
 		return "", err
 	}
-	err = checkReadOnly(ctx, cfg, false, func(ctx context.Context, l ledger, w world, next step) (err error) {
+	err = checkReadOnly(ctx, cfg, false, func(ctx context.Context, c clusterClient, w world, next step) (err error) {
 		members, self := w.members, next.member.ID
 		if next.kind == stepAdd || next.kind == stepRemove || next.kind == stepStartOver {
 			if err := preflight(ctx, cfg, members); err != nil {
@@ -71,7 +71,7 @@ func Plan(ctx context.Context, cfg Config) (initialCluster string, err error) {
 			}
 			abandoned := false
 			if next.kind == stepRemove {
-				joiner, err := claim.Current(ctx, l.client, l.nameKey(next.intent.Name))
+				joiner, err := claim.Current(ctx, c.client, c.nameKey(next.intent.Name))
 				if err != nil {
 					return err
 				}

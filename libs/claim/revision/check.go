@@ -22,7 +22,8 @@ type CheckConfig struct {
 	Members []*clientv3.Client
 	// Prefix is the key prefix under which Check writes, below a random name.
 	Prefix string
-	// Private promises that nothing else writes, and adds a check that needs it.
+	// Private means that nothing else writes to the store. It adds the check that reads do not
+	// advance the revision.
 	Private bool
 	// Timeout limits each check. The default is 20s.
 	Timeout time.Duration

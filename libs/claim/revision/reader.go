@@ -90,7 +90,7 @@ func (r *Reader) Get(ctx context.Context, key string, opts ...clientv3.OpOption)
 			attribute.Int64("revision", resp.Header.Revision), attribute.String("member", strconv.FormatUint(resp.Header.MemberId, 16))))
 	}
 	if err != nil || resp.Header.Revision < floor {
-		s.Raise(floor)
+		s.RecordRevision(floor)
 		if resp, err = s.Read(ctx, key, opts...); err != nil {
 			return nil, cmp.Or(future(err), fmt.Errorf("read %.200s at revision %d or later: %w", key, floor, err))
 		}
@@ -147,7 +147,7 @@ type Change struct {
 // etcd returns a permanent one.
 func (r *Reader) Watch(ctx context.Context, prefix string, fn func(changes []Change, rev int64)) error {
 	s, started := store.New(r.client), false
-	s.Raise(r.Floor())
+	s.RecordRevision(r.Floor())
 	err := s.FollowPrefix(ctx, prefix, 2*time.Second, func(events []store.Event, rev int64) error {
 		started = true
 		r.Observe(rev)

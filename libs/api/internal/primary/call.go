@@ -13,9 +13,9 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// RetryTime is the longest wait between two attempts of a call. The wait ends early when a new term
-// is reported.
-const RetryTime = 100 * time.Millisecond
+// MaxRetryDelay is the longest wait between two attempts of a call. The wait ends early when a new
+// term is reported.
+const MaxRetryDelay = 100 * time.Millisecond
 
 // ErrClosed is the error of a call on a closed client.
 var ErrClosed = errors.New("the client is closed")
@@ -36,21 +36,21 @@ func Retryable(err error) bool {
 	}
 }
 
-// A Pacer is an exponential backoff between attempts.
-type Pacer struct{ pauses backoff.ExponentialBackOff }
+// A Backoff makes exponentially growing pauses between attempts.
+type Backoff struct{ pauses backoff.ExponentialBackOff }
 
-// NewPacer returns a pacer whose pauses grow up to longest. The first pauses are shorter than a
-// handover takes.
-func NewPacer(longest time.Duration) *Pacer {
-	return &Pacer{backoff.ExponentialBackOff{InitialInterval: time.Millisecond, MaxInterval: longest, Multiplier: 1.3, RandomizationFactor: 0.2}}
+// NewBackoff returns a backoff whose pauses grow up to longest. The first pauses are shorter than a
+// handover of the primary, so that they add little to it.
+func NewBackoff(longest time.Duration) *Backoff {
+	return &Backoff{backoff.ExponentialBackOff{InitialInterval: time.Millisecond, MaxInterval: longest, Multiplier: 1.3, RandomizationFactor: 0.2}}
 }
 
 // Pause waits for the next backoff interval. If ctx ends first, the backoff is reset.
-func (p *Pacer) Pause(ctx context.Context) {
+func (b *Backoff) Pause(ctx context.Context) {
 	select {
-	case <-time.After(p.pauses.NextBackOff()):
+	case <-time.After(b.pauses.NextBackOff()):
 	case <-ctx.Done():
-		p.pauses.Reset()
+		b.pauses.Reset()
 	}
 }
 
@@ -58,7 +58,7 @@ func (p *Pacer) Pause(ctx context.Context) {
 // gets an answer or ctx ends.
 func (t *Tracker) Call(ctx context.Context, call func(context.Context, Target) error) error {
 	var last error
-	pacer := NewPacer(RetryTime)
+	retries := NewBackoff(MaxRetryDelay)
 	try := func(target Target) (done bool) {
 		tryCtx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -72,7 +72,7 @@ func (t *Tracker) Call(ctx context.Context, call func(context.Context, Target) e
 				return true
 			}
 		}
-		pacer.Pause(tryCtx)
+		retries.Pause(tryCtx)
 		return false
 	}
 	for ctx.Err() == nil {
@@ -83,12 +83,12 @@ func (t *Tracker) Call(ctx context.Context, call func(context.Context, Target) e
 			return last
 		}
 	}
-	return t.GiveUp(ctx, last)
+	return t.ContextError(ctx, last)
 }
 
-// GiveUp returns the error for a caller whose context has ended, including what the call was
+// ContextError returns the error for a caller whose context has ended, including what the call was
 // waiting for. last is the error of the last attempt, or nil.
-func (t *Tracker) GiveUp(ctx context.Context, last error) error {
+func (t *Tracker) ContextError(ctx context.Context, last error) error {
 	reason := cmp.Or(last, t.Problem())
 	if address, problem := t.reportedProblem(); problem != "" && !strings.Contains(reason.Error(), problem) {
 		reason = fmt.Errorf("%w; %s says: %s", reason, address, problem)

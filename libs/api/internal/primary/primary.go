@@ -18,9 +18,9 @@ import (
 	"github.com/tenure/tenure/libs/api/hostpb"
 )
 
-// redialTime is the longest wait between two attempts to reach an instance. It is short because an
-// instance that restarts may become the primary within moments.
-const redialTime = 200 * time.Millisecond
+// maxRedialDelay is the longest wait between two attempts to reach an instance. It is short because
+// an instance that restarts may become the primary within moments.
+const maxRedialDelay = 200 * time.Millisecond
 
 // A Target is where the primary is believed to be. Conn is nil if none is known.
 type Target struct {
@@ -68,7 +68,7 @@ func New(service string, cfg Config) (*Tracker, error) {
 	t.opts = append([]grpc.DialOption{
 		grpc.WithTransportCredentials(cfg.credentials()),
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: redialTime / 10, Multiplier: 1.6, Jitter: 0.2, MaxDelay: redialTime},
+			Backoff:           backoff.Config{BaseDelay: maxRedialDelay / 10, Multiplier: 1.6, Jitter: 0.2, MaxDelay: maxRedialDelay},
 			MinConnectTimeout: 5 * time.Second,
 		}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 3 * time.Second}),
@@ -149,7 +149,7 @@ func (t *Tracker) add(address string) error {
 	t.peers[address] = p
 	t.watchers.Go(func() {
 		defer conn.Close()
-		for pacer := NewPacer(redialTime); ctx.Err() == nil; pacer.Pause(ctx) {
+		for retries := NewBackoff(maxRedialDelay); ctx.Err() == nil; retries.Pause(ctx) {
 			err := t.watch(ctx, p)
 			t.mu.Lock()
 			p.view, p.err = nil, err
@@ -166,13 +166,13 @@ func (t *Tracker) watch(ctx context.Context, p *peer) error {
 	for err == nil {
 		var resp *hostpb.WatchResponse
 		if resp, err = stream.Recv(); err == nil {
-			err = t.learn(p, resp.GetView())
+			err = t.recordView(p, resp.GetView())
 		}
 	}
 	return err
 }
 
-func (t *Tracker) learn(from *peer, view *hostpb.View) error {
+func (t *Tracker) recordView(from *peer, view *hostpb.View) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if view.GetService() != t.service {

@@ -31,7 +31,8 @@ const (
 // An Action is the next thing to do. Its Verb says which of the other fields are set.
 type Action struct {
 	Verb Verb
-	// Until is also the deadline of a request.
+	// Until is the end of a Wait, the deadline of a request, or for BeginTerm the time when the
+	// work may start.
 	Until time.Time
 	// Watch means that a Wait also ends with a watch event. At any other time the caller holds
 	// watch events back, and needs to keep only the newest.
@@ -156,7 +157,7 @@ func (s *State) Start(a Action, now time.Time) {
 			s.phase = stopped
 		}
 	case EndTerm:
-		// The term ends here before the server hears of it, because a successor starts at once.
+		// End the term locally before the release is sent, because a successor then starts at once.
 		s.term.end(Released, now)
 		s.phase, s.stop, s.attempt = releasing, a.Cause, attempt{}
 		// A term that only expired is left in the Lease, so that we can accept it again without
@@ -181,7 +182,7 @@ func (s *State) startRequest(a Action, now time.Time) {
 	if a.Verb == Accept {
 		h := s.holdForOffer(now)
 		if h.incarnation != s.hold.incarnation {
-			s.replacedHold, s.holds = s.hold, s.holds+1
+			s.replacedHold, s.incarnations = s.hold, s.incarnations+1
 		}
 		s.hold, s.offer = h, nil
 	}

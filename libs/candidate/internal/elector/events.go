@@ -29,7 +29,7 @@ func (s *State) WorkReturned(err error) {
 func (s *State) Watched(lease *coordinationv1.Lease, now time.Time) {
 	switch {
 	case s.phase == standby:
-		s.consider(lease)
+		s.considerOffer(lease)
 	case lease != nil && notNewer(lease, s.hold.lease):
 		// The watch lags behind our own writes.
 	case s.hold.owns(lease):
@@ -45,8 +45,9 @@ func notNewer(lease, than *coordinationv1.Lease) bool {
 	return err == nil && order <= 0
 }
 
-// consider takes the Lease that a standby has read or watched.
-func (s *State) consider(lease *coordinationv1.Lease) {
+// considerOffer records the Lease that a standby has read or watched as its offer, if it may accept
+// it.
+func (s *State) considerOffer(lease *coordinationv1.Lease) {
 	s.offer, s.dueAt = nil, time.Time{}
 	if s.mayAccept(lease) {
 		s.offer = lease
@@ -76,7 +77,7 @@ func (s *State) Replied(r Reply, now time.Time) (warning string) {
 		return s.repliedToStandby(req, r, now)
 	}
 
-	// A conflict does not end the attempt for as long as the Lease is still ours.
+	// After a conflict, read the Lease. If it is still ours, the attempt goes on and writes again.
 	switch {
 	case req.verb != Read && (apierrors.IsConflict(r.Err) || apierrors.IsNotFound(r.Err)):
 		s.attempt.mustRead = true
@@ -110,7 +111,7 @@ func (s *State) repliedToStandby(req request, r Reply, now time.Time) (warning s
 	s.replacedHold = hold{}
 	switch {
 	case r.Err == nil && req.verb == Read:
-		s.consider(r.Lease)
+		s.considerOffer(r.Lease)
 	case r.Err == nil:
 		s.phase, s.stop, s.preferred = accepted, "", ""
 		s.term = Term{Token: r.Lease.ResourceVersion, Deadline: s.renewed(req, r.Lease)}
@@ -134,7 +135,7 @@ func (s *State) repliedToStandby(req request, r Reply, now time.Time) (warning s
 	return ""
 }
 
-// renewed records a successful acceptance or renewal, and returns the deadline that it earns.
+// renewed records a successful acceptance or renewal, and returns the term's new deadline.
 func (s *State) renewed(req request, stored *coordinationv1.Lease) (deadline time.Time) {
 	s.hold.acknowledged(stored)
 	s.dueAt, s.retryDelay = req.sentAt.Add(s.timing.RenewInterval()), 0

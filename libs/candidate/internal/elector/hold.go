@@ -64,7 +64,7 @@ func (s State) holdForOffer(now time.Time) hold {
 	// If we still own the Lease, our own work has stopped and there was no other holder since.
 	h := s.hold
 	if !h.owns(s.offer) {
-		h = hold{incarnation: s.name + "/" + s.runID + strconv.Itoa(s.holds), lease: s.offer, safeAt: now}
+		h = hold{incarnation: s.name + "/" + s.runID + strconv.Itoa(s.incarnations), lease: s.offer, safeAt: now}
 		predecessor, _ := v1alpha1.Offer(s.offer)
 		if predecessor != v1alpha1.PredecessorReleased && predecessor != v1alpha1.PredecessorExpired {
 			h.safeAt = now.Add(max(s.timing.LeaseDuration, v1alpha1.Duration(s.offer)))

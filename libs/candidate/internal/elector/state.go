@@ -42,16 +42,17 @@ const (
 type State struct {
 	name   string
 	timing Timing
-	// runID and holds make each incarnation unique: holds counts the incarnations used so far.
-	runID string
-	holds int
+	// Each incarnation is made unique by runID and by the number of incarnations used before it.
+	runID        string
+	incarnations int
 
 	phase        phase
 	shuttingDown bool
 
 	// offer is a Lease that names this candidate and is about to be accepted, or nil.
 	offer *coordinationv1.Lease
-	// hold is for the current term, or else for the latest term or attempt to begin one.
+	// hold belongs to the current term. Between terms it belongs to the latest term, or to the
+	// latest attempt to accept the Lease.
 	hold hold
 	// replacedHold is what hold was before the acceptance in flight replaced it, if it did.
 	replacedHold hold

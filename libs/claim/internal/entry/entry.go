@@ -29,8 +29,8 @@ func Encode(h Header, data []byte) string {
 	return string(line) + "\n" + string(data)
 }
 
-// Decode splits a stored value. One that a claim did not write has a zero
-// header, and is all data. Later versions may only add to the header.
+// Decode splits a stored value. If no claim wrote the value, the header is zero and the whole value
+// is returned as data. Later versions may only add to the header.
 func Decode(value []byte) (Header, []byte) {
 	var h Header
 	line, data, found := bytes.Cut(value, []byte("\n"))

@@ -13,7 +13,7 @@ const (
 	MaxTerm = time.Hour
 )
 
-// A State is that of an election.
+// A State says whether an election has a primary.
 type State string
 
 const (
@@ -23,7 +23,8 @@ const (
 	Released State = "released"
 	// Vacant means that the key was missing, and a former primary may still be serving.
 	Vacant State = "vacant"
-	// Unreadable means that something else, or a later format, is at the key. It is never stored.
+	// Unreadable means that the key's value is not a pulse, or is a pulse in a newer format. It is
+	// never stored.
 	Unreadable State = ""
 )
 

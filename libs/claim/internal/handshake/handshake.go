@@ -8,8 +8,8 @@ import (
 	"net"
 )
 
-// These TLS alerts can be temporary, so they do not count as a refusal. "tenure node" sends the
-// second to gRPC clients until its etcd has started.
+// These TLS alerts can be temporary, so they do not count as a refusal. "tenure node" sends
+// noApplicationProtocol to gRPC clients until its etcd has started.
 const (
 	internalError         = tls.AlertError(80)
 	noApplicationProtocol = tls.AlertError(120)

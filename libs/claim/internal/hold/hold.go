@@ -38,7 +38,7 @@ func New(parent *Hold, sent time.Time, length time.Duration) *Hold {
 	return Start(parent, sent, NewSchedule(length))
 }
 
-// Start is [New] for a caller that has made the schedule.
+// Start is like [New], but takes a schedule instead of a length.
 func Start(parent *Hold, sent time.Time, schedule Schedule) *Hold {
 	h := &Hold{parent: parent, epoch: sent, length: schedule.length}
 	h.schedule.Store(&schedule)
@@ -59,7 +59,7 @@ func (h *Hold) Context() context.Context { return h.ctx }
 // End ends the hold. The first cause wins.
 func (h *Hold) End(cause error) { h.cancel(cause) }
 
-// Fail ends the hold with err, which stopped the watch on its key.
+// Fail ends the hold because the watch on its key has stopped with err.
 func (h *Hold) Fail(err error) {
 	if !errors.Is(err, ErrLost) {
 		err = fmt.Errorf("%w: cannot watch the key: %w", ErrLost, err)
@@ -106,8 +106,8 @@ func (h *Hold) expiry() error {
 	return ErrExpired
 }
 
-// Cause gives the metric label for the end of a hold.
-func Cause(err error) string {
+// CauseLabel gives the metric label for the end of a hold.
+func CauseLabel(err error) string {
 	switch {
 	case errors.Is(err, ErrExpired):
 		return "expired"

@@ -2,8 +2,9 @@ package hold
 
 import "time"
 
-// DriftDivisor sets the margin for clock drift. A holder gives up this fraction of each TTL or
-// term length, so that its deadline still comes first when another clock runs up to 5% faster.
+// DriftDivisor sets the margin for clock drift. A holder's deadline comes early by the TTL or term
+// length divided by this, so that its deadline still comes first when another clock runs up to 5%
+// faster.
 const DriftDivisor = 20
 
 // A Schedule says when a hold expires and when to renew it. It is the pure core of a [Hold]: a

@@ -22,8 +22,9 @@ import (
 // DefaultTTL is used where a TTL is left zero.
 const DefaultTTL = 5 * time.Second
 
-// CheckTTL refuses a TTL that etcd would not keep as given. Below 2s the
-// remaining time, which etcd rounds down to seconds, could not show a renewal.
+// CheckTTL refuses a TTL that etcd would not keep as given. The minimum is 2s because etcd reports
+// a lease's remaining time in whole seconds: with less, a waiter could not see that the lease is
+// being renewed.
 func CheckTTL(ttl time.Duration) error {
 	if ttl < 2*time.Second || ttl > 24*time.Hour || ttl%time.Second != 0 {
 		return fmt.Errorf("TTL %v must be whole seconds from 2s to 24h", ttl)

@@ -20,8 +20,8 @@ func (l *Lease) renew(ctx context.Context) (lasts time.Duration, err error) {
 		sent := time.Now()
 		seconds, err := l.keepAlive(ctx)
 		if err == nil && l.proxied {
-			// The proxy renews on a schedule of its own, and may pass on the reply to a
-			// renewal that is older than this call. Only etcd knows what is left.
+			// The proxy renews on a schedule of its own, and may pass on the reply to a renewal
+			// that is older than this call. So ask etcd how long the lease has left.
 			sent = time.Now()
 			seconds, err = l.timeToLive(ctx)
 		}
@@ -65,7 +65,7 @@ func (l *Lease) timeToLive(ctx context.Context) (int64, error) {
 	case resp.TTL < 0:
 		return 0, rpctypes.ErrLeaseNotFound
 	case resp.TTL > resp.GrantedTTL+maxExtension:
-		return 0, rpctypes.ErrNotLeader // A former leader before 3.5 reports no expiry at all.
+		return 0, rpctypes.ErrNotLeader // Before 3.5, a former leader reports an endless TTL.
 	default:
 		return min(resp.TTL, resp.GrantedTTL), nil
 	}

@@ -14,7 +14,7 @@ import (
 
 const name = "tenure_steer"
 
-// gRPC allows this only during initialization.
+// gRPC lets a balancer be registered only during initialization.
 func init() { balancer.Register(builder{}) }
 
 // DialOptions make a client use the balancer. etcd's resolver asks for round_robin,
@@ -34,10 +34,11 @@ func (builder) Name() string { return name }
 func (builder) Build(conn balancer.ClientConn, opts balancer.BuildOptions) balancer.Balancer {
 	s := &steerer{ClientConn: conn}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	return closer{balancer.Get(roundrobin.Name).Build(s, opts), s}
+	return closingBalancer{balancer.Get(roundrobin.Name).Build(s, opts), s}
 }
 
-// A steerer stands between round_robin and the client's connection.
+// A steerer wraps the ClientConn that round_robin is given, in order to track its connections and
+// replace its picker.
 type steerer struct {
 	balancer.ClientConn
 	ctx    context.Context // ends the probes
@@ -113,12 +114,13 @@ func (s *steerer) publish() {
 	s.ClientConn.UpdateState(balancer.State{ConnectivityState: s.state.ConnectivityState, Picker: picker{s, s.state.Picker}})
 }
 
-type closer struct {
+// closingBalancer is round_robin's balancer, with a Close that also ends the probes.
+type closingBalancer struct {
 	balancer.Balancer
 	steerer *steerer
 }
 
-func (c closer) Close() {
+func (c closingBalancer) Close() {
 	c.steerer.cancel()
 	c.Balancer.Close()
 }

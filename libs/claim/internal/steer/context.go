@@ -6,37 +6,40 @@ import (
 )
 
 type (
-	resentKey  struct{}
-	abandonKey struct{}
+	callerResendsKey struct{}
+	attemptKey       struct{}
 )
 
-// Resent marks requests that their caller sends again by itself when they get no
-// answer. They never wait for a probe.
-func Resent(ctx context.Context) context.Context { return context.WithValue(ctx, resentKey{}, true) }
+// WithCallerResends returns a context for a request that the caller will send again if it gets no
+// answer. The balancer never makes such a request wait for a probe.
+func WithCallerResends(ctx context.Context) context.Context {
+	return context.WithValue(ctx, callerResendsKey{}, true)
+}
 
-// IsResent reports whether ctx was marked by [Resent].
-func IsResent(ctx context.Context) bool { return ctx.Value(resentKey{}) != nil }
+// CallerResends reports whether ctx comes from [WithCallerResends].
+func CallerResends(ctx context.Context) bool { return ctx.Value(callerResendsKey{}) != nil }
 
-var errAbandoned = errors.New("the etcd member went quiet")
+var errAbandoned = errors.New("the etcd member stopped answering")
 
-// An attempt is a context made by [Abandonable]. The picker sees only derived contexts, and a
-// shared stream's context can outlive the attempt. So the attempt stores its own context, which
-// shows whether it is still running.
+// An attempt is the value that [WithCancelIfStuck] stores in a context. It includes that context,
+// which shows whether the attempt is still running. The context that the picker sees does not show
+// that: it may belong to a shared stream, which keeps the attempt's values but can outlive it.
 type attempt struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 }
 
-// Abandonable returns a context that the balancer cancels when a request made with
+// WithCancelIfStuck returns a context that the balancer cancels when a request made with
 // it is stuck on a quiet member, and another member could take it.
-func Abandonable(ctx context.Context) (context.Context, context.CancelFunc) {
+func WithCancelIfStuck(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	return context.WithValue(ctx, abandonKey{}, attempt{ctx, cancel}), func() { cancel(nil) }
+	return context.WithValue(ctx, attemptKey{}, attempt{ctx, cancel}), func() { cancel(nil) }
 }
 
-// abandonFunc returns nil unless ctx belongs to an attempt that is still running.
+// abandonFunc returns a function that cancels ctx's attempt, or nil if ctx has no attempt that is
+// still running.
 func abandonFunc(ctx context.Context) func() {
-	a, ok := ctx.Value(abandonKey{}).(attempt)
+	a, ok := ctx.Value(attemptKey{}).(attempt)
 	if !ok || a.ctx.Err() != nil {
 		return nil
 	}

@@ -11,8 +11,8 @@
 //   - A write or a new watch goes only to a member that has answered within the last
 //     250 ms. If none has, it waits for the first answer to a probe. So it also
 //     waits out an election, where a follower would have forwarded it to a dead leader.
-//   - A request whose context allows it is abandoned when its member stays quiet
-//     while another answers.
+//   - A request with a context from [WithCancelIfStuck] is cancelled when its member stays
+//     quiet while another answers.
 //
 // It never resends a request, and an idle client sends no probes. The probe is a
 // linearizable MemberList, which needs no permission and shows that the member can

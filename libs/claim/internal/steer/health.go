@@ -15,12 +15,12 @@ const (
 
 // health is what is known of one connected member. It has no clock and makes no request.
 type health struct {
-	condition  condition
-	heard      time.Time     // when it last showed that it serves
-	quietSince time.Time     // when its condition last became quiet
-	probing    bool          // a probe is on its way
-	probed     time.Time     // when the last probe ended
-	roundTrip  time.Duration // of its fastest answer
+	condition    condition
+	lastServed   time.Time     // when it last showed that it serves
+	quietSince   time.Time     // when its condition last became quiet
+	probing      bool          // a probe is on its way
+	lastProbeEnd time.Time     // when the last probe ended
+	roundTrip    time.Duration // of its fastest answer
 }
 
 // quietAfter is how long the member may leave a request unanswered before it counts as quiet.
@@ -28,36 +28,38 @@ func (h *health) quietAfter() time.Duration { return max(50*time.Millisecond, 3*
 
 // fresh reports whether the member served so recently that a write may be sent to it.
 func (h *health) fresh(now time.Time) bool {
-	return h.condition == serving && now.Sub(h.heard) < 250*time.Millisecond
+	return h.condition == serving && now.Sub(h.lastServed) < 250*time.Millisecond
 }
 
-// mayProbe limits how often a member that keeps refusing is asked again.
+// mayProbe reports whether a probe may be sent now. It allows one at a time, and spaces out the
+// probes of a member that keeps refusing.
 func (h *health) mayProbe(now time.Time) bool {
-	return !h.probing && (h.condition != refusing || now.Sub(h.probed) >= 2*h.quietAfter())
+	return !h.probing && (h.condition != refusing || now.Sub(h.lastProbeEnd) >= 2*h.quietAfter())
 }
 
-func (h *health) served(now time.Time) { h.condition, h.heard = serving, now }
+func (h *health) recordServed(now time.Time) { h.condition, h.lastServed = serving, now }
 
-func (h *health) measured(roundTrip time.Duration) {
+func (h *health) recordRoundTrip(roundTrip time.Duration) {
 	if h.roundTrip == 0 || roundTrip < h.roundTrip {
 		h.roundTrip = roundTrip
 	}
 }
 
-// unanswered records that a request has had no answer for quietAfter, and reports whether that made
-// the member quiet. A member that answers other requests is only slow.
-func (h *health) unanswered(now time.Time) bool {
-	if h.condition == quiet || now.Sub(h.heard) < h.quietAfter() {
+// recordUnanswered records that a request has had no answer for quietAfter, and reports whether
+// that made the member quiet. A member that has answered another request meanwhile is just slow,
+// and does not become quiet.
+func (h *health) recordUnanswered(now time.Time) bool {
+	if h.condition == quiet || now.Sub(h.lastServed) < h.quietAfter() {
 		return false
 	}
 	h.condition, h.quietSince = quiet, now
 	return true
 }
 
-// silentComparedWith reports whether the member has stayed quiet while other has answered.
-func (h *health) silentComparedWith(other *health, now time.Time) bool {
+// quietWhileOtherAnswers reports whether the member has stayed quiet while other has answered.
+func (h *health) quietWhileOtherAnswers(other *health, now time.Time) bool {
 	return h.condition == quiet && now.Sub(h.quietSince) >= 2*h.quietAfter() &&
-		other.condition == serving && !other.heard.Before(h.quietSince.Add(-h.quietAfter()))
+		other.condition == serving && !other.lastServed.Before(h.quietSince.Add(-h.quietAfter()))
 }
 
 // A rank orders the members for one request. Lower is better.
@@ -70,8 +72,8 @@ const (
 	rankQuiet                  // a write waits; other requests are sent if no member ranks better
 )
 
-// rank says how good a choice the member is. needsFresh is set for a request that
-// is not sent again if it gets stuck, and that a member without a quorum cannot answer.
+// rank says how good a choice the member is. needsFresh is set for a request, such as a write, that
+// needs a quorum and that its caller will not send again if it gets stuck.
 func (h *health) rank(now time.Time, needsFresh bool) rank {
 	switch {
 	case h.condition == quiet:

@@ -10,8 +10,8 @@ func at(ms int) time.Time { return time.Unix(1000, 0).Add(time.Duration(ms) * ti
 
 func TestOnlyARequestThatIsNotResentNeedsAFreshMember(t *testing.T) {
 	var h health
-	h.served(at(0))
-	h.measured(time.Second) // One slow answer must not make a member trusted for longer.
+	h.recordServed(at(0))
+	h.recordRoundTrip(time.Second) // One slow answer must not make a member trusted for longer.
 	for _, c := range []struct {
 		now        int
 		needsFresh bool
@@ -25,14 +25,14 @@ func TestOnlyARequestThatIsNotResentNeedsAFreshMember(t *testing.T) {
 
 func TestMemberThatAnswersOtherRequestsIsSlowRatherThanQuiet(t *testing.T) {
 	var h health
-	h.served(at(40))
-	if h.unanswered(at(50)) {
+	h.recordServed(at(40))
+	if h.recordUnanswered(at(50)) {
 		t.Error("quiet 10 ms after an answer")
 	}
-	if !h.unanswered(at(100)) || h.rank(at(100), false) != rankQuiet {
+	if !h.recordUnanswered(at(100)) || h.rank(at(100), false) != rankQuiet {
 		t.Error("not quiet 60 ms after the last answer")
 	}
-	if h.served(at(5000)); h.rank(at(5000), true) != rankReady {
+	if h.recordServed(at(5000)); h.rank(at(5000), true) != rankReady {
 		t.Error("still avoided after an answer")
 	}
 }
@@ -45,7 +45,7 @@ func TestQuietThresholdFollowsTheFastestAnswer(t *testing.T) {
 		{time.Second, 300 * time.Millisecond},
 		{time.Millisecond, 50 * time.Millisecond},
 	} {
-		if h.measured(c.took); h.quietAfter() != c.want {
+		if h.recordRoundTrip(c.took); h.quietAfter() != c.want {
 			t.Errorf("after an answer in %v the threshold is %v, want %v", c.took, h.quietAfter(), c.want)
 		}
 	}
@@ -53,16 +53,16 @@ func TestQuietThresholdFollowsTheFastestAnswer(t *testing.T) {
 
 func TestMemberIsLeftOnlyForOneThatHasAnsweredSince(t *testing.T) {
 	var stuck, other health
-	other.served(at(0))
-	stuck.unanswered(at(100))
-	if stuck.silentComparedWith(&other, at(1000)) {
+	other.recordServed(at(0))
+	stuck.recordUnanswered(at(100))
+	if stuck.quietWhileOtherAnswers(&other, at(1000)) {
 		t.Error("left for a member that may be just as quiet")
 	}
-	other.served(at(110))
-	if stuck.silentComparedWith(&other, at(120)) {
+	other.recordServed(at(110))
+	if stuck.quietWhileOtherAnswers(&other, at(120)) {
 		t.Error("left before it had time to answer its probe")
 	}
-	if !stuck.silentComparedWith(&other, at(200)) {
+	if !stuck.quietWhileOtherAnswers(&other, at(200)) {
 		t.Error("not left for a member that answers")
 	}
 }

@@ -29,7 +29,7 @@ func mayAnswerLocally(method string) bool {
 
 func (p picker) Pick(info balancer.PickInfo) (balancer.PickResult, error) {
 	local := mayAnswerLocally(info.FullMethodName)
-	needsFresh := !local && !IsResent(info.Ctx)
+	needsFresh := !local && !CallerResends(info.Ctx)
 
 	p.mu.Lock()
 	if len(p.members) < 2 {
@@ -76,8 +76,8 @@ func (s *steerer) choose(now time.Time, needsFresh bool) (*member, rank) {
 	return s.members[best], bestRank
 }
 
-// track follows one request to m, and returns what gRPC calls when it ends.
-// The caller holds s.mu.
+// track updates m's health from one request that is sent to it. It returns the function that gRPC
+// calls when the request ends. The caller holds s.mu.
 func (s *steerer) track(ctx context.Context, m *member, local bool) func(balancer.DoneInfo) {
 	var (
 		timer *time.Timer
@@ -91,17 +91,17 @@ func (s *steerer) track(ctx context.Context, m *member, local bool) func(balance
 			return
 		}
 		now := time.Now()
-		if m.unanswered(now) {
+		if m.recordUnanswered(now) {
 			// Probe the others too: if this one was the leader, they cannot serve either.
 			for _, other := range s.members {
-				if other == m || now.Sub(other.heard) >= other.quietAfter() {
+				if other == m || now.Sub(other.lastServed) >= other.quietAfter() {
 					s.probe(other, now)
 				}
 			}
 		}
 		switch abandon := abandonFunc(ctx); {
 		case abandon == nil:
-		case slices.ContainsFunc(s.members, func(other *member) bool { return m.silentComparedWith(&other.health, now) }):
+		case slices.ContainsFunc(s.members, func(other *member) bool { return m.quietWhileOtherAnswers(&other.health, now) }):
 			abandon()
 		default:
 			timer.Reset(m.quietAfter() / 2)
@@ -113,12 +113,12 @@ func (s *steerer) track(ctx context.Context, m *member, local bool) func(balance
 		timer.Stop()
 		now, recovered := time.Now(), false
 		if info.BytesReceived && info.Err == nil {
-			m.measured(now.Sub(sent))
+			m.recordRoundTrip(now.Sub(sent))
 			if !local {
 				recovered = !m.fresh(now)
-				m.served(now)
+				m.recordServed(now)
 			}
-		} else if m.condition == serving && refusal(info.Err) {
+		} else if m.condition == serving && isRefusal(info.Err) {
 			m.condition = refusing
 		}
 		s.mu.Unlock()
@@ -128,15 +128,15 @@ func (s *steerer) track(ctx context.Context, m *member, local bool) func(balance
 	}
 }
 
-// refusal reports whether err says that the member cannot serve anyone, rather than
+// isRefusal reports whether err says that the member cannot serve anyone, rather than
 // that something is wrong with one request.
-func refusal(err error) bool {
+func isRefusal(err error) bool {
 	return status.Code(err) == codes.Unavailable || errors.Is(err, rpctypes.ErrGRPCNotSupportedForLearner)
 }
 
 const memberList = "/etcdserverpb.Cluster/MemberList"
 
-// probe asks m whether it can serve, unless it is being asked. The caller holds s.mu.
+// probe asks m whether it can serve, unless mayProbe forbids that. The caller holds s.mu.
 func (s *steerer) probe(m *member, start time.Time) {
 	if !m.mayProbe(start) {
 		return
@@ -145,7 +145,7 @@ func (s *steerer) probe(m *member, start time.Time) {
 	var silence *time.Timer
 	silence = time.AfterFunc(m.quietAfter(), func() {
 		s.mu.Lock()
-		if m.probing && m.condition != quiet && !m.unanswered(time.Now()) {
+		if m.probing && m.condition != quiet && !m.recordUnanswered(time.Now()) {
 			silence.Reset(m.quietAfter())
 		}
 		s.mu.Unlock()
@@ -157,12 +157,12 @@ func (s *steerer) probe(m *member, start time.Time) {
 		s.mu.Lock()
 		silence.Stop()
 		now := time.Now()
-		m.probing, m.probed = false, now
-		if refusal(err) || s.ctx.Err() != nil {
+		m.probing, m.lastProbeEnd = false, now
+		if isRefusal(err) || s.ctx.Err() != nil {
 			m.condition = refusing
 		} else {
-			m.served(now) // Even an auth error counts: etcd reaches a quorum before it checks the token.
-			m.measured(now.Sub(start))
+			m.recordServed(now) // Even an auth error counts: etcd reaches a quorum before it checks the token.
+			m.recordRoundTrip(now.Sub(start))
 		}
 		s.mu.Unlock()
 		s.wake()

@@ -24,7 +24,7 @@ type clientState struct {
 	proxied      atomic.Pointer[bool] // nil until it is known
 }
 
-// clients has the *clientState of each *clientv3.Client that is in use and not closed.
+// clients maps each *clientv3.Client that is in use and not closed to its *clientState.
 var clients sync.Map
 
 func stateOf(client *clientv3.Client) *clientState {
@@ -45,9 +45,9 @@ func stateOf(client *clientv3.Client) *clientState {
 // stream, and each login costs etcd a bcrypt comparison.
 func (s *Store) HasPassword() bool { return s.Client.Username != "" }
 
-// Proxied reports whether the client talks to etcd's gRPC proxy. The proxy answers
-// MemberList by itself, and unlike a member it sends no header. (With an empty
-// --advertise-client-url it asks a member, and cannot be told from one.)
+// Proxied reports whether the client talks to etcd's gRPC proxy. The proxy answers MemberList by
+// itself, and unlike a member it sends no header. (With an empty --advertise-client-url the proxy
+// forwards the call, and so looks like a member.)
 func (s *Store) Proxied(ctx context.Context) (bool, error) {
 	if s.state == nil {
 		return false, ErrNoClient
@@ -62,8 +62,8 @@ func (s *Store) Proxied(ctx context.Context) (bool, error) {
 		return s.Client.MemberList(ctx, clientv3.WithSerializable())
 	})
 	if err != nil {
-		// An error means that this is no proxy: the proxy always answers this call, though another
-		// store with etcd's API may not.
+		// The proxy always answers this call. So an error means that this is not the proxy, but
+		// perhaps another store with etcd's API that lacks the call.
 		if ctx.Err() == nil {
 			err = nil
 		}

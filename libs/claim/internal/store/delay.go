@@ -13,8 +13,8 @@ const (
 	maxResendDelay = 3 * time.Second
 )
 
-// A schedule says how long a call waits before it sends another copy of its request. It is
-// given how many copies are unanswered, and how long the call had run when it sent the last.
+// A schedule says how long a call waits before it sends another copy of its request. copies is how
+// many are unanswered, and elapsed is how long the call had run when it sent the newest.
 type schedule func(copies int, elapsed time.Duration) time.Duration
 
 // smallRequestDelay is the schedule for everything but range reads. It stays short for as long as

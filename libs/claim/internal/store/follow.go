@@ -20,9 +20,9 @@ type Event struct {
 
 // FollowKey calls fn with the value of key (nil if absent) as of a revision, and again at each
 // change, until fn fails, ctx ends or etcd returns a permanent error. If the watch sends nothing
-// for the duration quiet, a read checks that it has missed no change.
-func (s *Store) FollowKey(ctx context.Context, key string, quiet time.Duration, fn func(kv *mvccpb.KeyValue, rev int64) error) error {
-	f := &watcher{store: s, key: key, quiet: quiet, fn: func(events []Event, rev int64) error {
+// for maxSilence, a read checks that it has missed no change.
+func (s *Store) FollowKey(ctx context.Context, key string, maxSilence time.Duration, fn func(kv *mvccpb.KeyValue, rev int64) error) error {
+	f := &watcher{store: s, key: key, maxSilence: maxSilence, fn: func(events []Event, rev int64) error {
 		if len(events) == 0 {
 			return fn(nil, rev)
 		}
@@ -33,24 +33,24 @@ func (s *Store) FollowKey(ctx context.Context, key string, quiet time.Duration, 
 
 // FollowPrefix is FollowKey for every key under prefix. The first call of fn
 // has all of them, and later calls have the changes, in order.
-func (s *Store) FollowPrefix(ctx context.Context, prefix string, quiet time.Duration, fn func(events []Event, rev int64) error) error {
-	f := &watcher{store: s, key: prefix, quiet: quiet, fn: fn, opts: []clientv3.OpOption{clientv3.WithPrefix()}}
+func (s *Store) FollowPrefix(ctx context.Context, prefix string, maxSilence time.Duration, fn func(events []Event, rev int64) error) error {
+	f := &watcher{store: s, key: prefix, maxSilence: maxSilence, fn: fn, opts: []clientv3.OpOption{clientv3.WithPrefix()}}
 	return f.run(ctx)
 }
 
 type watcher struct {
-	store *Store
-	key   string
-	opts  []clientv3.OpOption
-	quiet time.Duration
-	fn    func([]Event, int64) error
+	store      *Store
+	key        string
+	opts       []clientv3.OpOption
+	maxSilence time.Duration
+	fn         func([]Event, int64) error
 
 	rev   int64            // fn has been told of every change up to this revision
 	known map[string]int64 // mod revision by key
 }
 
 func (f *watcher) run(ctx context.Context) error {
-	for pauses := Pauses(); ; {
+	for pauses := NewBackoff(); ; {
 		if err := f.list(ctx); err != nil {
 			return err
 		}
@@ -105,12 +105,13 @@ func (f *watcher) watch(caller context.Context) error {
 	ctx, cancel := stream.bind(caller)
 	defer cancel()
 
-	// Watch blocks until a member answers, which a silent one never does.
+	// Call Watch on another goroutine: it blocks until the member answers, and a frozen one never
+	// does.
 	opened := make(chan clientv3.WatchChan, 1)
 	opts := append([]clientv3.OpOption{clientv3.WithRev(f.rev + 1)}, f.opts...)
 	tasks.Go(func() { opened <- f.store.Client.Watch(ctx, f.key, opts...) })
 	f.store.keepOpen(stream, f.key)
-	overdue := time.NewTimer(f.store.openTime(stream))
+	overdue := time.NewTimer(f.store.confirmTimeout(stream))
 	defer overdue.Stop()
 
 	var responses clientv3.WatchChan
@@ -122,22 +123,22 @@ func (f *watcher) watch(caller context.Context) error {
 		case responses = <-opened:
 			overdue.Stop()
 			if ctx.Err() == nil {
-				stream.heard(false)
+				stream.recordResponse(false)
 			}
 		case <-overdue.C:
 			// The client opens one watch at a time, so this one may only be waiting its turn.
-			if answered, _ := stream.lastHeard(); time.Since(answered) >= f.store.openTime(stream) {
+			if answered, _ := stream.lastResponses(); time.Since(answered) >= f.store.confirmTimeout(stream) {
 				streams.replace(stream)
 			}
-			overdue.Reset(f.store.openTime(stream))
+			overdue.Reset(f.store.confirmTimeout(stream))
 		case resp, ok := <-responses:
 			if !ok || resp.Err() != nil {
 				if ok && tokenRefused(resp.Err()) {
 					streams.replace(stream)
 				}
-				return nil // Also after compaction or with no leader: the next list recovers, or gives the error.
+				return nil // This includes compaction and a lost leader. The next list recovers or fails.
 			}
-			stream.heard(true)
+			stream.recordResponse(true)
 			if err := f.apply(resp.Events); err != nil {
 				return err
 			}
@@ -154,7 +155,7 @@ func (f *watcher) watch(caller context.Context) error {
 				return p.err
 			}
 			if p.missed && p.rev == f.rev {
-				if _, delivered := stream.lastHeard(); time.Since(delivered) >= f.quiet {
+				if _, delivered := stream.lastResponses(); time.Since(delivered) >= f.maxSilence {
 					streams.replace(stream)
 				}
 				return nil
@@ -177,7 +178,7 @@ func tokenRefused(err error) bool {
 // probeAfter is how long the watch may be silent before a probe. It grows with the number of keys,
 // because a probe makes etcd read all of them.
 func (f *watcher) probeAfter() time.Duration {
-	return f.quiet + time.Duration(len(f.known))*time.Millisecond
+	return f.maxSilence + time.Duration(len(f.known))*time.Millisecond
 }
 
 func (f *watcher) apply(raw []*clientv3.Event) error {
@@ -196,12 +197,12 @@ func (f *watcher) apply(raw []*clientv3.Event) error {
 		}
 		f.rev = ev.Kv.ModRevision
 	}
-	f.store.Raise(f.rev)
+	f.store.RecordRevision(f.rev)
 	return f.fn(events, f.rev)
 }
 
-// A probe is a read that checks whether the watcher, which knows of count keys at rev, has missed a
-// change.
+// A probe is a read that checks whether the watcher has missed a change. rev and count are the
+// revision and the number of keys that the watcher knew when the probe began.
 type probe struct {
 	rev, count int64
 	missed     bool
@@ -209,7 +210,8 @@ type probe struct {
 }
 
 func (f *watcher) probe(ctx context.Context, p probe) probe {
-	// Count is taken before the filter applies, so it shows deletions.
+	// The revision filter finds keys that were put. etcd counts the keys before it applies that
+	// filter, so the count reveals deletions.
 	opts := append([]clientv3.OpOption{clientv3.WithMinModRev(p.rev + 1), clientv3.WithKeysOnly(), clientv3.WithLimit(1)}, f.opts...)
 	resp, err := f.store.Read(ctx, f.key, opts...)
 	p.err = err

@@ -68,7 +68,7 @@ func (t *txn) Commit() (*clientv3.TxnResponse, error) {
 
 // Renew writes value at the guard's own key, which no other transaction may do.
 func (g *Guard) Renew(ctx context.Context, value string) error {
-	return g.Store.SendCopy(ctx, func(ctx context.Context) error {
+	return g.Store.SendResendable(ctx, func(ctx context.Context) error {
 		if err := g.Hold.Check(); err != nil {
 			return g.refuse(err)
 		}
@@ -128,12 +128,12 @@ func (t *txn) send() (*clientv3.TxnResponse, error) {
 	return resp, nil
 }
 
-// recordRefusal counts and traces a failed guard. now is what is at the key, or nil.
-func (g *Guard) recordRefusal(ctx context.Context, now *mvccpb.KeyValue) {
+// recordRefusal counts and traces a failed guard. current is the key's value now, or nil.
+func (g *Guard) recordRefusal(ctx context.Context, current *mvccpb.KeyValue) {
 	// An entry and a pulse both begin with JSON that names the holder. Anything else has none.
 	var found struct{ Holder string }
-	if now != nil {
-		_ = json.NewDecoder(bytes.NewReader(now.Value)).Decode(&found)
+	if current != nil {
+		_ = json.NewDecoder(bytes.NewReader(current.Value)).Decode(&found)
 	}
 	refusals.Add(ctx, 1)
 	trace.SpanFromContext(ctx).AddEvent("guard.refused", trace.WithAttributes(attribute.String("key", g.Key),

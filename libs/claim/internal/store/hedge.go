@@ -90,7 +90,7 @@ func hedge[T any](ctx context.Context, s *Store, delay schedule, try func(contex
 }
 
 func (c *hedgedCall[T]) send(ctx context.Context) (r reply[T]) {
-	r.err = c.store.SendCopy(ctx, func(ctx context.Context) (err error) {
+	r.err = c.store.SendResendable(ctx, func(ctx context.Context) (err error) {
 		r.result, err = c.try(ctx)
 		return err
 	})
@@ -119,13 +119,14 @@ func (c *hedgedCall[T]) resend(ctx context.Context, first runningTry) reply[T] {
 
 	var (
 		running = []runningTry{first}
-		pauses  = Pauses()
+		pauses  = NewBackoff()
 		last    error
 		sent    = c.start // when the newest try began; zero after a failure
 	)
 	// tryIfDue starts another try if one is due, and returns when to check again.
 	tryIfDue := func() time.Duration {
-		// Meanwhile other calls may have shown that etcd is slow, as in a burst.
+		// Read the delay again: other calls, as in a burst, may have shown meanwhile that etcd is
+		// slow.
 		if wait := c.store.ResendDelay() - time.Since(sent); wait > 0 {
 			return wait
 		}
@@ -180,28 +181,28 @@ func makeRoom(tries []runningTry) []runningTry {
 	return tries
 }
 
-// SendCopy makes one request whose caller sends further copies if it gets no answer.
-// The request needs an etcd leader, so that a partitioned member refuses it.
-func (s *Store) SendCopy(ctx context.Context, request func(context.Context) error) error {
-	return s.sendCopy(ctx, &s.state.logins, request)
+// SendResendable sends a request once, for a caller that will send it again if it gets no answer.
+// The request requires an etcd leader, so that a partitioned member refuses it.
+func (s *Store) SendResendable(ctx context.Context, request func(context.Context) error) error {
+	return s.sendResendable(ctx, &s.state.logins, request)
 }
 
-// SendRenewal is [Store.SendCopy] for a lease's renewal. Renewals have their own login queue. They
-// must not wait behind other requests, and older servers do not check their auth token, so an
+// SendRenewal is [Store.SendResendable] for a lease's renewal. Renewals have their own login queue.
+// They must not wait behind other requests, and older servers do not check their auth token, so an
 // answered renewal does not show that the token is valid.
 func (s *Store) SendRenewal(ctx context.Context, request func(context.Context) error) error {
-	return s.sendCopy(ctx, &s.state.renewalLogins, request)
+	return s.sendResendable(ctx, &s.state.renewalLogins, request)
 }
 
-func (s *Store) sendCopy(ctx context.Context, logins *loginQueue, request func(context.Context) error) error {
-	queued := s.HasPassword() && !s.state.sharesLogins.Load() && !steer.IsResent(ctx)
+func (s *Store) sendResendable(ctx context.Context, logins *loginQueue, request func(context.Context) error) error {
+	queued := s.HasPassword() && !s.state.sharesLogins.Load() && !steer.CallerResends(ctx)
 	if queued {
 		if err := logins.enter(ctx); err != nil {
 			return err
 		}
 	}
 	sent := time.Now()
-	err := request(steer.Resent(clientv3.WithRequireLeader(ctx)))
+	err := request(steer.WithCallerResends(clientv3.WithRequireLeader(ctx)))
 	if err == nil {
 		s.state.replyTime.add(time.Since(sent))
 	}

@@ -8,16 +8,17 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// SharesLogins records that the client lets concurrent requests share one login, so
+// MarkSharesLogins records that the client lets concurrent requests share one login, so
 // that its requests need no [loginQueue].
-func SharesLogins(client *clientv3.Client) { stateOf(client).sharesLogins.Store(true) }
+func MarkSharesLogins(client *clientv3.Client) { stateOf(client).sharesLogins.Store(true) }
 
 const (
-	// tokenTrust is how long the client's auth token is assumed to stay valid after etcd has
+	// tokenValidFor is how long the client's auth token is assumed to stay valid after etcd has
 	// answered a request.
-	tokenTrust = 50 * time.Millisecond
-	// loginTime is how long a request has for its login before the next is let through.
-	loginTime = 250 * time.Millisecond
+	tokenValidFor = 50 * time.Millisecond
+	// loginWait is how long the queue waits for a request to log in before it lets the next one
+	// through.
+	loginWait = 250 * time.Millisecond
 )
 
 // A loginQueue keeps a burst of requests from logging in all at once. When its auth token has
@@ -59,7 +60,7 @@ func (q *loginQueue) takeTurn(now time.Time) (wait time.Duration, opened <-chan 
 	case q.opened == nil:
 		q.since, q.opened = now, make(chan struct{})
 	}
-	q.nextTurn = now.Add(min(max(loginTime, now.Sub(q.since)/2), time.Second))
+	q.nextTurn = now.Add(min(max(loginWait, now.Sub(q.since)/2), time.Second))
 	return 0, nil
 }
 
@@ -69,5 +70,5 @@ func (q *loginQueue) answered() {
 	if q.opened != nil {
 		close(q.opened)
 	}
-	q.trustUntil, q.nextTurn, q.opened = time.Now().Add(tokenTrust), time.Time{}, nil
+	q.trustUntil, q.nextTurn, q.opened = time.Now().Add(tokenValidFor), time.Time{}, nil
 }

@@ -30,7 +30,8 @@ func (s *Store) Transient(err error) bool {
 	case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.Internal, codes.Unknown:
 		return true
 	default:
-		// Another endpoint may be a voter, and a learner soon is one.
+		// A learner's refusal is temporary: another endpoint may be a voter, and the learner may
+		// soon be promoted.
 		return errors.Is(err, rpctypes.ErrTooManyRequests) || rpctypes.ErrorDesc(err) == rpctypes.ErrorDesc(rpctypes.ErrGRPCNotSupportedForLearner)
 	}
 }
@@ -44,7 +45,8 @@ func (s *Store) TransientOrFull(err error) bool {
 // Retry calls try until it succeeds, fails with a permanent error, or ctx ends, one try at a time.
 // Each try has a time limit and requires an etcd leader, so that a partitioned member fails it and
 // the next can go to another. The limit grows, so that a slow etcd still has time to answer. Until
-// it has grown, the balancer of package steer also cancels a try whose member stops answering.
+// the limit has grown, the balancer of package steer also cancels a try whose member stops
+// answering.
 func Retry[T any](ctx context.Context, s *Store, try func(context.Context) (T, error)) (T, error) {
 	if s.state == nil {
 		var none T
@@ -57,7 +59,7 @@ func Retry[T any](ctx context.Context, s *Store, try func(context.Context) (T, e
 		defer cancel()
 		if limit == time.Second {
 			var stop context.CancelFunc
-			tryCtx, stop = steer.Abandonable(tryCtx)
+			tryCtx, stop = steer.WithCancelIfStuck(tryCtx)
 			defer stop()
 		}
 		result, err := try(tryCtx)
@@ -71,7 +73,7 @@ func Retry[T any](ctx context.Context, s *Store, try func(context.Context) (T, e
 			last = err
 		}
 		return result, err
-	}, backoff.WithBackOff(Pauses()), backoff.WithMaxElapsedTime(0))
+	}, backoff.WithBackOff(NewBackoff()), backoff.WithMaxElapsedTime(0))
 	if permanent := new(backoff.PermanentError); errors.As(err, &permanent) {
 		return result, permanent.Err
 	}
@@ -81,8 +83,8 @@ func Retry[T any](ctx context.Context, s *Store, try func(context.Context) (T, e
 	return result, err
 }
 
-// Pauses returns the backoff between tries.
-func Pauses() backoff.BackOff {
+// NewBackoff returns the backoff between tries.
+func NewBackoff() backoff.BackOff {
 	return &backoff.ExponentialBackOff{
 		InitialInterval:     10 * time.Millisecond,
 		MaxInterval:         250 * time.Millisecond,

@@ -20,23 +20,24 @@ func (e *RewoundError) Error() string {
 
 func (e *RewoundError) Unwrap() error { return hold.ErrRewound }
 
-// errStale means that one reply was outdated, but that etcd has not gone back. It is transient.
+// errStale means that one reply was outdated, but that etcd's revision has not gone back. It is
+// transient.
 var errStale = errors.New("etcd answered from an outdated revision")
 
 // confirmations is how many further reads must agree that the revision went back.
 // They go to the members in turn.
 const confirmations = 3
 
-// observe checks rev, the revision of a reply, against floor, the newest revision seen. The caller
-// must have read floor before it sent the request, because replies to concurrent requests arrive in
-// any order.
+// checkRevision checks rev, the revision of a reply, against floor, the newest revision seen. The
+// caller must have read floor before it sent the request, because replies to concurrent requests
+// arrive in any order.
 //
 // A member that was paused can answer one linearizable read from its old state (etcd issue 20418).
-// So before it reports a rewind, observe reads the request's key again to confirm that the revision
-// is below the floor.
-func (s *Store) observe(ctx context.Context, floor, rev int64, key string) error {
+// So before it reports a rewind, checkRevision reads the request's key again to confirm that the
+// revision is below the floor.
+func (s *Store) checkRevision(ctx context.Context, floor, rev int64, key string) error {
 	if rev >= floor {
-		s.Raise(rev)
+		s.RecordRevision(rev)
 		return nil
 	}
 	for range confirmations {
@@ -53,8 +54,8 @@ func (s *Store) observe(ctx context.Context, floor, rev int64, key string) error
 	return &RewoundError{From: floor, To: rev}
 }
 
-// Raise tells the store of a revision that etcd has reached.
-func (s *Store) Raise(rev int64) {
+// RecordRevision tells the store of a revision that etcd has reached.
+func (s *Store) RecordRevision(rev int64) {
 	for {
 		old := s.newest.Load()
 		if rev <= old || s.newest.CompareAndSwap(old, rev) {

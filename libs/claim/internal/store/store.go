@@ -37,7 +37,7 @@ func (s *Store) Read(ctx context.Context, key string, opts ...clientv3.OpOption)
 		if err != nil {
 			return nil, err
 		}
-		return resp, s.observe(ctx, floor, resp.Header.Revision, key)
+		return resp, s.checkRevision(ctx, floor, resp.Header.Revision, key)
 	})
 }
 
@@ -52,11 +52,11 @@ func (s *Store) Txn(ctx context.Context, cmps []clientv3.Cmp, then []clientv3.Op
 	if len(cmps) > 0 {
 		key = string(cmps[0].KeyBytes())
 	}
-	return resp, s.observe(ctx, floor, resp.Header.Revision, key)
+	return resp, s.checkRevision(ctx, floor, resp.Header.Revision, key)
 }
 
-// Swap puts value at key if the key's mod revision is still rev, where zero
-// means absent. If it is not, Swap returns what is there now, or nil.
+// Swap is a compare-and-swap. It puts value at key if the key's mod revision is still rev, where
+// zero means absent. If it is not, Swap returns what is there now, or nil.
 func (s *Store) Swap(ctx context.Context, key string, rev int64, value string, opts ...clientv3.OpOption) (*clientv3.TxnResponse, *mvccpb.KeyValue, error) {
 	return s.PutIf(ctx, []clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(key), "=", rev)}, key, value, opts...)
 }

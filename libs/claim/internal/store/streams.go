@@ -24,10 +24,10 @@ type watchStreams struct {
 }
 
 type watchStream struct {
-	number int             // how many streams came before this one
-	silent int             // how many consecutive streams before it never answered
-	ctx    context.Context // ends when the stream is replaced
-	leave  context.CancelFunc
+	number       int             // how many streams came before this one
+	failedBefore int             // how many consecutive streams before it never answered
+	ctx          context.Context // ends when the stream is replaced
+	cancel       context.CancelFunc
 
 	mu        sync.Mutex
 	answered  time.Time // when etcd last confirmed a watch or sent an event
@@ -44,24 +44,25 @@ func (w *watchStreams) get() *watchStream {
 	return w.current
 }
 
-func newWatchStream(number, silent int) *watchStream {
-	ctx, leave := context.WithCancel(context.Background())
-	return &watchStream{number: number, silent: silent, ctx: ctx, leave: leave}
+func newWatchStream(number, failedBefore int) *watchStream {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &watchStream{number: number, failedBefore: failedBefore, ctx: ctx, cancel: cancel}
 }
 
-// replace ends the watches on old, unless that has been done already.
+// replace makes a new stream the current one and ends the watches on old, unless old has been
+// replaced already.
 func (w *watchStreams) replace(old *watchStream) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.current != old {
 		return
 	}
-	silent := 0
-	if answered, _ := old.lastHeard(); answered.IsZero() {
-		silent = old.silent + 1
+	failedBefore := 0
+	if answered, _ := old.lastResponses(); answered.IsZero() {
+		failedBefore = old.failedBefore + 1
 	}
-	w.current = newWatchStream(old.number+1, silent)
-	old.leave()
+	w.current = newWatchStream(old.number+1, failedBefore)
+	old.cancel()
 }
 
 // bind returns a context whose watches use this stream, and end when it is replaced. etcd's client
@@ -76,7 +77,7 @@ func (w *watchStream) bind(ctx context.Context) (context.Context, context.Cancel
 	}
 }
 
-func (w *watchStream) heard(events bool) {
+func (w *watchStream) recordResponse(events bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.answered = time.Now()
@@ -85,21 +86,21 @@ func (w *watchStream) heard(events bool) {
 	}
 }
 
-func (w *watchStream) lastHeard() (answered, delivered time.Time) {
+func (w *watchStream) lastResponses() (answered, delivered time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.answered, w.delivered
 }
 
-// openTime is how long a new watch may stay unconfirmed, on a stream that sends nothing else,
+// confirmTimeout is how long a new watch may stay unconfirmed, on a stream that sends nothing else,
 // before the stream is replaced.
-func (s *Store) openTime(w *watchStream) time.Duration {
+func (s *Store) confirmTimeout(w *watchStream) time.Duration {
 	limit := 2 * s.ResendDelay()
-	if answered, _ := w.lastHeard(); answered.IsZero() && s.HasPassword() {
-		limit += loginTime
+	if answered, _ := w.lastResponses(); answered.IsZero() && s.HasPassword() {
+		limit += loginWait
 	}
 	// If several streams in a row timed out, etcd itself is slow, so allow more time.
-	return limit << min(max(w.silent-1, 0), 5)
+	return limit << min(max(w.failedBefore-1, 0), 5)
 }
 
 // keepOpen keeps the stream open, so that later watches need no new login. etcd's client closes a
