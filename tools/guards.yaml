@@ -127,7 +127,7 @@
   package: e2e/tests/services
 - name: 'election: a claim at its key is waited for'
   file: libs/claim/election/seat.go
-  code: ', s.claimed != "":'
+  code: ', s.claimHolder != "":'
   without: ':'
   test: TestElectionWaitsForAClaimAtItsKey
 - name: 'election: the legacy key is in the guard'
@@ -297,7 +297,7 @@
   test: TestOwnerThatIsSeenToBeGoneCreatesNothing
 - name: 'ownership: a patch keeps the controller'
   file: libs/ownership/patch.go
-  code: 'case !d.reparents, d.kind == types.ApplyPatchType:'
+  code: 'case !d.changesOwnerRefs, d.kind == types.ApplyPatchType:'
   without: 'case true:'
   test: TestPatchCannotOrphanAChild
 - name: 'ownership: a cache older than our write is noticed'
