@@ -73,8 +73,9 @@ func RacesOnKind(s *harness.Scope, c *kind.Cluster, selected []races.Race, out O
 	s.Must(errors.Join(err, printTable(results, tracePage), out.write(results, report.Rate{})))
 }
 
-// runEach runs the races in order and prints a line for each. While it waits for one, it already
-// runs the next ahead races. It goes on after a race has failed, and returns the errors of all.
+// runEach runs the races in order and prints a line for each. ahead is how many of the following
+// races it starts early, while it waits for the current one. It goes on after a race has failed,
+// and returns the errors of all.
 func runEach(s *harness.Scope, where string, selected []races.Race, ahead int,
 	run func(races.Race) (races.Result, error),
 ) (results []races.Result, err error) {
@@ -125,7 +126,8 @@ func (out Output) write(results []races.Result, rate report.Rate) error {
 	return errors.Join(report.WritePicture(picture, results[0]), picture.Close())
 }
 
-// printTable prints each race's outcomes, and its trace's id after tracePage, which is a URL or "".
+// printTable prints each race's outcomes and trace id. tracePage, unless empty, is a URL that is
+// put in front of each id to make a link.
 func printTable(results []races.Result, tracePage string) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nRACE\tRUN\tOUTCOME\tOBSERVED\n")

@@ -89,7 +89,7 @@ func (s *Scope) Require(ok bool, format string, args ...any) {
 	}
 }
 
-// Until waits until cond is true. The text what completes "waiting until ..." in a failure.
+// Until waits until cond is true. If the wait fails, the error says "waiting until " + what.
 func (s *Scope) Until(what string, cond func() bool) { s.Must(Poll(s.Ctx, s.PollInterval, what, cond)) }
 
 // Abort cancels the scope's context, so that its steps fail with err. Any goroutine may call it.

@@ -37,8 +37,9 @@ func (r *run) otherwiseSafe(format string, args ...any) {
 	}
 }
 
-// startVariant starts the guarded or the unguarded variant of a program. The first is the command
-// line of a shipped program, and the second that of a subcommand of tenure-demo. Both get the flags.
+// startVariant starts the guarded or the unguarded variant of a program. guarded is the command
+// line of a shipped program. unguarded is a subcommand of tenure-demo, with its arguments. flags
+// are appended to whichever is started.
 func (r *run) startVariant(name, guarded, unguarded string, flags ...string) *harness.Process {
 	command := strings.Fields("tenure-demo " + unguarded)
 	if r.guarded {

@@ -10,7 +10,8 @@ import (
 
 // startJoin starts a node that joins the cluster at an endpoint.
 func (r *run) startJoin(n *harness.Node, endpoint string) {
-	// The unguarded joiner retries for longer than the guarded one waits for a dead joiner's claim.
+	// --timeout makes the unguarded joiner keep retrying for longer than the guarded joiner has to
+	// wait for a dead joiner's claim to expire.
 	n.Process = r.startVariant(n.Name, "tenure node", "unguarded-join --timeout=7s",
 		append(n.Flags(), "--join=http://"+strings.TrimPrefix(endpoint, "http://"))...)
 }

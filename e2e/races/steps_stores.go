@@ -33,8 +33,9 @@ func (r *run) storedReplicas() uint32 {
 }
 
 // A delayedCommand holds back the first command on its way to a store, and later delivers it in
-// place of another command. A store would see the same if it reconnected to a former primary whose
-// clock had stood still while it was frozen.
+// place of another command. This imitates a former primary whose clock stood still while it was
+// frozen: it believes that its term is still valid, and sends the command to a store that
+// reconnects to it.
 type delayedCommand struct {
 	held atomic.Pointer[pb.HeartbeatResponse]
 	// The script sets released to let the held command go. delivered is set once the store has it.

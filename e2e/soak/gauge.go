@@ -54,7 +54,9 @@ func (g *gauge) check() error {
 const mebibyte = 1 << 20
 
 func processGauges(p *harness.Process, duration time.Duration) []*gauge {
-	// A primary has more goroutines, and in a short run one term can cover a whole fifth.
+	// Allow more goroutine growth in a short run. A process has more goroutines while it is the
+	// primary, and one term can then last for the whole fifth of the run in which levels looks for
+	// a minimum.
 	goroutines := 5.0
 	if duration < 15*time.Minute {
 		goroutines = 50

@@ -9,9 +9,12 @@ import (
 	"time"
 )
 
-// A history is what etcd stored, and what the workers reported that they did. Tokens put the holders
-// of a name in order, so each check is exact and needs no search for a valid order. The tokens are
-// tested too: two acquisitions with the same token would look like one, so acquisitions are counted.
+// A history is what etcd stored, and what the workers reported that they did. Tokens put the
+// holders of a name in order, so each check is exact and needs no search for a valid order.
+//
+// That relies on tokens being unique: two acquisitions with the same token would look like one. So
+// the history also counts the acquisitions of each name and token, and more than one is a
+// violation.
 type history struct {
 	firstSeen       map[string]time.Time // every entry that has been seen in etcd
 	newest          map[string]int64     // the largest token in any entry, by name

@@ -66,10 +66,12 @@ func (s *service) Lead(ctx context.Context, term *election.Term) error {
 
 	last := o.close()
 	s.issued = max(s.issued, last)
-	// On release, set the bound to the last timestamp issued. That normally lowers it. If someone
-	// else has set the bound too low, this raises it again, because the successor could not tell
-	// that it is too low. But if saves are failing, leave the bound high: whatever blocks them
-	// could block the release too.
+	// On release, set the bound to the last timestamp issued, which normally lowers it. Skip that
+	// if saves are failing, and leave the bound high: whatever blocks them could block the release
+	// too.
+	//
+	// If someone else has set the bound below a timestamp already issued, always set it, to raise
+	// it again. The successor could not tell that it is too low.
 	if (last != 0 && !s.bound.saveUnconfirmed) || s.bound.value < s.issued {
 		term.OnRelease(s.bound.setIfUnchanged(s.issued))
 	}

@@ -37,7 +37,8 @@ func (o *Operator) Setup(mgr manager.Manager, _ string) error {
 func (o *Operator) Reconcile(ctx context.Context, set *v1alpha1.DisaggregatedSet) (reconcile.Result, error) {
 	revision, ready := disaggregated.Revision(set), int32(0)
 	for _, role := range set.Spec.Roles {
-		// Delete the slice after the last one and, if there are several, the child with no slice number.
+		// Delete the child whose slice number is one past the set's last slice. If the set has
+		// several slices, also delete the legacy child, whose name has no slice number.
 		surplus := []string{disaggregated.ChildName(set.Name, int(set.Spec.Slices), revision, role.Name)}
 		if set.Spec.Slices > 1 {
 			surplus = append(surplus, fmt.Sprintf("%s-%s-%s", set.Name, revision, role.Name))

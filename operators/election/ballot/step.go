@@ -265,10 +265,13 @@ func (e *election) pingIfLate(holder Candidate) {
 	}
 }
 
-// delegateTo records a third party's strategy, and leaves the choice to that party. While the Lease
-// has no working holder, it pings the candidates, so that the preferences of dead ones stop
-// counting. It pings each candidate once. If some candidate's first choice is a strategy that this
-// controller implements, it repeats the pings every four windows.
+// delegateTo writes a third party's strategy in the Lease, and leaves it to that party's controller
+// to choose the holder.
+//
+// While the Lease has no working holder, delegateTo also pings the candidates, so that a dead
+// candidate's preferences stop counting in the choice of strategy. Normally it pings each candidate
+// only once. But if some candidate's first choice is a strategy that this controller implements, it
+// repeats the pings every four windows.
 func (e *election) delegateTo(strategy v1alpha1.Strategy) {
 	someoneWantsOurs := slices.ContainsFunc(e.contenders, func(c Candidate) bool { return e.implements(c.Strategies[0]) })
 	for _, c := range e.contenders {

@@ -109,9 +109,9 @@ func (c *Cluster) pickTarget(r *region, from *store) (best *store) {
 		if !s.accepts(r) {
 			continue
 		}
-		// Lower ranks are better. The last rank prefers a store that would still be below its move
-		// limit afterwards. Without it, the source could spend its whole move limit on one slow
-		// target.
+		// The ranks are compared in order, and lower is better. The last one prefers a store that
+		// would still be below its move limit with this move added. Without that, one slow target
+		// could get all the moves that the source store is allowed at once.
 		ranks := [...]int64{c.timeoutRank(s), int64(c.peersInZone(r, s.zone, from)), int64(boolToInt(c.atMoveLimit(s))), int64(boolToInt(s.moves >= c.settings.MovesPerStore-1))}
 		if best == nil || cmp.Or(slices.Compare(ranks[:], bestRanks[:]), cmp.Compare(s.load(r.weight()), best.load(r.weight()))) < 0 {
 			best, bestRanks = s, ranks

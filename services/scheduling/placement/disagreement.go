@@ -18,9 +18,9 @@ var (
 	ErrDisputed = errors.New("held back until the stores confirm it")
 )
 
-// The limits on remembered disagreements. Beyond a limit, a conflicting report is neither accepted
-// nor remembered. To recover such reports, all stores are asked to report again once a disputed
-// report has turned out to be right.
+// The limits on remembered disagreements. Once a limit is reached, a further conflicting report is
+// dropped, although it may be right. So the next time that an inquiry accepts a disputed report,
+// all stores are asked to report again, which brings back the dropped reports.
 const (
 	maxDisagreements         = 1024
 	maxDisagreementsPerStore = 256
@@ -80,8 +80,10 @@ func hasQuorum(report *pb.Region) bool {
 	return healthy >= quorum(voters)
 }
 
-// looksImplausible reports whether r, a region in the map, is itself suspect. It is if its report
-// would have been held back had the older reports for its key range arrived first.
+// looksImplausible reports whether r, a region in the map, may have been accepted only because its
+// report arrived first: it would have been held back if the older reports for its key range had
+// come before it. That is so if r's epoch or leader term is more than maxJump ahead of older's, or
+// if r conflicts with more than maxReplaced reports.
 func (c *Cluster) looksImplausible(r *region, older *pb.Region) bool {
 	if r.version > older.GetEpoch().GetVersion()+maxJump || r.conf > older.GetEpoch().GetConfVersion()+maxJump || r.term > older.GetLeaderTerm()+maxJump {
 		return true

@@ -21,10 +21,10 @@ type InventoryRequest struct {
 type inventory struct {
 	asked, answered uint64    // the numbers of the newest request, and of the newest one answered
 	sent            time.Time // when the newest request was last sent; zero until it is sent
-	// regionsRequest and countRequest are the numbers of the requests that an inquiry and a drain
-	// depend on: the one for the store's regions, and the one for its replica count. An answer to a
-	// later request will also do. countRequest is zero when earlier counts are invalid and a new
-	// one has not been asked for.
+	// regionsRequest is the number of the request whose answer an inquiry needs, for the store's
+	// regions. countRequest is the number of the request whose answer a drain needs, for the
+	// store's replica count. In both cases, an answer to a later request will also do. countRequest
+	// is zero when earlier counts are invalid and a new one has not been asked for.
 	regionsRequest, countRequest uint64
 	replicas                     *uint64 // in the last answer; nil if the store could not count
 

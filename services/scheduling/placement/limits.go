@@ -21,11 +21,12 @@ func (c *Cluster) participants(m *move) (participants [3]*store) {
 	return participants
 }
 
-// atMoveLimit reports whether s can take part in no more moves. After a move times out, its stores
-// get lower limits for a while, so that their stuck moves do not use up the limits of other stores.
-// The region's leader is limited to one move, and the target to two. The target gets the extra move
-// because the leader may have been at fault, and one more stuck move from that leader must not
-// block the target.
+// atMoveLimit reports whether s can take part in no more moves.
+//
+// After a move times out, two stores get lower limits for a while, so that their stuck moves do not
+// use up the limits of other stores. The store that led the region is limited to one move, and the
+// move's target to two. The target's limit is higher because the leader may have been at fault: if
+// that leader's one move gets stuck on the same target, the target still has room for another.
 func (c *Cluster) atMoveLimit(s *store) bool {
 	return s.moves >= c.settings.MovesPerStore || (s.moves >= 1 && c.isRecentTimeout(s.timedOutAsLeader)) || (s.moves >= 2 && c.isRecentTimeout(s.timedOutAsTarget))
 }
@@ -41,9 +42,9 @@ func (c *Cluster) slow(s *store) bool {
 	return s.stalled || c.isRecentTimeout(s.timedOutAsLeader) || c.isRecentTimeout(s.timedOutAsTarget)
 }
 
-// timeoutRank orders the candidates for a replica or a leadership; lower is better. A store ranks
-// worse if it was the target of a recent move that timed out, and worst if that timeout is the
-// latest.
+// timeoutRank ranks s as a candidate for a replica or a leadership; lower is better. A store that
+// was recently the target of a move that timed out ranks worse than all that were not. Among
+// such stores, the more recent the timeout, the worse the rank.
 func (c *Cluster) timeoutRank(s *store) int64 {
 	if c.isRecentTimeout(s.timedOutAsTarget) {
 		return int64(s.timedOutAsTarget.Sub(c.began))

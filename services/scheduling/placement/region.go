@@ -26,9 +26,9 @@ type peer struct {
 	*store
 	slot             int32 // the region's index in store.replicas
 	learner, lagging bool
-	// reportedInInquiry is the number of the latest inquiry at the time when this peer last
-	// reported the region as its leader. It belongs in region, but would make that struct larger,
-	// while here it fits in the padding.
+	// reportedInInquiry is set to the latest inquiry's number whenever this peer, as the leader,
+	// reports the region. The field belongs in region, but it would make that struct larger, while
+	// here it fits in the padding.
 	reportedInInquiry uint16
 }
 

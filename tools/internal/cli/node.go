@@ -43,8 +43,8 @@ has no data. So if the first node loses its data, it never creates a second clus
     --listen-client-urls http://0.0.0.0:2379 --advertise-client-urls http://$POD.etcd:2379 \
     --listen-peer-urls http://0.0.0.0:2380 --initial-advertise-peer-urls http://$POD.etcd:2380 \
     --join http://etcd-0.etcd:2379,http://etcd-1.etcd:2379,http://etcd-2.etcd:2379`,
-		// Refuse --endpoints, but not the variable ETCDCTL_ENDPOINTS, which node never uses. That
-		// works because Args runs before the variable is copied into the flag.
+		// node never uses --endpoints, so refuse it on the command line. ETCDCTL_ENDPOINTS in the
+		// environment is not refused: Args runs before that variable is copied into the flag.
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("endpoints") {
 				return errors.New("node takes the cluster's URLs as --join, not --endpoints")

@@ -79,8 +79,9 @@ func Plan(roles []Role, children []Child) []Child {
 			// been interrupted, and a role may need the others in order to become ready.
 			s.step(max(s.current.Replicas, min(s.Replicas, 1)), 0)
 		case reachable != whole && s.MaxSurge == 0 && s.Replicas > 1:
-			// Keep this role's last old replica for now. Without surge it would have to go to make room,
-			// and the other roles' old replicas still need it.
+			// Keep this role's last old replica for now, because the other roles' old replicas
+			// still need it. With no surge allowed, adding the role's last new replica would mean
+			// removing that old one, so stop one short.
 			s.step(min(want, s.Replicas-1), done.floorOf(s.Replicas))
 		default:
 			s.step(want, done.floorOf(s.Replicas))
@@ -122,9 +123,9 @@ func (s *roleState) oldReplicas() (n int) {
 	return n
 }
 
-// step grows the current child towards want replicas. replaced is how many of the role's desired
-// replicas count as updated. As far as MaxUnavailable allows, step shrinks the old children to at
-// most Replicas-replaced in total.
+// step grows the current child towards want replicas, and shrinks the old children. replaced is how
+// many of the role's desired replicas count as updated, so the old children need to supply only the
+// rest. They shrink to that total or below, as far as MaxUnavailable allows.
 func (s *roleState) step(want, replaced int) {
 	// Drop an old child with no ready replicas once the current one has enough. After a rollback, it
 	// may be using resources that the current one needs.
