@@ -4,9 +4,9 @@ import (
 	"github.com/tenure/tenure/e2e/soak"
 )
 
-// healthWaits is how many seconds etcd itself makes joiners wait. It admits the third member, and
+// etcdWaitSeconds is how long etcd itself makes joiners wait. It admits the third member, and
 // later the fourth, only after the existing members have been connected for five seconds.
-const healthWaits = 10
+const etcdWaitSeconds = 10
 
 // joining compares four guarded joins at once with four unguarded joins in a row.
 func joining(r run) {
@@ -20,7 +20,7 @@ func joining(r run) {
 		growth, err := soak.Grow(r.Ctx, r.Programs, c.method)
 		r.Must(err)
 		c.elapsed.add(growth.Elapsed.Seconds())
-		c.minimum.add(healthWaits + growth.Booting.Seconds())
+		c.minimum.add(etcdWaitSeconds + growth.Booting.Seconds())
 	}, atOnce, oneByOne)
 
 	const measure = "growing etcd from 1 to 5 members at once, against "

@@ -73,10 +73,10 @@ func RacesOnKind(s *harness.Scope, c *kind.Cluster, selected []races.Race, out O
 	s.Must(errors.Join(err, printTable(results, tracePage), out.write(results, report.Rate{})))
 }
 
-// runEach runs the races in order and prints a line for each. ahead is how many of the following
+// runEach runs the races in order and prints a line for each. startEarly is how many of the following
 // races it starts early, while it waits for the current one. It goes on after a race has failed,
 // and returns the errors of all.
-func runEach(s *harness.Scope, where string, selected []races.Race, ahead int,
+func runEach(s *harness.Scope, where string, selected []races.Race, startEarly int,
 	run func(races.Race) (races.Result, error),
 ) (results []races.Result, err error) {
 	heading("Running each race the usual way, and through Tenure, " + where)
@@ -85,7 +85,7 @@ func runEach(s *harness.Scope, where string, selected []races.Race, ahead int,
 		runOnce = append(runOnce, sync.OnceValues(func() (races.Result, error) { return run(race) }))
 	}
 	for i, race := range selected {
-		for _, later := range runOnce[i+1 : min(i+1+ahead, len(runOnce))] {
+		for _, later := range runOnce[i+1 : min(i+1+startEarly, len(runOnce))] {
 			s.Go(func() { _, _ = later() })
 		}
 		err = errors.Join(err, harness.Try(func() {

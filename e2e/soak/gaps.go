@@ -26,9 +26,9 @@ type appliedFault struct {
 	load.Interval
 }
 
-// cost returns how long the fault may delay a call for a timestamp. That leaves out the time in
+// allowance returns how long the fault may delay a call for a timestamp. That leaves out the time in
 // which etcd itself commits nothing, such as during its election, which a probe measures.
-func (f appliedFault) cost() time.Duration {
+func (f appliedFault) allowance() time.Duration {
 	switch {
 	case f.name == memberKilled, f.name == allMembersKilled:
 		return redial
@@ -65,7 +65,7 @@ func (t timeline) explain(call load.Interval) gap {
 	g := gap{Interval: call, allowed: t.slack}
 	for _, f := range t.faults {
 		if (f.part == "tso" || f.part == "etcd") && call.Overlaps(load.Interval{From: f.From, To: f.To.Add(term)}) {
-			g.allowed += f.cost()
+			g.allowed += f.allowance()
 			g.active = append(g.active, f.name)
 		}
 	}

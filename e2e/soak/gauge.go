@@ -29,9 +29,9 @@ func (g *gauge) sample(ctx context.Context) {
 	g.samples = append(g.samples, value)
 }
 
-// levels returns the lowest value in the second fifth of the run, which is after the warm-up, and
+// minimums returns the lowest value in the second fifth of the run, which is after the warm-up, and
 // the lowest in the last fifth. Load and faults raise a gauge briefly; only a leak raises its minimum.
-func (g *gauge) levels() (early, late float64) {
+func (g *gauge) minimums() (early, late float64) {
 	n := len(g.samples)
 	if n < 5 {
 		return 0, 0
@@ -43,7 +43,7 @@ func (g *gauge) check() error {
 	if len(g.samples) < 5 {
 		return fmt.Errorf("%s was read only %d times", g.name, len(g.samples))
 	}
-	if early, late := g.levels(); math.IsInf(late, 1) {
+	if early, late := g.minimums(); math.IsInf(late, 1) {
 		return fmt.Errorf("%s could not be read in the last fifth of the run", g.name)
 	} else if late > early*1.25+g.slack {
 		return fmt.Errorf("%s grew from %.1f to %.1f", g.name, early, late)
@@ -55,7 +55,7 @@ const mebibyte = 1 << 20
 
 func processGauges(p *harness.Process, duration time.Duration) []*gauge {
 	// Allow more goroutine growth in a short run. A process has more goroutines while it is the
-	// primary, and one term can then last for the whole fifth of the run in which levels looks for
+	// primary, and one term can then last for the whole fifth of the run in which minimums looks for
 	// a minimum.
 	goroutines := 5.0
 	if duration < 15*time.Minute {

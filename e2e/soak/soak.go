@@ -151,7 +151,7 @@ func (r *run) judge(recovery time.Duration, out io.Writer) error {
 	errs = append(errs, timeline{r.log.faults, r.probe.Outages(), r.Slack}.judge(slow, table))
 	fmt.Fprint(table, "\nGAUGE\tEARLY\tLATE\n")
 	for _, g := range r.gauges {
-		early, late := g.levels()
+		early, late := g.minimums()
 		fmt.Fprintf(table, "%s\t%.1f\t%.1f\n", g.name, early, late)
 		errs = append(errs, g.check())
 	}

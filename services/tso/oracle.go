@@ -73,7 +73,7 @@ func (o *oracle) serve(ctx context.Context, count uint32, hasTurn bool) (tso.Tim
 					return 0, errMustQueue
 				}
 				rateLimitWaits.Add(1)
-				time.Sleep(delay) // The delay is no longer than overdraft.
+				time.Sleep(delay) // The delay is about as long as overdraft at most.
 				continue
 			}
 		}

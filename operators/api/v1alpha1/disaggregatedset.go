@@ -18,7 +18,8 @@ const (
 const (
 	// Ready means that the spec is fully rolled out, and every replica is ready.
 	Ready = "Ready"
-	// Available means that no role of any slice lacks more ready replicas than its maxUnavailable.
+	// Available means that every role of every slice has a ready replica, unless it is scaled to
+	// zero, and has at most maxUnavailable replicas that are not ready.
 	Available = "Available"
 	// Progressing means that the set is not ready yet, and is not Degraded.
 	Progressing = "Progressing"

@@ -124,7 +124,7 @@ func (c *Cluster) MissingReports(now time.Time) string {
 // in this term. It returns "" if there is no such store.
 func (c *Cluster) missingStoreReport() string {
 	for _, s := range c.ordered {
-		if !s.reported && s.Phase != Removed && c.live(s) {
+		if !s.reported && s.Phase != Removed && c.mayBeRunning(s) {
 			return fmt.Sprintf("this primary has not yet heard from store %d", s.ID)
 		}
 	}

@@ -50,7 +50,7 @@ func (c *Cluster) RemoveGone(id uint64, now time.Time) (Record, error) {
 		return s.Record, nil
 	case s.Phase != Draining:
 		return Record{}, fmt.Errorf("store %d is not draining: drain it first", id)
-	case c.live(s):
+	case c.mayBeRunning(s):
 		return Record{}, fmt.Errorf("store %d may be running: it has not been silent for %v", id, c.settings.DisconnectAfter)
 	}
 	if reason := c.whyNotProvenEmpty(s); reason != "" {

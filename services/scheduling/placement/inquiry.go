@@ -123,7 +123,7 @@ func (c *Cluster) noLongerReported(r *region, against *disagreement) bool {
 	default:
 		// DisconnectAfter of silence is enough. If the region still existed and had a quorum, it
 		// would have elected another leader in that time.
-		return !c.live(r.leader)
+		return !c.mayBeRunning(r.leader)
 	}
 }
 

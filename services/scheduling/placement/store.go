@@ -70,12 +70,12 @@ type store struct {
 	zoneTotals     *zone // set only if the store is in Cluster.targets
 }
 
-// live reports whether s may be running. That includes a store that has not reported yet, because a
-// new primary gives every store DisconnectAfter to do so.
-func (c *Cluster) live(s *store) bool { return c.now.Sub(s.heard) < c.settings.DisconnectAfter }
+// mayBeRunning is true for a store that has reported recently. It is also true for one that has not
+// reported yet, because a new primary gives every store DisconnectAfter to do so.
+func (c *Cluster) mayBeRunning(s *store) bool { return c.now.Sub(s.heard) < c.settings.DisconnectAfter }
 
 // up reports whether s is known to be running: it has reported to this primary, and recently.
-func (c *Cluster) up(s *store) bool { return s.reported && s.Phase != Removed && c.live(s) }
+func (c *Cluster) up(s *store) bool { return s.reported && s.Phase != Removed && c.mayBeRunning(s) }
 
 // down reports whether the replicas on s count as lost, and must be replaced.
 func (c *Cluster) down(s *store) bool {
@@ -139,7 +139,7 @@ func (c *Cluster) Admit(described *pb.Store, now time.Time) (Record, error) {
 		return record, c.checkStoreLimit(1)
 	case s.Phase == Removed:
 		return Record{}, fmt.Errorf("store %d was drained and is %w; start with no data and a new id", s.ID, ErrRemoved)
-	case s.Address != "" && s.Address != record.Address && c.live(s):
+	case s.Address != "" && s.Address != record.Address && c.mayBeRunning(s):
 		return Record{}, fmt.Errorf("store id %d is %w at %s; the id becomes free once that store has been silent for %v", s.ID, ErrHeld, s.Address, c.settings.DisconnectAfter)
 	}
 	record.Phase = s.Phase
