@@ -438,7 +438,7 @@
   test: TestOutdatedCountRemovesNoStore
 - name: 'scheduling: a store that reports is not gone'
   file: services/scheduling/placement/drain.go
-  code: 'case c.live(s):'
+  code: 'case c.mayBeRunning(s):'
   without: 'case false:'
   test: TestDeadStoreIsRemovedOnlyWhenDeclaredGone
 - name: 'scheduling: one report replaces few regions'
