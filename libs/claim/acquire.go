@@ -127,7 +127,7 @@ func (h *Holder) write(caller context.Context, l *sharedLease, key string, data 
 		}
 		return decodeEntry(key, kv), err
 	})
-	if copies.Load() > 1 || (err != nil && h.store.TransientOrFull(err)) {
+	if copies.Load() > 1 || (err != nil && (ctx.Err() != nil || h.store.TransientOrFull(err))) {
 		// A write that got no answer may have been applied, or may be applied later. A write that
 		// failed for lack of space may have been applied too: etcd applies the write that exceeds
 		// its quota, and then reports an error.

@@ -11,9 +11,11 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/claimtest"
+	"github.com/tenure/tenure/libs/claim/etcdflags"
 	. "github.com/tenure/tenure/libs/claim/internal/testkit"
 )
 
@@ -95,10 +97,62 @@ func TestCommitsAvoidASilentMemberUntilItAnswers(t *testing.T) {
 	}
 
 	thaw()
-	Eventually(t, "the member takes writes again", func() bool {
-		ReachAll(t, client, 3)
+	// Do not pause between commits: an idle client's write goes to the member that answers first.
+	for len(answered) < 3 {
 		commit()
-		return len(answered) == 3
+	}
+}
+
+func TestWritesSpreadOverAllMembersAfterASlowSpell(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{Members: 3})
+	client := Dial(t, etcd.ClientConfig())
+	ReachAll(t, client, 3)
+	time.Sleep(300 * time.Millisecond) // long enough for the client to count as idle
+	write := func() (member uint64) {
+		resp, err := client.Put(ctx, dataKey, "v")
+		OK(t, err)
+		return resp.Header.MemberId
+	}
+	// Writes that are 200 ms apart keep one member fresh, and let the others go stale.
+	for range 4 {
+		write()
+		time.Sleep(200 * time.Millisecond)
+	}
+	for answered := map[uint64]bool{}; len(answered) < 3; {
+		answered[write()] = true
+	}
+}
+
+func TestWaitingWriteProbesAgainTheMembersThatHadNoLeader(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{Members: 3})
+	// Without keep-alive, nothing but a probe can end the write's wait.
+	cfg := etcd.ClientConfig()
+	client, err := etcdflags.NewClient(clientv3.Config{Endpoints: cfg.Endpoints, Username: cfg.User, Password: cfg.Password, Logger: zap.NewNop()})
+	OK(t, err)
+	defer client.Close()
+	ReachAll(t, client, 3)
+	others := []*clientv3.Client{Dial(t, etcd.ClientConfig(1)), Dial(t, etcd.ClientConfig(2))}
+
+	defer etcd.Freeze(0)()
+	reconnect := etcd.Isolate(1)
+	for _, member := range others {
+		awaitNoLeader(t, member)
+	}
+	written := Go(t, func() error {
+		_, err := client.Put(ctx, dataKey, "v")
+		return err
+	})
+	time.Sleep(300 * time.Millisecond) // long enough for both to refuse a probe
+	reconnect()
+	OK(t, Next(t, written))
+}
+
+// awaitNoLeader waits until the member that client is connected to knows that it has no leader.
+func awaitNoLeader(t *testing.T, client *clientv3.Client) {
+	t.Helper()
+	Eventually(t, "the member knows that it has no leader", func() bool {
+		_, err := client.MemberList(clientv3.WithRequireLeader(Context(t)), clientv3.WithSerializable())
+		return errors.Is(err, rpctypes.ErrNoLeader)
 	})
 }
 
@@ -220,6 +274,28 @@ func TestResentWriteThatLandsAfterTheReleaseIsRemoved(t *testing.T) {
 	OK(t, err)
 }
 
+func TestWriteThatLandsAsTheCallersOtherClaimIsLostIsRemoved(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{})
+	// This is how the context of another claim, or of a term's work, ends.
+	callCtx, lose := context.WithCancelCause(ctx)
+	defer lose(nil)
+	client := Dial(t, etcd.ClientConfig(), Intercept(func(ctx context.Context, txn *pb.TxnRequest, _ *pb.TxnResponse, send func() error) error {
+		if err := send(); err != nil || callCtx.Err() != nil || string(txn.Compare[0].Key) != key {
+			return err
+		}
+		lose(claim.ErrRevoked)
+		return ctx.Err()
+	}))
+	// The holder keeps its lease for another claim, so the entry would never expire.
+	h := newHolder(t, client, "holder", time.Hour)
+	acquire(t, h, "/other")
+	_, err := h.TryAcquire(callCtx, key, nil)
+	Is(t, err, claim.ErrRevoked)
+
+	_, err = newHolder(t, etcd.Client(), "next", longTTL).Acquire(ctx, key, nil)
+	OK(t, err)
+}
+
 func TestWritePrefersAQuietMemberToOneWithoutALeader(t *testing.T) {
 	ctx, etcd := start(t, claimtest.Config{Members: 3})
 	// etcd's client resends a write that a member held until it timed out, so Put succeeds either way.
@@ -236,10 +312,7 @@ func TestWritePrefersAQuietMemberToOneWithoutALeader(t *testing.T) {
 	isolated := (leader + 1) % 3
 	direct := Dial(t, etcd.ClientConfig(isolated))
 	defer etcd.Isolate(isolated)()
-	Eventually(t, "the member knows that it has no leader", func() bool {
-		_, err := direct.MemberList(clientv3.WithRequireLeader(ctx), clientv3.WithSerializable())
-		return errors.Is(err, rpctypes.ErrNoLeader)
-	})
+	awaitNoLeader(t, direct)
 
 	// The others pause for long enough to count as quiet.
 	heal, healOther := etcd.Silence(leader), etcd.Silence((leader+2)%3)

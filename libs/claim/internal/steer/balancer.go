@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/balancer"
@@ -12,7 +13,10 @@ import (
 	"google.golang.org/grpc/resolver"
 )
 
-const name = "tenure_steer"
+const (
+	name         = "tenure_steer"
+	recheckDelay = 100 * time.Millisecond
+)
 
 // gRPC lets a balancer be registered only during initialization.
 func init() { balancer.Register(builder{}) }
@@ -34,6 +38,7 @@ func (builder) Name() string { return name }
 func (builder) Build(conn balancer.ClientConn, opts balancer.BuildOptions) balancer.Balancer {
 	s := &steerer{ClientConn: conn}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.recheck = time.AfterFunc(recheckDelay, s.wake)
 	return closingBalancer{balancer.Get(roundrobin.Name).Build(s, opts), s}
 }
 
@@ -51,6 +56,9 @@ type steerer struct {
 	members []*member // those that are connected
 	next    int       // the index of the member to try first
 	waiting bool      // a request is waiting for a probe
+	// recheck wakes the waiting requests when nothing else does, so that they probe again the
+	// members that refused.
+	recheck *time.Timer
 }
 
 // A member is one connection, for as long as it stays ready.

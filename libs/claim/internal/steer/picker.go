@@ -40,12 +40,13 @@ func (p picker) Pick(info balancer.PickInfo) (balancer.PickResult, error) {
 	now := time.Now()
 	best, rank := p.choose(now, needsFresh)
 	for _, m := range p.members {
-		if rank != rankReady || m.condition != serving {
+		if rank != rankReady || m.condition != serving || (needsFresh && m.leftOut(now)) {
 			p.probe(m, now)
 		}
 	}
 	if needsFresh && p.mustWait(info.Ctx, rank) {
 		p.waiting = true
+		p.recheck.Reset(recheckDelay)
 		return balancer.PickResult{}, balancer.ErrNoSubConnAvailable
 	}
 	return balancer.PickResult{SubConn: best.subConn, Done: p.track(info.Ctx, best, local)}, nil
