@@ -54,17 +54,19 @@ func TestIncumbentDecidesWhetherToRelease(t *testing.T) {
 
 func TestFailedReleaseCountsOnlyIfAnotherCopyMayHaveLanded(t *testing.T) {
 	for name, tc := range map[string]struct {
-		copies int
-		found  pulse
-		want   bool
+		copies               int
+		found                pulse
+		beforeDeadline, want bool
 	}{
-		"its own release":                {2, seventh.released("b", ""), true},
-		"a successor's pulse":            {2, pulse{State: held, Token: 9}, true},
-		"a successor's, with one copy":   {1, pulse{State: held, Token: 9}, false},
-		"its own pulse, not yet changed": {2, seventh.pulse, false},
-		"no key":                         {2, pulse{}, false},
+		"its own release":                     {2, seventh.released("b", ""), true, true},
+		"its own release, after the deadline": {2, seventh.released("b", ""), false, true},
+		"a successor's pulse":                 {2, pulse{State: held, Token: 9}, true, true},
+		"a successor's, after the deadline":   {2, pulse{State: held, Token: 9}, false, false},
+		"a successor's, with one copy":        {1, pulse{State: held, Token: 9}, true, false},
+		"its own pulse, not yet changed":      {2, seventh.pulse, true, false},
+		"no key":                              {2, pulse{}, true, false},
 	} {
-		if got := seventh.releasedByOtherCopy(tc.copies, tc.found); got != tc.want {
+		if got := seventh.releasedByOtherCopy(tc.copies, tc.found, tc.beforeDeadline); got != tc.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

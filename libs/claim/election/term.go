@@ -163,7 +163,7 @@ func (t *Term) release(ctx context.Context, successor string) error {
 		return err
 	}
 	found := decodePulse(store.First(resp.Responses[0].GetResponseRange().Kvs))
-	if !t.incumbent.releasedByOtherCopy(int(copies.Load()), found) {
+	if !t.incumbent.releasedByOtherCopy(int(copies.Load()), found, time.Now().Before(t.Deadline())) {
 		return claim.ErrRevoked
 	}
 	return nil
