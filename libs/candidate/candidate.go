@@ -58,6 +58,9 @@ func New(server *rest.Config, cfg Config) (*Candidate, error) {
 //
 // Run returns nil when ctx ends. If work returns without being told to stop, Run releases the Lease
 // and returns work's result. Run also fails if the API server refuses the candidate at the start.
+//
+// If work panics, the candidate leaves the election and lets the Lease expire. It does not release
+// the Lease, because goroutines that work started may still be running.
 func (c *Candidate) Run(ctx context.Context, work Work) error {
 	leading.Add(ctx, 0) // Create the series, so that an alert can fire before anyone has led.
 	// Fail early without permission to read the Lease: such a candidate would be chosen again and
@@ -77,6 +80,12 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 	campaign, endCampaign := context.WithCancel(ctx)
 	// The watch outlives ctx, because the Lease is renewed until the work has returned.
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	leave := func() {
+		endCampaign()
+		stop()
+		tasks.Wait()
+	}
+	defer leave() // in case work panics
 	tasks.Go(func() {
 		defer endCampaign()
 		registerErr = c.keepRegistered(campaign, sync.OnceFunc(func() { close(registered) }))
@@ -89,9 +98,7 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 		err = c.campaign(campaign, changes, work)
 	case <-campaign.Done():
 	}
-	endCampaign()
-	stop()
-	tasks.Wait()
+	leave()
 	if registerErr != nil {
 		return fmt.Errorf("candidate %s: %w", c.cfg.Name, registerErr)
 	}

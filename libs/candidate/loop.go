@@ -26,7 +26,7 @@ type loop struct {
 	replies       chan elector.Reply
 	cancelRequest context.CancelFunc
 	workStarts    chan *activeTerm
-	workResults   chan error
+	workResults   chan error // closed without a result if the work panics
 
 	active *activeTerm // nil between terms
 }
@@ -54,6 +54,7 @@ func (c *Candidate) campaign(ctx context.Context, changes mailbox[*coordinationv
 		defer close(l.workStarts)
 		err = l.run(ctx)
 	}()
+	defer close(l.workResults)
 	for t := range l.workStarts {
 		c.log.InfoContext(t.ctx, "term began", "token", t.token)
 		l.workResults <- t.do(work)
@@ -79,7 +80,10 @@ func (l *loop) run(ctx context.Context) error {
 		})
 		switch a.Verb {
 		case elector.Wait:
-			l.wait(ctx, a)
+			if panicked := l.wait(ctx, a); panicked {
+				l.reportTerm(l.active, elector.Failed)
+				return nil
+			}
 		case elector.Read, elector.Accept, elector.Renew, elector.Release:
 			l.send(l.withTermSpan(ctx), a)
 		case elector.Cancel:
@@ -124,7 +128,7 @@ func (l *loop) update(ctx context.Context, change func(now time.Time)) {
 	l.active.state = l.state.Term()
 }
 
-func (l *loop) wait(ctx context.Context, a elector.Action) {
+func (l *loop) wait(ctx context.Context, a elector.Action) (workPanicked bool) {
 	var (
 		timeout <-chan time.Time
 		changes mailbox[*coordinationv1.Lease]
@@ -140,7 +144,10 @@ func (l *loop) wait(ctx context.Context, a elector.Action) {
 	case <-l.shutdown:
 	case lease := <-changes:
 		l.update(ctx, func(now time.Time) { l.state.Watched(lease, now) })
-	case err := <-l.workResults:
+	case err, returned := <-l.workResults:
+		if !returned {
+			return true
+		}
 		l.active.workErr = err
 		l.update(ctx, func(time.Time) { l.state.WorkReturned(err) })
 	case reply := <-l.replies:
@@ -150,6 +157,7 @@ func (l *loop) wait(ctx context.Context, a elector.Action) {
 			l.log.WarnContext(l.withTermSpan(ctx), warning, "error", reply.Err)
 		}
 	}
+	return false
 }
 
 // withTermSpan returns ctx, with the term's span if there is a term.

@@ -193,6 +193,27 @@ func TestWorkThatFailsReleasesAndEndsRun(t *testing.T) {
 	}
 }
 
+func TestWorkThatPanicsLeavesTheLeaseToExpire(t *testing.T) {
+	f := newFixture(t)
+	c, err := candidate.New(server, f.config("a"))
+	f.ok(err)
+	panicked := make(chan *candidate.Term, 1)
+	go func() {
+		defer func() {
+			term, _ := recover().(*candidate.Term)
+			panicked <- term
+		}()
+		_ = c.Run(f.ctx, func(_ context.Context, term *candidate.Term) error { panic(term) })
+	}()
+	f.offer("a", v1alpha1.PredecessorExpired)
+
+	term := await(f, panicked)
+	f.until("the term expires", func() bool { return term.Check() != nil })
+	if v1alpha1.Released(f.lease()) || f.registered("a").Name != "" {
+		t.Errorf("it left the Lease %v and the candidate %v", f.lease(), f.registered("a"))
+	}
+}
+
 func TestLateReleaseByClientGoDoesNotCountAsTheHolders(t *testing.T) {
 	f := newFixture(t)
 	f.leading()
