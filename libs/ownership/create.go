@@ -75,9 +75,9 @@ func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 		if k.isOwner() || obj.GetUID() == "" || obj.GetResourceVersion() == "" {
 			return k.refuse(Unsupported, "the object must have been read through Unscoped, and cannot be the owner itself")
 		}
-		// When an owner is deleted with its children orphaned, it is marked as deleted before they
-		// lose their ownerReferences. The caller read obj before this check. So if the check
-		// passes, obj was not orphaned by this owner's deletion.
+		// Do not adopt back a child that this owner's own deletion has orphaned. Kubernetes marks
+		// the owner as deleted before it removes the children's ownerReferences, and the caller
+		// read obj before this check. So if the check passes, obj was not orphaned in that way.
 		if err := k.checkOwner(ctx, true); err != nil {
 			return err
 		}

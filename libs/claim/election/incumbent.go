@@ -36,8 +36,8 @@ func (incumbent) shouldRelease(lost error, shuttingDown bool) bool {
 
 // releasedByOtherCopy reports whether a release whose guard failed counts as stored, given how many
 // copies of it were sent and what it found at the key. Another copy may have been applied, and a
-// successor may already have replaced the released pulse. But a successor proves that only before
-// the term's deadline, because afterwards it can take over without a release.
+// successor may already have replaced the released pulse. Finding a successor's pulse proves the
+// release only before this term's deadline: after it, a successor can take over without a release.
 func (i incumbent) releasedByOtherCopy(copies int, found pulse, beforeDeadline bool) bool {
 	ownRelease := found.Token == i.pulse.Token && found.State != held
 	return copies > 1 && (ownRelease || (found.Token > i.pulse.Token && beforeDeadline))

@@ -97,9 +97,9 @@ func (s state) add() action {
 	}
 }
 
-// removeLearner removes the learner that belongs to the intent in, unless it has become a voter,
-// and then ends the round with outcome. The joiner must hold the claim on the name that the intent
-// gives.
+// removeLearner removes the learner m, unless it has become a voter, and then ends the round with
+// outcome. m was added for the given intent, and the joiner must hold the claim on that intent's
+// name.
 func (s state) removeLearner(m Member, in intent, outcome error) action {
 	do := func(o op) action {
 		return action{op: o, member: m, intent: in, underOtherName: s.did(opClaimOtherName)}

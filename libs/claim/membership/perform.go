@@ -112,8 +112,8 @@ func (j *joiner) perform(ctx context.Context, a action) (r result) {
 	return r
 }
 
-// write commits ops under the claim on the joiner's own name, or with a.underOtherName on the other
-// joiner's.
+// write commits ops under the claim on the joiner's own name. If a.underOtherName is set, it uses
+// the claim on the other joiner's name instead.
 func (j *joiner) write(ctx context.Context, a action, ops ...clientv3.Op) error {
 	if a.underOtherName {
 		return commit(ctx, j.otherName, ops...)

@@ -28,9 +28,9 @@ func judgePromotion(self Member, n note, r role) error {
 
 // currentRole reads the member's role once its data is up to date.
 func (c clusterClient) currentRole(ctx context.Context, cfg Config, self Member) (role, error) {
-	// Read through the member twice. After one linearizable read it has applied every committed
-	// entry. It may write an entry to its log only after applying it, but does so before it serves
-	// the next read.
+	// Read through the member twice. After the first linearizable read it has applied every
+	// committed entry, but might not have written them all to its log yet. It writes them before it
+	// serves the second read.
 	for range 2 {
 		if _, err := c.probe(ctx, self.ID, cfg.ClientURLs); err != nil {
 			return roleUnknown, waiting("waiting for the promoted member to serve: " + err.Error())

@@ -16,8 +16,8 @@ import (
 // to is ever modified, so a copy is independent of the original.
 //
 // A join is a series of rounds. Each reads the disk and the cluster again, chooses a step, and
-// makes that step's requests. The other fields last from round to round. They hold what those reads
-// cannot show, chiefly that a request got no reply and may still be applied.
+// makes that step's requests. Every field except round carries over to the next round. These fields
+// hold what the reads cannot show, chiefly that a request got no reply and may still be applied.
 type state struct {
 	cfg Config // only the name, peer URLs, data directory and endpoints
 

@@ -45,8 +45,8 @@ func notNewer(lease, than *coordinationv1.Lease) bool {
 	return err == nil && order <= 0
 }
 
-// considerOffer records the Lease that a standby has read or watched as its offer, if it may accept
-// it.
+// considerOffer takes a Lease that a standby has read or watched. If the standby may accept that
+// Lease, it becomes s.offer.
 func (s *State) considerOffer(lease *coordinationv1.Lease) {
 	s.offer, s.dueAt = nil, time.Time{}
 	if s.mayAccept(lease) {

@@ -56,8 +56,8 @@ type steerer struct {
 	members []*member // those that are connected
 	next    int       // the index of the member to try first
 	waiting bool      // a request is waiting for a probe
-	// recheck wakes the waiting requests when nothing else does, so that they probe again the
-	// members that refused.
+	// recheck wakes the waiting requests if nothing else does. Each then picks again, which sends a
+	// new probe to the members that refused their last one.
 	recheck *time.Timer
 }
 

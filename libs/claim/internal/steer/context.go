@@ -21,9 +21,10 @@ func CallerResends(ctx context.Context) bool { return ctx.Value(callerResendsKey
 
 var errAbandoned = errors.New("the etcd member stopped answering")
 
-// An attempt is the value that [WithCancelIfStuck] stores in a context. It includes that context,
-// which shows whether the attempt is still running. The context that the picker sees does not show
-// that: it may belong to a shared stream, which keeps the attempt's values but can outlive it.
+// An attempt is the value that [WithCancelIfStuck] stores in the context that it returns. Its ctx
+// field shows whether the attempt is still running. The picker cannot tell that from the request's
+// context, which may belong to a shared stream: such a stream keeps the attempt's values, but can
+// outlive the attempt.
 type attempt struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc

@@ -31,8 +31,9 @@ func (h *health) fresh(now time.Time) bool {
 	return h.condition == serving && now.Sub(h.lastServed) < 250*time.Millisecond
 }
 
-// leftOut reports whether the member has had no write for so long that it is worth a probe. Writes go
-// only to fresh members, so without a probe it would get none while another member stays fresh.
+// leftOut reports whether the member has served no write or probe for over a second, and so should
+// be probed. Writes go only to fresh members. So while another member stays fresh, this one gets no
+// writes until a probe makes it fresh again.
 func (h *health) leftOut(now time.Time) bool { return now.Sub(h.lastServed) > time.Second }
 
 // mayProbe reports whether a probe may be sent now. It allows one at a time, and spaces out the

@@ -187,9 +187,9 @@ func (s *Store) SendResendable(ctx context.Context, request func(context.Context
 	return s.sendResendable(ctx, &s.state.logins, request)
 }
 
-// SendRenewal is [Store.SendResendable] for a lease's renewal. Renewals have their own login queue.
-// They must not wait behind other requests, and older servers do not check their auth token, so an
-// answered renewal does not show that the token is valid.
+// SendRenewal is [Store.SendResendable] for a lease's renewal. Renewals have their own login queue,
+// for two reasons. They must not wait behind other requests. And an answered renewal does not show
+// that the auth token is valid, because older servers do not check a renewal's token.
 func (s *Store) SendRenewal(ctx context.Context, request func(context.Context) error) error {
 	return s.sendResendable(ctx, &s.state.renewalLogins, request)
 }
