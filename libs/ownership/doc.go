@@ -38,6 +38,8 @@
 // kind that it reads. A cache's selectors must not exclude children.
 //
 // A guard remembers its writes for five minutes, and only in memory. After a write that got no
-// reply, the next read goes to the API server, but the write can still be applied later. A child
-// that had no finalizer and was deleted can read as absent while it is still terminating.
+// reply, the next read goes to the API server, but the write can still be applied later. The
+// exception is a create with GenerateName: without the reply its name is unknown, so List misses
+// that child until the cache has it. A child that had no finalizer and was deleted can read as
+// absent while it is still terminating.
 package ownership

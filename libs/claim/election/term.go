@@ -173,10 +173,12 @@ func (t *Term) release(ctx context.Context, successor string) error {
 // named successor, or to any other if that is empty. If the term is already over it fails
 // with [ErrNotPrimary], and never touches a later one.
 //
-// It returns once the release is stored, or ctx ends; the handover goes on regardless. The work
-// itself may call it, with the work's context: the handover cancels that context, so the call
-// returns early. The candidate keeps running, and may win again after one term length if nobody
-// else has.
+// It returns once the release is stored, or ctx ends; the handover goes on regardless. After any
+// error but ErrNotPrimary, the release may or may not have been stored.
+//
+// The work itself may call it, with the work's context: the handover cancels that context, so the
+// call returns early. The candidate keeps running, and may win again after one term length if
+// nobody else has.
 func (t *Term) Handover(ctx context.Context, successor string) error {
 	if err := entry.CheckText("successor", successor); err != nil {
 		return err

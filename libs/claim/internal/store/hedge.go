@@ -75,6 +75,7 @@ func hedge[T any](ctx context.Context, s *Store, delay schedule, try func(contex
 		outcome <- c.resend(ctx, runningTry{firstCtx, stopFirst})
 	}
 	whenSlow := time.AfterFunc(delay(1, 0), resend)
+	defer whenSlow.Stop() // in case try panics
 
 	r := c.send(firstCtx)
 	if whenSlow.Stop() {
