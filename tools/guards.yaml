@@ -88,6 +88,17 @@
   without: 'return false })'
   test: TestWritePrefersAQuietMemberToOneWithoutALeader
   package: libs/claim
+- name: 'claim: a waiting write probes again the members that refused'
+  file: libs/claim/internal/steer/picker.go
+  code: 'p.recheck.Reset(recheckDelay)'
+  without: ''
+  test: TestWaitingWriteProbesAgainTheMembersThatHadNoLeader
+  package: libs/claim
+- name: 'claim: a write that its caller gave up is removed'
+  file: libs/claim/acquire.go
+  code: '(ctx.Err() != nil || h.store.TransientOrFull(err))'
+  without: 'h.store.TransientOrFull(err)'
+  test: TestWriteThatLandsAsTheCallersOtherClaimIsLostIsRemoved
 - name: 'claim: a fence refuses older tokens'
   file: libs/claim/fence.go
   code: 'token < f.newest'
