@@ -66,9 +66,11 @@ func processGauges(p *harness.Process, duration time.Duration) []*gauge {
 		{name: p.Name + ": goroutines", slack: goroutines, read: func(ctx context.Context) (float64, error) {
 			return harness.Metric(ctx, address, "go_goroutines")
 		}},
-		{name: p.Name + ": heap in use, MiB", slack: 4, read: func(ctx context.Context) (float64, error) {
-			size, err := harness.Metric(ctx, address, "go_memstats_heap_inuse_bytes")
-			return size / mebibyte, err
+		{name: p.Name + ": live heap, MiB", slack: 4, read: func(ctx context.Context) (float64, error) {
+			// Go collects at twice the live heap. The heap in use would count garbage too, and in a
+			// process that allocates little, that keeps rising for longer than a short run lasts.
+			goal, err := harness.Metric(ctx, address, "go_memstats_next_gc_bytes")
+			return goal / 2 / mebibyte, err
 		}},
 	}
 }

@@ -122,7 +122,7 @@ func TestDeadStoreIsRemovedOnlyWhenDeclaredGone(t *testing.T) {
 	refused("do not cover every key")
 	f.ok(f.hear(report(2, 2, 9, "m-", "1 2 3")))
 	_ = f.hear(report(3, 1, 1, "-", "2 4"))
-	refused("store 2 reported region 3 with a peer on it")
+	refused("store 2 reported that region 3 has a peer on it")
 	_ = f.hear(report(3, 3, 9, "-", "2 1 3"))
 	_ = f.hear(report(9, 9, 9, "-", "5"))
 	refused("1 reports of regions are disputed")
