@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
@@ -24,6 +26,9 @@ type Link struct {
 	serving  sync.WaitGroup
 	upstream *grpc.ClientConn
 
+	serviceTime atomic.Int64  // in nanoseconds; see Slow
+	inService   chan struct{} // has room for one request; the others wait in order
+
 	mu    sync.Mutex
 	traps []*Trap
 }
@@ -35,7 +40,7 @@ func NewLink(host string, client *clientv3.Client) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{upstream: client.ActiveConnection()}
+	l := &Link{upstream: client.ActiveConnection(), inService: make(chan struct{}, 1)}
 	if l.front, err = newProxy(host, listener.Addr().String()); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -73,8 +78,21 @@ func (l *Link) Cut() { l.front.Cut() }
 // Heal ends a cut. What was sent during it arrives late.
 func (l *Link) Heal() { l.front.Heal() }
 
+// Slow makes etcd seem overloaded: the link passes on key-value requests one at a time, in order,
+// and takes d for each. A request takes that time even if its caller has given up. Zero ends this.
+func (l *Link) Slow(d time.Duration) { l.serviceTime.Store(int64(d)) }
+
+func (l *Link) awaitService(method string) {
+	if l.serviceTime.Load() > 0 && strings.HasPrefix(method, "/etcdserverpb.KV/") {
+		l.inService <- struct{}{}
+		time.Sleep(time.Duration(l.serviceTime.Load()))
+		<-l.inService
+	}
+}
+
 // Close closes the link.
 func (l *Link) Close() {
+	l.Slow(0)
 	l.front.Close()
 	l.server.Stop()
 	l.serving.Wait()
@@ -99,6 +117,7 @@ func (l *Link) forward(_ any, in grpc.ServerStream) error {
 	if err := in.RecvMsg(first); err != nil {
 		return err
 	}
+	l.awaitService(method)
 	if trap := l.takeTrap(Request{Method: method, message: first}); trap != nil {
 		return trap.catch(ctx, func(ctx context.Context) error {
 			return l.upstream.Invoke(metadata.NewOutgoingContext(ctx, md), method, first, new(frame), grpc.WaitForReady(true))
