@@ -12,15 +12,15 @@
   test: TestFailedGuardRunsNeitherBranchAndEndsTheClaim
   package: libs/claim
 - name: 'claim: create only if absent'
-  file: libs/claim/internal/store/store.go
-  code: '[]clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(key), "=", rev)}'
+  file: libs/claim/attempt.go
+  code: '[]clientv3.Cmp{a.entryIs(found.Token)}'
   without: 'nil'
   test: TestRefusalNamesTheHolderAndLeavesNoLease
   package: libs/claim
 - name: 'claim: release only its own entry'
   file: libs/claim/sweep.go
-  code: 'h.store.Txn(ctx, guard, []clientv3.Op{clientv3.OpDelete(key)})'
-  without: 'h.store.Txn(ctx, nil, []clientv3.Op{clientv3.OpDelete(key)})'
+  code: 'h.store.Txn(ctx, guard,'
+  without: 'h.store.Txn(ctx, nil,'
   test: TestReleaseSparesTheSuccessor
 - name: 'claim: its own entry is known by incarnation'
   file: libs/claim/holder.go
@@ -39,8 +39,8 @@
   test: TestLeaseThatNobodyRenewsIsNeverLive
 - name: 'claim: a holder watches its key'
   file: libs/claim/claim.go
-  code: 'kv == nil || kv.ModRevision != c.guard.Token'
-  without: 'false'
+  code: 'a.lease.monitor.Add(a.key, rev, a.held)'
+  without: ''
   test: TestDeletedKeyEndsTheClaim
 - name: 'claim: the deadline counts from before the renewal'
   file: libs/claim/internal/hold/schedule.go
@@ -66,8 +66,8 @@
   test: TestGuardedWriteMayNotTouchTheClaimsKey
   package: libs/claim
 - name: 'claim: a late twin of an acquisition is removed'
-  file: libs/claim/acquire.go
-  code: 'copies.Load() > 1 || '
+  file: libs/claim/attempt.go
+  code: 'a.resent || '
   without: ''
   test: TestResentWriteThatLandsAfterTheReleaseIsRemoved
 - name: 'claim: a rewound etcd is noticed'
@@ -95,10 +95,68 @@
   test: TestWaitingWriteProbesAgainTheMembersThatHadNoLeader
   package: libs/claim
 - name: 'claim: a write that its caller gave up is removed'
-  file: libs/claim/acquire.go
+  file: libs/claim/attempt.go
   code: '(ctx.Err() != nil || h.store.TransientOrFull(err))'
   without: 'h.store.TransientOrFull(err)'
   test: TestWriteThatLandsAsTheCallersOtherClaimIsLostIsRemoved
+- name: 'queue: a waiter takes only a free key'
+  file: libs/claim/queue.go
+  code: '{w.entryIs(0), clientv3.Compare(clientv3.CreateRevision(w.place)'
+  without: '{clientv3.Compare(clientv3.CreateRevision(w.place)'
+  test: TestTheKeyAloneDecidesBetweenWaitersAndThoseThatDoNotQueue
+- name: 'queue: a newcomer joins at the back'
+  file: libs/claim/queue.go
+  code: ', clientv3.Compare(clientv3.CreateRevision(w.queue).WithPrefix(), "=", 0)'
+  without: ''
+  test: TestWaiterThatGivesUpLetsNobodyJumpTheQueue
+- name: 'queue: only the head takes the key'
+  file: libs/claim/queue.go
+  code: '">", known.own-1)'
+  without: '">", 0)'
+  test: TestWaiterThatGivesUpLetsNobodyJumpTheQueue
+- name: 'queue: a stuck head is passed over'
+  file: libs/claim/turn.go
+  code: 'now.Sub(t.idleSince) >= t.grace'
+  without: 'false'
+  test: TestStuckWaitersArePassedOverThoughTheirLeasesLive
+- name: 'queue: only a place is ever passed over'
+  file: libs/claim/queue.go
+  code: 'if w.foreignHead {'
+  without: 'if false {'
+  test: TestKeyInTheQueueThatIsNoPlaceIsLeftAlone
+- name: 'queue: a registry does not list it'
+  file: libs/claim/queue.go
+  code: 'queueSuffix = "#waiters/"'
+  without: 'queueSuffix = "#waiters-"'
+  test: TestRegistriesDoNotListPlaces
+- name: 'monitor: keys are read if the member of their watches is behind'
+  file: libs/claim/internal/store/streams.go
+  code: 'resp.Header.Revision >= rev'
+  without: 'rev > 0'
+  test: TestLossIsNoticedThoughTheWatchesAreSilent
+  package: libs/claim
+- name: 'pulses: each has its own guard'
+  file: libs/claim/internal/store/pulses.go
+  code: 'clientv3.OpTxn(g.Cmps,'
+  without: 'clientv3.OpTxn(nil,'
+  test: TestFailedGuardInASharedTransactionEndsOneTerm
+  package: libs/claim/election
+- name: 'pulses: a refusal for one key spares the other terms'
+  file: libs/claim/internal/store/pulses.go
+  code: 'p.err != nil && !p.alone &&'
+  without: 'false &&'
+  test: TestLostPermissionEndsOnlyItsOwnTerm
+  package: libs/claim/election
+- name: 'pulses: the oldest terms go first'
+  file: libs/claim/internal/store/pulsequeue.go
+  code: 'q.waiting[i].rank > p.rank'
+  without: 'false'
+  test: TestPulseQueueDecides
+- name: 'hedge: resends have a budget'
+  file: libs/claim/internal/store/hedge.go
+  code: 'case sent.IsZero():'
+  without: 'case true:'
+  test: TestBurstOnAnEtcdThatTurnsSlowIsResentWithinABudget
 - name: 'claim: a fence refuses older tokens'
   file: libs/claim/fence.go
   code: 'token < f.newest'

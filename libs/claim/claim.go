@@ -2,15 +2,14 @@ package claim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/tenure/tenure/libs/claim/internal/hold"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -18,15 +17,13 @@ import (
 // nothing about the tokens of other names.
 type Token int64
 
-// watchDelay is how long a claim waits before it watches its key, so that a claim which is released
-// at once costs no watch. The watch starts with a read, so it misses nothing.
-const watchDelay = 50 * time.Millisecond
-
 // A Claim is one acquisition of one key. It is safe for concurrent use.
 type Claim struct {
-	holder *Holder
-	lease  *sharedLease
-	guard  store.Guard
+	holder  *Holder
+	lease   *sharedLease
+	attempt uint64
+	place   string // the key of its place in the queue, if it had to wait
+	guard   store.Guard
 }
 
 // guardOf returns the comparisons that match one acquisition only. Comparing the lease keeps them
@@ -38,12 +35,24 @@ func guardOf(key string, rev int64, lease clientv3.LeaseID) []clientv3.Cmp {
 	}
 }
 
-func (h *Holder) newClaim(l *sharedLease, held *hold.Hold, key string, rev int64) *Claim {
-	c := &Claim{holder: h, lease: l, guard: store.Guard{
-		Store: h.store, Hold: held, Key: key, Holder: h.cfg.Name, Token: rev, Cmps: guardOf(key, rev, l.ID),
+func (a *attempt) newClaim(rev int64) *Claim {
+	h := a.holder
+	c := &Claim{holder: h, lease: a.lease, attempt: a.number, place: a.place, guard: store.Guard{
+		Store: h.store, Hold: a.held, Key: a.key, Holder: h.cfg.Name, Token: rev, Cmps: guardOf(a.key, rev, a.lease.ID),
 	}}
-	h.spawn(c.watch)
+	// Renewals of the lease would not show that the entry was deleted or overwritten.
+	a.lease.monitor.Add(a.key, rev, a.held)
+	h.spawnAfter(c.Context(), c.ended)
 	return c
+}
+
+func (c *Claim) ended() {
+	c.holder.forgetAttempt(c.attempt)
+	cause := context.Cause(c.Context())
+	c.recordEnd(c.Context(), cause)
+	if !errors.Is(cause, ErrReleased) {
+		c.holder.removePlace(c.lease, c.place)
+	}
 }
 
 // Key returns the claimed key.
@@ -81,26 +90,14 @@ func (c *Claim) Release(ctx context.Context) error {
 	defer span.End()
 
 	c.guard.Hold.End(ErrReleased)
-	if err := c.holder.remove(ctx, c.Key(), c.guard.Cmps); err != nil {
+	if c.place != "" {
+		defer c.holder.noteHandover(c.Key(), time.Now())
+	}
+	if err := c.holder.remove(ctx, c.Key(), c.guard.Cmps, c.place); err != nil {
 		c.holder.sweep(c.lease, c.Key())
+		c.holder.removePlace(c.lease, c.place)
 		span.RecordError(err)
 		return fmt.Errorf("release %s: %w", c.Key(), err)
 	}
 	return nil
-}
-
-// watch ends the claim when its entry is deleted or overwritten. Renewals of the lease would not
-// show that.
-func (c *Claim) watch() {
-	h, ctx := c.holder, c.Context()
-	if store.Sleep(ctx, watchDelay) == nil {
-		err := h.store.FollowKey(ctx, c.Key(), h.cfg.TTL/2, func(kv *mvccpb.KeyValue, _ int64) error {
-			if kv == nil || kv.ModRevision != c.guard.Token {
-				return ErrRevoked
-			}
-			return nil
-		})
-		c.guard.Hold.Fail(err)
-	}
-	c.recordEnd(ctx, context.Cause(ctx))
 }

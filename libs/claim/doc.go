@@ -26,12 +26,20 @@
 //     never resent, and may not write the claim's own key ([ErrOwnKey]).
 //  7. Watches survive compaction and a member that stops answering, and never
 //     move to an older revision.
+//  8. [Holder.Acquire] serves waiters in order, and a release wakes one of them.
+//     A waiter that leaves the key free when it is its turn is passed over within
+//     one TTL. The queue only decides who tries, so callers that do not queue
+//     are safe beside it, though they can get in ahead.
+//  9. Holding claims costs a few requests per TTL for each holder, however many
+//     claims it has (except through etcd's grpc-proxy). A loss is noticed at once,
+//     or within half a TTL if the holder's watches are on a silent member.
 //
 // # When etcd is in trouble
 //
 // The package's own requests do not wait for one frozen or partitioned member: if no answer comes
-// soon, a second copy is sent while the first is still pending. To keep your own requests away from
-// such a member too, make the client with package etcdflags. With a password, the client does not
+// soon, a second copy is sent while the first is still pending. Each client has a budget for such
+// copies, so that they do not bury an etcd that is only slow. To keep your own requests away from a
+// frozen member too, make the client with package etcdflags. With a password, the client does not
 // log in again until its auth token expires.
 //
 // Without an etcd leader, or without etcd, acquiring waits for as long as its

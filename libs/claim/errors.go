@@ -32,7 +32,8 @@ var (
 // key of its own claim or term. Nothing was sent, and the claim or term goes on.
 var ErrOwnKey = store.ErrOwnKey
 
-// A HeldError reports that another claim has the key.
+// A HeldError reports that another claim has the key. Entry.Held is false if [Holder.Acquire]
+// gave up while the key was free, but earlier waiters were ahead of it.
 type HeldError struct {
 	Entry Entry
 	// Live is set if the entry's lease was seen to be renewed.
@@ -49,6 +50,9 @@ func (e *HeldError) Error() string {
 			return "the key belongs to an election: use package election, or another key"
 		}
 		return fmt.Sprintf("held by %s (token %d) as the primary of an election: use package election, or another key", holder, e.Entry.Token)
+	}
+	if e.Entry.Key != "" && !e.Entry.Held() {
+		return "free, but others were waiting for it first"
 	}
 	if holder == "" {
 		holder = "an entry that is not a claim"

@@ -46,11 +46,20 @@ type Holder struct {
 	lease    *sharedLease
 	attempts uint64
 	active   map[uint64]*hold.Hold // attempts in flight and claims, by attempt
+
+	queueDenied map[string]time.Time // by key, when etcd last denied the use of its queue
+	handover    struct {             // the last release of a claim that was won through its queue
+		key  string
+		over time.Time // when the next waiter has probably sent its write
+	}
 }
 
-// A sharedLease is the lease of a holder's claims. Holder.mu guards the other fields.
+// A sharedLease is the lease of a holder's claims.
 type sharedLease struct {
 	*lease.Lease
+	monitor *store.Monitor // of the claims' keys
+
+	// Holder.mu guards these.
 	users    int                    // acquisitions in progress
 	won      bool                   // at least one claim has been acquired on it
 	sweepers map[string]*time.Timer // by key, the timer that stops its sweep
@@ -73,6 +82,7 @@ func NewHolder(client *clientv3.Client, cfg Config) (*Holder, error) {
 		life:        hold.New(nil, time.Time{}, 0),
 		grantLock:   make(chan struct{}, 1),
 		active:      map[uint64]*hold.Hold{},
+		queueDenied: map[string]time.Time{},
 	}, nil
 }
 
@@ -123,7 +133,8 @@ func (h *Holder) borrowLease(ctx context.Context) (*sharedLease, error) {
 	if err != nil {
 		return nil, err
 	}
-	l = &sharedLease{Lease: granted, users: 1, sweepers: map[string]*time.Timer{}}
+	l = &sharedLease{Lease: granted, monitor: store.NewMonitor(h.store, h.cfg.TTL/2), users: 1, sweepers: map[string]*time.Timer{}}
+	h.spawn(func() { l.monitor.Run(granted.Context()) })
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lease = l
@@ -141,37 +152,65 @@ func (h *Holder) returnLease(ctx context.Context, l *sharedLease, won bool) {
 	}
 	h.mu.Unlock()
 
-	if unused {
+	if !unused {
+		return
+	}
+	revoked := make(chan struct{})
+	revoke := func() {
+		defer close(revoked)
 		if err := l.Revoke(ctx); err != nil {
 			h.cfg.Logger.DebugContext(ctx, "unused lease not revoked", "error", err)
 		}
 	}
-}
-
-// spawn runs task unless the holder is closing; Close waits for it.
-func (h *Holder) spawn(task func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.life.Check() == nil {
-		h.tasks.Go(task)
+	if !h.spawn(revoke) {
+		revoke()
+	}
+	// The caller's context may have ended, so do not wait long for an etcd that does not answer.
+	select {
+	case <-revoked:
+	case <-time.After(500 * time.Millisecond):
 	}
 }
 
-// beginAttempt assigns a number to a new acquisition attempt. The attempt's entry counts as in use
-// until the returned hold ends.
-func (h *Holder) beginAttempt(l *sharedLease) (uint64, *hold.Hold) {
+// spawn runs task unless the holder is closing, and reports whether it does. Close waits for it.
+func (h *Holder) spawn(task func()) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.life.Check() != nil {
+		return false
+	}
+	h.tasks.Go(task)
+	return true
+}
+
+// spawnAfter is spawn for a task that starts when ctx ends. Close waits for it, so ctx must end when
+// the lease does, or sooner.
+func (h *Holder) spawnAfter(ctx context.Context, task func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.life.Check() == nil {
+		h.tasks.Add(1)
+		context.AfterFunc(ctx, func() {
+			defer h.tasks.Done()
+			task()
+		})
+	}
+}
+
+func (h *Holder) beginAttempt(l *sharedLease, key string, data []byte) *attempt {
 	held := l.Child()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.attempts++
-	attempt := h.attempts
-	h.active[attempt] = held
-	context.AfterFunc(held.Context(), func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		delete(h.active, attempt)
-	})
-	return attempt, held
+	h.active[h.attempts] = held
+	return &attempt{holder: h, lease: l, held: held, number: h.attempts, key: key, data: data}
+}
+
+// forgetAttempt is called once the attempt's hold has ended.
+func (h *Holder) forgetAttempt(number uint64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.active, number)
 }
 
 // abandoned reports whether this incarnation wrote e and no longer uses it.
@@ -183,7 +222,7 @@ func (h *Holder) abandoned(e Entry) bool {
 	return held == nil || held.Check() != nil
 }
 
-// holdOf returns the hold of the attempt that wrote e, or nil once that hold has ended.
+// holdOf returns the hold of the attempt that wrote e, or nil some time after that hold has ended.
 func (h *Holder) holdOf(e Entry) *hold.Hold {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -57,6 +57,28 @@ func TestClaimIsKeptThroughTheProxy(t *testing.T) {
 	Is(t, ended(t, c), claim.ErrRevoked)
 }
 
+func TestWaiterGetsItsTurnThroughTheProxy(t *testing.T) {
+	ctx, etcd := start(t, claimtest.Config{})
+	client := Dial(t, startProxy(t, Dial(t, etcd.ClientConfig())))
+	c := acquire(t, newHolder(t, client, "first", longTTL), key)
+	h := newHolder(t, client, "second", longTTL)
+	result := Go(t, func() error { _, err := h.Acquire(ctx, key, nil); return err })
+	awaitPlaces(t, etcd, 1)
+	OK(t, c.Release(ctx))
+	OK(t, Next(t, result))
+}
+
+func TestManyClaimsAreKeptAndWatchedThroughTheProxy(t *testing.T) {
+	_, etcd := start(t, claimtest.Config{})
+	var bulkReads atomic.Int64
+	client := Dial(t, startProxy(t, Dial(t, etcd.ClientConfig())), Count[*pb.TxnRequest](&bulkReads))
+	claims := acquireMany(t, client, 8*time.Second)
+	before := bulkReads.Load()
+	Eventually(t, "the keys are checked", func() bool { return bulkReads.Load() > before })
+	Delete(t, etcd.Client(), claims[7].Key())
+	wantLost(t, claims, map[int]error{7: claim.ErrRevoked})
+}
+
 // unrenewed is the lease client of a proxy whose own renewals do not reach etcd.
 type unrenewed struct {
 	clientv3.Lease

@@ -3,9 +3,11 @@ package claim
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim/internal/store"
@@ -19,6 +21,36 @@ const sweepTTLs = 10
 // Such an entry can appear after a write with an unknown outcome, and the holder's other claims
 // would keep its lease alive for ever.
 func (h *Holder) sweep(l *sharedLease, key string) {
+	h.keepSweeping(l, key, func(ctx context.Context) error {
+		return h.store.FollowKey(ctx, key, h.cfg.TTL, func(kv *mvccpb.KeyValue, _ int64) error {
+			return h.sweepEntry(ctx, l, decodeEntry(key, kv))
+		})
+	})
+}
+
+// sweepPlaces is sweep for all the holder's places in the queue of key. The waiters behind such a
+// place would pass it over, but only after a few seconds.
+func (h *Holder) sweepPlaces(l *sharedLease, key string) {
+	prefix := placesOf(key, h.incarnation)
+	h.keepSweeping(l, prefix, func(ctx context.Context) error {
+		err := h.store.FollowPrefix(ctx, prefix, h.cfg.TTL, func(events []store.Event, _ int64) error {
+			for _, ev := range events {
+				// An attempt that is still going on deletes its own place when it ends.
+				if h.abandoned(decodeEntry(ev.Key, ev.KV)) {
+					h.removePlace(l, ev.Key)
+				}
+			}
+			return nil
+		})
+		if errors.Is(err, rpctypes.ErrPermissionDenied) {
+			return nil // Then the user cannot have written a place either.
+		}
+		return err
+	})
+}
+
+// keepSweeping runs follow, unless it is running for the same key, until sweepTTLs after the last call.
+func (h *Holder) keepSweeping(l *sharedLease, key string, follow func(context.Context) error) {
 	h.mu.Lock()
 	if timer := l.sweepers[key]; timer != nil && timer.Reset(sweepTTLs*h.cfg.TTL) {
 		h.mu.Unlock()
@@ -31,10 +63,7 @@ func (h *Holder) sweep(l *sharedLease, key string) {
 
 	h.spawn(func() {
 		defer stop()
-		err := h.store.FollowKey(ctx, key, h.cfg.TTL, func(kv *mvccpb.KeyValue, _ int64) error {
-			return h.sweepEntry(ctx, l, decodeEntry(key, kv))
-		})
-		if ctx.Err() == nil {
+		if err := follow(ctx); err != nil && ctx.Err() == nil {
 			h.cfg.Logger.WarnContext(ctx, "an unused claim may stay until the holder closes", "key", key, "error", err)
 		}
 		h.mu.Lock()
@@ -60,13 +89,17 @@ func (h *Holder) sweepEntry(ctx context.Context, l *sharedLease, e Entry) error 
 	if err := cmp.Or(ctx.Err(), l.Check()); err != nil {
 		return err
 	}
-	return h.remove(ctx, e.Key, guardOf(e.Key, int64(e.Token), e.Lease))
+	return h.remove(ctx, e.Key, guardOf(e.Key, int64(e.Token), e.Lease), "")
 }
 
-// remove deletes key if the guard still holds.
-func (h *Holder) remove(ctx context.Context, key string, guard []clientv3.Cmp) error {
-	_, err := store.Hedge(ctx, h.store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
-		return h.store.Txn(ctx, guard, []clientv3.Op{clientv3.OpDelete(key)})
+// remove deletes key if the guard still holds. If place is set, it deletes that in any case.
+func (h *Holder) remove(ctx context.Context, key string, guard []clientv3.Cmp, place string) error {
+	var always []clientv3.Op
+	if place != "" {
+		always = []clientv3.Op{clientv3.OpDelete(place)}
+	}
+	_, err := store.HedgeWrite(ctx, h.store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return h.store.Txn(ctx, guard, append([]clientv3.Op{clientv3.OpDelete(key)}, always...), always...)
 	})
 	return err
 }

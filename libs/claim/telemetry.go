@@ -39,6 +39,16 @@ func recordAcquire(ctx context.Context, span trace.Span, c *Claim, err error) {
 	span.End()
 }
 
+func (a *attempt) recordRefusal(ctx context.Context, found Entry) {
+	trace.SpanFromContext(ctx).AddEvent("claim.refused", trace.WithAttributes(attribute.String("holder", a.holder.cfg.Name),
+		attribute.String("held_by", found.Holder), attribute.Int64("held_token", int64(found.Token))))
+}
+
+func (a *attempt) recordPassOver(ctx context.Context, place string) {
+	trace.SpanFromContext(ctx).AddEvent("claim.passed_over", trace.WithAttributes(attribute.String("place", place)))
+	a.holder.cfg.Logger.WarnContext(ctx, "passed over a waiter that did not take its turn", "key", a.key, "place", place)
+}
+
 func (c *Claim) recordEnd(ctx context.Context, cause error) {
 	label := hold.CauseLabel(cause)
 	claimsEnded.Add(ctx, 1, metric.WithAttributes(attribute.String("cause", label)))

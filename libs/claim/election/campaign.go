@@ -81,20 +81,9 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 			case <-time.After(next.delay):
 			case <-ctx.Done():
 			}
-		case markVacant:
-			if _, _, err := c.replace(ctx, seen.swapFor(next, "")); err != nil {
-				return nil, err
-			}
-		case take:
-			takeover := seen.swapFor(next, traceparent(ctx))
-			won, sent, err := c.replace(ctx, takeover)
-			if err != nil {
-				return nil, err
-			}
-			if won {
-				term := c.newTerm(incumbent{takeover.pulse}, sent, place)
-				term.campaign, term.predecessor = trace.SpanContextFromContext(ctx), seen.pulse
-				return term, term.Check()
+		case markVacant, take:
+			if term, err := c.writeSeat(ctx, place); term != nil || err != nil {
+				return term, err
 			}
 		}
 	}
@@ -103,6 +92,26 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 		_, _, _ = c.replace(ctx, w) // If this fails, a successor waits for one term length.
 	}
 	return nil, context.Cause(ctx)
+}
+
+// writeSeat makes the write that the seat decides on, and returns the term if that wins one. It
+// decides again after it has waited for the client's other takeovers.
+func (c *Candidate) writeSeat(ctx context.Context, place *legacyPlace) (term *Term, err error) {
+	c.store.Takeover(ctx, c.cfg.Term, func() (sent bool) {
+		next, seen := c.decide()
+		if next.verb == wait {
+			return false
+		}
+		w := seen.swapFor(next, traceparent(ctx))
+		won, sentAt, replaceErr := c.replace(ctx, w)
+		if err = replaceErr; won && next.verb == take {
+			term = c.newTerm(incumbent{w.pulse}, sentAt, place)
+			term.campaign, term.predecessor = trace.SpanContextFromContext(ctx), seen.pulse
+			err = term.Check()
+		}
+		return true
+	})
+	return term, err
 }
 
 // replace sends w, and tells the seat what is then at the key. If the write won, replace also
@@ -124,7 +133,7 @@ func (c *Candidate) replace(ctx context.Context, w swap) (won bool, sent time.Ti
 		sent time.Time
 	}
 	value := w.pulse.encode()
-	r, err := store.Hedge(writeCtx, c.store, func(ctx context.Context) (r reply, err error) {
+	r, err := store.HedgeWrite(writeCtx, c.store, func(ctx context.Context) (r reply, err error) {
 		// Read the clock first: a slow reply must not lengthen the term.
 		r.sent = time.Now()
 		r.TxnResponse, r.kv, err = c.store.PutIf(ctx, w.when.cmps(c.key), c.key, value)

@@ -37,6 +37,10 @@
 // ends (cause "no_space"). In each case there is no primary until etcd takes writes again;
 // candidates keep running, and then elect one.
 //
+// The pulses of all the terms on one etcd client share transactions, and each keeps its own guard.
+// If etcd is too slow for all of them, the oldest terms go on and the others end. Those elections
+// get a primary again once etcd has the capacity.
+//
 // # Assumptions and limits
 //
 // An election writes four times per term length for ever, so etcd must compact automatically.

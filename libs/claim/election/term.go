@@ -138,7 +138,9 @@ func (t *Term) runWork(ctx context.Context, work Work) (ending, error) {
 }
 
 // writePulse writes one pulse.
-func (t *Term) writePulse(ctx context.Context) error { return t.guard.Renew(ctx, t.value) }
+func (t *Term) writePulse(ctx context.Context) error {
+	return t.guard.Pulse(ctx, t.value, t.incumbent.pulse.length())
+}
 
 func (t *Term) release(ctx context.Context, successor string) error {
 	// After one term length a successor takes over anyway, so a later release is of no use.
@@ -155,7 +157,7 @@ func (t *Term) release(ctx context.Context, successor string) error {
 
 	// The release changes what its own guard compares, so at most one copy is applied.
 	var copies atomic.Int32
-	resp, err := store.Hedge(ctx, t.guard.Store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+	resp, err := store.HedgeWrite(ctx, t.guard.Store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		copies.Add(1)
 		return t.guard.Store.Txn(ctx, t.guard.Cmps, ops, clientv3.OpGet(t.guard.Key))
 	})

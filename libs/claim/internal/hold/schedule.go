@@ -15,6 +15,7 @@ type Schedule struct {
 	validFrom  time.Duration // the deadline is one length after this, less the margin
 	newestSent time.Duration // when the newest acknowledged renewal was sent
 	nextSend   time.Duration
+	replyTimes [2]time.Duration // of the last two acknowledged renewals
 }
 
 // NewSchedule returns the schedule of a hold that has just been won for length.
@@ -27,8 +28,11 @@ func NewSchedule(length time.Duration) Schedule {
 // interval is the time between renewals while they are acknowledged.
 func (s Schedule) interval() time.Duration { return s.length / 4 }
 
-// resendDelay is how long a renewal may go unacknowledged before another is sent.
-func (s Schedule) resendDelay() time.Duration { return s.length / 12 }
+// resendDelay is how long a renewal may go unacknowledged before another is sent. It grows if
+// two replies in a row were slow, because more requests would only make etcd slower.
+func (s Schedule) resendDelay() time.Duration {
+	return min(max(s.length/12, 2*min(s.replyTimes[0], s.replyTimes[1])), s.interval())
+}
 
 // Deadline returns when the hold expires, unless another renewal is acknowledged first.
 func (s Schedule) Deadline() time.Duration { return s.validFrom + s.length - s.length/DriftDivisor }
@@ -58,7 +62,9 @@ func (s Schedule) Decide(now time.Duration) Action {
 
 // Sent returns the schedule after a renewal has been sent.
 func (s Schedule) Sent(now time.Duration) Schedule {
-	s.nextSend = now + s.resendDelay()
+	// However slow etcd has been, try again shortly before the deadline.
+	lastTry := max(s.Deadline()-s.length/12, now+s.length/12)
+	s.nextSend = min(now+s.resendDelay(), lastTry)
 	return s
 }
 
@@ -77,6 +83,7 @@ func (s Schedule) Acknowledged(sent, granted, now time.Duration) Schedule {
 	// difference.
 	from := sent - max(s.length-granted, 0)
 	s.validFrom, s.newestSent = max(s.validFrom, from), sent
+	s.replyTimes = [2]time.Duration{s.replyTimes[1], now - sent}
 	s.nextSend = max(from+s.interval(), sent+s.resendDelay())
 	return s
 }

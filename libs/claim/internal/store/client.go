@@ -14,9 +14,14 @@ var ErrNoClient = errors.New("the etcd client is nil")
 
 // clientState is shared by all the Stores that use one etcd client.
 type clientState struct {
-	replyTime replyTime
+	replyTime replyTime    // of any request
+	writeTime replyTime    // of transactions that write
 	rangeTime atomic.Int64 // how long the last read of a range took, in nanoseconds
 	watches   watchStreams
+	pulses    sharedPulses
+
+	resends           *resendBudget
+	probes, takeovers window
 
 	logins, renewalLogins loginQueue
 
@@ -24,16 +29,20 @@ type clientState struct {
 	proxied      atomic.Pointer[bool] // nil until it is known
 }
 
+func newClientState() *clientState {
+	return &clientState{pulses: sharedPulses{waiting: map[*Guard]*pulse{}}, resends: newResendBudget()}
+}
+
 // clients maps each *clientv3.Client that is in use and not closed to its *clientState.
 var clients sync.Map
 
 func stateOf(client *clientv3.Client) *clientState {
 	if client.Ctx() == nil { // Built as a struct literal: it is never closed, so it must not enter the map.
-		return new(clientState)
+		return newClientState()
 	}
 	found, ok := clients.Load(client)
 	if !ok {
-		if found, ok = clients.LoadOrStore(client, new(clientState)); !ok {
+		if found, ok = clients.LoadOrStore(client, newClientState()); !ok {
 			context.AfterFunc(client.Ctx(), func() { clients.Delete(client) })
 		}
 	}

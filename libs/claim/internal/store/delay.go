@@ -1,7 +1,7 @@
 package store
 
 import (
-	"sync/atomic"
+	"sync"
 	"time"
 )
 
@@ -11,6 +11,8 @@ const (
 	minResendDelay = 80 * time.Millisecond
 	// maxResendDelay is the limit to which that delay grows during a long outage.
 	maxResendDelay = 3 * time.Second
+	// writeTimeMemory is how long slow writes lengthen the delay of the next write.
+	writeTimeMemory = 5 * time.Second
 )
 
 // A schedule says how long a call waits before it sends another copy of its request. copies is how
@@ -36,16 +38,39 @@ func (s *Store) rangeDelay(copies int, elapsed time.Duration) time.Duration {
 
 // ResendDelay is how long to wait for an answer before suspecting the member. It grows
 // when all answers are slow, because more requests would only make those slower.
-func (s *Store) ResendDelay() time.Duration {
-	return max(minResendDelay, 3*time.Duration(s.state.replyTime.nanos.Load()))
+func (s *Store) ResendDelay() time.Duration { return max(minResendDelay, 3*s.state.replyTime.get()) }
+
+// writeResendDelay is ResendDelay for a write. A slow disk leaves reads and renewals quick, and
+// those must not hide that writes are slow.
+func (s *Store) writeResendDelay() time.Duration {
+	if w := &s.state.writeTime; w.age() < writeTimeMemory {
+		return max(s.ResendDelay(), 3*w.get())
+	}
+	return s.ResendDelay()
 }
 
 // replyTime estimates how long etcd takes to answer. It rises slowly and falls at once,
 // so that one reply which waited out an election does not count for much.
-type replyTime struct{ nanos atomic.Int64 }
+type replyTime struct {
+	mu       sync.Mutex
+	estimate time.Duration
+	updated  time.Time
+}
 
 func (r *replyTime) add(took time.Duration) {
-	// Concurrent calls can overwrite each other, which only drops a sample.
-	old := r.nanos.Load()
-	r.nanos.Store(min(int64(took), old+(int64(min(took, time.Second))-old)/16))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.estimate, r.updated = min(took, r.estimate+(min(took, time.Second)-r.estimate)/16), time.Now()
+}
+
+func (r *replyTime) get() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.estimate
+}
+
+func (r *replyTime) age() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return time.Since(r.updated)
 }

@@ -2,13 +2,11 @@ package store
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
@@ -45,7 +43,7 @@ type watcher struct {
 	maxSilence time.Duration
 	fn         func([]Event, int64) error
 
-	rev   int64            // fn has been told of every change up to this revision
+	rev   atomic.Int64     // fn has been told of every change up to this revision
 	known map[string]int64 // mod revision by key
 }
 
@@ -88,11 +86,12 @@ func (f *watcher) list(ctx context.Context) error {
 		}
 	}
 	first := f.known == nil
-	f.known, f.rev = known, resp.Header.Revision
+	f.known = known
+	f.rev.Store(resp.Header.Revision)
 	if !first && len(events) == 0 {
 		return nil
 	}
-	return f.fn(events, f.rev)
+	return f.fn(events, f.rev.Load())
 }
 
 // watch applies events until the watch can no longer be trusted, and then returns nil, so that run
@@ -105,14 +104,11 @@ func (f *watcher) watch(caller context.Context) error {
 	ctx, cancel := stream.bind(caller)
 	defer cancel()
 
-	// Call Watch on another goroutine: it blocks until the member answers, and a frozen one never
+	// Open the watch on another goroutine: that blocks until the member answers, and a frozen one never
 	// does.
 	opened := make(chan clientv3.WatchChan, 1)
-	opts := append([]clientv3.OpOption{clientv3.WithRev(f.rev + 1)}, f.opts...)
-	tasks.Go(func() { opened <- f.store.Client.Watch(ctx, f.key, opts...) })
-	f.store.keepOpen(stream, f.key)
-	overdue := time.NewTimer(f.store.confirmTimeout(stream))
-	defer overdue.Stop()
+	opts := append([]clientv3.OpOption{clientv3.WithRev(f.rev.Load() + 1)}, f.opts...)
+	tasks.Go(func() { opened <- f.store.open(ctx, stream, f.key, opts...) })
 
 	var responses clientv3.WatchChan
 	probed, probing := make(chan probe, 1), false
@@ -121,30 +117,19 @@ func (f *watcher) watch(caller context.Context) error {
 	for {
 		select {
 		case responses = <-opened:
-			overdue.Stop()
-			if ctx.Err() == nil {
-				stream.recordResponse(false)
-			}
-		case <-overdue.C:
-			// The client opens one watch at a time, so this one may only be waiting its turn.
-			if answered, _ := stream.lastResponses(); time.Since(answered) >= f.store.confirmTimeout(stream) {
-				streams.replace(stream)
-			}
-			overdue.Reset(f.store.confirmTimeout(stream))
 		case resp, ok := <-responses:
-			if !ok || resp.Err() != nil {
-				if ok && tokenRefused(resp.Err()) {
-					streams.replace(stream)
-				}
+			if !streams.received(stream, &resp, ok) {
 				return nil // This includes compaction and a lost leader. The next list recovers or fails.
 			}
-			stream.recordResponse(true)
+			if len(resp.Events) == 0 {
+				continue
+			}
 			if err := f.apply(resp.Events); err != nil {
 				return err
 			}
 			silence.Reset(f.probeAfter())
 		case <-silence.C:
-			p := probe{rev: f.rev, count: int64(len(f.known))}
+			p := probe{rev: f.rev.Load(), count: int64(len(f.known))}
 			if !probing {
 				probing = true
 				tasks.Go(func() { probed <- f.probe(ctx, p) })
@@ -154,10 +139,8 @@ func (f *watcher) watch(caller context.Context) error {
 			if p.err != nil && ctx.Err() == nil {
 				return p.err
 			}
-			if p.missed && p.rev == f.rev {
-				if _, delivered := stream.lastResponses(); time.Since(delivered) >= f.maxSilence {
-					streams.replace(stream)
-				}
+			if p.missed && p.rev == f.rev.Load() {
+				streams.replaceIfSilent(stream, f.maxSilence)
 				return nil
 			}
 			silence.Reset(f.probeAfter())
@@ -167,14 +150,6 @@ func (f *watcher) watch(caller context.Context) error {
 	}
 }
 
-// tokenRefused reports whether etcd refused a watch because the auth token with which its stream
-// was opened is no longer valid. etcd gives the reason only as text.
-func tokenRefused(err error) bool {
-	return slices.ContainsFunc(
-		[]error{rpctypes.ErrInvalidAuthToken, rpctypes.ErrAuthOldRevision, rpctypes.ErrUserEmpty, rpctypes.ErrPermissionDenied},
-		func(reason error) bool { return strings.HasSuffix(err.Error(), reason.Error()) })
-}
-
 // probeAfter is how long the watch may be silent before a probe. It grows with the number of keys,
 // because a probe makes etcd read all of them.
 func (f *watcher) probeAfter() time.Duration {
@@ -182,9 +157,6 @@ func (f *watcher) probeAfter() time.Duration {
 }
 
 func (f *watcher) apply(raw []*clientv3.Event) error {
-	if len(raw) == 0 {
-		return nil
-	}
 	events := make([]Event, len(raw))
 	for i, ev := range raw {
 		key := string(ev.Kv.Key)
@@ -195,10 +167,10 @@ func (f *watcher) apply(raw []*clientv3.Event) error {
 			events[i].KV = ev.Kv
 			f.known[key] = ev.Kv.ModRevision
 		}
-		f.rev = ev.Kv.ModRevision
+		f.rev.Store(ev.Kv.ModRevision)
 	}
-	f.store.RecordRevision(f.rev)
-	return f.fn(events, f.rev)
+	f.store.RecordRevision(f.rev.Load())
+	return f.fn(events, f.rev.Load())
 }
 
 // A probe is a read that checks whether the watcher has missed a change. rev and count are the
@@ -210,11 +182,21 @@ type probe struct {
 }
 
 func (f *watcher) probe(ctx context.Context, p probe) probe {
-	// The revision filter finds keys that were put. etcd counts the keys before it applies that
-	// filter, so the count reveals deletions.
-	opts := append([]clientv3.OpOption{clientv3.WithMinModRev(p.rev + 1), clientv3.WithKeysOnly(), clientv3.WithLimit(1)}, f.opts...)
-	resp, err := f.store.Read(ctx, f.key, opts...)
-	p.err = err
-	p.missed = err == nil && (len(resp.Kvs) > 0 || resp.Count != p.count)
+	read := func() (sent bool) {
+		if f.rev.Load() != p.rev {
+			return false // The watch has reported a change meanwhile.
+		}
+		// The revision filter finds keys that were put. etcd counts the keys before it applies that
+		// filter, so the count reveals deletions.
+		opts := append([]clientv3.OpOption{clientv3.WithMinModRev(p.rev + 1), clientv3.WithKeysOnly(), clientv3.WithLimit(1)}, f.opts...)
+		resp, err := f.store.Read(ctx, f.key, opts...)
+		p.err, p.missed = err, err == nil && (len(resp.Kvs) > 0 || resp.Count != p.count)
+		return true
+	}
+	if len(f.opts) > 0 {
+		read() // A prefix can be slow to read for good reason, so it must not hold up the others.
+	} else {
+		f.store.state.probes.run(ctx, f.maxSilence/4, read)
+	}
 	return p
 }

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"slices"
 
-	"go.etcd.io/etcd/api/v3/mvccpb"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -31,6 +31,8 @@ type Guard struct {
 	Holder string
 	Token  int64
 	Cmps   []clientv3.Cmp
+
+	rank int // among the terms of its client; guarded by sharedPulses.mu
 }
 
 // Txn starts a transaction that carries the guard.
@@ -64,17 +66,6 @@ func (t *txn) Commit() (*clientv3.TxnResponse, error) {
 		return nil, g.refuse(err)
 	}
 	return t.send()
-}
-
-// Renew writes value at the guard's own key, which no other transaction may do.
-func (g *Guard) Renew(ctx context.Context, value string) error {
-	return g.Store.SendResendable(ctx, func(ctx context.Context) error {
-		if err := g.Hold.Check(); err != nil {
-			return g.refuse(err)
-		}
-		_, err := (&txn{guard: g, ctx: ctx, then: []clientv3.Op{clientv3.OpPut(g.Key, value)}}).send()
-		return err
-	})
 }
 
 // ErrOwnKey is documented in package claim.
@@ -112,15 +103,10 @@ func (t *txn) send() (*clientv3.TxnResponse, error) {
 	// count nested puts towards its quota.
 	resp, err := g.Store.Txn(t.ctx, slices.Concat(g.Cmps, t.cmps), t.then, clientv3.OpTxn(g.Cmps, t.otherwise, []clientv3.Op{clientv3.OpGet(g.Key)}))
 	if err == nil && !resp.Succeeded && !resp.Responses[0].GetResponseTxn().Succeeded {
-		err = hold.ErrRevoked
-		g.recordRefusal(t.ctx, First(resp.Responses[0].GetResponseTxn().Responses[0].GetResponseRange().Kvs))
-	}
-	if errors.Is(err, hold.ErrLost) {
-		g.Hold.End(err)
-		return nil, g.refuse(err)
+		err = g.failed(t.ctx, resp.Responses[0].GetResponseTxn().Responses[0])
 	}
 	if err != nil {
-		return nil, err
+		return nil, g.endIfLost(err)
 	}
 	if !resp.Succeeded {
 		resp.Responses = resp.Responses[0].GetResponseTxn().Responses
@@ -128,16 +114,26 @@ func (t *txn) send() (*clientv3.TxnResponse, error) {
 	return resp, nil
 }
 
-// recordRefusal counts and traces a failed guard. current is the key's value now, or nil.
-func (g *Guard) recordRefusal(ctx context.Context, current *mvccpb.KeyValue) {
+// endIfLost ends the hold if err shows that it is lost, and returns the error to report.
+func (g *Guard) endIfLost(err error) error {
+	if !errors.Is(err, hold.ErrLost) {
+		return err
+	}
+	g.Hold.End(err)
+	return g.refuse(err)
+}
+
+// failed counts and traces a failed guard, and returns the cause. get is the reply to a read of the key.
+func (g *Guard) failed(ctx context.Context, get *pb.ResponseOp) error {
 	// An entry and a pulse both begin with JSON that names the holder. Anything else has none.
 	var found struct{ Holder string }
-	if current != nil {
+	if current := First(get.GetResponseRange().Kvs); current != nil {
 		_ = json.NewDecoder(bytes.NewReader(current.Value)).Decode(&found)
 	}
 	refusals.Add(ctx, 1)
 	trace.SpanFromContext(ctx).AddEvent("guard.refused", trace.WithAttributes(attribute.String("key", g.Key),
 		attribute.String("holder", g.Holder), attribute.Int64("token", g.Token), attribute.String("held_by", found.Holder)))
+	return hold.ErrRevoked
 }
 
 func (g *Guard) refuse(cause error) error {

@@ -19,12 +19,19 @@ const maxTries = 4
 
 // Hedge calls try until it succeeds, fails with a permanent error, or ctx ends. A try that gets no
 // answer may be stuck on a frozen or partitioned member, so Hedge starts another and leaves the
-// first running. The first answer wins, and Hedge returns once every try has returned.
+// first running. The first answer wins, and Hedge returns once every try has returned. Further
+// tries wait for the client's [resendBudget].
 //
 // A try that lost may still be applied, even after Hedge has returned. So try must be a
 // read, or a write that is harmless the second time.
 func Hedge[T any](ctx context.Context, s *Store, try func(context.Context) (T, error)) (T, error) {
-	return hedge(ctx, s, s.smallRequestDelay, try)
+	return hedge(ctx, s, s.smallRequestDelay, s.ResendDelay, try)
+}
+
+// HedgeWrite is [Hedge] for a try that writes through [Store.Txn]. It waits for longer before it
+// sends another copy if writes have lately been slow.
+func HedgeWrite[T any](ctx context.Context, s *Store, try func(context.Context) (T, error)) (T, error) {
+	return hedge(ctx, s, s.smallRequestDelay, s.writeResendDelay, try)
 }
 
 // HedgeGet is [Hedge] for a try that performs the read described by get. A range read can be slow
@@ -35,7 +42,7 @@ func HedgeGet(
 	if len(get.RangeBytes()) == 0 {
 		return Hedge(ctx, s, try)
 	}
-	return hedge(ctx, s, s.rangeDelay, func(ctx context.Context) (*clientv3.GetResponse, error) {
+	return hedge(ctx, s, s.rangeDelay, s.ResendDelay, func(ctx context.Context) (*clientv3.GetResponse, error) {
 		sent := time.Now()
 		resp, err := try(ctx)
 		if err == nil {
@@ -47,26 +54,28 @@ func HedgeGet(
 
 // A hedgedCall is one call of [Hedge].
 type hedgedCall[T any] struct {
-	store   *Store
-	delay   schedule
-	try     func(context.Context) (T, error)
-	start   time.Time
-	replies chan reply[T]
+	store    *Store
+	delay    schedule
+	minDelay func() time.Duration
+	try      func(context.Context) (T, error)
+	start    time.Time
+	replies  chan reply[T]
 }
 
 type reply[T any] struct {
 	result T
 	err    error
+	resent bool // it answers a try other than the first
 }
 
 // hedge makes the first try on the caller's goroutine, and starts the resend loop only if that try
 // is slow or fails. Handing every request to another goroutine would slow the usual call by a fifth.
-func hedge[T any](ctx context.Context, s *Store, delay schedule, try func(context.Context) (T, error)) (T, error) {
+func hedge[T any](ctx context.Context, s *Store, delay schedule, minDelay func() time.Duration, try func(context.Context) (T, error)) (T, error) {
 	if s.state == nil {
 		var none T
 		return none, ErrNoClient
 	}
-	c := &hedgedCall[T]{store: s, delay: delay, try: try, start: time.Now(), replies: make(chan reply[T])}
+	c := &hedgedCall[T]{store: s, delay: delay, minDelay: minDelay, try: try, start: time.Now(), replies: make(chan reply[T])}
 	firstCtx, stopFirst := context.WithCancel(ctx)
 	defer stopFirst()
 	outcome := make(chan reply[T], 1)
@@ -112,30 +121,52 @@ func (c *hedgedCall[T]) deliver(tryCtx context.Context, r reply[T]) {
 
 // resend starts further tries until one of them, or the first, has a final reply. It returns once
 // the tries that it started have returned.
-func (c *hedgedCall[T]) resend(ctx context.Context, first runningTry) reply[T] {
+func (c *hedgedCall[T]) resend(ctx context.Context, first runningTry) (final reply[T]) {
 	var tries sync.WaitGroup
 	defer tries.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
 	var (
-		running = []runningTry{first}
-		pauses  = NewBackoff()
-		last    error
-		sent    = c.start // when the newest try began; zero after a failure
+		running  = []runningTry{first}
+		pauses   = NewBackoff()
+		last     error
+		sent     = c.start // when the newest try began; zero after a failure
+		budget   = c.store.state.resends
+		admit    chan<- struct{} // nil unless the call is waiting for room in the budget
+		admitted bool
+		spent    bool // it has sent a try because it was admitted
 	)
+	defer func() {
+		if admitted {
+			budget.endCall(spent && final.err == nil && !final.resent)
+		}
+	}()
 	// tryIfDue starts another try if one is due, and returns when to check again.
 	tryIfDue := func() time.Duration {
 		// Read the delay again: other calls, as in a burst, may have shown meanwhile that etcd is
 		// slow.
-		if wait := c.store.ResendDelay() - time.Since(sent); wait > 0 {
+		if wait := c.minDelay() - time.Since(sent); wait > 0 {
 			return wait
 		}
+		switch overtaken := budget.overtaken(sent); {
+		case sent.IsZero(): // A try that replaces a failed one adds no load.
+		case overtaken && admitted:
+			spent = true
+		case !budget.takeFreeCopy(c.minDelay() / 2):
+			if overtaken {
+				admit = budget.calls
+			}
+			return c.store.smallRequestDelay(0, time.Since(c.start)) / 2
+		}
+		admit = nil
 		tryCtx, stop := context.WithCancel(ctx)
 		running = append(makeRoom(running), runningTry{tryCtx, stop})
 		tries.Go(func() {
 			defer stop()
-			c.deliver(tryCtx, c.send(tryCtx))
+			r := c.send(tryCtx)
+			r.resent = true
+			c.deliver(tryCtx, r)
 		})
 		sent = time.Now()
 		return c.delay(len(running), sent.Sub(c.start))
@@ -151,11 +182,14 @@ func (c *hedgedCall[T]) resend(ctx context.Context, first runningTry) reply[T] {
 		select {
 		case <-resend.C:
 			resend.Reset(tryIfDue())
+		case admit <- struct{}{}:
+			admitted, admit = true, nil
+			resend.Reset(tryIfDue())
 		case r := <-c.replies:
 			if c.isFinal(r) {
 				return r
 			}
-			last, sent = r.err, time.Time{}
+			last, sent, admit = r.err, time.Time{}, nil
 			resend.Reset(pauses.NextBackOff())
 		case <-ctx.Done():
 		}
@@ -206,6 +240,7 @@ func (s *Store) sendResendable(ctx context.Context, logins *loginQueue, request 
 	err := request(steer.WithCallerResends(clientv3.WithRequireLeader(ctx)))
 	if err == nil {
 		s.state.replyTime.add(time.Since(sent))
+		s.state.resends.recordAnswer(sent)
 	}
 	if queued && (err == nil || !s.Transient(err)) {
 		logins.answered()

@@ -135,3 +135,66 @@ func TestSlowRangeIsNotResentToTheSameEndpoint(t *testing.T) {
 		}
 	})
 }
+
+// burst makes many calls at once. Each try takes as long as answer says, given its number within
+// its call. burst returns how long the slowest call took.
+func (h *hedger) burst(calls int, answer func(try int64) time.Duration) time.Duration {
+	start := time.Now()
+	var running sync.WaitGroup
+	for range calls {
+		running.Go(func() {
+			var tries atomic.Int64
+			_, _ = store.Hedge(h.Context(), h.store, func(ctx context.Context) (struct{}, error) {
+				h.tries.Add(1)
+				return struct{}{}, store.Sleep(ctx, answer(tries.Add(1)))
+			})
+		})
+	}
+	running.Wait()
+	return time.Since(start)
+}
+
+func TestBurstOnAnEtcdThatTurnsSlowIsResentWithinABudget(t *testing.T) {
+	withHedger(t, func(h *hedger) {
+		const calls = 5000
+		h.burst(calls, func(int64) time.Duration { return time.Second })
+		if n := h.tries.Load(); n > calls*6/5 {
+			h.Errorf("%d calls made %d tries", calls, n)
+		}
+	})
+}
+
+func TestBudgetDoesNotHoldBackResendsThatHelp(t *testing.T) {
+	withHedger(t, func(h *hedger) {
+		if took := h.burst(5000, stuckOnce); took > 250*time.Millisecond {
+			h.Errorf("the slowest call took %v", took)
+		}
+	})
+}
+
+func TestSpentBudgetStillLetsAStuckCallResend(t *testing.T) {
+	withHedger(t, func(h *hedger) {
+		// Quick calls overtake the slow ones, which makes those look stuck.
+		var slow sync.WaitGroup
+		slow.Go(func() { h.burst(500, func(int64) time.Duration { return 200 * time.Millisecond }) })
+		quick := func() { h.burst(1, func(int64) time.Duration { return time.Millisecond }) }
+		time.Sleep(10 * time.Millisecond)
+		quick()
+		slow.Wait()
+		if n := h.tries.Load(); n < 560 || n > 600 {
+			h.Errorf("500 slow calls made %d tries", n)
+		}
+
+		quick()
+		if took := h.burst(1, stuckOnce); took > 100*time.Millisecond {
+			h.Errorf("the stuck call took %v", took)
+		}
+	})
+}
+
+func stuckOnce(try int64) time.Duration {
+	if try == 1 {
+		return never
+	}
+	return time.Millisecond
+}

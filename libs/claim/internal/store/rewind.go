@@ -55,11 +55,4 @@ func (s *Store) checkRevision(ctx context.Context, floor, rev int64, key string)
 }
 
 // RecordRevision tells the store of a revision that etcd has reached.
-func (s *Store) RecordRevision(rev int64) {
-	for {
-		old := s.newest.Load()
-		if rev <= old || s.newest.CompareAndSwap(old, rev) {
-			return
-		}
-	}
-}
+func (s *Store) RecordRevision(rev int64) { raise(&s.newest, rev) }

@@ -4,7 +4,9 @@ package store
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -41,18 +43,36 @@ func (s *Store) Read(ctx context.Context, key string, opts ...clientv3.OpOption)
 	})
 }
 
+// ReadTxn makes several linearizable reads at one revision, through [Hedge]. The ops must be gets:
+// etcd sends any other transaction through Raft, even one that only nests gets.
+func (s *Store) ReadTxn(ctx context.Context, cmps []clientv3.Cmp, then []clientv3.Op, otherwise ...clientv3.Op) (*clientv3.TxnResponse, error) {
+	return Hedge(ctx, s, func(ctx context.Context) (*clientv3.TxnResponse, error) { return s.Txn(ctx, cmps, then, otherwise...) })
+}
+
 // Txn sends one transaction.
 func (s *Store) Txn(ctx context.Context, cmps []clientv3.Cmp, then []clientv3.Op, otherwise ...clientv3.Op) (*clientv3.TxnResponse, error) {
 	floor := s.newest.Load()
-	resp, err := s.Client.Txn(ctx).If(cmps...).Then(then...).Else(otherwise...).Commit()
+	resp, err := s.commit(ctx, cmps, then, otherwise)
 	if err != nil {
 		return nil, err
 	}
 	var key string
 	if len(cmps) > 0 {
 		key = string(cmps[0].KeyBytes())
+	} else if len(then) > 0 {
+		key = string(then[0].KeyBytes())
 	}
 	return resp, s.checkRevision(ctx, floor, resp.Header.Revision, key)
+}
+
+// commit is Txn without the check of the revision.
+func (s *Store) commit(ctx context.Context, cmps []clientv3.Cmp, then, otherwise []clientv3.Op) (*clientv3.TxnResponse, error) {
+	sent := time.Now()
+	resp, err := s.Client.Txn(ctx).If(cmps...).Then(then...).Else(otherwise...).Commit()
+	if err == nil && slices.ContainsFunc(then, func(op clientv3.Op) bool { return !op.IsGet() }) {
+		s.state.writeTime.add(time.Since(sent))
+	}
+	return resp, err
 }
 
 // Swap is a compare-and-swap. It puts value at key if the key's mod revision is still rev, where

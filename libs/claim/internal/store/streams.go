@@ -2,10 +2,13 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/metadata"
 )
@@ -65,6 +68,40 @@ func (w *watchStreams) replace(old *watchStream) {
 	old.cancel()
 }
 
+// replaceIfSilent is called when a read has found a change that a watch did not report. If the
+// stream has delivered other events lately, it is only behind.
+func (w *watchStreams) replaceIfSilent(stream *watchStream, maxSilence time.Duration) {
+	if _, delivered := stream.lastResponses(); time.Since(delivered) >= maxSilence {
+		w.replace(stream)
+	}
+}
+
+// received takes note of what came from the channel of a watch on stream, and reports whether that
+// watch goes on.
+func (w *watchStreams) received(stream *watchStream, resp *clientv3.WatchResponse, open bool) bool {
+	if !open {
+		return false
+	}
+	if err := resp.Err(); err != nil {
+		if tokenRefused(err) {
+			w.replace(stream)
+		}
+		return false
+	}
+	if len(resp.Events) > 0 {
+		stream.recordResponse(true)
+	}
+	return true
+}
+
+// tokenRefused reports whether etcd refused a watch because the auth token with which its stream
+// was opened is no longer valid. etcd gives the reason only as text.
+func tokenRefused(err error) bool {
+	return slices.ContainsFunc(
+		[]error{rpctypes.ErrInvalidAuthToken, rpctypes.ErrAuthOldRevision, rpctypes.ErrUserEmpty, rpctypes.ErrPermissionDenied},
+		func(reason error) bool { return strings.HasSuffix(err.Error(), reason.Error()) })
+}
+
 // bind returns a context whose watches use this stream, and end when it is replaced. etcd's client
 // chooses the stream by the context's metadata.
 func (w *watchStream) bind(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -90,6 +127,69 @@ func (w *watchStream) lastResponses() (answered, delivered time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.answered, w.delivered
+}
+
+// open returns once etcd has confirmed a new watch, or ctx has ended. ctx must be bound to stream.
+// If the stream's member does not answer, open replaces the stream, which ends ctx.
+func (s *Store) open(ctx context.Context, stream *watchStream, key string, opts ...clientv3.OpOption) clientv3.WatchChan {
+	s.keepOpen(stream, key)
+	opening, stop := context.WithCancel(ctx)
+	defer stop()
+	overdue := time.AfterFunc(s.confirmTimeout(stream), func() {
+		// The client opens one watch at a time, so this one may only be waiting its turn.
+		for opening.Err() == nil {
+			if answered, _ := stream.lastResponses(); time.Since(answered) >= s.confirmTimeout(stream) {
+				s.state.watches.replace(stream)
+			}
+			_ = Sleep(opening, s.confirmTimeout(stream))
+		}
+	})
+	defer overdue.Stop()
+	responses := s.Client.Watch(ctx, key, opts...)
+	if ctx.Err() == nil {
+		stream.recordResponse(false)
+	}
+	return responses
+}
+
+// TestWatches moves the client's watches to another member if theirs is silent. key is any that the
+// client may read.
+func (s *Store) TestWatches(ctx context.Context, key string) {
+	s.upToDate(ctx, s.state.watches.get(), key)
+}
+
+// upToDate reports whether stream's member answers on it, and has reached the newest revision that
+// the store has seen. If so, it has sent each watch on stream its events, or is about to. To find
+// out, upToDate opens one more watch, on key. That costs the same however many there are, unlike
+// etcd's progress request, whose answer wakes every watch.
+func (s *Store) upToDate(ctx context.Context, stream *watchStream, key string) bool {
+	rev := s.newest.Load()
+	ctx, unbind := stream.bind(ctx)
+	defer unbind()
+	ctx, cancel := context.WithTimeout(ctx, 2*s.confirmTimeout(stream))
+	defer cancel()
+	for range 3 { // A follower can be a moment behind.
+		watchCtx, stop := context.WithCancel(ctx)
+		var resp clientv3.WatchResponse
+		select {
+		case resp = <-s.open(watchCtx, stream, key, clientv3.WithCreatedNotify()):
+		case <-ctx.Done():
+		}
+		stop()
+		if err := resp.Err(); err != nil {
+			// The stream's auth token has expired, but its watches go on. The refusal has no
+			// revision. It does show that the member answers, and one without a leader soon closes
+			// the stream.
+			return tokenRefused(err)
+		}
+		if resp.Created && resp.Header.Revision >= rev {
+			return true
+		}
+		if Sleep(ctx, 10*time.Millisecond) != nil {
+			break
+		}
+	}
+	return false
 }
 
 // confirmTimeout is how long a new watch may stay unconfirmed, on a stream that sends nothing else,

@@ -75,3 +75,24 @@ func Count[Request any](n *atomic.Int64) grpc.DialOption {
 		return send()
 	})
 }
+
+// User is the name of the user that AddUser adds, and of its role.
+const User = "restricted"
+
+// AddUser adds a user who may read and write only the given keys, and returns cfg with its login.
+func AddUser(tb testing.TB, root *clientv3.Client, cfg etcdflags.Config, keys ...string) etcdflags.Config {
+	tb.Helper()
+	ctx := Context(tb)
+	cfg.User, cfg.Password = User, "secret"
+	_, err := root.RoleAdd(ctx, User)
+	OK(tb, err)
+	for _, key := range keys {
+		_, err = root.RoleGrantPermission(ctx, User, key, "", clientv3.PermissionType(clientv3.PermReadWrite))
+		OK(tb, err)
+	}
+	_, err = root.UserAdd(ctx, User, cfg.Password)
+	OK(tb, err)
+	_, err = root.UserGrantRole(ctx, User, User)
+	OK(tb, err)
+	return cfg
+}
