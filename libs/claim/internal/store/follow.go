@@ -67,7 +67,17 @@ func (f *watcher) run(ctx context.Context) error {
 
 // list reads all the keys, and tells fn how they differ from what it was last told.
 func (f *watcher) list(ctx context.Context) error {
-	resp, err := f.store.Read(ctx, f.key, f.opts...)
+	var resp *clientv3.GetResponse
+	var err error
+	read := func() bool {
+		resp, err = f.store.Read(ctx, f.key, f.opts...)
+		return true
+	}
+	if f.known == nil {
+		read()
+	} else if !f.inWindow(ctx, read) { // All the watches on a stream fail together.
+		return context.Cause(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -182,7 +192,7 @@ type probe struct {
 }
 
 func (f *watcher) probe(ctx context.Context, p probe) probe {
-	read := func() (sent bool) {
+	f.inWindow(ctx, func() (sent bool) {
 		if f.rev.Load() != p.rev {
 			return false // The watch has reported a change meanwhile.
 		}
@@ -192,11 +202,15 @@ func (f *watcher) probe(ctx context.Context, p probe) probe {
 		resp, err := f.store.Read(ctx, f.key, opts...)
 		p.err, p.missed = err, err == nil && (len(resp.Kvs) > 0 || resp.Count != p.count)
 		return true
-	}
+	})
+	return p
+}
+
+// inWindow calls read when the client's [window] has room, and returns false if ctx ends first.
+func (f *watcher) inWindow(ctx context.Context, read func() (sent bool)) bool {
 	if len(f.opts) > 0 {
 		read() // A prefix can be slow to read for good reason, so it must not hold up the others.
-	} else {
-		f.store.state.probes.run(ctx, f.maxSilence/4, read)
+		return true
 	}
-	return p
+	return f.store.state.probes.run(ctx, f.maxSilence/4, read)
 }

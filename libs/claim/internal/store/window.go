@@ -47,10 +47,11 @@ func (w *window) enter(ctx context.Context) error {
 }
 
 // run waits for room, and calls request. That returns false if it found that it need not send
-// anything. Otherwise it counts as slow if it took slowAfter or longer.
-func (w *window) run(ctx context.Context, slowAfter time.Duration, request func() (sent bool)) {
+// anything. Otherwise it counts as slow if it took slowAfter or longer. run returns false if ctx ends
+// before there is room.
+func (w *window) run(ctx context.Context, slowAfter time.Duration, request func() (sent bool)) bool {
 	if w.enter(ctx) != nil {
-		return
+		return false
 	}
 	start := time.Now()
 	sent := request()
@@ -64,6 +65,7 @@ func (w *window) run(ctx context.Context, slowAfter time.Duration, request func(
 		w.extra = min(w.extra+1, maxWindow-1)
 	}
 	w.admit()
+	return true
 }
 
 // admit lets in the callers for whom there is room. The caller holds w.mu.
