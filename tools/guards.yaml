@@ -141,11 +141,11 @@
   without: 'clientv3.OpTxn(nil,'
   test: TestFailedGuardInASharedTransactionEndsOneTerm
   package: libs/claim/election
-- name: 'pulses: a refusal for one key spares the other terms'
+- name: 'pulses: each is sent alone if etcd refuses them together'
   file: libs/claim/internal/store/pulses.go
   code: 'p.err != nil && !p.alone &&'
   without: 'false &&'
-  test: TestLostPermissionEndsOnlyItsOwnTerm
+  test: TestTermsGoOnIfEtcdAllowsTooFewOperationsToShare
   package: libs/claim/election
 - name: 'pulses: the oldest terms go first'
   file: libs/claim/internal/store/pulsequeue.go

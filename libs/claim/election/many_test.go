@@ -113,7 +113,7 @@ func TestFailedGuardInASharedTransactionEndsOneTerm(t *testing.T) {
 	)
 	f := startFleet(t, Dial(t, etcd.ClientConfig(), onSharedPulses(func(txn *pb.TxnRequest) {
 		if armed.CompareAndSwap(true, false) {
-			key := string(txn.Success[1].GetRequestTxn().Compare[0].Key)
+			key := string(txn.Success[1].GetRequestTxn().Success[0].GetRequestPut().Key)
 			if _, err := etcd.Client().Put(t.Context(), key, `{"v":1,"state":"held","term_ms":3600000,"token":1}`); err != nil {
 				t.Error(err)
 			}
@@ -134,7 +134,7 @@ func TestLostPermissionEndsOnlyItsOwnTerm(t *testing.T) {
 	)
 	f := startFleet(t, Dial(t, AddUser(t, etcd.Client(), etcd.ClientConfig(), keys...), onSharedPulses(func(txn *pb.TxnRequest) {
 		if armed.CompareAndSwap(true, false) {
-			key := string(txn.Success[0].GetRequestTxn().Compare[0].Key)
+			key := string(txn.Success[0].GetRequestTxn().Success[0].GetRequestPut().Key)
 			if _, err := etcd.Client().RoleGrantPermission(t.Context(), User, key, "", clientv3.PermissionType(clientv3.PermRead)); err != nil {
 				t.Error(err)
 			}
@@ -144,6 +144,27 @@ func TestLostPermissionEndsOnlyItsOwnTerm(t *testing.T) {
 	terms := f.primaries()
 	armed.Store(true)
 	f.wantLost(terms, Next(t, victim), rpctypes.ErrPermissionDenied)
+}
+
+func TestTermsGoOnIfEtcdAllowsTooFewOperationsToShare(t *testing.T) {
+	t.Parallel()
+	etcd := claimtest.Start(t, claimtest.Config{})
+	var refused atomic.Int64
+	f := startFleet(t, Dial(t, etcd.ClientConfig(), Intercept(func(_ context.Context, txn *pb.TxnRequest, _ any, send func() error) error {
+		if len(txn.Success) > 1 {
+			refused.Add(1)
+			return rpctypes.ErrGRPCTooManyOps
+		}
+		return send()
+	})), fleetKeys(100))
+	terms := f.primaries()
+	time.Sleep(fleetTerm)
+	for _, term := range terms {
+		OK(t, term.Check())
+	}
+	if refused.Load() == 0 {
+		t.Error("no pulses were shared")
+	}
 }
 
 func TestFullEtcdRefusesSharedPulses(t *testing.T) {
