@@ -207,7 +207,7 @@
   without: ''
   test: TestDelayedEarlierSaveCannotLowerTheBound
 - name: 'tso: the client withholds a step back'
-  file: libs/api/tso/dispatcher.go
+  file: libs/api/tso/stream.go
   code: 'first <= d.last'
   without: 'false'
   test: TestTimestampThatWentBackIsWithheld
@@ -417,6 +417,26 @@
   code: 'o.alloc.overflows(now, count)'
   without: 'false'
   test: TestLargestBatchesUseUpTimeNoFasterThanItPasses
+- name: 'tso: no call joins a batch that was sent'
+  file: libs/api/tso/queue.go
+  code: "b := q.batches[0]\n\tb.seal()"
+  without: 'b := q.batches[0]'
+  test: TestCallNeverJoinsABatchInFlight
+- name: 'tso: a reply belongs to the oldest batch in flight'
+  file: libs/api/tso/window.go
+  code: 'w.inFlight = append(w.inFlight, request{b, now})'
+  without: 'w.inFlight = append([]request{{b, now}}, w.inFlight...)'
+  test: TestEachBatchInFlightGetsItsOwnReply
+- name: 'tso: unanswered batches are sent again before newer ones'
+  file: libs/api/tso/queue.go
+  code: 'slices.Insert(q.batches, 0, wanted...)'
+  without: 'append(q.batches, wanted...)'
+  test: TestBatchesInFlightMoveToTheNextPrimaryInOrder
+- name: 'tso: a reply of the wrong size is not used'
+  file: libs/api/tso/stream.go
+  code: 'resp.GetCount() != count'
+  without: 'false'
+  test: TestReplyOfTheWrongSizeIsNotUsed
 - name: 'membership: a learner in Raft is no voter'
   file: libs/claim/membership/promotion.go
   code: 'case r == roleLearner:'

@@ -79,19 +79,33 @@ func (c *Client) GetRange(ctx context.Context, count int) (Timestamp, error) {
 	if ctx.Err() != nil {
 		return 0, fmt.Errorf("tso: %w", context.Cause(ctx))
 	}
-	t := c.queue.join(uint32(count))
-	if !t.wait(ctx) {
-		c.queue.leave(t.batch)
-		var last error
-		if p := c.problem.Load(); p != nil {
-			last = *p
-		}
-		return 0, fmt.Errorf("tso: %w", c.tracker.ContextError(ctx, last))
+	f := c.start(uint32(count))
+	if !f.batch.wait(ctx) {
+		c.queue.leave(f.batch)
+		return 0, c.contextError(ctx)
 	}
-	if t.err != nil {
-		return 0, fmt.Errorf("tso: %w", t.err)
+	return f.result()
+}
+
+// GetAsync asks for a new timestamp, and returns without waiting for it. The call begins now, and
+// ends when [Future.Wait] returns the timestamp. If one GetAsync returns before another begins on
+// the same client, its timestamp is the smaller one, in whatever order you wait for them.
+//
+// The call cannot be canceled: the client tries until it has an answer or is closed.
+func (c *Client) GetAsync() Future { return c.start(1) }
+
+func (c *Client) start(count uint32) Future {
+	b, offset := c.queue.join(count)
+	return Future{c, b, offset}
+}
+
+// contextError returns the error for a call whose context ended while it waited.
+func (c *Client) contextError(ctx context.Context) error {
+	var last error
+	if p := c.problem.Load(); p != nil {
+		last = *p
 	}
-	return t.first + Timestamp(t.offset), nil
+	return fmt.Errorf("tso: %w", c.tracker.ContextError(ctx, last))
 }
 
 // Advance makes every later timestamp larger than target. It cannot be undone. The service refuses

@@ -25,6 +25,10 @@ type cluster struct {
 	requests  atomic.Int64
 	listed    atomic.Int64 // how many of the servers are registered
 	loseReply atomic.Bool
+
+	received    atomic.Int64 // requests for timestamps that have arrived, served or not
+	refuseNext  atomic.Bool
+	shortenNext atomic.Bool
 }
 
 type server struct {
@@ -110,17 +114,32 @@ func (s *server) Watch(_ *hostpb.WatchRequest, stream hostpb.HostService_WatchSe
 	return nil
 }
 
-func (s *server) Allocate(stream tsopb.TimestampService_AllocateServer) error {
-	for {
-		req, err := stream.Recv()
-		if err != nil {
-			return err
+// readAhead receives a stream's requests as they arrive, even while the server is stalled.
+func (s *server) readAhead(stream tsopb.TimestampService_AllocateServer) <-chan *tsopb.AllocateRequest {
+	requests := make(chan *tsopb.AllocateRequest, 1000)
+	go func() {
+		defer close(requests)
+		for req, err := stream.Recv(); err == nil; req, err = stream.Recv() {
+			s.received.Add(1)
+			requests <- req
 		}
+	}()
+	return requests
+}
+
+func (s *server) Allocate(stream tsopb.TimestampService_AllocateServer) error {
+	for req := range s.readAhead(stream) {
 		if err := s.admit(stream.Context(), req.GetClusterId()); err != nil {
 			return err
 		}
 		if req.GetCount() > tso.MaxCount {
 			return status.Error(codes.InvalidArgument, "too many")
+		}
+		if s.refuseNext.Swap(false) {
+			return status.Error(codes.PermissionDenied, "refused")
+		}
+		if s.shortenNext.Swap(false) {
+			req.Count--
 		}
 		first := s.allocate(req.GetCount())
 		if hook := s.hook.Swap(nil); hook != nil {
@@ -130,6 +149,7 @@ func (s *server) Allocate(stream tsopb.TimestampService_AllocateServer) error {
 			return err
 		}
 	}
+	return nil
 }
 
 func (s *server) Advance(ctx context.Context, req *tsopb.AdvanceRequest) (*tsopb.AdvanceResponse, error) {
