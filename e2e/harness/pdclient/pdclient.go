@@ -8,7 +8,9 @@ import (
 
 	"github.com/pingcap/log"
 	pd "github.com/tikv/pd/client"
+	"github.com/tikv/pd/client/opt"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
 
 	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/libs/api/tso"
@@ -21,8 +23,17 @@ type Client struct{ pd.Client }
 
 // Open connects to a PD-compatible server. The client is closed with the scope.
 func Open(s *harness.Scope, security pd.SecurityOption, urls ...string) Client {
+	return open(s, security, urls)
+}
+
+// Dial is like Open, for one plaintext server that is reached with a dial option.
+func Dial(s *harness.Scope, url string, option grpc.DialOption) Client {
+	return open(s, pd.SecurityOption{}, []string{url}, opt.WithGRPCDialOptions(option))
+}
+
+func open(s *harness.Scope, security pd.SecurityOption, urls []string, options ...opt.ClientOption) Client {
 	silence()
-	client, err := pd.NewClientWithContext(s.Ctx, urls, security)
+	client, err := pd.NewClientWithContext(s.Ctx, urls, security, options...)
 	s.Require(err == nil, "connect PD's client to %v: %w", urls, err)
 	s.Defer(client.Close)
 	return Client{client}
