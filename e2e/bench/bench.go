@@ -34,6 +34,8 @@ var parts = []struct {
 	measure func(run)
 }{
 	{"throughput", throughput},
+	{"async", asyncCalls},
+	{"network", network},
 	{"failover", failover},
 	{"frozen", frozenMembers},
 	{"claim", claims},
