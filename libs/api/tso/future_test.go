@@ -26,10 +26,17 @@ func TestEveryWaitOnAFutureGetsTheSameTimestamp(t *testing.T) {
 	waiters.Wait()
 
 	p.client.Close()
+	check(ctx)
+}
+
+func TestArrivedTimestampIsReturnedEvenIfTheContextHasEnded(t *testing.T) {
+	ctx, c := newClient(t, newCluster(t, 1).servers[0].address)
 	ended, cancel := context.WithCancel(ctx)
 	cancel()
-	for range 50 {
-		check(ended)
+	for range 50 { // A select between the two would pick at random.
+		f := c.GetAsync()
+		get(ctx, t, c) // Calls are answered in order.
+		wantIncreasing(ended, t, 0, []tso.Future{f})
 	}
 }
 
