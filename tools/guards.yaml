@@ -320,7 +320,7 @@
   without: 'case false:'
   test: TestOwnersSuccessorIsNotFound
 - name: 'ownership: nor is the successor''s subresource'
-  file: libs/ownership/subresource.go
+  file: libs/ownership/proof.go
   code: 'uid != "" && uid != k.ref.UID'
   without: 'false'
   test: TestSubresourceOfTheOwnersSuccessorIsNotFound
@@ -336,13 +336,13 @@
   test: TestOnlyChildrenCanBeRead
 - name: 'ownership: an update is guarded'
   file: libs/ownership/write.go
-  code: "\ts.setOn(body)\n"
-  without: "\t_ = s\n"
+  code: 'id.setOn(body)'
+  without: '_ = id'
   test: TestEveryWriteIsGuarded
 - name: 'ownership: a patch is guarded'
   file: libs/ownership/write.go
   code: 'return send(doc.guarded(s.identity))'
-  without: '_ = s; return send(patch)'
+  without: 'return send(patch)'
   test: TestEveryWriteIsGuarded
 - name: 'ownership: a delete is guarded'
   file: libs/ownership/write.go
@@ -366,9 +366,24 @@
   test: TestOwnerThatIsSeenToBeGoneCreatesNothing
 - name: 'ownership: a patch keeps the controller'
   file: libs/ownership/patch.go
-  code: 'case !d.changesOwnerRefs, d.kind == types.ApplyPatchType:'
+  code: 'case !d.changesOwnerRefs, d.kind == types.ApplyPatchType, k.isOwner():'
   without: 'case true:'
-  test: TestPatchCannotOrphanAChild
+  test: TestPatchCannotOrphanAChildByAccident
+- name: 'ownership: a write to the owner is not resent to its successor'
+  file: libs/ownership/proof.go
+  code: "\t\t_, now, readErr := k.readLive(ctx, k.target)\n"
+  without: "\t\t_, now, readErr := k.readLive(ctx, k.target)\n\t\ts.uid = now.uid\n"
+  test: TestWriteToTheOwnerNeverLandsOnItsSuccessor
+- name: 'ownership: a write is resent only while the child is ours'
+  file: libs/ownership/proof.go
+  code: ' !k.isOwner() && !k.ours(now),'
+  without: ''
+  test: TestEveryWriteIsGuarded
+- name: 'ownership: a removed controller is not put back'
+  file: libs/ownership/controller.go
+  code: "\tcase edited && k.guard.likePlain:\n\t\treturn refs, nil\n\tcase edited:"
+  without: "\tcase false:"
+  test: TestCallsDoWhatThePlainClientsDo
 - name: 'ownership: a cache older than our write is noticed'
   file: libs/ownership/read.go
   code: 'c.guard.writes.current(c.ref.UID, t, obj), err'

@@ -18,7 +18,7 @@ import (
 var onlyCreate = identity{version: "9223372036854775807"}
 
 // Apply applies a configuration to a child, with the owner as its controller. It creates the child
-// if no object has that name.
+// if no object has that name. It can also change the owner.
 func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
 	obj, patch, err := c.configAsPatch(config)
 	if err != nil {
@@ -36,9 +36,6 @@ func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, o
 			}
 			return json.Unmarshal(encode(result), config)
 		}
-		if k.isOwner() {
-			return send(patch)
-		}
 		doc, err := k.readPatch(patch, obj)
 		if err != nil {
 			return err
@@ -48,7 +45,11 @@ func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, o
 }
 
 func (k *call) apply(ctx context.Context, obj client.Object, doc *document, send func(client.Patch) error) error {
-	if err := k.setController(doc); err != nil {
+	sendGuarded := func(s observation) error { return send(doc.guarded(s.identity)) }
+	if k.isOwner() {
+		return k.guardedWrite(ctx, doc.expected, obj, sendGuarded) // It never creates the owner again.
+	}
+	if err := k.setReferences(doc, false); err != nil {
 		return err
 	}
 	s, err := k.lastObserved(ctx)
@@ -64,12 +65,10 @@ func (k *call) apply(ctx context.Context, obj client.Object, doc *document, send
 		}
 		// An object with this name exists after all. It may be our own child.
 	}
-	if s, err = k.verifyOwned(ctx, doc.expected, obj); client.IgnoreNotFound(err) != nil {
-		return err
-	} else if err != nil {
+	if err = k.guardedWrite(ctx, doc.expected, obj, sendGuarded); apierrors.IsNotFound(err) {
 		return k.refuse(Changed, "it has been deleted; try again without its UID and resourceVersion")
 	}
-	return send(doc.guarded(s.identity))
+	return err
 }
 
 // configAsPatch returns a configuration as a patch. It also returns an empty object with the same

@@ -87,9 +87,7 @@ func (k *call) foreign(s observation) *Error {
 	return &Error{Verb: k.verb, Reason: Foreign, Kind: k.kind, Key: k.key, Holder: s.controller, uid: s.uid}
 }
 
-// ownerReplaced returns the error for a read that found a later object with the owner's name. That
-// object must not be returned: the caller might write to it, and writes to the owner's name are not
-// guarded.
+// ownerReplaced returns the error for a call that met another object with the owner's name.
 func (k *call) ownerReplaced(newUID types.UID) *Error {
 	return k.refuse(OwnerGone, "the owner (uid %s) has been deleted, and another object (uid %s) now has its name", k.ref.UID, newUID)
 }
@@ -116,7 +114,7 @@ func (k *call) recordFailure(err error) error {
 	if (!errors.As(err, &answer) || answer.Status().Code >= http.StatusInternalServerError) && !k.dryRun && k.key.Name != "" {
 		k.guard.writes.add(k.ref.UID, k.name, &write{identity: last.identity, outcome: unanswered})
 	}
-	if _, fieldConflict := apierrors.StatusCause(err, "FieldManagerConflict"); !apierrors.IsConflict(err) || fieldConflict || k.isOwner() {
+	if !failedPrecondition(err) || k.isOwner() {
 		return err
 	}
 	return &Error{Verb: k.verb, Reason: Changed, Kind: k.kind, Key: k.key, cause: err, uid: last.uid}

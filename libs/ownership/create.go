@@ -2,13 +2,14 @@ package ownership
 
 import (
 	"context"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Create creates obj with the owner as its controller. If the owner already has a child with that
-// name, Create reads it into obj and succeeds. If any other object has the name, Create fails with
+// name, it fails with AlreadyExists (but see [New]). If any other object has the name, it fails with
 // an [*Error].
 func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
 	return c.do(ctx, "create", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
@@ -16,7 +17,7 @@ func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.C
 		if k.isOwner() {
 			return c.guard.client.Create(ctx, obj, opts...)
 		}
-		refs, err := k.withOwnerAsController(obj.GetOwnerReferences())
+		refs, err := k.referencesToWrite(obj.GetOwnerReferences(), false)
 		if err == nil {
 			err = k.checkOwner(ctx, false)
 		}
@@ -51,8 +52,8 @@ func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.C
 	})
 }
 
-// useExisting reads the existing object into obj, if it is the owner's child and is not being
-// deleted. It asks the server, because a cached child may have been replaced.
+// useExisting returns the outcome of a Create whose name is taken. It asks the server, because a
+// cached child may have been replaced.
 func (k *call) useExisting(ctx context.Context, obj client.Object) error {
 	existing, s, err := k.readLive(ctx, k.target)
 	switch {
@@ -63,8 +64,16 @@ func (k *call) useExisting(ctx context.Context, obj client.Object) error {
 	case s.terminating:
 		return k.refuse(Terminating, "an earlier child of that name is still being deleted")
 	}
-	fill(obj, existing)
-	return k.recordWrite(obj, nil) // Record it as a write, so that later reads wait for the cache.
+	_ = k.recordWrite(existing, nil) // Record it as a write, so that later reads wait for the cache.
+	if !k.guard.likePlain {
+		fill(obj, existing)
+		return nil
+	}
+	mapping, err := k.RESTMapper().RESTMapping(k.kind, k.gvk.Version)
+	if err != nil {
+		return err
+	}
+	return apierrors.NewAlreadyExists(mapping.Resource.GroupResource(), k.key.Name)
 }
 
 // Adopt makes the owner the controller of an object that has none, and reads the
@@ -96,8 +105,7 @@ func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 			return k.refuse(Terminating, "it is being deleted")
 		}
 		before := orphan.DeepCopyObject().(client.Object)
-		refs, _ := k.withOwnerAsController(orphan.GetOwnerReferences()) // It has no controller.
-		orphan.SetOwnerReferences(refs)
+		orphan.SetOwnerReferences(append(slices.DeleteFunc(orphan.GetOwnerReferences(), k.namesOwner), c.ref))
 		patch, err := readPatch(client.MergeFrom(before), orphan)
 		if err != nil {
 			return err

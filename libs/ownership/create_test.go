@@ -33,8 +33,9 @@ func eachCreation(t *testing.T, test func(f *fixture, create func(client.Client)
 	}
 }
 
-func TestCreatingTwiceIsHarmlessAndCostsOneRequestEach(t *testing.T) {
+func TestWithNewCreatingTwiceSucceedsAndCostsOneRequestEach(t *testing.T) {
 	eachCreation(t, func(f *fixture, create func(client.Client) error) {
+		f.guard = ownership.New(f.cached, f.live)
 		for range 2 {
 			f.requests.Store(0)
 			f.ok(create(f.client()))
@@ -46,6 +47,21 @@ func TestCreatingTwiceIsHarmlessAndCostsOneRequestEach(t *testing.T) {
 			f.awaitCache(child)
 		}
 	})
+}
+
+func TestCreateThenUpdateOnAlreadyExistsUpdates(t *testing.T) {
+	f := newFixture(t)
+	for _, value := range []string{"first", "second"} {
+		c, child := f.client(), f.secret("child")
+		child.Labels = map[string]string{"value": value}
+		err := c.Create(f.ctx, child)
+		if apierrors.IsAlreadyExists(err) {
+			err = c.Update(f.ctx, child)
+		}
+		if f.ok(err); f.stored(child).GetLabels()["value"] != value || !metav1.IsControlledBy(f.stored(child), f.owner) {
+			t.Fatalf("after writing %q there is %v", value, f.stored(child))
+		}
+	}
 }
 
 func TestObjectThatAppearsAtTheLastMomentIsNotTakenOver(t *testing.T) {
@@ -63,7 +79,7 @@ func TestObjectThatAppearsAtTheLastMomentIsNotTakenOver(t *testing.T) {
 		f.ok(f.admin.Delete(f.ctx, theirs))
 		f.seed(f.secret("lets-the-cache-catch-up"), nil)
 		f.atLastMoment(func() { f.seed(f.secret("child"), f.owner) })
-		f.ok(create(f.client()))
+		f.ok(client.IgnoreAlreadyExists(create(f.client())))
 	})
 }
 

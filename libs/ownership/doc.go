@@ -20,6 +20,7 @@
 //  4. A refused write is an [*Error] that is neither NotFound nor AlreadyExists.
 //  5. Once the client sees that the owner was deleted or replaced, it creates and adopts nothing.
 //  6. A read reflects the guard's own earlier writes, with the exceptions under Limits.
+//  7. A write to the owner never lands on a later object with the owner's name.
 //
 // # Limits
 //
@@ -27,10 +28,11 @@
 // deleted after it was last seen, and still create a child or change its own. Such a
 // child carries the old UID, and the garbage collector removes it.
 //
-// A write is refused after any change to the child, even if another controller only updated its
-// status. Return the error, and the next reconcile sees the change.
+// If the object has changed since the client saw it, a write costs a read and is sent again, up to
+// ten times. It is not sent again if the resourceVersion that failed was the caller's own.
 //
-// Writes to the owner itself are sent unchanged, with only the caller's own preconditions.
+// The creation of an owner's subresource, such as a service account's token, takes no preconditions.
+// The client checks the owner's UID just before it.
 //
 // Before a write, the client reads the child, unless it has read it already. Before a create, it
 // reads the owner. These reads cost no request if those kinds are cached. A manager's client does

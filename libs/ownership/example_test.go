@@ -19,7 +19,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	guard := ownership.New(plain, plain)
+	guard := ownership.NewGuard(ownership.Config{Client: plain, APIReader: plain})
 
 	// Two owners, one after the other, have the same name and want the same child.
 	name := metav1.ObjectMeta{Namespace: "default", Name: "example"}

@@ -80,9 +80,7 @@ func newFixture(t *testing.T) *fixture {
 	var err error
 	f.admin, err = client.New(server, client.Options{})
 	f.ok(err)
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
-	f.ok(f.admin.Create(ctx, namespace))
-	f.namespace = namespace.Name
+	f.namespace = f.newNamespace()
 
 	cfg := rest.CopyConfig(server)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return interceptor{f, next} })
@@ -96,9 +94,15 @@ func newFixture(t *testing.T) *fixture {
 	f.ok(err)
 	f.live, err = client.New(cfg, client.Options{FieldOwner: "test"})
 	f.ok(err)
-	f.guard = ownership.New(f.cached, f.live)
+	f.guard = ownership.NewGuard(ownership.Config{Client: f.cached, APIReader: f.live})
 	f.owner = f.newOwner("owner")
 	return f
+}
+
+func (f *fixture) newNamespace() string {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	f.ok(f.admin.Create(f.ctx, namespace))
+	return namespace.Name
 }
 
 type interceptor struct {
@@ -211,6 +215,13 @@ func (f *fixture) awaitCache(obj client.Object) {
 		if f.cached.Get(f.ctx, client.ObjectKeyFromObject(obj), seen) == nil && seen.GetResourceVersion() == obj.GetResourceVersion() {
 			return
 		}
+		f.ok(f.ctx.Err())
+	}
+}
+
+func (f *fixture) awaitGone(obj client.Object) {
+	f.Helper()
+	for ; !apierrors.IsNotFound(f.cached.Get(f.ctx, client.ObjectKeyFromObject(obj), obj)); time.Sleep(time.Millisecond) {
 		f.ok(f.ctx.Err())
 	}
 }

@@ -19,14 +19,32 @@ const controllerIndex = "ownership.controllerUID"
 // A Guard makes clients, and remembers their writes from one reconcile to the next.
 // It is safe for concurrent use.
 type Guard struct {
-	client  client.Client
-	live    client.Reader
-	writes  journal
-	indexed sync.Map // of view
+	client    client.Client
+	live      client.Reader
+	likePlain bool // false if it was made by New
+	writes    journal
+	indexed   sync.Map // of view
 }
 
-// New returns a guard. With a manager, pass its GetClient and GetAPIReader. Without a
-// cache, pass the one client twice.
+// Config describes a [Guard].
+type Config struct {
+	// Client makes the writes, and the reads that a cache may answer. With a manager, use its
+	// GetClient.
+	Client client.Client
+	// APIReader reads from the API server. With a manager, use its GetAPIReader. Without a cache,
+	// use Client again.
+	APIReader client.Reader
+}
+
+// NewGuard returns a guard.
+func NewGuard(cfg Config) *Guard {
+	return &Guard{client: cfg.Client, live: cfg.APIReader, likePlain: true}
+}
+
+// New is like [NewGuard], which new code should use. Its clients differ from a plain client in two
+// more ways. Create succeeds if the owner already has that child, and overwrites its argument with
+// the stored object, so code that updates the child after AlreadyExists never does. And a write that
+// removes a child's controller reference is refused.
 func New(c client.Client, live client.Reader) *Guard { return &Guard{client: c, live: live} }
 
 // Index adds a cache index, so that the cost of listing these kinds grows with the number of the
@@ -75,6 +93,9 @@ func (g *Guard) For(owner client.Object) *Client {
 	}
 	if c.err != nil {
 		c.err = fmt.Errorf("ownership: owner %s: %w", client.ObjectKeyFromObject(owner), c.err)
+	}
+	if owner.GetResourceVersion() != "" {
+		c.observe(c.owner.name, owner) // So that a write to the owner needs no read.
 	}
 	c.ref = *metav1.NewControllerRef(owner, c.owner.gvk)
 	return c

@@ -111,16 +111,17 @@ func (d *document) readOps(data []byte) error {
 	return err
 }
 
-// keepController stops a patch from orphaning the child, which the owner could then never
-// reach again.
-func (k *call) keepController(d *document) error {
+// checkReferences keeps a patch from changing a child's controller by accident.
+func (k *call) checkReferences(d *document) error {
 	switch {
-	case !d.changesOwnerRefs, d.kind == types.ApplyPatchType:
+	case !d.changesOwnerRefs, d.kind == types.ApplyPatchType, k.isOwner():
 		return nil
 	case d.kind == types.MergePatchType:
-		return k.setController(d)
+		// The difference between a stored object and one that was built anew also removes the
+		// creation time.
+		return k.setReferences(d, string(d.metadata["creationTimestamp"]) != "null")
 	default:
-		return k.refuse(Unsupported, "only a merge patch, an update or an apply may change its ownerReferences")
+		return k.refuse(Unsupported, "only Release, a merge patch, an update or an apply may change its ownerReferences")
 	}
 }
 
@@ -131,12 +132,13 @@ func touchesOwnerRefs(pointer string) bool {
 	return strings.HasPrefix(pointer+"/", owners) || strings.HasPrefix(owners, pointer+"/")
 }
 
-func (k *call) setController(d *document) error {
+// setReferences applies [call.referencesToWrite] to a patch that is a JSON object.
+func (k *call) setReferences(d *document, edited bool) error {
 	var refs []metav1.OwnerReference
 	if err := d.metadata.decode("ownerReferences", &refs); err != nil {
 		return k.refuse(Unsupported, "its ownerReferences: %v", err)
 	}
-	refs, err := k.withOwnerAsController(refs)
+	refs, err := k.referencesToWrite(refs, edited)
 	d.metadata["ownerReferences"] = encode(refs)
 	return err
 }

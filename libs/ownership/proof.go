@@ -3,7 +3,9 @@ package ownership
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,11 +34,12 @@ func (id identity) matches(other identity) bool {
 type observation struct {
 	identity
 	controller             *metav1.OwnerReference
+	owners                 []metav1.OwnerReference
 	terminating, finalizer bool
 }
 
 func observationOf(obj client.Object) observation {
-	return observation{identityOf(obj), metav1.GetControllerOf(obj), obj.GetDeletionTimestamp() != nil, len(obj.GetFinalizers()) > 0}
+	return observation{identityOf(obj), metav1.GetControllerOf(obj), slices.Clone(obj.GetOwnerReferences()), obj.GetDeletionTimestamp() != nil, len(obj.GetFinalizers()) > 0}
 }
 
 func (s observation) exists() bool { return s.uid != "" }
@@ -77,9 +80,15 @@ func (k *call) lastObserved(ctx context.Context) (observation, error) {
 }
 
 // verifyOwned returns the observation whose UID and version become a write's preconditions. In that
-// observation the owner controls the object. The observation also matches the caller's own
-// preconditions, and is no older than the caller's copy.
+// observation the object is the owner, or the owner controls it. The observation also matches the
+// caller's own preconditions, and is no older than the caller's copy.
 func (k *call) verifyOwned(ctx context.Context, expected identity, callersCopy metav1.Object) (observation, error) {
+	if k.isOwner() {
+		if err := k.checkIsOwner(expected.uid); err != nil {
+			return observation{}, err
+		}
+		expected.uid = k.ref.UID
+	}
 	s, err := k.lastObserved(ctx)
 	// Ask the server if the caller's copy may be newer than the cache. Also ask if the cache has no
 	// such object, because only the server may report NotFound.
@@ -89,13 +98,57 @@ func (k *call) verifyOwned(ctx context.Context, expected identity, callersCopy m
 	switch {
 	case err != nil:
 		return s, err
-	case !k.ours(s):
+	case k.isOwner() && s.uid != k.ref.UID:
+		return s, k.ownerReplaced(s.uid)
+	case !k.isOwner() && !k.ours(s):
 		return s, k.foreign(s)
 	case !expected.matches(s.identity):
 		return s, k.refuse(Changed, "it has been changed or replaced since it was read; read it again")
 	default:
 		return s, nil
 	}
+}
+
+// checkIsOwner fails if the caller has passed another object with the owner's name. uid may be empty.
+func (k *call) checkIsOwner(uid types.UID) error {
+	if uid != "" && uid != k.ref.UID {
+		return k.ownerReplaced(uid)
+	}
+	return nil
+}
+
+// maxSends is how often a write is sent to an object that keeps changing.
+const maxSends = 10
+
+// guardedWrite calls send with the observation from verifyOwned. The version in it is a precondition
+// that the caller may not have asked for. If only that one fails, and the object is still the same
+// one and still the owner's, guardedWrite sends the write again, with the new version.
+func (k *call) guardedWrite(ctx context.Context, expected identity, callersCopy metav1.Object, send func(observation) error) error {
+	s, err := k.verifyOwned(ctx, expected, callersCopy)
+	if err != nil {
+		return err
+	}
+	for sends := 1; ; sends++ {
+		if err = send(s); !failedPrecondition(err) || expected.version != "" || sends == maxSends {
+			return err
+		}
+		_, now, readErr := k.readLive(ctx, k.target)
+		switch {
+		case apierrors.IsNotFound(readErr):
+			return readErr
+		case readErr == nil && k.isOwner() && now.uid != s.uid:
+			return k.ownerReplaced(now.uid)
+		case now.uid != s.uid, !k.isOwner() && !k.ours(now), now.version == s.version:
+			return err
+		}
+		s = now
+	}
+}
+
+// failedPrecondition reports whether err is a conflict, other than between field managers.
+func failedPrecondition(err error) bool {
+	_, fieldConflict := apierrors.StatusCause(err, "FieldManagerConflict")
+	return apierrors.IsConflict(err) && !fieldConflict
 }
 
 // checkOwner fails if the owner is seen to be deleted or replaced. With live, it asks the server.
@@ -127,21 +180,4 @@ func (k *call) checkOwner(ctx context.Context, live bool) error {
 		k.mu.Unlock()
 	}
 	return k.refuse(OwnerGone, "its owner, %s %s (uid %s), has been deleted", k.ref.Kind, k.ref.Name, k.ref.UID)
-}
-
-// withOwnerAsController returns refs with the owner as the controller.
-func (k *call) withOwnerAsController(refs []metav1.OwnerReference) ([]metav1.OwnerReference, error) {
-	var all []metav1.OwnerReference
-	for i, ref := range refs {
-		controller := ref.Controller != nil && *ref.Controller
-		switch {
-		case controller && ref.UID == k.ref.UID:
-			return refs, nil
-		case controller:
-			return nil, k.refuse(Unsupported, "it is given another controller, %s %s (uid %s)", ref.Kind, ref.Name, ref.UID)
-		case ref.UID != k.ref.UID:
-			all = append(all, refs[i])
-		}
-	}
-	return append(all, *k.ref.DeepCopy()), nil
 }

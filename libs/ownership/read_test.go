@@ -111,7 +111,7 @@ func TestSubresourceOfTheOwnersSuccessorIsNotFound(t *testing.T) {
 	}
 }
 
-func TestOwnerPassesThrough(t *testing.T) {
+func TestOwnerCanBeFinalized(t *testing.T) {
 	f := newFixture(t)
 	c, owner := f.client(), &corev1.ConfigMap{}
 	f.ok(c.Get(f.ctx, client.ObjectKeyFromObject(f.owner), owner))

@@ -40,7 +40,7 @@ func (r *before) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 type after struct {
 	client.Client
 	template appsv1.DeploymentSpec
-	guard    *ownership.Guard // one: ownership.New(mgr.GetClient(), mgr.GetAPIReader())
+	guard    *ownership.Guard // one: from ownership.NewGuard
 }
 
 func (r *after) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {

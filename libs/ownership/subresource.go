@@ -50,8 +50,8 @@ func (s subResource) Get(ctx context.Context, obj, sub client.Object, opts ...cl
 			if _, err := k.verifyOwned(ctx, identityOf(found), found); err != nil {
 				return err
 			}
-		} else if uid := found.GetUID(); uid != "" && uid != k.ref.UID {
-			return k.ownerReplaced(uid)
+		} else if err := k.checkIsOwner(found.GetUID()); err != nil {
+			return err
 		}
 		fill(sub, found)
 		return nil
@@ -60,22 +60,24 @@ func (s subResource) Get(ctx context.Context, obj, sub client.Object, opts ...cl
 
 func (s subResource) Create(ctx context.Context, obj, sub client.Object, opts ...client.SubResourceCreateOption) error {
 	return s.c.do(ctx, "create", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
-		if k.isOwner() {
-			return s.plain.Create(ctx, obj, sub, opts...)
-		}
 		eviction, ok := sub.(*policyv1.Eviction)
-		if !ok {
+		if !ok && k.isOwner() {
+			// The request takes no preconditions, so check just before it.
+			_, now, err := k.readLive(ctx, k.target)
+			if err = cmp.Or(err, k.checkIsOwner(now.uid)); err != nil {
+				return err
+			}
+			return s.plain.Create(ctx, obj, sub, opts...)
+		} else if !ok {
 			return k.refuse(Unsupported, "a %T takes no preconditions; use a plain client", sub)
 		}
 		eviction = eviction.DeepCopy()
 		o := cmp.Or(eviction.DeleteOptions, &metav1.DeleteOptions{})
-		owned, err := k.verifyOwned(ctx, expectedBy(obj, o.Preconditions), obj)
-		if err != nil {
-			return err
-		}
 		k.dryRun = len(o.DryRun)+len(new(client.SubResourceCreateOptions).ApplyOptions(opts).DryRun) > 0
-		eviction.DeleteOptions, o.Preconditions = o, owned.preconditions()
-		return k.recordDelete(owned, s.plain.Create(ctx, obj, eviction, opts...))
+		return k.guardedWrite(ctx, expectedBy(obj, o.Preconditions), obj, func(owned observation) error {
+			eviction.DeleteOptions, o.Preconditions = o, owned.preconditions()
+			return k.recordDelete(owned, s.plain.Create(ctx, obj, eviction, opts...))
+		})
 	})
 }
 

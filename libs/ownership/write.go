@@ -10,7 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Update replaces a child, and keeps the owner as its controller.
+// Update replaces a child, or the owner. If obj was built by the caller rather than read, it gets
+// the owner as its controller.
 func (c *Client) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
 	return c.do(ctx, "update", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		k.dryRun = len(new(client.UpdateOptions).ApplyOptions(opts).DryRun) > 0
@@ -20,31 +21,39 @@ func (c *Client) Update(ctx context.Context, obj client.Object, opts ...client.U
 
 // update sends body, which is obj or one of its subresources.
 func (k *call) update(ctx context.Context, obj, body client.Object, send func() error) error {
-	if k.isOwner() {
-		return send()
-	}
 	own := identityOf(body)
-	s, err := k.verifyOwned(ctx, identity{cmp.Or(own.uid, obj.GetUID()), own.version}, obj)
-	if err != nil {
+	expected := identity{cmp.Or(own.uid, obj.GetUID()), own.version}
+	sendAs := func(id identity) error {
+		id.setOn(body)
+		err := send()
+		if err != nil {
+			own.setOn(body) // Restore the caller's values, or a retry would send our old version.
+		}
 		return err
 	}
-	// Keep the owner as the controller even in an update of the status: for most built-in kinds,
-	// that replaces the metadata too.
-	if obj == body {
-		refs, err := k.withOwnerAsController(obj.GetOwnerReferences())
-		if err != nil {
+	if k.isOwner() && own.version != "" {
+		// The server checks both parts of an update's identity, so there is nothing to read first.
+		if err := k.checkIsOwner(expected.uid); err != nil {
 			return err
 		}
-		obj.SetOwnerReferences(refs)
+		return sendAs(identity{k.ref.UID, own.version})
 	}
-	s.setOn(body)
-	if err = send(); err != nil {
-		own.setOn(body) // Restore the caller's values, or a retry would send our old version.
-	}
-	return err
+	edited := wasRead(obj)
+	return k.guardedWrite(ctx, expected, obj, func(s observation) error {
+		// Mind the controller even in an update of the status: for most built-in kinds, that
+		// replaces the metadata too.
+		if obj == body && !k.isOwner() {
+			refs, err := k.referencesToWrite(obj.GetOwnerReferences(), edited)
+			if err != nil {
+				return err
+			}
+			obj.SetOwnerReferences(refs)
+		}
+		return sendAs(s.identity)
+	})
 }
 
-// Patch patches a child. As with a plain client, obj may be older than what is stored,
+// Patch patches a child, or the owner. As with a plain client, obj may be older than what is stored,
 // unless the patch itself has a resourceVersion.
 func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
 	return c.do(ctx, "patch", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
@@ -52,7 +61,7 @@ func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patc
 		send := func(patch client.Patch) error {
 			return k.recordWrite(obj, c.guard.client.Patch(ctx, obj, patch, opts...))
 		}
-		if patch.Type() != types.ApplyPatchType || k.isOwner() {
+		if patch.Type() != types.ApplyPatchType {
 			return k.patch(ctx, obj, obj, patch, send)
 		}
 		doc, err := k.readPatch(patch, obj)
@@ -67,21 +76,15 @@ func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patc
 // patch sends a patch of obj or of one of its subresources. A server-side apply of obj itself can
 // create the object, and must use apply instead.
 func (k *call) patch(ctx context.Context, obj, body client.Object, patch client.Patch, send func(client.Patch) error) error {
-	if k.isOwner() {
-		return send(patch)
-	}
 	doc, err := k.readPatch(patch, body)
 	if err != nil {
 		return err
 	}
-	if err := k.keepController(doc); err != nil {
+	if err := k.checkReferences(doc); err != nil {
 		return err
 	}
-	s, err := k.verifyOwned(ctx, identity{cmp.Or(doc.expected.uid, obj.GetUID(), body.GetUID()), doc.expected.version}, obj)
-	if err != nil {
-		return err
-	}
-	return send(doc.guarded(s.identity))
+	expected := identity{cmp.Or(doc.expected.uid, obj.GetUID(), body.GetUID()), doc.expected.version}
+	return k.guardedWrite(ctx, expected, obj, func(s observation) error { return send(doc.guarded(s.identity)) })
 }
 
 func expectedBy(obj client.Object, p *metav1.Preconditions) identity {
@@ -99,22 +102,15 @@ func (id identity) preconditions() *metav1.Preconditions {
 	return &metav1.Preconditions{UID: &id.uid, ResourceVersion: &id.version}
 }
 
-// Delete deletes a child. It returns NotFound only if no object has the name.
+// Delete deletes a child, or the owner. It returns NotFound only if no object has the name.
 func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
 	return c.do(ctx, "delete", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		o := new(client.DeleteOptions).ApplyOptions(opts)
 		k.dryRun = len(o.DryRun) > 0
-		if k.isOwner() {
-			s := observationOf(obj)
-			s.uid = cmp.Or(s.uid, c.ref.UID)
-			return k.recordDelete(s, c.guard.client.Delete(ctx, obj, opts...))
-		}
-		s, err := k.verifyOwned(ctx, expectedBy(obj, o.Preconditions), obj)
-		if err != nil {
-			return err
-		}
-		o.Preconditions = s.preconditions()
-		return k.recordDelete(s, c.guard.client.Delete(ctx, obj, o))
+		return k.guardedWrite(ctx, expectedBy(obj, o.Preconditions), obj, func(s observation) error {
+			o.Preconditions = s.preconditions()
+			return k.recordDelete(s, c.guard.client.Delete(ctx, obj, o))
+		})
 	})
 }
 

@@ -139,61 +139,50 @@ var writes = map[string]write{
 // child that is replaced or given away at the last moment. The plain client must succeed in
 // changing a foreign object, or the test would prove nothing.
 func TestEveryWriteIsGuarded(t *testing.T) {
-	for form, build := range map[string]func(*fixture, string) client.Object{
-		"built-in": func(f *fixture, name string) client.Object { return f.deployment(name) },
-		"custom":   func(f *fixture, name string) client.Object { return f.widget(name) },
-	} {
-		for verb, write := range writes {
-			if form == "custom" && verb == "scale apply" {
-				continue // The server fails it for a plain client too.
+	eachWrite(t, func(f *fixture, build func(string) client.Object, write write) {
+		former := f.replaceOwner()
+		child := func(name string, owner *corev1.ConfigMap) client.Object { return f.seed(build(name), owner) }
+		ours, plain, foreign, orphan := child("ours", f.owner), child("plain", former), child("foreign", former), child("orphan", nil)
+		swapped, reparented := child("swapped", f.owner), child("reparented", f.owner)
+
+		cost := func(c client.Client, obj client.Object) int64 {
+			f.requests.Store(0)
+			f.ok(write(f, c, build(obj.GetName())))
+			if now := f.stored(obj); now != nil && now.GetResourceVersion() == obj.GetResourceVersion() {
+				f.Fatalf("the write left %s as it was", obj.GetName())
 			}
-			t.Run(form+"/"+verb, func(t *testing.T) {
-				f := newFixture(t)
-				former := f.replaceOwner()
-				child := func(name string, owner *corev1.ConfigMap) client.Object { return f.seed(build(f, name), owner) }
-				ours, plain, foreign, orphan := child("ours", f.owner), child("plain", former), child("foreign", former), child("orphan", nil)
-				swapped, reparented := child("swapped", f.owner), child("reparented", f.owner)
-
-				cost := func(c client.Client, obj client.Object) int64 {
-					f.requests.Store(0)
-					f.ok(write(f, c, build(f, obj.GetName())))
-					if now := f.stored(obj); now != nil && now.GetResourceVersion() == obj.GetResourceVersion() {
-						t.Fatalf("the write left %s as it was", obj.GetName())
-					}
-					return f.requests.Load()
-				}
-				if usual, guarded := cost(f.cached, plain), cost(f.client(), ours); guarded > usual {
-					t.Errorf("it took %d requests, and the plain call %d", guarded, usual)
-				}
-				if now := f.stored(ours); now != nil && !metav1.IsControlledBy(now, f.owner) {
-					t.Errorf("the write dropped the controller: %v", now)
-				}
-
-				for _, obj := range []client.Object{foreign, orphan} {
-					// An ownerReference in the caller's copy must not be trusted.
-					claimed := build(f, obj.GetName())
-					claimed.SetOwnerReferences(controlledBy(f.owner))
-					f.refused(write(f, f.client(), claimed), ownership.Foreign)
-					f.untouched(obj)
-				}
-
-				f.atLastMoment(func() {
-					f.ok(f.admin.Delete(f.ctx, swapped))
-					swapped = build(f, "swapped")
-					f.ok(f.admin.Create(f.ctx, swapped))
-				})
-				f.refused(write(f, f.client(), build(f, "swapped")), ownership.Changed)
-				f.untouched(swapped)
-
-				f.atLastMoment(func() {
-					reparented.SetOwnerReferences(controlledBy(former))
-					f.ok(f.admin.Update(f.ctx, reparented))
-				})
-				f.refused(write(f, f.client(), build(f, "reparented")), ownership.Changed)
-				f.untouched(reparented)
-			})
+			return f.requests.Load()
 		}
-	}
+		if usual, guarded := cost(f.cached, plain), cost(f.client(), ours); guarded > usual {
+			f.Errorf("it took %d requests, and the plain call %d", guarded, usual)
+		}
+		if now := f.stored(ours); now != nil && !metav1.IsControlledBy(now, f.owner) {
+			f.Errorf("the write dropped the controller: %v", now)
+		}
+
+		for _, obj := range []client.Object{foreign, orphan} {
+			// An ownerReference in the caller's copy must not be trusted.
+			claimed := build(obj.GetName())
+			claimed.SetOwnerReferences(controlledBy(f.owner))
+			f.refused(write(f, f.client(), claimed), ownership.Foreign)
+			f.untouched(obj)
+		}
+
+		f.atLastMoment(func() {
+			f.ok(f.admin.Delete(f.ctx, swapped))
+			swapped = build("swapped")
+			f.ok(f.admin.Create(f.ctx, swapped))
+		})
+		f.refused(write(f, f.client(), build("swapped")), ownership.Changed)
+		f.untouched(swapped)
+
+		f.atLastMoment(func() {
+			reparented.SetOwnerReferences(controlledBy(former))
+			f.ok(f.admin.Update(f.ctx, reparented))
+		})
+		f.refused(write(f, f.client(), build("reparented")), ownership.Changed)
+		f.untouched(reparented)
+	})
 }
 
 func TestEvictionIsGuardedAndOtherCreatedSubresourcesAreRefused(t *testing.T) {
@@ -296,10 +285,11 @@ func TestCollectionDeleteReachesOnlyChildren(t *testing.T) {
 	}
 }
 
-func TestPatchCannotOrphanAChild(t *testing.T) {
+func TestPatchCannotOrphanAChildByAccident(t *testing.T) {
 	f := newFixture(t)
 	child := f.seed(f.secret("child"), f.owner)
-	f.ok(f.client().Patch(f.ctx, child, raw(types.MergePatchType, `{"metadata":{"ownerReferences":null}}`)))
+	rebuilt := f.secret("child")
+	f.ok(f.client().Patch(f.ctx, rebuilt, client.MergeFrom(withoutIdentity(child))))
 	for _, patch := range []client.Patch{
 		raw(types.JSONPatchType, `[{"op":"remove","path":"\/metadata/ownerReferences/0"}]`),
 		raw(types.JSONPatchType, `[{"op":"replace","path":"/metadata","value":{"name":"child"}}]`),
@@ -311,6 +301,69 @@ func TestPatchCannotOrphanAChild(t *testing.T) {
 	if !metav1.IsControlledBy(f.stored(child), f.owner) {
 		t.Error("it has lost its controller")
 	}
+}
+
+func withoutIdentity(obj client.Object) client.Object {
+	obj = obj.DeepCopyObject().(client.Object)
+	obj.SetUID("")
+	obj.SetResourceVersion("")
+	return obj
+}
+
+// forms builds an object of a built-in kind, and one of a custom kind.
+var forms = map[string]func(*fixture, string) client.Object{
+	"built-in": func(f *fixture, name string) client.Object { return f.deployment(name) },
+	"custom":   func(f *fixture, name string) client.Object { return f.widget(name) },
+}
+
+// eachWrite runs test for each kind of write on each form.
+func eachWrite(t *testing.T, test func(f *fixture, build func(name string) client.Object, write write)) {
+	for form, build := range forms {
+		for verb, write := range writes {
+			if form == "custom" && verb == "scale apply" {
+				continue // The server fails it for a plain client too.
+			}
+			t.Run(form+"/"+verb, func(t *testing.T) {
+				f := newFixture(t)
+				test(f, func(name string) client.Object { return build(f, name) }, write)
+			})
+		}
+	}
+}
+
+func TestWriteToTheOwnerNeverLandsOnItsSuccessor(t *testing.T) {
+	eachWrite(t, func(f *fixture, build func(string) client.Object, write write) {
+		owner := f.seed(build("app"), nil)
+		f.ok(write(f, f.guard.For(owner), build("app")))
+		if now := f.stored(owner); now != nil && (now.GetResourceVersion() == owner.GetResourceVersion() || len(now.GetOwnerReferences()) > 0) {
+			f.Fatalf("after the write the owner is %v", now)
+		}
+
+		f.ok(client.IgnoreNotFound(f.admin.Delete(f.ctx, owner)))
+		successor := f.seed(build("app"), nil)
+		if err := write(f, f.guard.For(owner), build("app")); !apierrors.IsConflict(err) {
+			f.Errorf("the write gave %v", err)
+		}
+		f.untouched(successor)
+	})
+}
+
+func TestWriteIsSentAgainAfterAChangeThatItsCallerDidNotExclude(t *testing.T) {
+	eachWrite(t, func(f *fixture, build func(string) client.Object, write write) {
+		child := f.seed(build("child"), f.owner)
+		f.atLastMoment(func() {
+			child.SetAnnotations(map[string]string{"by": "another controller"})
+			f.ok(f.admin.Update(f.ctx, child))
+		})
+		obj := build("child")
+		err := write(f, f.client(), obj)
+		if err != nil && obj.GetResourceVersion() != "" { // The update of a custom resource has its own version.
+			f.refused(err, ownership.Changed)
+			f.untouched(child)
+		} else if f.ok(err); f.stored(child) != nil && f.stored(child).GetResourceVersion() == child.GetResourceVersion() {
+			f.Error("the write was not applied")
+		}
+	})
 }
 
 func TestScalePatchWithoutABodyLeavesTheChildWritable(t *testing.T) {

@@ -1,0 +1,84 @@
+package ownership_test
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/tenure/tenure/libs/ownership"
+)
+
+// releases are the ways to give up a child that has been read.
+var releases = map[string]func(*fixture, *ownership.Client, client.Object) error{
+	"Release": func(f *fixture, c *ownership.Client, child client.Object) error { return c.Release(f.ctx, child) },
+	"update": func(f *fixture, c *ownership.Client, child client.Object) error {
+		f.ok(controllerutil.RemoveControllerReference(f.owner, child, c.Scheme()))
+		return c.Update(f.ctx, child)
+	},
+	"merge patch": func(f *fixture, c *ownership.Client, child client.Object) error {
+		patch := client.MergeFrom(child.DeepCopyObject().(client.Object))
+		f.ok(controllerutil.RemoveControllerReference(f.owner, child, c.Scheme()))
+		return c.Patch(f.ctx, child, patch)
+	},
+}
+
+func TestReleasedChildKeepsOnlyItsOtherOwners(t *testing.T) {
+	for name, release := range releases {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			alone, shared := f.seed(f.secret("alone"), f.owner), f.seed(f.secret("shared"), f.owner)
+			f.ok(controllerutil.SetOwnerReference(f.newOwner("other"), shared, f.admin.Scheme()))
+			f.ok(f.admin.Update(f.ctx, shared))
+			f.holdCache()
+			for others, child := range []client.Object{alone, shared} {
+				f.ok(release(f, f.client(), child))
+				for _, now := range []client.Object{child, f.stored(child)} {
+					if len(now.GetOwnerReferences()) != others || metav1.GetControllerOf(now) != nil {
+						t.Errorf("%s has the references %v", now.GetName(), now.GetOwnerReferences())
+					}
+				}
+				f.refused(f.client().Delete(f.ctx, child), ownership.Foreign)
+			}
+		})
+	}
+}
+
+func TestWithNewOnlyReleaseGivesUpAChild(t *testing.T) {
+	for name, release := range releases {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			child := f.seed(f.secret("child"), f.owner)
+			err := release(f, ownership.New(f.cached, f.live).For(f.owner), child)
+			if name == "Release" {
+				f.ok(err)
+			} else {
+				f.refused(err, ownership.Unsupported)
+				f.untouched(child)
+			}
+		})
+	}
+}
+
+func TestReleaseSparesAChildThatWasGivenAway(t *testing.T) {
+	f := newFixture(t)
+	child, other := f.seed(f.secret("child"), f.owner), f.newOwner("other")
+	f.atLastMoment(func() {
+		child.SetOwnerReferences(controlledBy(other))
+		f.ok(f.admin.Update(f.ctx, child))
+	})
+	f.refused(f.client().Release(f.ctx, f.secret("child")), ownership.Changed)
+	f.untouched(child)
+}
+
+func TestReferenceThatIsNoControllersIsNotPromoted(t *testing.T) {
+	f := newFixture(t)
+	child := &corev1.Secret{ObjectMeta: f.meta("child")}
+	f.ok(controllerutil.SetOwnerReference(f.owner, child, f.admin.Scheme()))
+	f.refused(f.client().Create(f.ctx, child), ownership.Unsupported)
+	if f.stored(child) != nil {
+		t.Error("it was created")
+	}
+}
