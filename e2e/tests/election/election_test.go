@@ -50,8 +50,14 @@ func TestLifeOfAnElectionUnderTwoControllers(t *testing.T) {
 			older.Crash()
 			f.awaitLeader("1.10.0")
 
+			// Both controllers elect 1.10.0. The slower one's write is refused as a conflict, and can
+			// arrive after the term has begun. If it does, count again from there.
 			idle := f.route.Requests()
-			if f.awaitRenewals(4); !maps.Equal(idle, f.route.Requests()) {
+			if f.awaitRenewals(4); f.route.Requests()["PUT"] == idle["PUT"]+1 {
+				idle = f.route.Requests()
+				f.awaitRenewals(4)
+			}
+			if !maps.Equal(idle, f.route.Requests()) {
 				t.Errorf("while nothing changed, the requests went from %v to %v", idle, f.route.Requests())
 			}
 			for _, p := range controllers {
