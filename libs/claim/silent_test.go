@@ -301,7 +301,8 @@ func TestWritePrefersAQuietMemberToOneWithoutALeader(t *testing.T) {
 	// etcd's client resends a write that a member held until it timed out, so Put succeeds either way.
 	client := Dial(t, etcd.ClientConfig(), Intercept(func(_ context.Context, put *pb.PutRequest, _ *pb.PutResponse, send func() error) error {
 		err := send()
-		if err != nil && string(put.Value) == "v" {
+		// Any member refuses an auth token that has expired.
+		if err != nil && !errors.Is(err, rpctypes.ErrGRPCInvalidAuthToken) && string(put.Value) == "v" {
 			t.Errorf("the write went to a member that could not take it: %v", err)
 		}
 		return err
