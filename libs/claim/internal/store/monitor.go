@@ -31,7 +31,6 @@ type Monitor struct {
 	maxSilence time.Duration
 	added      chan struct{} // unwatched is not empty
 	watches    fanIn
-	tasks      sync.WaitGroup
 
 	mu        sync.Mutex
 	watched   map[*monitored]*watchStream
@@ -43,7 +42,7 @@ type monitored struct {
 	key         string
 	modRevision int64
 	held        *hold.Hold
-	unchanged   atomic.Int64 // the revision at which the key was last read
+	readAt      atomic.Int64 // the revision at which the key was last read
 }
 
 func (k *monitored) ended() bool { return k.held.Context().Err() != nil }
@@ -61,8 +60,8 @@ func (m *Monitor) Add(key string, modRevision int64, held *hold.Hold) {
 // toWatch is called for a key that has no watch, or no longer has one.
 func (m *Monitor) toWatch(k *monitored) {
 	m.mu.Lock()
-	delete(m.watched, k)
 	defer m.mu.Unlock()
+	delete(m.watched, k)
 	if k.ended() {
 		return
 	}
@@ -75,8 +74,9 @@ func (m *Monitor) toWatch(k *monitored) {
 
 // Run monitors the keys until ctx ends.
 func (m *Monitor) Run(ctx context.Context) {
-	defer m.tasks.Wait()
-	m.tasks.Go(func() { m.openWatches(ctx) })
+	var opener sync.WaitGroup
+	defer opener.Wait()
+	opener.Go(func() { m.openWatches(ctx) })
 	// The rest of maxSilence is for the check itself.
 	interval := m.maxSilence * 9 / 10
 	for checked := time.Now(); Sleep(ctx, interval-time.Since(checked)) == nil; {
@@ -129,7 +129,7 @@ func (m *Monitor) takeUnwatched() []*monitored {
 // watch returns once k's watch is open. bound is ctx, bound to stream.
 func (m *Monitor) watch(ctx, bound context.Context, stream *watchStream, k *monitored) {
 	bound, cancel := context.WithCancel(bound)
-	responses := m.store.open(bound, stream, k.key, clientv3.WithRev(k.unchanged.Load()+1))
+	responses := m.store.open(bound, stream, k.key, clientv3.WithRev(k.readAt.Load()+1))
 	m.mu.Lock()
 	m.watched[k] = stream
 	m.mu.Unlock()
@@ -197,7 +197,7 @@ func (m *Monitor) read(ctx context.Context, keys []*monitored) (changed []*monit
 		case err != nil:
 			k.held.Fail(err)
 		case kvs[i] != nil && kvs[i].ModRevision == k.modRevision:
-			k.unchanged.Store(rev)
+			k.readAt.Store(rev)
 		case !k.ended():
 			k.held.End(hold.ErrRevoked)
 			changed = append(changed, k)
