@@ -106,7 +106,8 @@ func TestWatchNoticesALossAmongManyClaims(t *testing.T) {
 }
 
 func TestLossIsNoticedThoughTheWatchesAreSilent(t *testing.T) {
-	_, etcd := start(t, claimtest.Config{})
+	// Once a stream's auth token has expired, etcd no longer tells its revision on that stream.
+	_, etcd := start(t, claimtest.Config{TokenTTL: time.Hour})
 	var silent, readAll atomic.Bool
 	client := Dial(t, etcd.ClientConfig(), stallWatches(&silent), Intercept(func(_ context.Context, txn *pb.TxnRequest, _ any, send func() error) error {
 		if silent.Load() && len(txn.Success) == manyClaims%128 { // the last of the reads that cover every key
