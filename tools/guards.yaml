@@ -361,12 +361,12 @@
   test: TestCreateFailsIfTheCachedChildWasReplaced
 - name: 'ownership: a deleted owner creates nothing'
   file: libs/ownership/create.go
-  code: 'err = k.checkOwner(ctx, false)'
+  code: 'err = k.checkMayCreate(ctx)'
   without: ''
   test: TestOwnerThatIsSeenToBeGoneCreatesNothing
 - name: 'ownership: a patch keeps the controller'
   file: libs/ownership/patch.go
-  code: 'case !d.changesOwnerRefs, d.kind == types.ApplyPatchType, k.isOwner():'
+  code: 'case !changesReferences, d.kind == types.ApplyPatchType, k.isOwner():'
   without: 'case true:'
   test: TestPatchCannotOrphanAChildByAccident
 - name: 'ownership: a write to the owner is not resent to its successor'
@@ -384,6 +384,26 @@
   code: "\tcase edited && k.guard.likePlain:\n\t\treturn refs, nil\n\tcase edited:"
   without: "\tcase false:"
   test: TestCallsDoWhatThePlainClientsDo
+- name: 'ownership: an object with a controller is no labeled child'
+  file: libs/ownership/label.go
+  code: 'metav1.GetControllerOfNoCopy(obj) != nil || '
+  without: ''
+  test: TestObjectWithCopiedMarksIsNoChild
+- name: 'ownership: a patch keeps a labeled child''s marks'
+  file: libs/ownership/label.go
+  code: 'if changes {'
+  without: 'if changes && false {'
+  test: TestOnlyReleaseRemovesTheMarks
+- name: 'ownership: only its owner''s successor adopts a labeled child'
+  file: libs/ownership/label.go
+  code: 'owner == k.owner.name && uid != k.ref.UID'
+  without: 'owner != name{} && uid != k.ref.UID'
+  test: TestClusterScopedChildIsNotItsOwnersSuccessors
+- name: 'ownership: a finalizer creates nothing once its owner is gone'
+  file: libs/ownership/owner.go
+  code: 'owner, s, err := k.readLive(ctx, k.owner)'
+  without: 'owner, s, err := k.read(ctx, k.owner)'
+  test: TestFinalizerCreatesChildrenOnlyWhileTheOwnerRemains
 - name: 'ownership: a cache older than our write is noticed'
   file: libs/ownership/read.go
   code: 'c.guard.writes.current(c.ref.UID, t, obj), err'

@@ -52,12 +52,17 @@ func (k *call) apply(ctx context.Context, obj client.Object, doc *document, send
 	if err := k.setReferences(doc, false); err != nil {
 		return err
 	}
+	if k.labeled() {
+		if err := k.applyMarks(doc); err != nil {
+			return err
+		}
+	}
 	s, err := k.lastObserved(ctx)
 	if err != nil {
 		return err
 	}
 	if !s.exists() && doc.expected == (identity{}) {
-		if err := k.checkOwner(ctx, false); err != nil {
+		if err := k.checkMayCreate(ctx); err != nil {
 			return err
 		}
 		if err := send(doc.guarded(onlyCreate)); !apierrors.IsConflict(err) {

@@ -49,8 +49,8 @@ func (c *Client) do(ctx context.Context, verb string, obj client.Object, key cli
 	}
 
 	k := &call{Client: c, target: t, verb: verb}
-	if ownerNamespace := c.owner.key.Namespace; ownerNamespace != "" && t.key.Namespace != ownerNamespace {
-		err = k.refuse(Unsupported, "the children of %s %s can only be in its namespace; to read anything else, use Unscoped", c.ref.Kind, c.owner.key)
+	if k.labeled() && c.guard.ownerLabel == "" {
+		err = k.refuse(Unsupported, "it is not in the namespace of %s %s; to own such objects set Config.OwnerLabel, and to read them use Unscoped", c.ref.Kind, c.owner.key)
 	} else {
 		err = f(ctx, k)
 	}

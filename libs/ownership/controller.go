@@ -2,6 +2,7 @@ package ownership
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,17 +10,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Release removes the owner's reference from a child, and reads the result into obj. The object
-// then outlives the owner, and this client can no longer read or write it, except to adopt it.
-// Other owners' references stay.
+// Release removes the owner's reference or label from a child, and reads the result into obj. The
+// object then outlives the owner, and this client can no longer read or write it, except to adopt it.
+// Other owners' references stay. Releasing the same object again succeeds, and changes nothing.
 func (c *Client) Release(ctx context.Context, obj client.Object) error {
 	return c.do(ctx, "release", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		if k.isOwner() {
 			return k.refuse(Unsupported, "it is the owner itself")
 		}
-		return k.guardedWrite(ctx, identity{uid: obj.GetUID()}, obj, func(s observation) error {
+		err := k.guardedWrite(ctx, identity{uid: obj.GetUID()}, obj, func(s observation) error {
 			others := slices.DeleteFunc(slices.Clone(s.owners), k.namesOwner)
 			doc := &document{kind: client.Merge.Type(), top: fieldSet{}, metadata: fieldSet{"ownerReferences": encode(others)}}
+			if k.labeled() {
+				for field := range k.marks() {
+					doc.metadata[field] = encode(fieldSet{c.guard.ownerLabel: nil})
+				}
+			}
 			released := k.blank() // Decoding into obj would keep its references if none is left.
 			released.SetNamespace(k.key.Namespace)
 			released.SetName(k.key.Name)
@@ -29,7 +35,30 @@ func (c *Client) Release(ctx context.Context, obj client.Object) error {
 			}
 			return err
 		})
+		// An earlier Release may have landed although its reply was lost.
+		if refusal := (*Error)(nil); errors.As(err, &refusal) && refusal.Reason == Foreign {
+			now, s, readErr := k.readLive(ctx, k.target)
+			if readErr == nil && s.uid == obj.GetUID() && s.controller == nil && !slices.ContainsFunc(s.owners, k.namesOwner) {
+				fill(obj, now)
+				return nil
+			}
+		}
+		return err
 	})
+}
+
+// setOwner makes obj, which is about to be written whole, say that it is the owner's. edited is as
+// for referencesToWrite.
+func (k *call) setOwner(obj client.Object, edited bool) error {
+	refs, err := k.referencesToWrite(obj.GetOwnerReferences(), edited)
+	if err != nil {
+		return err
+	}
+	if k.labeled() {
+		return k.setMarks(obj, edited)
+	}
+	obj.SetOwnerReferences(refs)
+	return nil
 }
 
 func (c *Client) namesOwner(ref metav1.OwnerReference) bool { return ref.UID == c.ref.UID }
@@ -42,10 +71,12 @@ func isController(ref metav1.OwnerReference) bool { return ptr.Deref(ref.Control
 func (k *call) referencesToWrite(refs []metav1.OwnerReference, edited bool) ([]metav1.OwnerReference, error) {
 	i := slices.IndexFunc(refs, isController)
 	switch {
-	case i >= 0 && k.namesOwner(refs[i]):
-		return refs, nil
-	case i >= 0:
+	case k.labeled() && slices.ContainsFunc(refs, k.namesOwner):
+		return nil, k.refuse(Unsupported, "Kubernetes allows it no reference to an owner in another namespace; leave that out")
+	case i >= 0 && !k.namesOwner(refs[i]):
 		return nil, k.refuse(Unsupported, "it is given another controller, %s %s (uid %s)", refs[i].Kind, refs[i].Name, refs[i].UID)
+	case i >= 0, k.labeled():
+		return refs, nil
 	case edited && k.guard.likePlain:
 		return refs, nil
 	case edited:

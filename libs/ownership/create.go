@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -17,9 +18,9 @@ func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.C
 		if k.isOwner() {
 			return c.guard.client.Create(ctx, obj, opts...)
 		}
-		refs, err := k.referencesToWrite(obj.GetOwnerReferences(), false)
+		_, err := k.referencesToWrite(obj.GetOwnerReferences(), false) // obj is changed only if it is sent.
 		if err == nil {
-			err = k.checkOwner(ctx, false)
+			err = k.checkMayCreate(ctx)
 		}
 		if err != nil {
 			return err
@@ -38,7 +39,9 @@ func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.C
 			}
 		}
 
-		obj.SetOwnerReferences(refs)
+		if err := k.setOwner(obj, false); err != nil {
+			return err
+		}
 		err = k.recordWrite(obj, c.guard.client.Create(ctx, obj, opts...))
 		if apierrors.IsAlreadyExists(err) && obj.GetName() != "" {
 			err = k.useExisting(ctx, obj)
@@ -69,16 +72,16 @@ func (k *call) useExisting(ctx context.Context, obj client.Object) error {
 		fill(obj, existing)
 		return nil
 	}
-	mapping, err := k.RESTMapper().RESTMapping(k.kind, k.gvk.Version)
-	if err != nil {
-		return err
-	}
-	return apierrors.NewAlreadyExists(mapping.Resource.GroupResource(), k.key.Name)
+	resource, _ := meta.UnsafeGuessKindToResource(k.gvk) // It is only for the message.
+	return apierrors.NewAlreadyExists(resource.GroupResource(), k.key.Name)
 }
 
 // Adopt makes the owner the controller of an object that has none, and reads the
 // result into obj. It fails if the object has changed since obj was read, because
 // whatever made it look adoptable may have changed too.
+//
+// It also takes over a labeled child of an earlier owner with the same name, because nothing else
+// will ever delete that.
 func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 	return c.do(ctx, "adopt", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		if k.isOwner() || obj.GetUID() == "" || obj.GetResourceVersion() == "" {
@@ -97,7 +100,7 @@ func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 		case k.ours(s) && s.uid == obj.GetUID():
 			fill(obj, orphan)
 			return k.recordWrite(obj, nil)
-		case s.controller != nil && !k.ours(s):
+		case s.controller != nil && !k.ours(s) && !k.leftByPredecessor(orphan):
 			return k.foreign(s)
 		case s.identity != identityOf(obj):
 			return k.refuse(Changed, "it has been changed or replaced since it was read; read it again")
@@ -105,7 +108,13 @@ func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 			return k.refuse(Terminating, "it is being deleted")
 		}
 		before := orphan.DeepCopyObject().(client.Object)
-		orphan.SetOwnerReferences(append(slices.DeleteFunc(orphan.GetOwnerReferences(), k.namesOwner), c.ref))
+		orphan.SetOwnerReferences(slices.DeleteFunc(orphan.GetOwnerReferences(), k.namesOwner))
+		if k.labeled() {
+			k.removeMarks(orphan)
+		}
+		if err := k.setOwner(orphan, false); err != nil {
+			return err
+		}
 		patch, err := readPatch(client.MergeFrom(before), orphan)
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,10 +24,16 @@ var creations = map[string]func(*fixture, client.Client) error{
 	},
 }
 
+// eachCreation runs test for a child that refers to its owner, and for a labeled one.
 func eachCreation(t *testing.T, test func(f *fixture, create func(client.Client) error)) {
+	eachCreationFor(t, false, test)
+	t.Run("labeled", func(t *testing.T) { eachCreationFor(t, true, test) })
+}
+
+func eachCreationFor(t *testing.T, labeled bool, test func(f *fixture, create func(client.Client) error)) {
 	for name, create := range creations {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
+			f := newFixtureFor(t, labeled)
 			f.seed(f.secret("starts-the-informer"), nil)
 			test(f, func(c client.Client) error { return create(f, c) })
 		})
@@ -34,7 +41,7 @@ func eachCreation(t *testing.T, test func(f *fixture, create func(client.Client)
 }
 
 func TestWithNewCreatingTwiceSucceedsAndCostsOneRequestEach(t *testing.T) {
-	eachCreation(t, func(f *fixture, create func(client.Client) error) {
+	eachCreationFor(t, false, func(f *fixture, create func(client.Client) error) {
 		f.guard = ownership.New(f.cached, f.live)
 		for range 2 {
 			f.requests.Store(0)
@@ -70,7 +77,7 @@ func TestObjectThatAppearsAtTheLastMomentIsNotTakenOver(t *testing.T) {
 		f.atLastMoment(func() { f.seed(theirs, former) })
 		for range 2 { // The second time it is in the cache.
 			err := create(f.client())
-			if f.refused(err, ownership.Foreign).UID != former.UID || !strings.Contains(err.Error(), "held by ConfigMap owner (uid "+string(former.UID)) {
+			if f.refused(err, ownership.Foreign).UID != former.UID || !strings.Contains(err.Error(), "owner (uid "+string(former.UID)) {
 				f.Errorf("the refusal is %v", err)
 			}
 		}
@@ -106,11 +113,7 @@ func TestOwnerThatIsSeenToBeGoneCreatesNothing(t *testing.T) {
 		f.refused(create(f.guard.For(f.replaceOwner())), ownership.OwnerGone)
 
 		before := f.client()
-		f.owner.Finalizers = []string{"example.com/hold"}
-		f.ok(f.admin.Update(f.ctx, f.owner))
-		f.ok(f.admin.Delete(f.ctx, f.owner))
-		f.ok(f.admin.Get(f.ctx, client.ObjectKeyFromObject(f.owner), f.owner))
-		f.awaitCache(f.owner)
+		f.startFinalizing(metav1.DeletePropagationBackground)
 		f.refused(create(before), ownership.OwnerGone)
 		f.refused(create(f.client()), ownership.OwnerGone)
 		if f.stored(f.secret("child")) != nil {
@@ -119,12 +122,42 @@ func TestOwnerThatIsSeenToBeGoneCreatesNothing(t *testing.T) {
 	})
 }
 
+// startFinalizing deletes the owner, which a finalizer keeps.
+func (f *fixture) startFinalizing(policy metav1.DeletionPropagation) {
+	f.owner.Finalizers = []string{"example.com/hold"}
+	f.ok(f.admin.Update(f.ctx, f.owner))
+	f.ok(f.admin.Delete(f.ctx, f.owner, client.PropagationPolicy(policy)))
+	f.ok(f.admin.Get(f.ctx, client.ObjectKeyFromObject(f.owner), f.owner))
+	f.awaitCache(f.owner)
+}
+
+func TestFinalizerCreatesChildrenOnlyWhileTheOwnerRemains(t *testing.T) {
+	eachCreation(t, func(f *fixture, create func(client.Client) error) {
+		f.startFinalizing(metav1.DeletePropagationForeground)
+		f.refused(create(f.guard.ForFinalizing(f.owner)), ownership.Terminating)
+
+		f.owner.Finalizers = []string{"example.com/hold"} // as the garbage collector leaves them
+		f.ok(f.admin.Update(f.ctx, f.owner))
+		f.ok(create(f.guard.ForFinalizing(f.owner)))
+		child := f.stored(f.secret("child"))
+		if !isChildOf(child, f.owner) {
+			f.Errorf("it created %v", child)
+		}
+
+		f.ok(f.guard.ForFinalizing(f.owner).Delete(f.ctx, f.secret("child")))
+		f.awaitGone(f.secret("child"))
+		f.holdCache()
+		f.ok(f.admin.Patch(f.ctx, f.owner.DeepCopy(), raw(types.MergePatchType, `{"metadata":{"finalizers":null}}`)))
+		f.refused(create(f.guard.ForFinalizing(f.owner)), ownership.OwnerGone)
+	})
+}
+
 func TestChildCreatedJustAfterTheOwnersDeletionCarriesTheOldUID(t *testing.T) {
 	eachCreation(t, func(f *fixture, create func(client.Client) error) {
 		former := f.owner
 		f.atLastMoment(func() { f.replaceOwner() })
-		if f.ok(create(f.client())); !metav1.IsControlledBy(f.stored(f.secret("child")), former) {
-			f.Error("the garbage collector would not remove it")
+		if f.ok(create(f.client())); !isChildOf(f.stored(f.secret("child")), former) {
+			f.Error("it is not the former owner's")
 		}
 	})
 }

@@ -167,6 +167,7 @@ func isIntended(err error, s situation) bool {
 // inAnotherNamespace returns a fixture that has a namespace and an owner of its own, but no cache.
 func (f *fixture) inAnotherNamespace() *fixture {
 	other := &fixture{T: f.T, ctx: f.ctx, admin: f.admin, live: f.live, cached: f.live, namespace: f.newNamespace()}
+	other.home = other.namespace
 	other.owner = other.newOwner("owner")
 	return other
 }

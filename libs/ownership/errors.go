@@ -19,7 +19,8 @@ const (
 	Foreign Reason = "foreign"
 	// Changed means that the object was changed or replaced after it was read.
 	Changed Reason = "changed"
-	// Terminating means that the name is held by an object that is being deleted.
+	// Terminating means that the call must wait for a deletion, as when the object that has the name
+	// is being deleted.
 	Terminating Reason = "terminating"
 	// OwnerGone means that the owner is deleted, being deleted or replaced.
 	OwnerGone Reason = "owner_gone"
@@ -39,7 +40,8 @@ type Error struct {
 	Reason Reason
 	Kind   schema.GroupKind
 	Key    client.ObjectKey
-	// Holder is the controller of a foreign object. It is nil if the object has no controller.
+	// Holder is the controller of a foreign object. It is nil if the object has no controller. For
+	// another owner's labeled child it has that owner's kind and UID, and NAMESPACE/NAME as its name.
 	Holder *metav1.OwnerReference
 
 	detail string

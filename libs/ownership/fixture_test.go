@@ -20,6 +20,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -60,6 +61,7 @@ type fixture struct {
 	*testing.T
 	ctx       context.Context
 	namespace string
+	home      string // the owners' namespace
 	// admin plays all other actors. cached and live are the clients that a manager would offer.
 	admin, cached, live client.Client
 	cache               cache.Cache
@@ -72,7 +74,13 @@ type fixture struct {
 	watches     sync.RWMutex           // locked to hold back the cache's watch events
 }
 
-func newFixture(t *testing.T) *fixture {
+const ownerLabel = "example.com/owner-uid"
+
+func newFixture(t *testing.T) *fixture { return newFixtureFor(t, false) }
+
+// newFixtureFor puts the owners in a namespace of their own if labeled is set, so that all their
+// children are labeled ones.
+func newFixtureFor(t *testing.T, labeled bool) *fixture {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
@@ -81,10 +89,16 @@ func newFixture(t *testing.T) *fixture {
 	f.admin, err = client.New(server, client.Options{})
 	f.ok(err)
 	f.namespace = f.newNamespace()
+	guard := ownership.Config{ChildKinds: []client.Object{&corev1.Secret{}, &appsv1.Deployment{}}}
+	if f.home = f.namespace; labeled {
+		f.home, guard.OwnerLabel = f.newNamespace(), ownerLabel
+	}
 
 	cfg := rest.CopyConfig(server)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return interceptor{f, next} })
-	f.cache, err = cache.New(cfg, cache.Options{DefaultNamespaces: map[string]cache.Config{f.namespace: {}}})
+	namespaces := map[string]cache.Config{f.namespace: {}}
+	namespaces[f.home] = cache.Config{}
+	f.cache, err = cache.New(cfg, cache.Options{DefaultNamespaces: namespaces})
 	f.ok(err)
 	var running sync.WaitGroup
 	running.Go(func() { _ = f.cache.Start(ctx) })
@@ -94,7 +108,8 @@ func newFixture(t *testing.T) *fixture {
 	f.ok(err)
 	f.live, err = client.New(cfg, client.Options{FieldOwner: "test"})
 	f.ok(err)
-	f.guard = ownership.NewGuard(ownership.Config{Client: f.cached, APIReader: f.live})
+	guard.Client, guard.APIReader = f.cached, f.live
+	f.guard = ownership.NewGuard(guard)
 	f.owner = f.newOwner("owner")
 	return f
 }
@@ -179,7 +194,7 @@ func (f *fixture) meta(name string) metav1.ObjectMeta {
 
 func (f *fixture) newOwner(name string) *corev1.ConfigMap {
 	f.Helper()
-	owner := &corev1.ConfigMap{ObjectMeta: f.meta(name)}
+	owner := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: f.home, Name: name}}
 	f.seed(owner, nil)
 	return owner
 }
@@ -200,10 +215,27 @@ func controlledBy(owner *corev1.ConfigMap) []metav1.OwnerReference {
 	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))}
 }
 
+// setOwner makes obj say that it is owner's child.
+func setOwner(obj client.Object, owner *corev1.ConfigMap) {
+	if owner == nil || owner.Namespace == obj.GetNamespace() {
+		obj.SetOwnerReferences(controlledBy(owner))
+		return
+	}
+	obj.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{ownerLabel: string(owner.UID)}))
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{ownerLabel: "ConfigMap/" + owner.Namespace + "/" + owner.Name}))
+}
+
+func isChildOf(obj client.Object, owner *corev1.ConfigMap) bool {
+	if owner.Namespace == obj.GetNamespace() {
+		return metav1.IsControlledBy(obj, owner)
+	}
+	return obj.GetLabels()[ownerLabel] == string(owner.UID) && obj.GetAnnotations()[ownerLabel] != "" && len(obj.GetOwnerReferences()) == 0
+}
+
 // seed creates obj without the guard, and waits until the cache has it.
 func (f *fixture) seed(obj client.Object, owner *corev1.ConfigMap) client.Object {
 	f.Helper()
-	obj.SetOwnerReferences(controlledBy(owner))
+	setOwner(obj, owner)
 	f.ok(f.admin.Create(f.ctx, obj))
 	f.awaitCache(obj)
 	return obj
@@ -248,11 +280,11 @@ func (f *fixture) untouched(obj client.Object) {
 }
 
 func (f *fixture) deployment(name string) *appsv1.Deployment {
-	labels := map[string]string{"app": "test"}
+	app := map[string]string{"app": "test"}
 	d := &appsv1.Deployment{ObjectMeta: f.meta(name), Spec: appsv1.DeploymentSpec{
-		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Selector: &metav1.LabelSelector{MatchLabels: app},
 		Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i"}}},
+			ObjectMeta: metav1.ObjectMeta{Labels: app}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i"}}},
 		},
 	}}
 	d.Labels = map[string]string{"app": "test"}

@@ -28,10 +28,8 @@ type document struct {
 	// expected has the caller's own preconditions, such as an optimistic lock.
 	expected identity
 
-	// changesOwnerRefs means that the patch can change the ownerReferences.
-	changesOwnerRefs bool
-
 	ops           []fieldSet // of a JSON patch
+	changedPaths  []string   // the JSON pointers that those operations write or remove
 	top, metadata fieldSet   // of any other type of patch
 }
 
@@ -89,7 +87,6 @@ func (d *document) readObject(data []byte) error {
 			return fmt.Errorf("its %s directive could drop the guard or the controller", directive)
 		}
 	}
-	_, d.changesOwnerRefs = d.metadata["ownerReferences"]
 	return errors.Join(d.metadata.decode("uid", &d.expected.uid), d.metadata.decode("resourceVersion", &d.expected.version))
 }
 
@@ -98,7 +95,12 @@ func (d *document) readOps(data []byte) error {
 	for _, op := range d.ops {
 		var verb, path, from string
 		err = errors.Join(err, op.decode("op", &verb), op.decode("path", &path), op.decode("from", &from))
-		d.changesOwnerRefs = d.changesOwnerRefs || (verb != "test" && touchesOwnerRefs(path)) || (verb == "move" && touchesOwnerRefs(from))
+		if verb != "test" {
+			d.changedPaths = append(d.changedPaths, path)
+		}
+		if verb == "move" {
+			d.changedPaths = append(d.changedPaths, from)
+		}
 		if verb == "add" || verb == "replace" {
 			switch path {
 			case "/metadata/uid":
@@ -111,10 +113,16 @@ func (d *document) readOps(data []byte) error {
 	return err
 }
 
-// checkReferences keeps a patch from changing a child's controller by accident.
-func (k *call) checkReferences(d *document) error {
+// checkKeepsOwner keeps a patch from changing a child's owner by accident.
+func (k *call) checkKeepsOwner(d *document) error {
+	if k.labeled() {
+		if err := k.checkMarks(d); err != nil {
+			return err
+		}
+	}
+	changesReferences := d.metadata["ownerReferences"] != nil || d.touches("/metadata/ownerReferences")
 	switch {
-	case !d.changesOwnerRefs, d.kind == types.ApplyPatchType, k.isOwner():
+	case !changesReferences, d.kind == types.ApplyPatchType, k.isOwner():
 		return nil
 	case d.kind == types.MergePatchType:
 		// The difference between a stored object and one that was built anew also removes the
@@ -125,11 +133,12 @@ func (k *call) checkReferences(d *document) error {
 	}
 }
 
-// touchesOwnerRefs reports whether a JSON pointer names the ownerReferences, a part of them, or an
-// object that contains them.
-func touchesOwnerRefs(pointer string) bool {
-	const owners = "/metadata/ownerReferences/"
-	return strings.HasPrefix(pointer+"/", owners) || strings.HasPrefix(owners, pointer+"/")
+// touches reports whether a JSON patch changes the value at pointer, a part of it, or an object that
+// contains it.
+func (d *document) touches(pointer string) bool {
+	return slices.ContainsFunc(d.changedPaths, func(path string) bool {
+		return strings.HasPrefix(path+"/", pointer+"/") || strings.HasPrefix(pointer+"/", path+"/")
+	})
 }
 
 // setReferences applies [call.referencesToWrite] to a patch that is a JSON object.
@@ -139,7 +148,9 @@ func (k *call) setReferences(d *document, edited bool) error {
 		return k.refuse(Unsupported, "its ownerReferences: %v", err)
 	}
 	refs, err := k.referencesToWrite(refs, edited)
-	d.metadata["ownerReferences"] = encode(refs)
+	if !k.labeled() {
+		d.metadata["ownerReferences"] = encode(refs)
+	}
 	return err
 }
 

@@ -33,16 +33,16 @@ func (id identity) matches(other identity) bool {
 // that there was no such object.
 type observation struct {
 	identity
-	controller             *metav1.OwnerReference
+	controller             *metav1.OwnerReference // or the owner of a labeled child
 	owners                 []metav1.OwnerReference
 	terminating, finalizer bool
 }
 
-func observationOf(obj client.Object) observation {
-	return observation{identityOf(obj), metav1.GetControllerOf(obj), slices.Clone(obj.GetOwnerReferences()), obj.GetDeletionTimestamp() != nil, len(obj.GetFinalizers()) > 0}
+func (g *Guard) observationOf(obj client.Object) observation {
+	return observation{identityOf(obj), g.holderOf(obj), slices.Clone(obj.GetOwnerReferences()), obj.GetDeletionTimestamp() != nil, len(obj.GetFinalizers()) > 0}
 }
 
-func (s observation) exists() bool { return s.uid != "" }
+func (s observation) exists() bool { return s.identity != identity{} }
 
 func (c *Client) ours(s observation) bool {
 	return s.controller != nil && s.controller.UID == c.ref.UID
@@ -51,7 +51,7 @@ func (c *Client) ours(s observation) bool {
 // observe records the object that has a name. obj is nil if there is none.
 func (c *Client) observe(n name, obj client.Object) (s observation) {
 	if obj != nil {
-		s = observationOf(obj)
+		s = c.guard.observationOf(obj)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -149,35 +149,4 @@ func (k *call) guardedWrite(ctx context.Context, expected identity, callersCopy 
 func failedPrecondition(err error) bool {
 	_, fieldConflict := apierrors.StatusCause(err, "FieldManagerConflict")
 	return apierrors.IsConflict(err) && !fieldConflict
-}
-
-// checkOwner fails if the owner is seen to be deleted or replaced. With live, it asks the server.
-func (k *call) checkOwner(ctx context.Context, live bool) error {
-	k.mu.Lock()
-	known := k.ownerGone
-	k.mu.Unlock()
-	if !known && !k.guard.writes.deleted(k.ref.UID, k.owner.name) {
-		var (
-			owner client.Object
-			err   error
-		)
-		if live {
-			owner, _, err = k.readLive(ctx, k.owner)
-		} else {
-			owner, _, err = k.readCache(ctx, k.owner)
-		}
-		if client.IgnoreNotFound(err) != nil {
-			return err
-		}
-		if owner != nil && owner.GetUID() == k.ref.UID && owner.GetDeletionTimestamp() == nil {
-			return nil
-		}
-		if !live {
-			return k.checkOwner(ctx, true) // The cache may be older than the caller's copy.
-		}
-		k.mu.Lock()
-		k.ownerGone = true
-		k.mu.Unlock()
-	}
-	return k.refuse(OwnerGone, "its owner, %s %s (uid %s), has been deleted", k.ref.Kind, k.ref.Name, k.ref.UID)
 }

@@ -1,19 +1,10 @@
 package ownership
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -106,98 +97,4 @@ func (c *Client) read(ctx context.Context, t target, opts ...client.GetOption) (
 	default:
 		return c.confirm(ctx, t)
 	}
-}
-
-// List lists the owner's children, in the owner's namespace unless opts name one. It ignores a
-// limit, as an API server may. If the cache does not catch up with one of the guard's own writes,
-// List fails with [StaleCache].
-func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
-	item, err := c.itemOf(list)
-	if err != nil {
-		return err
-	}
-	o := new(client.ListOptions).ApplyOptions(opts)
-	o.Namespace, o.Limit = cmp.Or(o.Namespace, c.owner.key.Namespace), 0
-	if o.Raw != nil {
-		o.Raw = o.Raw.DeepCopy()
-		o.Raw.Limit = 0
-	}
-	return c.do(ctx, "list", item, client.ObjectKey{Namespace: o.Namespace}, func(ctx context.Context, k *call) error {
-		if _, ok := c.guard.indexed.Load(k.view); ok {
-			mine := fields.OneTermEqualSelector(controllerIndex, string(c.ref.UID))
-			if o.FieldSelector != nil && !o.FieldSelector.Empty() {
-				mine = fields.AndSelectors(o.FieldSelector, mine)
-			}
-			o.FieldSelector = mine
-		}
-		// A list without a resourceVersion came from the cache. If we have recent writes, wait until
-		// the cache shows them and list again: the first list may be from just before they arrived.
-		written := c.guard.writes.writtenNames(c.ref.UID, k.view)
-		err := c.guard.client.List(ctx, list, o)
-		if err == nil && list.GetResourceVersion() == "" && len(written) > 0 {
-			if err = k.awaitWrites(ctx, written); err == nil {
-				err = c.guard.client.List(ctx, list, o)
-			}
-		}
-		var children []runtime.Object
-		if err == nil {
-			err = meta.EachListItem(list, func(item runtime.Object) error {
-				if obj := item.(client.Object); k.ours(k.observe(name{k.kind, client.ObjectKeyFromObject(obj)}, obj)) {
-					children = append(children, item)
-				}
-				return nil
-			})
-		}
-		list.SetRemainingItemCount(nil)
-		return cmp.Or(err, meta.SetList(list, children))
-	})
-}
-
-func (k *call) awaitWrites(ctx context.Context, names []name) error {
-	for _, n := range names {
-		if n == k.owner.name {
-			continue
-		}
-		t := target{n, k.view}
-		shown := func() bool {
-			_, current, err := k.readCache(ctx, t, client.UnsafeDisableDeepCopy)
-			return current && client.IgnoreNotFound(err) == nil
-		}
-		if !k.guard.writes.unanswered(k.ref.UID, n) && awaitCache(ctx, shown) {
-			continue
-		}
-		// The write may not have landed, or someone may have deleted the child since.
-		if _, _, err := k.confirm(ctx, t); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-		if !awaitCache(ctx, shown) {
-			return k.refuse(StaleCache, "the cache is older than our own write to %s", n.key)
-		}
-	}
-	return nil
-}
-
-// itemOf returns an empty item of a list.
-func (c *Client) itemOf(list client.ObjectList) (client.Object, error) {
-	gvk, err := c.GroupVersionKindFor(list)
-	if err != nil {
-		return nil, err
-	}
-	gvk.Kind = strings.TrimSuffix(gvk.Kind, "List")
-	switch list.(type) {
-	case *metav1.PartialObjectMetadataList:
-		return viewOf(gvk, &metav1.PartialObjectMetadata{}).blank(), nil
-	case runtime.Unstructured:
-		return viewOf(gvk, &unstructured.Unstructured{}).blank(), nil
-	default:
-		return c.typed(gvk)
-	}
-}
-
-func (c *Client) typed(gvk schema.GroupVersionKind) (client.Object, error) {
-	made, err := c.Scheme().New(gvk)
-	if obj, ok := made.(client.Object); ok || err != nil {
-		return obj, err
-	}
-	return nil, fmt.Errorf("ownership: %s is not an object", gvk)
 }

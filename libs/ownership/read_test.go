@@ -77,6 +77,13 @@ func TestOnlyChildrenCanBeRead(t *testing.T) {
 	f.ok(f.client().SubResource("scale").Update(f.ctx, ours, client.WithSubResourceBody(scale)))
 }
 
+func TestListOfAKindThatIsNoChildsSaysWhatToDo(t *testing.T) {
+	f := newFixture(t)
+	f.refused(f.client().List(f.ctx, &corev1.PodList{}, client.MatchingLabels{"app": "test"}), ownership.Unsupported)
+	f.refused(f.client().DeleteAllOf(f.ctx, &corev1.Pod{}), ownership.Unsupported)
+	f.lists(ownership.New(f.live, f.live).For(f.owner), &corev1.PodList{}, nil)
+}
+
 func TestOwnersSuccessorIsNotFound(t *testing.T) {
 	f := newFixture(t)
 	resume, former := f.holdCache(), f.owner

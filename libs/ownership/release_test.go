@@ -73,6 +73,19 @@ func TestReleaseSparesAChildThatWasGivenAway(t *testing.T) {
 	f.untouched(child)
 }
 
+func TestReleaseCanBeRepeatedAfterALostReply(t *testing.T) {
+	f := newFixture(t)
+	child := f.seed(f.secret("child"), f.owner)
+	f.loseReply.Store(true)
+	if f.client().Release(f.ctx, child) == nil {
+		t.Fatal("the reply arrived")
+	}
+	if f.ok(f.client().Release(f.ctx, child)); len(child.GetOwnerReferences()) > 0 {
+		t.Errorf("it has the references %v", child.GetOwnerReferences())
+	}
+	f.refused(f.client().Release(f.ctx, f.seed(f.secret("foreign"), f.newOwner("other"))), ownership.Foreign)
+}
+
 func TestReferenceThatIsNoControllersIsNotPromoted(t *testing.T) {
 	f := newFixture(t)
 	child := &corev1.Secret{ObjectMeta: f.meta("child")}

@@ -3,6 +3,7 @@ package ownership
 import (
 	"reflect"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -44,6 +45,11 @@ func (g *Guard) locate(obj client.Object, key client.ObjectKey) (target, error) 
 		return target{}, err
 	}
 	namespaced, err := g.client.IsObjectNamespaced(obj)
+	if meta.IsNoMatchError(err) {
+		// The mapper of controller-runtime's fake client knows no kind. A real client fails with this
+		// error itself, when it is used.
+		namespaced, err = true, nil
+	}
 	if !namespaced {
 		key.Namespace = ""
 	}

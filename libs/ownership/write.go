@@ -3,7 +3,6 @@ package ownership
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -43,11 +42,9 @@ func (k *call) update(ctx context.Context, obj, body client.Object, send func() 
 		// Mind the controller even in an update of the status: for most built-in kinds, that
 		// replaces the metadata too.
 		if obj == body && !k.isOwner() {
-			refs, err := k.referencesToWrite(obj.GetOwnerReferences(), edited)
-			if err != nil {
+			if err := k.setOwner(obj, edited); err != nil {
 				return err
 			}
-			obj.SetOwnerReferences(refs)
 		}
 		return sendAs(s.identity)
 	})
@@ -80,7 +77,7 @@ func (k *call) patch(ctx context.Context, obj, body client.Object, patch client.
 	if err != nil {
 		return err
 	}
-	if err := k.checkReferences(doc); err != nil {
+	if err := k.checkKeepsOwner(doc); err != nil {
 		return err
 	}
 	expected := identity{cmp.Or(doc.expected.uid, obj.GetUID(), body.GetUID()), doc.expected.version}
@@ -124,30 +121,4 @@ func (k *call) recordDelete(s observation, err error) error {
 		k.forget(k.name)
 	}
 	return k.recordFailure(err)
-}
-
-// DeleteAllOf deletes the owner's children that match. The server's own collection delete takes no
-// preconditions for each object, so this lists the children and deletes them one by one.
-func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...client.DeleteAllOfOption) error {
-	o := new(client.DeleteAllOfOptions).ApplyOptions(opts)
-	o.Namespace = cmp.Or(o.Namespace, c.owner.key.Namespace)
-	var (
-		matches metav1.PartialObjectMetadataList
-		errs    []error
-	)
-	if err := c.do(ctx, "list", obj, client.ObjectKey{Namespace: o.Namespace}, func(ctx context.Context, k *call) error {
-		matches.SetGroupVersionKind(k.gvk.GroupVersion().WithKind(k.gvk.Kind + "List"))
-		return c.guard.live.List(ctx, &matches, &o.ListOptions)
-	}); err != nil {
-		return err
-	}
-	gvk, _ := c.GroupVersionKindFor(obj) // The same lookup succeeded in do.
-	for i := range matches.Items {
-		match := &matches.Items[i]
-		match.SetGroupVersionKind(gvk)
-		if c.ours(c.observe(name{gvk.GroupKind(), client.ObjectKeyFromObject(match)}, match)) {
-			errs = append(errs, client.IgnoreNotFound(c.Delete(ctx, match, &o.DeleteOptions)))
-		}
-	}
-	return errors.Join(errs...)
 }

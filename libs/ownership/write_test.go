@@ -3,17 +3,21 @@ package ownership_test
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/libs/ownership"
@@ -63,7 +67,7 @@ var writes = map[string]write{
 	},
 	"MergeFrom": func(f *fixture, c client.Client, obj client.Object) error {
 		patch := client.MergeFrom(obj.DeepCopyObject().(client.Object))
-		obj.SetLabels(map[string]string{"changed": "yes"})
+		obj.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{"changed": "yes"}))
 		return c.Patch(f.ctx, obj, patch)
 	},
 	"merge patch that clears the guard": func(f *fixture, c client.Client, obj client.Object) error {
@@ -139,7 +143,7 @@ var writes = map[string]write{
 // child that is replaced or given away at the last moment. The plain client must succeed in
 // changing a foreign object, or the test would prove nothing.
 func TestEveryWriteIsGuarded(t *testing.T) {
-	eachWrite(t, func(f *fixture, build func(string) client.Object, write write) {
+	eachWriteOn(t, []string{"built-in", "custom", "labeled"}, func(f *fixture, build func(string) client.Object, write write) {
 		former := f.replaceOwner()
 		child := func(name string, owner *corev1.ConfigMap) client.Object { return f.seed(build(name), owner) }
 		ours, plain, foreign, orphan := child("ours", f.owner), child("plain", former), child("foreign", former), child("orphan", nil)
@@ -156,14 +160,14 @@ func TestEveryWriteIsGuarded(t *testing.T) {
 		if usual, guarded := cost(f.cached, plain), cost(f.client(), ours); guarded > usual {
 			f.Errorf("it took %d requests, and the plain call %d", guarded, usual)
 		}
-		if now := f.stored(ours); now != nil && !metav1.IsControlledBy(now, f.owner) {
+		if now := f.stored(ours); now != nil && !isChildOf(now, f.owner) {
 			f.Errorf("the write dropped the controller: %v", now)
 		}
 
 		for _, obj := range []client.Object{foreign, orphan} {
 			// An ownerReference in the caller's copy must not be trusted.
 			claimed := build(obj.GetName())
-			claimed.SetOwnerReferences(controlledBy(f.owner))
+			setOwner(claimed, f.owner)
 			f.refused(write(f, f.client(), claimed), ownership.Foreign)
 			f.untouched(obj)
 		}
@@ -177,7 +181,7 @@ func TestEveryWriteIsGuarded(t *testing.T) {
 		f.untouched(swapped)
 
 		f.atLastMoment(func() {
-			reparented.SetOwnerReferences(controlledBy(former))
+			setOwner(reparented, former)
 			f.ok(f.admin.Update(f.ctx, reparented))
 		})
 		f.refused(write(f, f.client(), build("reparented")), ownership.Changed)
@@ -318,13 +322,19 @@ var forms = map[string]func(*fixture, string) client.Object{
 
 // eachWrite runs test for each kind of write on each form.
 func eachWrite(t *testing.T, test func(f *fixture, build func(name string) client.Object, write write)) {
-	for form, build := range forms {
+	eachWriteOn(t, []string{"built-in", "custom"}, test)
+}
+
+// eachWriteOn also knows the form "labeled": a built-in kind whose owner is in another namespace.
+func eachWriteOn(t *testing.T, names []string, test func(f *fixture, build func(name string) client.Object, write write)) {
+	for _, form := range names {
+		build := forms[strings.Replace(form, "labeled", "built-in", 1)]
 		for verb, write := range writes {
 			if form == "custom" && verb == "scale apply" {
 				continue // The server fails it for a plain client too.
 			}
 			t.Run(form+"/"+verb, func(t *testing.T) {
-				f := newFixture(t)
+				f := newFixtureFor(t, form == "labeled")
 				test(f, func(name string) client.Object { return build(f, name) }, write)
 			})
 		}
@@ -346,6 +356,26 @@ func TestWriteToTheOwnerNeverLandsOnItsSuccessor(t *testing.T) {
 		}
 		f.untouched(successor)
 	})
+}
+
+func TestApplyDoesNotBringTheOwnerBack(t *testing.T) {
+	f := newFixture(t)
+	c := f.client()
+	f.ok(f.admin.Delete(f.ctx, f.owner))
+	if err := c.Apply(f.ctx, corev1ac.ConfigMap(f.owner.Name, f.namespace)); !apierrors.IsNotFound(err) || f.stored(f.owner) != nil {
+		t.Errorf("the apply gave %v, and the server has %v", err, f.stored(f.owner))
+	}
+}
+
+func TestOwnersSuccessorIsAskedForNoToken(t *testing.T) {
+	f := newFixture(t)
+	owner := &corev1.ServiceAccount{ObjectMeta: f.meta("account")}
+	f.ok(f.admin.Create(f.ctx, owner))
+	tokens := f.guard.For(owner).SubResource("token")
+	f.ok(tokens.Create(f.ctx, owner, &authenticationv1.TokenRequest{}))
+	f.ok(f.admin.Delete(f.ctx, owner))
+	f.ok(f.admin.Create(f.ctx, &corev1.ServiceAccount{ObjectMeta: f.meta("account")}))
+	f.refused(tokens.Create(f.ctx, owner, &authenticationv1.TokenRequest{}), ownership.OwnerGone)
 }
 
 func TestWriteIsSentAgainAfterAChangeThatItsCallerDidNotExclude(t *testing.T) {
