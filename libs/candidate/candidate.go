@@ -25,6 +25,7 @@ type Candidate struct {
 	cfg        Config
 	timing     elector.Timing
 	log        *slog.Logger
+	server     *rest.Config
 	leases     coordinationclient.LeaseInterface
 	candidates *gentype.ClientWithList[*v1alpha1.LeaseCandidate, *v1alpha1.LeaseCandidateList]
 }
@@ -47,7 +48,7 @@ func New(server *rest.Config, cfg Config) (*Candidate, error) {
 		return nil, fmt.Errorf("candidate: %w", err)
 	}
 	return &Candidate{
-		cfg: cfg, timing: elector.Timing{LeaseDuration: cfg.LeaseDuration},
+		cfg: cfg, server: server, timing: elector.Timing{LeaseDuration: cfg.LeaseDuration},
 		log:    cfg.Logger.With("lease", cfg.Namespace+"/"+cfg.Lease, "candidate", cfg.Name),
 		leases: leases.Leases(cfg.Namespace), candidates: candidates.In(cfg.Namespace),
 	}, nil
@@ -70,6 +71,15 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 	if _, err := c.read(readCtx); apierrors.IsForbidden(err) {
 		return fmt.Errorf("candidate %s: %w", c.cfg.Name, err)
 	}
+	var account string
+	if c.cfg.Fenced {
+		var err error
+		if account, err = c.findAccount(ctx); err != nil {
+			return fmt.Errorf("candidate %s: %w", c.cfg.Name, err)
+		} else if account != "" {
+			work = c.fenced(work)
+		}
+	}
 
 	var (
 		tasks       sync.WaitGroup
@@ -88,14 +98,14 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 	defer leave() // in case work panics
 	tasks.Go(func() {
 		defer endCampaign()
-		registerErr = c.keepRegistered(campaign, sync.OnceFunc(func() { close(registered) }))
+		registerErr = c.keepRegistered(campaign, account, sync.OnceFunc(func() { close(registered) }))
 	})
 	watchOne(background, &tasks, c.cfg.Lease, &coordinationv1.Lease{}, changes.put, c.leases.List, c.leases.Watch)
 
 	var err error
 	select {
 	case <-registered:
-		err = c.campaign(campaign, changes, work)
+		err = c.campaign(campaign, account, changes, work)
 	case <-campaign.Done():
 	}
 	leave()

@@ -33,6 +33,11 @@ type Config struct {
 	// LeaseDuration is how long it takes until a crashed holder is replaced. It must be whole seconds
 	// from 2 s to an hour, and the same for all candidates. The default is 15 s.
 	LeaseDuration time.Duration
+	// Fenced makes the clients from [Term.RESTConfig] name their term, as a fence by term requires,
+	// and starts the work only once the API server admits that term. It needs no fence to be installed.
+	// The service account must be allowed to impersonate itself, and the resource
+	// "userextras/tenure.example.com/term" of the group authentication.k8s.io.
+	Fenced bool
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }

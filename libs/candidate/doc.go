@@ -17,12 +17,16 @@
 //     Lease. It keeps renewing while it waits. The release is a conditional update, so it never
 //     overwrites a successor.
 //  6. A holder keeps leading while the election controller is down.
+//  7. With [Config.Fenced] and a fence by term (see package fence), an API server that has seen the
+//     Lease change hands refuses the former term's writes. The work starts only once its own server
+//     has seen that.
 //
 // # Limits
 //
-// A Kubernetes write cannot be conditional on the Lease. So a process that is frozen, or
-// whose work is slow to stop after its term has ended, can overlap with its successor. Only
-// a receiver that compares tokens is safe from that.
+// A process that is frozen, or whose work is slow to stop after its term has ended, can overlap with
+// its successor. Without a fence, its writes to Kubernetes land. A fence refuses them, but it is not a
+// transaction: a write still lands if it was admitted before the takeover, or if it reaches another
+// API server that has not seen the takeover yet. A receiver outside Kubernetes must compare tokens.
 //
 // Deadlines assume that clocks run at about the same rate and do not stop; they need not show the
 // same time. After a Lease is deleted, the new holder's wait is long enough only if the former

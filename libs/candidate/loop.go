@@ -11,6 +11,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/tenure/tenure/libs/candidate/internal/admission"
 	"github.com/tenure/tenure/libs/candidate/internal/elector"
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
@@ -19,7 +20,8 @@ import (
 // nothing itself. One goroutine uses it.
 type loop struct {
 	*Candidate
-	state elector.State
+	state   elector.State
+	account string // empty unless the work names its term
 
 	shutdown      <-chan struct{} // nil once the state knows of the shutdown
 	changes       mailbox[*coordinationv1.Lease]
@@ -43,10 +45,10 @@ type activeTerm struct {
 
 // campaign takes part in the election until ctx ends or work returns without being told to. It
 // calls work on the caller's goroutine, and runs the loop on another.
-func (c *Candidate) campaign(ctx context.Context, changes mailbox[*coordinationv1.Lease], work Work) error {
+func (c *Candidate) campaign(ctx context.Context, account string, changes mailbox[*coordinationv1.Lease], work Work) error {
 	c.log.InfoContext(ctx, "campaigning")
 	l := &loop{
-		Candidate: c, state: elector.New(c.cfg.Name, rand.Text(), c.timing), shutdown: ctx.Done(), changes: changes,
+		Candidate: c, account: account, state: elector.New(c.cfg.Name, rand.Text(), c.timing), shutdown: ctx.Done(), changes: changes,
 		replies: make(chan elector.Reply, 1), workStarts: make(chan *activeTerm, 1), workResults: make(chan error, 1),
 	}
 	var err error
@@ -130,19 +132,23 @@ func (l *loop) update(ctx context.Context, change func(now time.Time)) {
 
 func (l *loop) wait(ctx context.Context, a elector.Action) (workPanicked bool) {
 	var (
-		timeout <-chan time.Time
-		changes mailbox[*coordinationv1.Lease]
+		timeout        <-chan time.Time
+		changes, reads mailbox[*coordinationv1.Lease]
 	)
 	if !a.Until.IsZero() {
 		timeout = time.After(time.Until(a.Until))
 	}
 	if a.Watch {
-		changes = l.changes
+		if changes = l.changes; l.active != nil {
+			reads = l.active.reads
+		}
 	}
 	select {
 	case <-timeout:
 	case <-l.shutdown:
 	case lease := <-changes:
+		l.update(ctx, func(now time.Time) { l.state.Watched(lease, now) })
+	case lease := <-reads:
 		l.update(ctx, func(now time.Time) { l.state.Watched(lease, now) })
 	case err, returned := <-l.workResults:
 		if !returned {
@@ -189,7 +195,10 @@ func (l *loop) send(ctx context.Context, a elector.Action) {
 
 func (l *loop) beginTerm(ctx context.Context, a elector.Action) {
 	term := l.state.Term()
-	t := &activeTerm{Term: &Term{token: Token(term.Token), state: term}}
+	t := &activeTerm{Term: &Term{
+		token: Token(term.Token), state: term,
+		account: l.account, name: admission.TermOf(a.Lease), refused: make(chan struct{}, 1), reads: make(mailbox[*coordinationv1.Lease], 1),
+	}}
 	t.ctx, t.span = l.startSpan(ctx, t.token, a.PredecessorTrace)
 	t.workCtx, t.stopWork = context.WithCancelCause(context.WithValue(t.ctx, termKey{}, t.Term))
 	l.active = t

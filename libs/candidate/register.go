@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/tenure/tenure/libs/candidate/internal/admission"
 	"github.com/tenure/tenure/libs/candidate/internal/elector"
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
@@ -23,16 +24,21 @@ const refreshInterval = 5 * time.Minute
 var errOtherLease = errors.New("its name is taken by a candidate for another Lease")
 
 // register creates or renews the LeaseCandidate, with this process's settings. If known is nil, it
-// reads the stored object first.
-func (c *Candidate) register(ctx context.Context, known *v1alpha1.LeaseCandidate) (*v1alpha1.LeaseCandidate, error) {
+// reads the stored object first. account is empty unless the work names its term.
+func (c *Candidate) register(ctx context.Context, account string, known *v1alpha1.LeaseCandidate) (*v1alpha1.LeaseCandidate, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.cfg.LeaseDuration)
 	defer cancel()
+	fill := func(candidate *v1alpha1.LeaseCandidate) *v1alpha1.LeaseCandidate {
+		c.cfg.fillSpec(&candidate.Spec)
+		if delete(candidate.Annotations, admission.AccountAnnotation); account != "" {
+			metav1.SetMetaDataAnnotation(&candidate.ObjectMeta, admission.AccountAnnotation, account)
+		}
+		return candidate
+	}
 	if known == nil {
 		var err error
 		if known, err = c.candidates.Get(ctx, c.cfg.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
-			fresh := &v1alpha1.LeaseCandidate{ObjectMeta: metav1.ObjectMeta{Name: c.cfg.Name}}
-			c.cfg.fillSpec(&fresh.Spec)
-			return c.candidates.Create(ctx, fresh, metav1.CreateOptions{})
+			return c.candidates.Create(ctx, fill(&v1alpha1.LeaseCandidate{ObjectMeta: metav1.ObjectMeta{Name: c.cfg.Name}}), metav1.CreateOptions{})
 		} else if err != nil {
 			return nil, err
 		}
@@ -40,9 +46,7 @@ func (c *Candidate) register(ctx context.Context, known *v1alpha1.LeaseCandidate
 	if known.Spec.LeaseName != c.cfg.Lease {
 		return nil, fmt.Errorf("%w, %s", errOtherLease, known.Spec.LeaseName)
 	}
-	next := known.DeepCopy()
-	c.cfg.fillSpec(&next.Spec)
-	return c.candidates.Update(ctx, next, metav1.UpdateOptions{})
+	return c.candidates.Update(ctx, fill(known.DeepCopy()), metav1.UpdateOptions{})
 }
 
 // permanentError returns an error if retrying a first registration cannot help, and otherwise nil.
@@ -59,7 +63,7 @@ func permanentError(err error) error {
 
 // keepRegistered creates the LeaseCandidate, recreates it if it is deleted, and answers pings. When
 // ctx ends it deletes the LeaseCandidate, so that the controller does not wait for its answer.
-func (c *Candidate) keepRegistered(ctx context.Context, registered func()) error {
+func (c *Candidate) keepRegistered(ctx context.Context, account string, registered func()) error {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	ctx, stop := context.WithCancel(ctx)
@@ -80,7 +84,7 @@ func (c *Candidate) keepRegistered(ctx context.Context, registered func()) error
 	var own, known *v1alpha1.LeaseCandidate
 	for retryDelay := time.Duration(0); ctx.Err() == nil; {
 		pause := refreshInterval
-		if written, err := c.register(ctx, known); err == nil {
+		if written, err := c.register(ctx, account, known); err == nil {
 			own, retryDelay = written, 0
 			registered()
 		} else if fatal := permanentError(err); fatal != nil && own == nil {

@@ -19,9 +19,10 @@ import (
 const scope = "github.com/tenure/tenure/libs/candidate"
 
 var (
-	tracer        = otel.Tracer(scope)
-	leading, _    = otel.Meter(scope).Int64UpDownCounter("tenure.candidate.leading", metric.WithDescription("Terms whose work is running."))
-	termsEnded, _ = otel.Meter(scope).Int64Counter("tenure.candidate.terms.ended", metric.WithDescription("Terms that ended, by cause."))
+	tracer           = otel.Tracer(scope)
+	leading, _       = otel.Meter(scope).Int64UpDownCounter("tenure.candidate.leading", metric.WithDescription("Terms whose work is running."))
+	termsEnded, _    = otel.Meter(scope).Int64Counter("tenure.candidate.terms.ended", metric.WithDescription("Terms that ended, by cause."))
+	refusedWrites, _ = otel.Meter(scope).Int64Counter("tenure.candidate.writes.refused", metric.WithDescription("Writes of the work that a fence refused."))
 )
 
 // traceparent returns ctx's span in the W3C format, which the Lease uses whichever propagator the

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/tenure/tenure/libs/candidate/internal/elector"
@@ -41,6 +42,10 @@ func (t Token) Compare(other Token) (int, error) {
 // A Term is one process's time as the holder. It is safe for concurrent use.
 type Term struct {
 	token Token
+	// These are for a fence. account is empty unless the term's clients name the term.
+	account, name string
+	refused       chan struct{}                  // a write has been refused
+	reads         mailbox[*coordinationv1.Lease] // what was read after that
 
 	mu    sync.Mutex
 	state elector.Term // a copy that the loop keeps up to date

@@ -16,7 +16,7 @@ import (
 
 // Work returns work that creates a new manager in each term, because a manager cannot be started
 // twice, and calls setup to add the controllers. In a reconcile, [candidate.TermFrom] gets the term
-// from the context.
+// from the context. With [candidate.Config.Fenced], all the manager's clients name the term.
 //
 // Work turns the manager's own leader election off. The manager waits for its controllers however
 // long they take to stop, so that the Lease is not released while one still runs. Its base context
@@ -24,7 +24,7 @@ import (
 // webhooks only during a term: serve them from another manager. A manager does not stop before its
 // caches have synced, so one that cannot list a kind keeps the Lease.
 func Work(server *rest.Config, options manager.Options, setup func(context.Context, manager.Manager) error) candidate.Work {
-	return func(ctx context.Context, _ *candidate.Term) error {
+	return func(ctx context.Context, term *candidate.Term) error {
 		o := options
 		// Copy these, because a manager writes its defaults into them.
 		o.Cache.DefaultNamespaces, o.Cache.ByObject = maps.Clone(o.Cache.DefaultNamespaces), maps.Clone(o.Cache.ByObject)
@@ -39,7 +39,7 @@ func Work(server *rest.Config, options manager.Options, setup func(context.Conte
 		base, halt := context.WithCancel(context.WithoutCancel(ctx))
 		defer halt()
 		o.BaseContext = func() context.Context { return base }
-		mgr, err := manager.New(server, o)
+		mgr, err := manager.New(term.RESTConfig(server), o)
 		if err == nil {
 			err = setup(ctx, mgr)
 		}

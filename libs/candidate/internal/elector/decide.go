@@ -37,7 +37,7 @@ type Action struct {
 	// Watch means that a Wait also ends with a watch event. At any other time the caller holds
 	// watch events back, and needs to keep only the newest.
 	Watch bool
-	// Lease is a fresh copy, which the caller may annotate.
+	// Lease is a fresh copy, which the caller may annotate. For BeginTerm it is the accepted Lease.
 	Lease *coordinationv1.Lease
 	Cause Cause
 	// Preferred names the other candidate if the work stops because of one.
@@ -52,7 +52,7 @@ func (s State) Decide(now time.Time) Action {
 	case standby:
 		return s.decideAsStandby(now)
 	case accepted:
-		return Action{Verb: BeginTerm, Until: s.hold.safeAt, PredecessorTrace: s.hold.predecessorTrace}
+		return Action{Verb: BeginTerm, Until: s.hold.safeAt, Lease: s.hold.lease.DeepCopy(), PredecessorTrace: s.hold.predecessorTrace}
 	case waiting, working, stopping:
 		return s.decideAsHolder(now)
 	case stopped:
