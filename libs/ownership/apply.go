@@ -49,7 +49,7 @@ func (k *call) apply(ctx context.Context, obj client.Object, doc *document, send
 	if k.isOwner() {
 		return k.guardedWrite(ctx, doc.expected, obj, sendGuarded) // It never creates the owner again.
 	}
-	if err := k.setReferences(doc, false); err != nil {
+	if err := k.setReferences(doc, !doc.fromBuiltObject); err != nil {
 		return err
 	}
 	if k.labeled() {
@@ -61,19 +61,29 @@ func (k *call) apply(ctx context.Context, obj client.Object, doc *document, send
 	if err != nil {
 		return err
 	}
-	if !s.exists() && doc.expected == (identity{}) {
+	mayCreate := doc.expected == (identity{})
+	create := func() (taken bool, err error) {
 		if err := k.checkMayCreate(ctx); err != nil {
-			return err
+			return false, err
 		}
-		if err := send(doc.guarded(onlyCreate)); !apierrors.IsConflict(err) {
+		err = send(doc.guarded(onlyCreate))
+		return apierrors.IsConflict(err), err
+	}
+	if !s.exists() && mayCreate {
+		if taken, err := create(); !taken {
 			return err
 		}
 		// An object with this name exists after all. It may be our own child.
 	}
-	if err = k.guardedWrite(ctx, doc.expected, obj, sendGuarded); apierrors.IsNotFound(err) {
+	switch err = k.guardedWrite(ctx, doc.expected, obj, sendGuarded); {
+	case !apierrors.IsNotFound(err):
+		return err
+	case mayCreate:
+		_, err = create()
+		return err
+	default:
 		return k.refuse(Changed, "it has been deleted; try again without its UID and resourceVersion")
 	}
-	return err
 }
 
 // configAsPatch returns a configuration as a patch. It also returns an empty object with the same

@@ -49,9 +49,7 @@ func (c *Client) do(ctx context.Context, verb string, obj client.Object, key cli
 	}
 
 	k := &call{Client: c, target: t, verb: verb}
-	if k.labeled() && c.guard.ownerLabel == "" {
-		err = k.refuse(Unsupported, "it is not in the namespace of %s %s; to own such objects set Config.OwnerLabel, and to read them use Unscoped", c.ref.Kind, c.owner.key)
-	} else {
+	if err = k.checkNamespace(obj); err == nil {
 		err = f(ctx, k)
 	}
 
@@ -62,6 +60,23 @@ func (c *Client) do(ctx context.Context, verb string, obj client.Object, key cli
 		span.SetStatus(codes.Error, err.Error())
 	}
 	return err
+}
+
+// checkNamespace refuses an object that cannot be the owner's child because of where it is.
+func (k *call) checkNamespace(obj client.Object) error {
+	if !k.labeled() {
+		return nil
+	}
+	switch namespaced, unknownKind := k.IsObjectNamespaced(obj); {
+	case k.guard.ownerLabel == "":
+		refusal := k.refuse(Unsupported, "it is not in the namespace of %s %s; to own such objects set Config.OwnerLabel, and to read them use Unscoped", k.ref.Kind, k.owner.key)
+		refusal.cause = unknownKind // so that meta.IsNoMatchError finds a missing CRD
+		return refusal
+	case namespaced && k.key.Namespace == "" && k.verb != "list":
+		return k.refuse(Unsupported, "it is given no namespace")
+	default:
+		return nil
+	}
 }
 
 func (k *call) recordRefusal(ctx context.Context, e *Error) {

@@ -1,6 +1,7 @@
 package ownership
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,13 +13,17 @@ import (
 
 // Release removes the owner's reference or label from a child, and reads the result into obj. The
 // object then outlives the owner, and this client can no longer read or write it, except to adopt it.
-// Other owners' references stay. Releasing the same object again succeeds, and changes nothing.
+// Other owners' references stay. Releasing an object that has no controller succeeds, and changes
+// nothing, so the call can be repeated.
 func (c *Client) Release(ctx context.Context, obj client.Object) error {
 	return c.do(ctx, "release", obj, client.ObjectKeyFromObject(obj), func(ctx context.Context, k *call) error {
 		if k.isOwner() {
 			return k.refuse(Unsupported, "it is the owner itself")
 		}
 		err := k.guardedWrite(ctx, identity{uid: obj.GetUID()}, obj, func(s observation) error {
+			if s.terminating {
+				return k.refuse(Terminating, "it is already being deleted")
+			}
 			others := slices.DeleteFunc(slices.Clone(s.owners), k.namesOwner)
 			doc := &document{kind: client.Merge.Type(), top: fieldSet{}, metadata: fieldSet{"ownerReferences": encode(others)}}
 			if k.labeled() {
@@ -38,7 +43,7 @@ func (c *Client) Release(ctx context.Context, obj client.Object) error {
 		// An earlier Release may have landed although its reply was lost.
 		if refusal := (*Error)(nil); errors.As(err, &refusal) && refusal.Reason == Foreign {
 			now, s, readErr := k.readLive(ctx, k.target)
-			if readErr == nil && s.uid == obj.GetUID() && s.controller == nil && !slices.ContainsFunc(s.owners, k.namesOwner) {
+			if readErr == nil && cmp.Or(obj.GetUID(), s.uid) == s.uid && s.controller == nil && !s.terminating && !slices.ContainsFunc(s.owners, k.namesOwner) {
 				fill(obj, now)
 				return nil
 			}
@@ -47,8 +52,8 @@ func (c *Client) Release(ctx context.Context, obj client.Object) error {
 	})
 }
 
-// setOwner makes obj, which is about to be written whole, say that it is the owner's. edited is as
-// for referencesToWrite.
+// setOwner makes obj, which is about to be written whole, say that it is the owner's. edited means
+// that the caller read obj and changed it, rather than building it.
 func (k *call) setOwner(obj client.Object, edited bool) error {
 	refs, err := k.referencesToWrite(obj.GetOwnerReferences(), edited)
 	if err != nil {

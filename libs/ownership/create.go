@@ -90,7 +90,14 @@ func (c *Client) Adopt(ctx context.Context, obj client.Object) error {
 		// Do not adopt back a child that this owner's own deletion has orphaned. Kubernetes marks
 		// the owner as deleted before it removes the children's ownerReferences, and the caller
 		// read obj before this check. So if the check passes, obj was not orphaned in that way.
-		if err := k.checkOwner(ctx, true); err != nil {
+		// A labeled child is never orphaned in that way, and a finalizer may need to adopt one.
+		var err error
+		if k.finalizing && k.labeled() {
+			err = k.checkMayCreate(ctx)
+		} else {
+			err = k.checkOwner(ctx, true)
+		}
+		if err != nil {
 			return err
 		}
 		orphan, s, err := k.readLive(ctx, k.target)

@@ -52,6 +52,7 @@ type Error struct {
 func (e *Error) Error() string {
 	detail := e.detail
 	switch {
+	case detail != "":
 	case e.cause != nil:
 		detail = e.cause.Error()
 	case e.Reason == Foreign && e.Holder == nil:

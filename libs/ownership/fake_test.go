@@ -48,7 +48,10 @@ func TestKindThatTheServerLacksIsStillReportedAsSuch(t *testing.T) {
 	f := newFixture(t)
 	unknown := f.widget("child")
 	unknown.SetKind("Unknown")
-	if err := f.client().Create(f.ctx, unknown); !meta.IsNoMatchError(err) {
-		t.Errorf("got %v", err)
+	for _, namespace := range []string{f.namespace, ""} {
+		unknown.SetNamespace(namespace)
+		if err := f.client().Create(f.ctx, unknown); !meta.IsNoMatchError(err) {
+			t.Errorf("in the namespace %q it gave %v", namespace, err)
+		}
 	}
 }

@@ -222,7 +222,8 @@ func setOwner(obj client.Object, owner *corev1.ConfigMap) {
 		return
 	}
 	obj.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{ownerLabel: string(owner.UID)}))
-	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{ownerLabel: "ConfigMap/" + owner.Namespace + "/" + owner.Name}))
+	annotation := strings.TrimSuffix("ConfigMap/"+owner.Namespace+"/"+owner.Name+" in "+obj.GetNamespace(), " in ")
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{ownerLabel: annotation}))
 }
 
 func isChildOf(obj client.Object, owner *corev1.ConfigMap) bool {

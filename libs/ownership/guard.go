@@ -28,6 +28,7 @@ type Guard struct {
 	err        error // set if the Config is not valid
 
 	writes  journal
+	resends turns
 	indexed sync.Map // of view
 }
 
@@ -46,7 +47,7 @@ type Config struct {
 	// cluster-scoped ones. It is a label key of your own, such as "example.com/owner-uid".
 	//
 	// Kubernetes allows such a child no reference to its owner, so the client gives it this label,
-	// with the owner's UID, and an annotation with the same key and the owner's name. These labeled
+	// with the owner's UID, and an annotation with the same key that names the owner. These labeled
 	// children are guarded like any other, but the garbage collector does not delete them. Give the
 	// owner a finalizer before you create one, and call [Client.DeleteLabeledChildren].
 	OwnerLabel string

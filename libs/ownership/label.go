@@ -20,7 +20,8 @@ import (
 
 // A labeled child is one that cannot refer to its owner, because it is not in the owner's namespace.
 // It has two marks instead, both under the key Config.OwnerLabel: a label with the owner's UID, and
-// an annotation with the owner's kind, namespace and name, as in "App.example.com/team-a/shop".
+// an annotation with the owner's kind, namespace and name, and the child's own namespace if it has one:
+// "App.example.com/team-a/shop in monitoring".
 
 // labeled reports whether the call is about a labeled child.
 func (k *call) labeled() bool {
@@ -28,16 +29,21 @@ func (k *call) labeled() bool {
 }
 
 // marks returns the values that mark a child, by the field of its metadata that they are in.
-func (c *Client) marks() map[string]string {
-	return map[string]string{"labels": string(c.ref.UID), "annotations": fmt.Sprintf("%s/%s", c.owner.kind, c.owner.key)}
+func (k *call) marks() map[string]string {
+	annotation := fmt.Sprintf("%s/%s", k.owner.kind, k.owner.key)
+	if k.key.Namespace != "" {
+		annotation += " in " + k.key.Namespace
+	}
+	return map[string]string{"labels": string(k.ref.UID), "annotations": annotation}
 }
 
 // labeledOwner returns the owner that obj's marks name. uid is empty if it has none.
 func (g *Guard) labeledOwner(obj metav1.Object) (owner name, uid types.UID) {
-	// Kubernetes copies a child's marks to other objects. An EndpointSlice or a ReplicaSet has a
-	// controller, and an Endpoints object gets only the label.
-	parts := strings.Split(obj.GetAnnotations()[g.ownerLabel], "/")
-	if metav1.GetControllerOfNoCopy(obj) != nil || len(parts) != 3 || parts[1] == obj.GetNamespace() {
+	// A child's marks get copied to other objects. An EndpointSlice or a ReplicaSet has a controller,
+	// an Endpoints object gets only the label, and a replicated Secret is in another namespace.
+	ownerName, namespace, _ := strings.Cut(obj.GetAnnotations()[g.ownerLabel], " in ")
+	parts := strings.Split(ownerName, "/")
+	if metav1.GetControllerOfNoCopy(obj) != nil || namespace != obj.GetNamespace() || len(parts) != 3 || parts[1] == obj.GetNamespace() {
 		return name{}, ""
 	}
 	return name{schema.ParseGroupKind(parts[0]), client.ObjectKey{Namespace: parts[1], Name: parts[2]}}, types.UID(obj.GetLabels()[g.ownerLabel])
@@ -102,7 +108,7 @@ func (k *call) applyMarks(d *document) error {
 		if err := d.metadata.decode(field, &values); err != nil {
 			return k.refuse(Unsupported, "its %s: %v", field, err)
 		}
-		values, err := k.withMark(field, values, false)
+		values, err := k.withMark(field, values, !d.fromBuiltObject)
 		if err != nil {
 			return err
 		}

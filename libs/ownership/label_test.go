@@ -42,7 +42,9 @@ func TestClusterScopedChildIsNotItsOwnersSuccessors(t *testing.T) {
 	f.refused(f.guard.For(f.newOwner("other")).Adopt(f.ctx, role), ownership.Foreign)
 	f.untouched(role)
 
-	if f.ok(f.client().Adopt(f.ctx, role)); !isChildOf(f.stored(role), f.owner) {
+	f.startFinalizing(metav1.DeletePropagationBackground)
+	f.refused(f.client().Adopt(f.ctx, role), ownership.OwnerGone)
+	if f.ok(f.guard.ForFinalizing(f.owner).Adopt(f.ctx, role)); !isChildOf(f.stored(role), f.owner) {
 		t.Fatalf("it adopted %v", f.stored(role))
 	}
 	if f.ok(f.client().Prune(f.ctx, nil, &rbacv1.ClusterRoleList{})); f.stored(role) != nil {
@@ -64,9 +66,13 @@ func TestObjectWithCopiedMarksIsNoChild(t *testing.T) {
 		f.awaitCache(obj)
 		f.refused(f.client().Delete(f.ctx, obj), ownership.Foreign)
 	}
+	replica := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.newNamespace(), Name: "child", Labels: child.GetLabels(), Annotations: child.GetAnnotations()}}
+	f.ok(f.admin.Create(f.ctx, replica))
 	f.lists(f.client(), &corev1.SecretList{}, []string{"child"})
+	f.refused(f.client().DeleteAllOf(f.ctx, &corev1.Secret{}), ownership.Unsupported)
+	f.refused(f.client().Create(f.ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "nowhere"}}), ownership.Unsupported)
 	f.ok(f.client().DeleteLabeledChildren(f.ctx, &corev1.SecretList{}))
-	for _, obj := range []client.Object{controlled, labelOnly, atHome} {
+	for _, obj := range []client.Object{controlled, labelOnly, atHome, replica} {
 		f.untouched(obj)
 	}
 }

@@ -27,6 +27,9 @@ type document struct {
 	kind types.PatchType
 	// expected has the caller's own preconditions, such as an optimistic lock.
 	expected identity
+	// fromBuiltObject means that the patch was made from an object that the caller built, and did not
+	// read. So if it lacks the owner's reference, the caller has not removed that on purpose.
+	fromBuiltObject bool
 
 	ops           []fieldSet // of a JSON patch
 	changedPaths  []string   // the JSON pointers that those operations write or remove
@@ -54,12 +57,23 @@ func readPatch(patch client.Patch, obj client.Object) (*document, error) {
 		if data, err = yaml.YAMLToJSON(data); err != nil {
 			return nil, err
 		}
-		return doc, doc.readObject(data)
+		err = doc.readObject(data)
+		doc.fromBuiltObject = doc.expected.uid == "" || doc.lacksCreationTime()
+		return doc, err
 	case types.MergePatchType, types.StrategicMergePatchType:
-		return doc, doc.readObject(data)
+		err = doc.readObject(data)
+		// client.Merge sends the whole object. client.MergeFrom sends what differs, so with a built
+		// object it sets the stored creation time to null.
+		doc.fromBuiltObject = (patch == client.Merge && doc.lacksCreationTime()) || string(doc.metadata["creationTimestamp"]) == "null"
+		return doc, err
 	default:
 		return nil, fmt.Errorf("its type is %s", doc.kind)
 	}
+}
+
+func (d *document) lacksCreationTime() bool {
+	created := d.metadata["creationTimestamp"]
+	return created == nil || string(created) == "null"
 }
 
 func (f fieldSet) decode(name string, into any) error {
@@ -125,9 +139,7 @@ func (k *call) checkKeepsOwner(d *document) error {
 	case !changesReferences, d.kind == types.ApplyPatchType, k.isOwner():
 		return nil
 	case d.kind == types.MergePatchType:
-		// The difference between a stored object and one that was built anew also removes the
-		// creation time.
-		return k.setReferences(d, string(d.metadata["creationTimestamp"]) != "null")
+		return k.setReferences(d, !d.fromBuiltObject)
 	default:
 		return k.refuse(Unsupported, "only Release, a merge patch, an update or an apply may change its ownerReferences")
 	}

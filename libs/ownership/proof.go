@@ -132,6 +132,14 @@ func (k *call) guardedWrite(ctx context.Context, expected identity, callersCopy 
 		if err = send(s); !failedPrecondition(err) || expected.version != "" || sends == maxSends {
 			return err
 		}
+		if sends == 1 {
+			// Concurrent callers take turns from here on, or they would keep failing each other.
+			end, err := k.guard.resends.take(ctx, k.name)
+			if err != nil {
+				return err
+			}
+			defer end()
+		}
 		_, now, readErr := k.readLive(ctx, k.target)
 		switch {
 		case apierrors.IsNotFound(readErr):

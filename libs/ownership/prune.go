@@ -99,14 +99,20 @@ func (c *Client) deleteLabeled(ctx context.Context, kind client.ObjectList) erro
 	})
 }
 
-// DeleteAllOf deletes the owner's children that match, in the owner's namespace unless opts name
-// one. The server's own collection delete takes no preconditions for each object, so this lists the
-// children and deletes them one by one. As for List, the kind must be in [Config.ChildKinds].
+// DeleteAllOf deletes the owner's children that match. Without [Config.OwnerLabel], the namespace
+// defaults to the owner's. The server's own collection delete takes no preconditions for each
+// object, so this lists the children and deletes them one by one. As for List, the kind must be in
+// [Config.ChildKinds].
 func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...client.DeleteAllOfOption) error {
 	o := new(client.DeleteAllOfOptions).ApplyOptions(opts)
-	o.Namespace = cmp.Or(o.Namespace, c.owner.key.Namespace)
+	if c.guard.ownerLabel == "" {
+		o.Namespace = cmp.Or(o.Namespace, c.owner.key.Namespace)
+	}
 	var children []client.Object
 	if err := c.do(ctx, "list", obj, client.ObjectKey{Namespace: o.Namespace}, func(ctx context.Context, k *call) (err error) {
+		if namespaced, _ := c.IsObjectNamespaced(obj); namespaced && k.labeled() && o.Namespace == "" {
+			return k.refuse(Unsupported, "DeleteAllOf is given no namespace")
+		}
 		if err = k.checkChildKind(); err == nil {
 			children, err = k.listLive(ctx, &o.ListOptions)
 		}

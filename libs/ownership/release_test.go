@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -83,7 +85,27 @@ func TestReleaseCanBeRepeatedAfterALostReply(t *testing.T) {
 	if f.ok(f.client().Release(f.ctx, child)); len(child.GetOwnerReferences()) > 0 {
 		t.Errorf("it has the references %v", child.GetOwnerReferences())
 	}
+	f.ok(f.client().Release(f.ctx, f.secret("child")))
 	f.refused(f.client().Release(f.ctx, f.seed(f.secret("foreign"), f.newOwner("other"))), ownership.Foreign)
+}
+
+func TestChildThatIsBeingDeletedCannotBeRetained(t *testing.T) {
+	f := newFixture(t)
+	child := f.secret("child")
+	child.Finalizers = []string{"example.com/hold"}
+	f.ok(f.client().Delete(f.ctx, f.seed(child, f.owner)))
+	f.refused(f.client().Release(f.ctx, child), ownership.Terminating)
+}
+
+func TestApplyOfAChildThatWasReadDoesNotPutItsReferenceBack(t *testing.T) {
+	f := newFixture(t)
+	f.ok(f.client().Apply(f.ctx, corev1ac.Secret("child", f.namespace)))
+	child := f.stored(f.secret("child")).(*unstructured.Unstructured)
+	child.SetOwnerReferences(nil)
+	child.SetManagedFields(nil)
+	if f.ok(f.client().Apply(f.ctx, client.ApplyConfigurationFromUnstructured(child))); metav1.IsControlledBy(f.stored(child), f.owner) {
+		t.Error("it has kept its controller")
+	}
 }
 
 func TestReferenceThatIsNoControllersIsNotPromoted(t *testing.T) {

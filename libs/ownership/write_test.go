@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -294,6 +295,9 @@ func TestPatchCannotOrphanAChildByAccident(t *testing.T) {
 	child := f.seed(f.secret("child"), f.owner)
 	rebuilt := f.secret("child")
 	f.ok(f.client().Patch(f.ctx, rebuilt, client.MergeFrom(withoutIdentity(child))))
+	rebuilt = f.secret("child")
+	rebuilt.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: "other", UID: "other"}}
+	f.ok(f.client().Patch(f.ctx, rebuilt, client.Merge))
 	for _, patch := range []client.Patch{
 		raw(types.JSONPatchType, `[{"op":"remove","path":"\/metadata/ownerReferences/0"}]`),
 		raw(types.JSONPatchType, `[{"op":"replace","path":"/metadata","value":{"name":"child"}}]`),
@@ -365,6 +369,30 @@ func TestApplyDoesNotBringTheOwnerBack(t *testing.T) {
 	if err := c.Apply(f.ctx, corev1ac.ConfigMap(f.owner.Name, f.namespace)); !apierrors.IsNotFound(err) || f.stored(f.owner) != nil {
 		t.Errorf("the apply gave %v, and the server has %v", err, f.stored(f.owner))
 	}
+}
+
+func TestApplyCreatesAChildThatSomeoneHasJustDeleted(t *testing.T) {
+	f := newFixture(t)
+	child := f.seed(f.secret("child"), f.owner)
+	f.atLastMoment(func() { f.ok(f.admin.Delete(f.ctx, child)) })
+	if f.ok(f.client().Apply(f.ctx, corev1ac.Secret("child", f.namespace))); f.stored(child).GetUID() == child.GetUID() {
+		t.Error("it was not deleted")
+	}
+}
+
+func TestConcurrentPatchesOfOneObjectAllSucceed(t *testing.T) {
+	f := newFixture(t)
+	owner := f.seed(f.widget("owner"), nil)
+	var callers sync.WaitGroup
+	for i := range 100 {
+		callers.Go(func() {
+			patch := raw(types.MergePatchType, fmt.Sprintf(`{"status":{"replicas":%d}}`, i+1))
+			if err := f.guard.For(owner).Status().Patch(f.ctx, f.widget("owner"), patch); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	callers.Wait()
 }
 
 func TestOwnersSuccessorIsAskedForNoToken(t *testing.T) {
