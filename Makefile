@@ -31,7 +31,7 @@ export KUBEBUILDER_ASSETS := $(TOOLS)
 API_SERVER := bin/tools/kube-apiserver bin/tools/etcd
 endif
 # The packages whose tests start an API server.
-ON_KUBE := %/libs/candidate %/libs/ownership %/e2e/tests/election %/e2e/tests/operator %/e2e/tests/tutorials
+ON_KUBE := %/libs/candidate %/libs/ownership %/e2e/tests/election %/e2e/tests/fence %/e2e/tests/operator %/e2e/tests/tutorials
 # Each simulation runs on one goroutine, so the race detector would only make it ten times slower.
 SIMULATIONS := %/e2e/samples/simulator
 

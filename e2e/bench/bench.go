@@ -49,6 +49,7 @@ var parts = []struct {
 	{"scale", scale},
 	{"operator", operators},
 	{"elections", elections},
+	{"fence", fences},
 }
 
 // Parts returns the names that Config.Only takes.

@@ -36,7 +36,7 @@ func All() []Race {
 	return []Race{
 		duplicateAddress, crashRestart, pausedPrimary, revokedPrimary, expiredWaiter,
 		concurrentJoin, abandonedJoin, sharedRevision, staleRead,
-		sameNameOwner, swappedChild, versionSkew, deadCandidate,
+		sameNameOwner, swappedChild, versionSkew, deadCandidate, pausedLeader,
 	}
 }
 

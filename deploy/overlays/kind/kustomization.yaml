@@ -12,6 +12,7 @@ resources:
   - ../../ownership-operator
   - ../../election-controller
   - ../../samples
+  - ../../sample-fences
   - ../../races
   - host-ports.yaml
   - telemetry.yaml

@@ -27,6 +27,7 @@ func sampleCommands() []*cobra.Command {
 		unguardedCommand("tso", 3379), unguardedCommand("scheduling", 3479), unguardedJoinCommand(), unguardedOperatorCommand(),
 		workloadCommand("workload", "Run a sample workload in a coordinated election", (*workload.Config).Coordinated),
 		workloadCommand("unguarded-workload", "Run that workload in client-go's plain election", (*workload.Config).Plain),
+		plannerCommand(),
 		apiserver.Command("unguarded-elector", "Run the election controller that the races break", unguarded.SetupElector),
 	}
 }
@@ -89,5 +90,15 @@ func workloadCommand(use, short string, run func(*workload.Config, context.Conte
 		return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return run(&cfg, ctx, mgr.GetConfig()) }))
 	})
 	cfg.AddFlags(cmd.Flags())
+	return cmd
+}
+
+func plannerCommand() *cobra.Command {
+	var planner workload.Planner
+	cmd := apiserver.Command("planner", "Run the controller whose leader the races freeze", func(mgr manager.Manager, namespace string) error {
+		planner.Namespace = namespace
+		return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return planner.Run(ctx, mgr.GetConfig()) }))
+	})
+	planner.AddFlags(cmd.Flags())
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,15 +22,15 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// A Proxy forwards requests to the API server as one user. It counts them, and can hold one back.
+// A Proxy forwards requests to the API server as one user. It counts them, and can hold some back.
 type Proxy struct {
 	server *httptest.Server
-	trap   atomic.Pointer[Trap]
 	hung   atomic.Pointer[string]
 
 	total, statusWrites atomic.Int64
 
 	mu        sync.Mutex
+	traps     []*Trap // those that have caught nothing yet
 	requests  map[string]int
 	forbidden []string
 }
@@ -59,7 +60,7 @@ func NewProxy(host string, user *rest.Config) (*Proxy, error) {
 			<-r.Context().Done()
 			return
 		}
-		if t := p.trap.Load(); t != nil && r.Method == t.method && strings.HasSuffix(r.URL.Path, t.path) && p.trap.CompareAndSwap(t, nil) {
+		if t := p.takeTrap(r); t != nil {
 			t.Header = r.Header.Clone()
 			close(t.caught)
 			defer close(t.answered)
@@ -144,8 +145,23 @@ type Trap struct {
 // request until Deliver is called or ctx ends.
 func (p *Proxy) Hold(ctx context.Context, method, path string) *Trap {
 	t := &Trap{nil, ctx, method, path, make(chan struct{}), make(chan struct{}), make(chan struct{})}
-	p.trap.Store(t)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.traps = append(p.traps, t)
 	return t
+}
+
+// takeTrap returns the trap that catches r, or nil.
+func (p *Proxy) takeTrap(r *http.Request) *Trap {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, t := range p.traps {
+		if r.Method == t.method && strings.HasSuffix(r.URL.Path, t.path) {
+			p.traps = slices.Delete(p.traps, i, i+1)
+			return t
+		}
+	}
+	return nil
 }
 
 // Wait waits until the request has been caught.

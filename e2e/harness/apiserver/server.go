@@ -94,6 +94,28 @@ func Start(ctx context.Context, checkout string, mode Mode) (_ *Server, err erro
 	return s, nil
 }
 
+// StartPeer starts another server on the etcd of s, with further flags. Only its Admin and Client are set.
+func (s *Server) StartPeer(flags map[string]string) (_ *Server, err error) {
+	peer := &Server{env: &envtest.Environment{
+		BinaryAssetsDirectory: s.env.BinaryAssetsDirectory, UseExistingCluster: new(false),
+		ControlPlaneStartTimeout: s.env.ControlPlaneStartTimeout, ControlPlaneStopTimeout: s.env.ControlPlaneStopTimeout,
+	}}
+	arguments := peer.env.ControlPlane.GetAPIServer().Configure().Set("etcd-servers", "http://"+s.EtcdAddress())
+	for name, value := range flags {
+		arguments.Set(name, value)
+	}
+	if peer.Admin, err = peer.env.Start(); err == nil {
+		peer.Client, err = NewClient(peer.Admin)
+	}
+	if err != nil {
+		return nil, errors.Join(err, peer.Close())
+	}
+	return peer, nil
+}
+
+// EtcdAddress returns the host and port of the server's etcd.
+func (s *Server) EtcdAddress() string { return s.env.ControlPlane.Etcd.URL.Host }
+
 // Attach uses a running cluster that has the roles in deploy/. It grants them in one namespace.
 func Attach(ctx context.Context, admin *rest.Config, namespace string) (_ *Server, err error) {
 	s := &Server{Admin: admin}

@@ -25,17 +25,17 @@ const (
 	Plain
 )
 
-// run campaigns until ctx ends, and calls work in each term. Only Tenure's terms have a token.
-func (e Election) run(ctx context.Context, server *rest.Config, cfg candidate.Config, work func(context.Context, candidate.Token)) error {
+// run campaigns until ctx ends, and calls work in each term. The term is nil unless e is Tenure.
+func (e Election) run(ctx context.Context, server *rest.Config, cfg candidate.Config, work func(context.Context, *candidate.Term)) error {
 	if e != Tenure {
-		return clientGo(ctx, server, cfg, e == Native, func(ctx context.Context) { work(ctx, "") })
+		return clientGo(ctx, server, cfg, e == Native, func(ctx context.Context) { work(ctx, nil) })
 	}
 	c, err := candidate.New(server, cfg)
 	if err != nil {
 		return err
 	}
 	return c.Run(ctx, func(ctx context.Context, term *candidate.Term) error {
-		work(ctx, term.Token())
+		work(ctx, term)
 		return nil
 	})
 }

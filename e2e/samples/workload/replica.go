@@ -98,10 +98,10 @@ func (g *Group) Start(ctx context.Context, server *rest.Config, election Electio
 	replica := &Replica{cancel: cancel, disconnect: disconnect}
 	g.replicas = append(g.replicas, replica)
 	replica.running.Go(func() {
-		replica.err = election.run(ctx, server, cfg, func(ctx context.Context, token candidate.Token) {
+		replica.err = election.run(ctx, server, cfg, func(ctx context.Context, term *candidate.Term) {
 			g.mu.Lock()
 			i := len(g.terms)
-			g.terms = append(g.terms, Term{Name: cfg.Name, Token: token, Start: time.Now()})
+			g.terms = append(g.terms, Term{Name: cfg.Name, Token: tokenOf(term), Start: time.Now()})
 			g.mu.Unlock()
 			<-ctx.Done()
 			replica.Busy.Lock()

@@ -16,10 +16,9 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	nativeclient "k8s.io/client-go/kubernetes/typed/coordination/v1beta1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/tenure/tenure/libs/candidate/fence"
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
-	"github.com/tenure/tenure/libs/telemetry"
 )
 
 type leaseRow struct {
@@ -33,6 +32,9 @@ type leaseRow struct {
 	Reason     string            `json:"reason"`
 	RenewTime  *metav1.MicroTime `json:"renew_time"`
 	Candidates []candidateRow    `json:"candidates"`
+	// Fence is "pod" or "term", with " (warns)" if it only warns; or "none"; or "unknown" to a user who
+	// may not list admission policy bindings.
+	Fence string `json:"fence"`
 }
 
 type candidateRow struct {
@@ -47,26 +49,18 @@ type candidateRow struct {
 }
 
 func (a *app) leases() *cobra.Command {
-	var (
-		rules     = clientcmd.NewDefaultClientConfigLoadingRules()
-		overrides clientcmd.ConfigOverrides
-		all       bool
-	)
+	var all bool
 	cmd := &cobra.Command{
-		Use: "leases", Short: "Show coordinated elections on Kubernetes: holders, candidates, and why each holder was chosen",
+		Use: "leases", Short: "Show coordinated elections on Kubernetes: holders, candidates, fences, and why each holder was chosen",
 		Example: "  tenure leases\n  tenure leases -A -o json", Args: cobra.NoArgs,
 	}
 	timeout := timeoutFlag(cmd, 15*time.Second, "the command")
-	cmd.Flags().StringVar(&rules.ExplicitPath, "kubeconfig", "", "path of a kubeconfig (default: as for kubectl)")
-	cmd.Flags().StringVar(&overrides.CurrentContext, "context", "", "the kubeconfig's context to use")
-	cmd.Flags().StringVarP(&overrides.Context.Namespace, "namespace", "n", "", "namespace (default: the context's)")
+	kubeconfig := namespacedKubeconfigFlags(cmd.Flags())
 	cmd.Flags().BoolVarP(&all, "all-namespaces", "A", false, "look in every namespace")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides)
-		server, err := kubeconfig.ClientConfig()
-		namespace, _, namespaceErr := kubeconfig.Namespace()
-		if err := cmp.Or(err, namespaceErr); err != nil {
-			return usage("--kubeconfig: %w", err)
+		server, namespace, err := loadKubeconfig(kubeconfig)
+		if err != nil {
+			return err
 		}
 		if all {
 			namespace = metav1.NamespaceAll
@@ -78,7 +72,7 @@ func (a *app) leases() *cobra.Command {
 			return err
 		}
 		if len(rows) == 0 {
-			a.log.InfoContext(ctx, "no Lease has candidates or a strategy", "namespace", cmp.Or(namespace, "all"))
+			a.log.InfoContext(ctx, "no Lease has candidates, a strategy or a fence", "namespace", cmp.Or(namespace, "all"))
 		}
 		return a.showElections(rows)
 	}
@@ -90,7 +84,7 @@ type elections map[string]*leaseRow
 
 func (e elections) row(namespace, name string) *leaseRow {
 	key := namespace + " " + name
-	e[key] = cmp.Or(e[key], &leaseRow{Namespace: namespace, Name: name, Candidates: []candidateRow{}})
+	e[key] = cmp.Or(e[key], &leaseRow{Namespace: namespace, Name: name, Candidates: []candidateRow{}, Fence: "none"})
 	return e[key]
 }
 
@@ -99,6 +93,13 @@ func (e elections) addCandidate(meta metav1.ObjectMeta, spec v1alpha1.LeaseCandi
 	row.Candidates = append(row.Candidates, candidateRow{
 		meta.Name, spec.BinaryVersion, cmp.Or(spec.EmulationVersion, spec.BinaryVersion), spec.Priority, spec.PreferredStrategies, native, spec.Pinged(),
 	})
+}
+
+func (e elections) addFence(f fence.Fence) {
+	row := e.row(f.Namespace, f.Lease)
+	if row.Fence = string(f.By); f.Warn {
+		row.Fence += " (warns)"
+	}
 }
 
 func (e elections) addLease(lease *coordinationv1.Lease) {
@@ -115,7 +116,6 @@ func (e elections) addLease(lease *coordinationv1.Lease) {
 }
 
 func readElections(ctx context.Context, server *rest.Config, namespace string) ([]*leaseRow, error) {
-	server.Wrap(telemetry.Transport)
 	ourAPI, err := v1alpha1.NewClient(server)
 	if err != nil {
 		return nil, err
@@ -140,6 +140,19 @@ func readElections(ctx context.Context, server *rest.Config, namespace string) (
 	} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
+	fenceAPI, err := fence.NewClient(server)
+	if err != nil {
+		return nil, err
+	}
+	fences, fenceErr := fenceAPI.List(ctx)
+	if fenceErr != nil && !apierrors.IsForbidden(fenceErr) {
+		return nil, fenceErr
+	}
+	for _, f := range fences {
+		if namespace == metav1.NamespaceAll || namespace == f.Namespace {
+			found.addFence(f)
+		}
+	}
 	leases, err := leaseAPI.Leases(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
@@ -149,16 +162,19 @@ func readElections(ctx context.Context, server *rest.Config, namespace string) (
 	}
 	rows := []*leaseRow{}
 	for _, key := range slices.Sorted(maps.Keys(found)) {
+		if fenceErr != nil {
+			found[key].Fence = "unknown"
+		}
 		rows = append(rows, found[key])
 	}
 	return rows, nil
 }
 
 func (a *app) showElections(rows []*leaseRow) error {
-	leases := grid{{"NAMESPACE", "LEASE", "HOLDER", "PREFERRED", "STRATEGY", "WHY"}}
+	leases := grid{{"NAMESPACE", "LEASE", "HOLDER", "PREFERRED", "STRATEGY", "FENCE", "WHY"}}
 	candidates := grid{{"NAMESPACE", "LEASE", "CANDIDATE", "BINARY", "EMULATION", "PRIORITY", "STATE"}}
 	for _, l := range rows {
-		leases = append(leases, []string{l.Namespace, l.Name, l.Holder, l.Preferred, string(l.Strategy), strings.TrimPrefix(l.Reason, string(l.Strategy)+": ")})
+		leases = append(leases, []string{l.Namespace, l.Name, l.Holder, l.Preferred, string(l.Strategy), l.Fence, strings.TrimPrefix(l.Reason, string(l.Strategy)+": ")})
 		for _, c := range l.Candidates {
 			state := "standing"
 			switch {

@@ -22,7 +22,7 @@ var paths = []string{
 	"tools/internal/cli/ts.go", "tools/internal/cli/scheduling.go",
 	"tools/internal/cli/stores.go", "tools/internal/cli/moves.go",
 	"tools/internal/cli/regions.go", "tools/internal/cli/regions_test.go",
-	"deploy/tso", "deploy/scheduling", "deploy/simulated-stores", "deploy/samples", "deploy/races", "deploy/overlays",
+	"deploy/tso", "deploy/scheduling", "deploy/simulated-stores", "deploy/samples", "deploy/sample-fences", "deploy/races", "deploy/overlays",
 	"docs/reference/tso.md", "docs/reference/scheduling.md", "docs/start/walkthrough.md",
 	"docs/design/races.md", "docs/design/paused-primary.svg", "docs/performance.md",
 	".github/workflows/e2e.yml",

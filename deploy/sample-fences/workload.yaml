@@ -1,0 +1,98 @@
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  annotations:
+    tenure.example.com/fence: '{"namespace":"tenure","lease":"workload","service_account":"workload","by":"term","warn":false}'
+  labels:
+    tenure.example.com/fence: term
+  name: tenure-fence.tenure.workload
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username == "system:serviceaccount:tenure:workload"
+    name: account
+  matchConstraints:
+    excludeResourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - '*'
+      resources:
+      - events
+    - apiGroups:
+      - events.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - '*'
+      resources:
+      - events
+    - apiGroups:
+      - tenure.example.com
+      apiVersions:
+      - '*'
+      operations:
+      - '*'
+      resources:
+      - leasecandidates
+    - apiGroups:
+      - coordination.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - '*'
+      resources:
+      - leasecandidates
+    resourceRules:
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - '*'
+      resources:
+      - '*/*'
+  paramKind:
+    apiVersion: coordination.k8s.io/v1
+    kind: Lease
+  validations:
+  - expression: variables.isElection || (variables.holder != '' && variables.senders.exists(sender,
+      sender == variables.holder + ' ' + params.metadata.?annotations[?'tenure.example.com/incarnation'].orValue('')
+      + ' ' + string(params.?spec.?acquireTime.orValue(''))))
+    message: 'only the current term may write: Lease tenure/workload'
+    messageExpression: '''only the current term may write: Lease '' + params.metadata.namespace
+      + ''/'' + params.metadata.name + '' (resourceVersion '' + params.metadata.resourceVersion
+      + '') '' + (variables.holder == '''' ? ''has no holder'' : ''is held by '' +
+      variables.holder)'
+    reason: Forbidden
+  variables:
+  - expression: string(params.?spec.?holderIdentity.orValue(''))
+    name: holder
+  - expression: request.userInfo.?extra[?'tenure.example.com/term'].orValue([])
+    name: senders
+  - expression: request.resource.group == 'coordination.k8s.io' && request.resource.resource
+      == 'leases' && !request.?dryRun.orValue(false) && request.?namespace.orValue('')
+      == params.metadata.namespace && request.?name.orValue('') == params.metadata.name
+    name: isElection
+status: {}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  annotations:
+    tenure.example.com/fence: '{"namespace":"tenure","lease":"workload","service_account":"workload","by":"term","warn":false}'
+  labels:
+    tenure.example.com/fence: term
+  name: tenure-fence.tenure.workload
+spec:
+  paramRef:
+    name: workload
+    namespace: tenure
+    parameterNotFoundAction: Allow
+  policyName: tenure-fence.tenure.workload
+  validationActions:
+  - Deny
+  - Audit
