@@ -585,3 +585,45 @@
   code: 'r.keyBytes() > keyBytesLeft'
   without: 'false'
   test: TestKeysPastTheLimitAreRefused
+- name: 'fence: subresources are fenced'
+  file: libs/candidate/fence/objects.go
+  code: 'rule("*", "*/*")'
+  without: 'rule("*", "*")'
+  test: TestFenceByPodAdmitsOnlyTheHoldersWrites
+  package: libs/candidate
+- name: 'fence: a pod''s name is matched whole'
+  file: libs/candidate/fence/objects.go
+  code: 'strconv.Quote(f.Separator)'
+  without: 'strconv.Quote("")'
+  test: TestFenceByPodAdmitsOnlyTheHoldersWrites
+  package: libs/candidate
+- name: 'fence: no other account is refused'
+  file: libs/candidate/fence/objects.go
+  code: '"request.userInfo.username == " + strconv.Quote(f.userName())'
+  without: '"request.userInfo.username.startsWith(" + strconv.Quote("system:serviceaccount:"+f.Namespace) + ")"'
+  test: TestFenceByPodAdmitsOnlyTheHoldersWrites
+  package: libs/candidate
+- name: 'fence: the holder must use the account'
+  file: libs/candidate/fence/holder.go
+  code: 'uses != account {'
+  without: 'uses == "" {'
+  test: TestFenceThatWouldLockOutTheLeaderIsNotAdded
+  package: libs/candidate
+- name: 'fence: a managed manager names its term'
+  file: libs/candidate/managed/managed.go
+  code: 'term.RESTConfig(server)'
+  without: 'server'
+  test: TestFenceByTermTellsTwoTermsOfOneNameApart
+  package: libs/candidate
+- name: 'fence: a server that has stopped watching Leases is noticed'
+  file: libs/candidate/fence/prove.go
+  code: 'err != nil || order < 0 {'
+  without: 'err != nil || order < -1 {'
+  test: TestServerThatIsBehindDelaysANewLeaderButUnseatsNone
+  package: e2e/tests/fence
+- name: 'fence: the work waits until its term is admitted'
+  file: libs/candidate/fenced.go
+  code: "\t\tif err == nil || ctx.Err() != nil {"
+  without: "\t\tif true {"
+  test: TestServerThatHasStoppedWatchingLeasesIsNoticed
+  package: e2e/tests/fence
