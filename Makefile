@@ -49,7 +49,8 @@ others       = $(filter-out $(SIMULATIONS),$(without_kube))
 # $(call controller-gen,DIR) writes what is generated from Go types under DIR.
 controller-gen = \
 	for api in operators/api/v1alpha1 libs/candidate/v1alpha1; do $(TOOLS)/controller-gen paths=./$$api object output:object:dir=$(1)/$$api; done; \
-	$(TOOLS)/controller-gen paths=./operators/api/v1alpha1 crd:maxDescLen=0,generateEmbeddedObjectMeta=true output:dir=$(1)/deploy/crds; \
+	$(TOOLS)/controller-gen paths=./operators/api/v1alpha1 crd:generateEmbeddedObjectMeta=true output:dir=$(1)/deploy/crds; \
+	go run ./operators/api/internal/trimcrd $(1)/deploy/crds/*_disaggregatedsets.yaml; \
 	for dir in deploy/crds libs/candidate/testdata; do $(TOOLS)/controller-gen paths=./libs/candidate/v1alpha1 crd output:dir=$(1)/$$dir; done; \
 	$(TOOLS)/controller-gen paths=./operators/disaggregated rbac:roleName=ownership-operator output:dir=$(1)/deploy/ownership-operator; \
 	$(TOOLS)/controller-gen paths=./operators/election rbac:roleName=election-controller output:dir=$(1)/deploy/election-controller

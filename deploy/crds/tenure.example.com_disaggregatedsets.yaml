@@ -44,20 +44,38 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
+        description: A DisaggregatedSet is several roles of one workload that roll
+          out together.
         properties:
           apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
           spec:
+            description: Spec is the roles to run, and how many copies of them.
             properties:
               placementPolicy:
+                description: PlacementPolicy is not supported. Put affinities in the
+                  pod templates instead.
                 properties:
                   topology:
+                    description: Topology is not supported, and must be left out.
                     type: string
                   type:
+                    description: Type can only be None.
                     type: string
                 type: object
                 x-kubernetes-validations:
@@ -65,9 +83,15 @@ spec:
                     the pod templates
                   rule: (!has(self.type) || self.type == 'None') && !has(self.topology)
               roles:
+                description: |-
+                  Roles are the parts of the workload, such as prefill and decode. Adding, removing or renaming a
+                  role starts a rolling update of all roles.
                 items:
+                  description: A Role becomes one LeaderWorkerSet for each slice and
+                    revision.
                   properties:
                     metadata:
+                      description: Metadata has labels and annotations for the LeaderWorkerSets.
                       properties:
                         annotations:
                           additionalProperties:
@@ -90,22 +114,35 @@ spec:
                       - message: only labels and annotations are supported
                         rule: '!has(self.name) && !has(self.__namespace__) && !has(self.finalizers)'
                     name:
+                      description: Name identifies the role, and ends the names of
+                        its LeaderWorkerSets.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     scaling:
+                      description: Scaling says what sets the role's replicas. Only
+                        spec.replicas is supported.
                       properties:
                         mode:
+                          description: Mode can only be Static, which means that spec.replicas
+                            sets the number of groups.
                           type: string
                       type: object
                       x-kubernetes-validations:
                       - message: only the mode Static is supported; set spec.replicas
                         rule: '!has(self.mode) || self.mode == ''Static'''
                     spec:
+                      description: Spec describes the role's groups of pods, with
+                        the fields of a LeaderWorkerSet's spec.
                       properties:
                         leaderWorkerTemplate:
+                          description: |-
+                            LeaderWorkerTemplate describes the pods of one group. A change to it, in any role, starts a
+                            rolling update of all roles. For the fields of its pod templates, see "kubectl explain pod".
                           properties:
                             leaderTemplate:
+                              description: leaderTemplate defines the pod template
+                                for leader pods.
                               properties:
                                 metadata:
                                   properties:
@@ -4050,14 +4087,32 @@ spec:
                                   type: object
                               type: object
                             persistentVolumeClaimRetentionPolicy:
+                              description: |-
+                                persistentVolumeClaimRetentionPolicy describes the policy used for PVCs created from
+                                the VolumeClaimTemplates.
                               properties:
                                 whenDeleted:
+                                  description: |-
+                                    WhenDeleted specifies what happens to PVCs created from StatefulSet
+                                    VolumeClaimTemplates when the StatefulSet is deleted. The default policy
+                                    of `Retain` causes PVCs to not be affected by StatefulSet deletion. The
+                                    `Delete` policy causes those PVCs to be deleted.
                                   type: string
                                 whenScaled:
+                                  description: |-
+                                    WhenScaled specifies what happens to PVCs created from StatefulSet
+                                    VolumeClaimTemplates when the StatefulSet is scaled down. The default
+                                    policy of `Retain` causes PVCs to not be affected by a scaledown. The
+                                    `Delete` policy causes the associated PVCs for any excess pods above
+                                    the replica count to be deleted.
                                   type: string
                               type: object
                             restartPolicy:
                               default: RecreateGroupOnPodRestart
+                              description: |-
+                                restartPolicy defines the restart policy when pod failures happen.
+                                The former named Default policy is deprecated, will be removed in the future,
+                                replace with None policy for the same behavior.
                               enum:
                               - Default
                               - RecreateGroupOnPodRestart
@@ -4066,21 +4121,44 @@ spec:
                               type: string
                             size:
                               default: 1
+                              description: |-
+                                size is the number of pods to create. It is the total number of pods in each group.
+                                The minimum is 1 which represent the leader. When set to 1, the leader
+                                pod is created for each group as well as a 0-replica StatefulSet for the workers.
+                                Default to 1.
                               format: int32
                               type: integer
                             subGroupPolicy:
+                              description: |-
+                                subGroupPolicy describes the policy that will be applied when creating subgroups
+                                in each replica.
                               properties:
                                 subGroupPolicyType:
                                   default: LeaderWorker
+                                  description: |-
+                                    subGroupPolicyType defines what type of Subgroups to create. Defaults to
+                                    LeaderWorker
                                   enum:
                                   - LeaderWorker
                                   - LeaderExcluded
                                   type: string
                                 subGroupSize:
+                                  description: |-
+                                    subGroupSize is the number of pods per subgroup. This value is immutable,
+                                    and must not be greater than LeaderWorkerSet.Spec.Size.
+                                    Size must be divisible by subGroupSize in which case the
+                                    subgroups will be of equal size. Or size - 1 is divisible
+                                    by subGroupSize, in which case the leader is considered as
+                                    the extra pod, and will be part of the first subgroup.
                                   format: int32
                                   type: integer
                               type: object
                             volumeClaimTemplates:
+                              description: |-
+                                volumeClaimTemplates is a list of claims that pods are allowed to reference.
+                                Every claim in this list must have at least one matching (by name) volumeMount
+                                in one container in the template. A claim in this list takes precedence over
+                                any volumes in the template, with the same name.
                               items:
                                 properties:
                                   apiVersion:
@@ -4295,6 +4373,8 @@ spec:
                                 type: object
                               type: array
                             workerTemplate:
+                              description: workerTemplate defines the pod template
+                                for worker pods.
                               properties:
                                 metadata:
                                   properties:
@@ -8245,8 +8325,14 @@ spec:
                           - message: size must be at least 1
                             rule: self.size >= 1
                         networkConfig:
+                          description: |-
+                            NetworkConfig says whether the groups share one headless Service, or have one each. A change to
+                            that starts a rolling update of all roles.
                           properties:
                             subdomainPolicy:
+                              description: |-
+                                subdomainPolicy determines the policy that will be used when creating
+                                the headless service, defaults to shared
                               enum:
                               - Shared
                               - UniquePerReplica
@@ -8256,19 +8342,29 @@ spec:
                           type: object
                         replicas:
                           default: 1
+                          description: Replicas is the number of groups in each slice.
+                            It must be zero for all roles or for none.
                           format: int32
                           maximum: 1000000
                           minimum: 0
                           type: integer
                         rolloutStrategy:
+                          description: RolloutStrategy limits how fast the role is
+                            replaced in a rolling update.
                           properties:
                             rollingUpdateConfiguration:
+                              description: |-
+                                RollingUpdateConfiguration has the limits for each slice. If it is left out, maxSurge is 1 and
+                                maxUnavailable is 0.
                               properties:
                                 maxSurge:
                                   anyOf:
                                   - type: integer
                                   - type: string
                                   default: 0
+                                  description: |-
+                                    MaxSurge is how many groups the role may have beyond its replicas during an update: a number, or
+                                    a percentage of its replicas, which is rounded up.
                                   maxLength: 4
                                   x-kubernetes-int-or-string: true
                                   x-kubernetes-validations:
@@ -8281,6 +8377,9 @@ spec:
                                   - type: integer
                                   - type: string
                                   default: 1
+                                  description: |-
+                                    MaxUnavailable is how many of the role's groups may be unavailable during an update: a number, or
+                                    a percentage of its replicas, which is rounded down.
                                   maxLength: 4
                                   x-kubernetes-int-or-string: true
                                   x-kubernetes-validations:
@@ -8289,6 +8388,8 @@ spec:
                                     rule: 'type(self) == int ? self >= 0 && self <=
                                       1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
                                 partition:
+                                  description: Partition can only be 0, because all
+                                    roles roll out together.
                                   format: int32
                                   type: integer
                                   x-kubernetes-validations:
@@ -8297,12 +8398,16 @@ spec:
                                     rule: self == 0
                               type: object
                             type:
+                              description: Type can only be RollingUpdate.
                               enum:
                               - RollingUpdate
                               type: string
                           type: object
                         startupPolicy:
                           default: LeaderCreated
+                          description: |-
+                            StartupPolicy says when a group's workers are created: as soon as its leader pod exists
+                            (LeaderCreated), or once that pod is ready (LeaderReady).
                           enum:
                           - LeaderCreated
                           - LeaderReady
@@ -8330,8 +8435,36 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: no role may be named <role>-<group> after a group of another
+                    role whose size is above 1 or whose subdomainPolicy is UniquePerReplica,
+                    as their pods or Services would collide
+                  optionalOldSelf: true
+                  rule: oldSelf.hasValue() || !self.exists(r, self.exists(other, other.name.startsWith(r.name
+                    + '-') && other.name.substring(size(r.name) + 1).matches('^(0|[1-9][0-9]{0,5})$')
+                    && int(other.name.substring(size(r.name) + 1)) < r.spec.replicas
+                    && (r.spec.leaderWorkerTemplate.size > 1 || (r.spec.?networkConfig.?subdomainPolicy.orValue('')
+                    == 'UniquePerReplica' && !(other.spec.?networkConfig.?subdomainPolicy.orValue('')
+                    == 'UniquePerReplica')))))
+                - message: no role may be named <role>-<group> after a group of another
+                    role whose size is above 1 or whose subdomainPolicy is UniquePerReplica,
+                    as their pods or Services would collide
+                  rule: '!self.exists(r, self.exists(other, other.name.startsWith(r.name
+                    + ''-'') && other.name.substring(size(r.name) + 1).matches(''^(0|[1-9][0-9]{0,5})$'')
+                    && int(other.name.substring(size(r.name) + 1)) < r.spec.replicas
+                    && (r.spec.leaderWorkerTemplate.size > 1 || (r.spec.?networkConfig.?subdomainPolicy.orValue('''')
+                    == ''UniquePerReplica'' && !(other.spec.?networkConfig.?subdomainPolicy.orValue('''')
+                    == ''UniquePerReplica''))))) || oldSelf.exists(r, oldSelf.exists(other,
+                    other.name.startsWith(r.name + ''-'') && other.name.substring(size(r.name)
+                    + 1).matches(''^(0|[1-9][0-9]{0,5})$'') && int(other.name.substring(size(r.name)
+                    + 1)) < r.spec.replicas && (r.spec.leaderWorkerTemplate.size >
+                    1 || (r.spec.?networkConfig.?subdomainPolicy.orValue('''') ==
+                    ''UniquePerReplica'' && !(other.spec.?networkConfig.?subdomainPolicy.orValue('''')
+                    == ''UniquePerReplica'')))))'
               slices:
                 default: 1
+                description: Slices is the number of copies of all roles. Each slice
+                  rolls out independently.
                 format: int32
                 maximum: 100
                 minimum: 1
@@ -8348,32 +8481,54 @@ spec:
               rule: self.roles.all(r, !self.roles.exists(other, other.name == r.name
                 + '-prv'))
           status:
+            description: Status is what the operator last saw.
             properties:
               conditions:
+                description: Conditions are Ready, Available, Progressing and Degraded.
                 items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
                   properties:
                     lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
+                      description: status of the condition, one of True, False, Unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
                       maxLength: 316
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                       type: string
@@ -8389,34 +8544,57 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               desiredReplicas:
+                description: DesiredReplicas is the number of groups that the spec
+                  asks for, in all slices.
                 format: int32
                 type: integer
               observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
                 format: int64
                 type: integer
               readyReplicas:
+                description: ReadyReplicas is the number of ready groups of all revisions,
+                  in all slices.
                 format: int32
                 type: integer
               replicas:
+                description: Replicas is the number of groups of all revisions, in
+                  all slices.
                 format: int32
                 type: integer
               revision:
+                description: Revision is the hash of the spec's role names and pod
+                  templates.
                 type: string
               roleStatuses:
+                description: |-
+                  RoleStatuses has each role's counts, in the spec's order. A removed role comes last, until it is
+                  gone.
                 items:
+                  description: RoleStatus has one role's counts.
                   properties:
                     desiredReplicas:
+                      description: DesiredReplicas is the number of groups that the
+                        spec asks for, in all slices.
                       format: int32
                       type: integer
                     name:
+                      description: Name is the role's name.
                       type: string
                     readyReplicas:
+                      description: ReadyReplicas is the number of ready groups of
+                        all revisions, in all slices.
                       format: int32
                       type: integer
                     replicas:
+                      description: Replicas is the number of groups of all revisions,
+                        in all slices.
                       format: int32
                       type: integer
                     updatedReplicas:
+                      description: UpdatedReplicas is the number of groups of the
+                        current revision, in all slices.
                       format: int32
                       type: integer
                   required:
@@ -8427,6 +8605,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               updatedReplicas:
+                description: UpdatedReplicas is the number of groups of the current
+                  revision, in all slices.
                 format: int32
                 type: integer
             type: object
