@@ -565,3 +565,38 @@
   code: 'r.keyBytes() > keyBytesLeft'
   without: 'false'
   test: TestKeysPastTheLimitAreRefused
+- name: 'operator: an orphan is adopted only with the labels of its name'
+  file: operators/disaggregated/adopt.go
+  code: 'at.labels(set)'
+  without: 'labels.Set{v1alpha1.SetLabel: at.labels(set)[v1alpha1.SetLabel]}'
+  test: TestOnlyAnOrphanWithTheSetsNameAndLabelsIsAdopted
+  package: e2e/tests/operator
+  output: was changed
+- name: 'operator: an orphan that the cache does not show yet is found'
+  file: operators/disaggregated/adopt.go
+  code: 'controller != nil && controller.Name == set.Name'
+  without: 'controller != nil && false'
+  test: TestOrphaningIsSafeWhileACacheIsBehind
+  package: e2e/tests/operator
+  output: overlooked the orphans
+- name: 'operator: a child is created with strict validation'
+  file: operators/disaggregated/create.go
+  code: 'opts = append(opts, strict)'
+  without: ''
+  test: TestFieldThatLeaderWorkerSetLacksRollsNothing
+  package: e2e/tests/operator
+  output: a new set has 2 children
+- name: 'operator: a dry run comes before the first step'
+  file: operators/disaggregated/act.go
+  code: 'if slices.ContainsFunc(children, child.old) {'
+  without: 'if false {'
+  test: TestFieldThatLeaderWorkerSetLacksRollsNothing
+  package: e2e/tests/operator
+  output: the objects went from
+- name: 'operator: recording a template does not replace pods'
+  file: operators/disaggregated/template.go
+  code: 'err != nil || !sameTemplate(trial, next)'
+  without: 'err != nil'
+  test: TestEditedChildIsReportedButWhatAWebhookChangesIsNot
+  package: e2e/tests/operator
+  output: the upgrade changed

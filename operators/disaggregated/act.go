@@ -16,7 +16,8 @@ import (
 	"github.com/tenure/tenure/operators/disaggregated/internal/rollout"
 )
 
-// act takes each slice one step further. An error in one slice does not block the others.
+// act takes each slice one step further. An error in one slice does not block the others. Some
+// of the returned errors may be nil.
 func (p *pass) act(ctx context.Context) (errs []error) {
 	for _, slice := range slices.Sorted(maps.Keys(p.slices)) {
 		if slice >= int(p.set.Spec.Slices) {
@@ -26,7 +27,8 @@ func (p *pass) act(ctx context.Context) (errs []error) {
 	for slice := range int(p.set.Spec.Slices) {
 		errs = append(errs, p.step(ctx, slice)...)
 	}
-	return slices.DeleteFunc(append(errs, p.syncServices(ctx)...), func(err error) bool { return err == nil })
+	p.reportEnd()
+	return append(errs, p.syncServices(ctx)...)
 }
 
 // planRevision returns the child's revision in the form that rollout.Plan takes: empty for the
@@ -53,6 +55,12 @@ func (p *pass) step(ctx context.Context, slice int) (errs []error) {
 		return !c.current && !slices.ContainsFunc(plan, func(next rollout.Child) bool { return next.Revision == c.planRevision() && next.Replicas > 0 })
 	}
 
+	// Give up no old replica for a revision that the API server would refuse.
+	if slices.ContainsFunc(children, child.old) {
+		if err := p.tryCreate(ctx, slice, plan[len(children):]); err != nil {
+			return []error{err}
+		}
+	}
 	// Delete and shrink first. If any of that fails, nothing may grow.
 	if err := p.remove(ctx, slice, drained); err != nil {
 		return []error{err}
@@ -66,23 +74,12 @@ func (p *pass) step(ctx context.Context, slice int) (errs []error) {
 	}
 	for i, next := range plan {
 		if i >= len(children) {
-			errs = append(errs, p.create(ctx, position{slice: slice, revision: p.revision, role: next.Role}, next.Replicas))
+			errs = append(errs, p.create(ctx, slice, next))
 		} else if children[i].current && next.Replicas >= now[i].Replicas {
 			errs = append(errs, p.updateChild(ctx, children[i], next.Replicas))
 		}
 	}
 	return errs
-}
-
-func (p *pass) create(ctx context.Context, at position, replicas int) error {
-	made := newChild(p.set, p.role(at.role), at)
-	made.Spec.Replicas = new(int32(replicas))
-	if err := p.client.Create(ctx, made); err != nil {
-		return err
-	}
-	log.FromContext(ctx).Info("created", "child", made.Name, "replicas", replicas)
-	p.slices[at.slice] = append(p.slices[at.slice], child{made, at, true})
-	return nil
 }
 
 func (p *pass) updateChild(ctx context.Context, c child, replicas int) error {
@@ -98,7 +95,15 @@ func (p *pass) updateChild(ctx context.Context, c child, replicas int) error {
 		return err
 	}
 	log.FromContext(ctx).Info("changed", "child", c.Name, "replicas", replicas, "was", c.replicas())
+	if replicas != c.replicas() {
+		p.reportStep(c, "ScaledChild", "Scaled %s from %d to %d replicas.", c.Name, c.replicas(), replicas)
+	}
+	// If this write was the only change to the spec, then a change to the template is a webhook's.
+	mutated := c.current && replicas != c.replicas() && next.Generation == c.Generation+1 && !sameTemplate(next, c.LeaderWorkerSet) && p.unedited(c)
 	*c.LeaderWorkerSet = *next
+	if mutated {
+		return p.acceptTemplate(ctx, c)
+	}
 	return nil
 }
 
@@ -111,6 +116,7 @@ func (p *pass) remove(ctx context.Context, slice int, shouldDelete func(child) b
 		err := client.IgnoreNotFound(p.client.Delete(ctx, c.LeaderWorkerSet))
 		if errs = append(errs, err); err == nil {
 			log.FromContext(ctx).Info("deleted", "child", c.Name)
+			p.reportStep(c, "DeletedChild", "Deleted %s.", c.Name)
 		}
 		return err == nil
 	})

@@ -35,20 +35,28 @@ type podSettings struct {
 func Revision(set *v1alpha1.DisaggregatedSet) string {
 	templates := map[string]podSettings{}
 	for _, role := range set.Spec.Roles {
-		network, annotations := role.Spec.NetworkConfig, role.Metadata.Annotations
+		annotations := role.Metadata.Annotations
 		templates[role.Name] = podSettings{
 			LeaderWorkerTemplate: role.Spec.LeaderWorkerTemplate,
-			UniqueSubdomains:     network != nil && ptr.Deref(network.SubdomainPolicy, "") == lwsv1.SubdomainUniquePerReplica,
+			UniqueSubdomains:     uniqueSubdomains(role.Spec.NetworkConfig),
 			Topology:             annotations[lwsv1.ExclusiveKeyAnnotationKey],
 			SubGroupTopology:     annotations[lwsv1.SubGroupExclusiveKeyAnnotationKey],
 		}
 	}
-	// Converting to maps sorts the fields, so the hash does not depend on their order in Go structs.
-	var tree any
-	typed, _ := json.Marshal(templates) //nolint:errchkjson // They were decoded from JSON.
-	_ = json.Unmarshal(typed, &tree)
-	canonical, _ := json.Marshal(withoutNulls(tree)) //nolint:errchkjson // It was just decoded from JSON.
+	canonical, _ := json.Marshal(jsonTree(templates)) //nolint:errchkjson // It was just decoded from JSON.
 	return fmt.Sprintf("%.4x", sha256.Sum256(canonical))
+}
+
+func uniqueSubdomains(network *lwsv1.NetworkConfig) bool {
+	return network != nil && ptr.Deref(network.SubdomainPolicy, "") == lwsv1.SubdomainUniquePerReplica
+}
+
+// jsonTree converts API types to maps and slices. Encoding a map sorts its fields, so a hash of the
+// result does not depend on their order in Go structs.
+func jsonTree(value any) (tree any) {
+	typed, _ := json.Marshal(value) //nolint:errchkjson // It was decoded from JSON.
+	_ = json.Unmarshal(typed, &tree)
+	return withoutNulls(tree)
 }
 
 // withoutNulls drops null fields, which Kubernetes' types may emit in one release and omit in the
@@ -88,6 +96,24 @@ func parseName(set, name string) (position, bool) {
 	}
 	slice, _ := strconv.Atoi(match[1])
 	return position{slice: slice, revision: match[2], role: match[3], legacy: match[1] == ""}, true
+}
+
+// checkRoleNames returns a problem if a role has the name of another role's group. LeaderWorkerSet
+// names a group's StatefulSet of workers <child>-<group>, and also the group's Service if it has one.
+// The CRD has the same rule, but a stored set may be older than that rule.
+func checkRoleNames(roles []v1alpha1.Role) error {
+	for _, role := range roles {
+		for _, other := range roles {
+			group, err := strconv.ParseUint(strings.TrimPrefix(other.Name, role.Name+"-"), 10, 31)
+			if err != nil || other.Name != fmt.Sprint(role.Name, "-", group) || int32(group) >= ptr.Deref(role.Spec.Replicas, 1) {
+				continue
+			}
+			if ptr.Deref(role.Spec.LeaderWorkerTemplate.Size, 1) > 1 || (uniqueSubdomains(role.Spec.NetworkConfig) && !uniqueSubdomains(other.Spec.NetworkConfig)) {
+				return problem{roleNamesCollide, fmt.Sprintf("Role %s needs the same names as group %d of role %s. Rename one of the roles.", other.Name, group, role.Name)}
+			}
+		}
+	}
+	return nil
 }
 
 // setsThatCouldWant returns the names of all sets that could have a child or a Service of this

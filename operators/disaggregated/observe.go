@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/ptr"
 	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
 
@@ -22,6 +23,8 @@ type child struct {
 	current bool
 }
 
+func (c child) old() bool { return !c.current }
+
 func (c child) replicas() int { return int(ptr.Deref(c.Spec.Replicas, 1)) }
 
 // ready returns the number of ready groups that will remain. If the child is shrinking, it assumes
@@ -34,16 +37,21 @@ func (c child) ready() int {
 // A pass is one reconcile of one set. It updates its view of the children after each write.
 type pass struct {
 	client   *ownership.Client
+	events   events.EventRecorder
 	set      *v1alpha1.DisaggregatedSet
 	revision string
 	roles    []rollout.Role
 
 	slices   map[int][]child // newest first, and none that is being deleted
 	services map[string]*corev1.Service
+
+	unvalidated bool // a child of the current revision was created without strict field validation
+	updating    bool // the pass began with children of older revisions
+	stepped     bool // the pass has taken a step of a rolling update
 }
 
-func observe(ctx context.Context, client *ownership.Client, set *v1alpha1.DisaggregatedSet) (*pass, error) {
-	p := &pass{client: client, set: set, revision: Revision(set), slices: map[int][]child{}, services: map[string]*corev1.Service{}}
+func observe(ctx context.Context, client *ownership.Client, events events.EventRecorder, set *v1alpha1.DisaggregatedSet) (*pass, error) {
+	p := &pass{client: client, events: events, set: set, revision: Revision(set), slices: map[int][]child{}, services: map[string]*corev1.Service{}}
 	for _, role := range set.Spec.Roles {
 		p.roles = append(p.roles, rolloutRole(role))
 	}
@@ -77,8 +85,19 @@ func observe(ctx context.Context, client *ownership.Client, set *v1alpha1.Disagg
 			current = current && set.Spec.Slices == 1 && !slices.ContainsFunc(all, func(c lwsv1.LeaderWorkerSet) bool { return c.Name == successor })
 		}
 		p.slices[at.slice] = append(p.slices[at.slice], child{&all[i], at, current})
+		p.unvalidated = p.unvalidated || (at.revision == p.revision && all[i].Annotations[validatedAnnotation] == "")
 	}
+	p.updating = p.hasOldChildren()
 	return p, nil
+}
+
+func (p *pass) hasOldChildren() bool {
+	for _, children := range p.slices {
+		if slices.ContainsFunc(children, child.old) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *pass) role(name string) *v1alpha1.Role {

@@ -3,7 +3,6 @@ package disaggregated
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,14 +30,17 @@ const (
 	// watch event triggers a reconcile sooner. These cover an event that is missed during a
 	// reconnect.
 	requeueAfterRace, requeueWhileHeld = 5 * time.Second, 10 * time.Minute
+	// requeueWhileUnsupported is how soon to look again whether LeaderWorkerSet has been upgraded.
+	requeueWhileUnsupported = time.Minute
 )
 
 var tracer = otel.Tracer("github.com/tenure/tenure/operators/disaggregated")
 
 type reconciler struct {
-	getSet func(context.Context, client.ObjectKey, *v1alpha1.DisaggregatedSet) error
-	guard  *ownership.Guard
-	events events.EventRecorder
+	getSet  func(context.Context, client.ObjectKey, *v1alpha1.DisaggregatedSet) error
+	orphans orphanFinder
+	guard   *ownership.Guard
+	events  events.EventRecorder
 
 	statusWritten sync.Map // the time of the last status write, by the set's key
 }
@@ -74,73 +75,47 @@ func (r *reconciler) reconcile(ctx context.Context, set *v1alpha1.DisaggregatedS
 	if err := c.Get(ctx, client.ObjectKeyFromObject(set), set); err != nil || set.DeletionTimestamp != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	p, err := observe(ctx, c, set)
+	p, err := observe(ctx, c, r.events, set)
 	if err != nil {
 		return requeueIfRace(err)
 	}
-	var (
-		held, failed []error
-		raced        error
-	)
-	for _, err := range p.act(ctx) {
-		switch reason := refusal(err); {
-		case reason == ownership.Foreign, reason == ownership.Terminating:
-			held = append(held, err)
-		case !isRace(err):
-			failed = append(failed, err)
-		default:
-			raced = err
-		}
+	// Look for orphans after observe, so that a child that loses its controller meanwhile is not
+	// missed by both.
+	orphans, err := r.orphans.find(ctx, set)
+	if err != nil {
+		return reconcile.Result{}, err
 	}
-	if raced != nil && len(failed) == 0 {
-		return requeueIfRace(raced) // This pass saw outdated objects, so it writes no status.
+	var o outcome
+	if len(orphans) > 0 {
+		// Take no step: a plan that left out the orphans would break the limits of a rolling update.
+		o = sortErrors(p.adopt(ctx, orphans))
+		o.raced = true
+	} else {
+		o = sortErrors(append(p.act(ctx), checkRoleNames(set.Spec.Roles), p.checkTemplates(ctx)))
 	}
-	var t problem
-	if len(failed) > 0 {
-		t = summarize("WriteFailed", failed)
-	} else if len(held) > 0 {
-		t = summarize("NameHeld", held)
+	t := o.worst()
+	if o.raced && t.reason != writeFailed {
+		return reconcile.Result{RequeueAfter: requeueAfterRace}, nil // This pass saw outdated objects, so it writes no status.
 	}
 	wait, err := r.writeStatus(ctx, p, t)
-	if len(failed) > 0 {
-		return reconcile.Result{}, errors.Join(failed...)
-	}
-	if err != nil {
+	switch {
+	case t.reason == writeFailed:
+		return reconcile.Result{}, errors.Join(o.byReason[writeFailed]...)
+	case err != nil:
 		return requeueIfRace(client.IgnoreNotFound(err))
-	}
-	if wait == 0 && len(held) > 0 {
+	case wait == 0 && t.reason == unsupportedField:
+		wait = requeueWhileUnsupported
+	case wait == 0 && t.reason == nameHeld:
 		wait = requeueWhileHeld
 	}
 	return reconcile.Result{RequeueAfter: wait}, nil
 }
-
-func refusal(err error) ownership.Reason {
-	if refused := (*ownership.Error)(nil); errors.As(err, &refused) {
-		return refused.Reason
-	}
-	return ""
-}
-
-// isRace reports whether err means only that something changed after it was read.
-func isRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
 func requeueIfRace(err error) (reconcile.Result, error) {
 	if isRace(err) {
 		return reconcile.Result{RequeueAfter: requeueAfterRace}, nil
 	}
 	return reconcile.Result{}, err
-}
-
-// summarize describes errs briefly enough for an Event's note, which is limited to 1 KiB.
-func summarize(reason string, errs []error) problem {
-	message := []rune(errs[0].Error())
-	for len(string(message)) > 900 {
-		message = message[:len(message)*9/10]
-	}
-	if len(errs) > 1 {
-		return problem{reason, fmt.Sprintf("%s (and %d more)", string(message), len(errs)-1)}
-	}
-	return problem{reason, string(message)}
 }
 
 // writeStatus writes the status if it has changed. If the write should wait, it returns for how

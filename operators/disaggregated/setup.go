@@ -27,6 +27,9 @@ import (
 // +kubebuilder:rbac:groups="",resources=services,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
+// setLabelIndex is the cache index of objects by the value of their set label.
+const setLabelIndex = "disaggregated.setLabel"
+
 // AddToScheme registers the types that the controller uses.
 func AddToScheme(scheme *runtime.Scheme) error {
 	return errors.Join(corev1.AddToScheme(scheme), lwsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
@@ -39,19 +42,22 @@ func Setup(ctx context.Context, mgr manager.Manager) error {
 		getSet: func(ctx context.Context, key client.ObjectKey, set *v1alpha1.DisaggregatedSet) error {
 			return plain.Get(ctx, key, set)
 		},
-		guard:  ownership.New(plain, mgr.GetAPIReader()),
+		orphans: orphanFinder{
+			listLabelled: func(ctx context.Context, set *v1alpha1.DisaggregatedSet, list client.ObjectList) error {
+				return plain.List(ctx, list, client.InNamespace(set.Namespace), client.MatchingFields{setLabelIndex: set.Name}, client.UnsafeDisableDeepCopy)
+			},
+			getLive: mgr.GetAPIReader().Get,
+		},
+		guard:  ownership.NewGuard(ownership.Config{Client: plain, APIReader: mgr.GetAPIReader()}),
 		events: mgr.GetEventRecorder("ownership-operator"),
 	}
-	_, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.DisaggregatedSet{})
-	if err == nil {
-		err = r.guard.Index(ctx, mgr.GetFieldIndexer(), &lwsv1.LeaderWorkerSet{}, &corev1.Service{})
-	}
-	if err != nil {
+	if err := addCaches(ctx, mgr, r.guard); err != nil {
 		return fmt.Errorf("the API server must answer, and have the CRDs of DisaggregatedSet and LeaderWorkerSet: %w", err)
 	}
 
 	// Map events to sets by name, not by owner, so that a set is also reconciled when someone else's
-	// object frees a name that the set needs.
+	// object frees a name that the set needs, and when an object that it may adopt appears or loses its
+	// controller.
 	byName := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) (sets []reconcile.Request) {
 		for _, name := range setsThatCouldWant(obj.GetName()) {
 			sets = append(sets, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}})
@@ -64,4 +70,23 @@ func Setup(ctx context.Context, mgr manager.Manager) error {
 		Watches(&corev1.Service{}, byName).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		Complete(r)
+}
+
+// addCaches makes the manager cache the three kinds, and index the children.
+func addCaches(ctx context.Context, mgr manager.Manager, guard *ownership.Guard) error {
+	if _, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.DisaggregatedSet{}); err != nil {
+		return err
+	}
+	kinds := []client.Object{&lwsv1.LeaderWorkerSet{}, &corev1.Service{}}
+	for _, kind := range kinds {
+		if err := mgr.GetFieldIndexer().IndexField(ctx, kind, setLabelIndex, func(obj client.Object) []string {
+			if set, ok := obj.GetLabels()[v1alpha1.SetLabel]; ok {
+				return []string{set}
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return guard.Index(ctx, mgr.GetFieldIndexer(), kinds...)
 }

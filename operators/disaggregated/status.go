@@ -11,9 +11,6 @@ import (
 	"github.com/tenure/tenure/operators/api/v1alpha1"
 )
 
-// A problem is why a set is Degraded. The zero value means that it is not.
-type problem struct{ reason, message string }
-
 // status returns the set's status after this pass's writes.
 func (p *pass) status(t problem) v1alpha1.DisaggregatedSetStatus {
 	status := v1alpha1.DisaggregatedSetStatus{
@@ -80,12 +77,12 @@ const rolledOut = "RolledOut"
 // progress returns the reason and message for the Ready and Progressing conditions. The message has
 // no counts in it, or each replica that becomes ready would cause a status write.
 func (p *pass) progress() (reason, message string) {
+	if p.hasOldChildren() {
+		return "RollingUpdate", fmt.Sprintf("Older replicas are being replaced by revision %s.", p.revision)
+	}
 	all, done := 0, 0
 	for slice, children := range p.slices {
 		for _, c := range children {
-			if !c.current {
-				return "RollingUpdate", fmt.Sprintf("Older replicas are being replaced by revision %s.", p.revision)
-			}
 			if want := rolloutRole(*p.role(c.role)).Replicas; slice < int(p.set.Spec.Slices) && c.replicas() == want && c.ready() == want {
 				done++
 			}

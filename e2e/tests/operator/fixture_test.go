@@ -8,8 +8,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
 
@@ -72,6 +74,30 @@ func (f *fixture) await(set *v1alpha1.DisaggregatedSet, condition string) *metav
 		return found != nil && found.Status == metav1.ConditionTrue && found.ObservedGeneration == set.Generation
 	})
 	return found
+}
+
+// awaitDegraded waits until the set is Degraded for a reason, with text in the message.
+func (f *fixture) awaitDegraded(set *v1alpha1.DisaggregatedSet, reason, text string) {
+	f.Until("the set is Degraded with "+reason+": "+text, func() bool {
+		degraded := f.await(set, v1alpha1.Degraded)
+		return degraded.Reason == reason && strings.Contains(degraded.Message, text)
+	})
+}
+
+func (f *fixture) events(set *v1alpha1.DisaggregatedSet) []eventsv1.Event {
+	var events eventsv1.EventList
+	f.Must(f.List(f.Ctx, &events, client.InNamespace(f.Namespace)))
+	return slices.DeleteFunc(events.Items, func(e eventsv1.Event) bool { return e.Regarding.UID != set.UID })
+}
+
+func (f *fixture) awaitEvent(set *v1alpha1.DisaggregatedSet, reason, text string) {
+	f.Until("an Event says "+reason+": "+text, func() bool {
+		return slices.ContainsFunc(f.events(set), func(e eventsv1.Event) bool { return e.Reason == reason && strings.Contains(e.Note, text) })
+	})
+}
+
+func (f *fixture) merge(obj client.Object, patch string) {
+	f.Must(f.Patch(f.Ctx, obj, client.RawPatch(types.MergePatchType, []byte(patch))))
 }
 
 func (f *fixture) children() []lwsv1.LeaderWorkerSet {

@@ -92,7 +92,7 @@ func TestUpdateKeepsItsLimitsThroughABrokenImageAnotherChangeAndACrash(t *testin
 	}
 }
 
-func TestNothingGrowsWhileItsRoomCannotBeMade(t *testing.T) {
+func TestNothingGrowsWhileItsRoomCannotBeMadeAndEachStepIsAnEvent(t *testing.T) {
 	f, _ := withOperator(t)
 	set := sets.Set(f.Namespace, "llm", 2, 2)
 	for i := range set.Spec.Roles {
@@ -109,6 +109,18 @@ func TestNothingGrowsWhileItsRoomCannotBeMade(t *testing.T) {
 	f.Must(f.Patch(f.Ctx, &old, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"touched":"yes"}}}`))))
 	f.Must(write.Deliver())
 	f.requireChildren(set, "0-R-decode=2 0-R-prefill=2")
+	revision := set.Status.Revision
+	for _, event := range [][2]string{
+		{"RollingUpdateStarted", revision},
+		{"ScaledChild", old.Name + " from 2 to 1"},
+		{"CreatedChild", revision + "-decode"},
+		{"CreatedChild", revision + "-prefill"},
+		{"ScaledChild", revision + "-decode from 1 to 2"},
+		{"DeletedChild", old.Name},
+		{"RollingUpdateFinished", revision},
+	} {
+		f.awaitEvent(set, event[0], event[1])
+	}
 	if got := extremes(); got["prefill"] != (bounds{1, 2}) || got["decode"] != (bounds{1, 2}) {
 		t.Errorf("the fewest ready and the most replicas were %v", got)
 	}

@@ -7,10 +7,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	lwsv1 "sigs.k8s.io/lws/api/leaderworkerset/v1"
 
@@ -77,7 +75,7 @@ func TestWhatIsNotInTheRevisionChangesInPlace(t *testing.T) {
 	f.Must(f.Create(f.Ctx, set))
 	f.await(set, v1alpha1.Ready)
 	before := f.children()[0]
-	f.Must(f.Patch(f.Ctx, &before, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"theirs":"a"}}}`))))
+	f.merge(&before, `{"metadata":{"labels":{"theirs":"a"}}}`)
 
 	sets.Edit(f.Testbed, set, func() {
 		decode := &set.Spec.Roles[1]
@@ -154,15 +152,9 @@ func TestHeldNameIsReportedAndTakenAsSoonAsItIsFree(t *testing.T) {
 		by   client.Object
 		text string
 	}{{child, "held by DisaggregatedSet rival (uid " + string(rival.UID)}, {service, "-prv: it has no controller"}} {
-		f.Until("the condition and an Event say: "+held.text, func() bool {
-			var events eventsv1.EventList
-			f.Must(f.List(f.Ctx, &events, client.InNamespace(f.Namespace)))
-			degraded, told := f.await(set, v1alpha1.Degraded), false
-			for _, e := range events.Items {
-				told = told || (e.Regarding.UID == set.UID && e.Reason == "NameHeld" && strings.Contains(e.Note, held.text))
-			}
-			return told && strings.Contains(degraded.Message, held.text) && set.Status.ReadyReplicas == set.Status.Replicas
-		})
+		f.awaitDegraded(set, "NameHeld", held.text)
+		f.awaitEvent(set, "NameHeld", held.text)
+		f.Until("the other children are ready", func() bool { f.reread(set); return set.Status.ReadyReplicas == set.Status.Replicas })
 		f.Must(f.Delete(f.Ctx, held.by))
 	}
 	f.requireChildren(set, "0-R-decode=1 0-R-prefill=1")
@@ -181,6 +173,21 @@ func TestHeldNameIsReportedAndTakenAsSoonAsItIsFree(t *testing.T) {
 			spans.Spans().Path(create) == "disaggregatedset.reconcile > ownership.create"
 	}) {
 		t.Error("no reconcile's trace has the refusal with both owners")
+	}
+}
+
+// In an upgrade, the other operator may create a child first.
+func TestChildThatAppearsDuringItsCreationIsNoFailure(t *testing.T) {
+	f, operator := withOperator(t)
+	create := f.route.Hold(f.Ctx, "POST", "/leaderworkersets")
+	set := sets.Set(f.Namespace, "llm", 1, 1)
+	f.Must(f.Create(f.Ctx, set))
+	f.Must(create.Wait())
+	f.createAsReleased(set)
+	f.Must(create.Deliver())
+	f.requireChildren(set, "0-R-decode=1 0-R-prefill=1")
+	if operator.Terminate(); operator.Logged("Reconciler error") != "" {
+		t.Error("the operator took it for a failure")
 	}
 }
 
