@@ -600,3 +600,17 @@
   test: TestEditedChildIsReportedButWhatAWebhookChangesIsNot
   package: e2e/tests/operator
   output: the upgrade changed
+- name: 'operator: a late step scales no child that has changed'
+  file: operators/disaggregated/act.go
+  code: ', client.MergeFromWithOptimisticLock{}'
+  without: ''
+  test: TestLateStepDoesNotUndoALaterOne
+  package: e2e/tests/operator
+  output: the late PATCH
+- name: 'operator: a late step deletes no child that has changed'
+  file: operators/disaggregated/act.go
+  code: ', client.Preconditions{ResourceVersion: &c.ResourceVersion}'
+  without: ''
+  test: TestLateStepDoesNotUndoALaterOne
+  package: e2e/tests/operator
+  output: the late DELETE

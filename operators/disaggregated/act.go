@@ -91,15 +91,16 @@ func (p *pass) updateChild(ctx context.Context, c child, replicas int) error {
 	if equality.Semantic.DeepEqual(next, c.LeaderWorkerSet) {
 		return nil
 	}
-	if err := p.client.Patch(ctx, next, client.MergeFrom(c.LeaderWorkerSet)); err != nil {
+	// The plan holds only for the child as it was observed. Another operator may have taken later steps.
+	if err := p.client.Patch(ctx, next, client.MergeFromWithOptions(c.LeaderWorkerSet, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
 	log.FromContext(ctx).Info("changed", "child", c.Name, "replicas", replicas, "was", c.replicas())
 	if replicas != c.replicas() {
 		p.reportStep(c, "ScaledChild", "Scaled %s from %d to %d replicas.", c.Name, c.replicas(), replicas)
 	}
-	// If this write was the only change to the spec, then a change to the template is a webhook's.
-	mutated := c.current && replicas != c.replicas() && next.Generation == c.Generation+1 && !sameTemplate(next, c.LeaderWorkerSet) && p.unedited(c)
+	// Nobody else has written meanwhile, so a change to the template is a webhook's.
+	mutated := c.current && !sameTemplate(next, c.LeaderWorkerSet) && p.unedited(c)
 	*c.LeaderWorkerSet = *next
 	if mutated {
 		return p.acceptTemplate(ctx, c)
@@ -113,7 +114,7 @@ func (p *pass) remove(ctx context.Context, slice int, shouldDelete func(child) b
 		if !shouldDelete(c) {
 			return false
 		}
-		err := client.IgnoreNotFound(p.client.Delete(ctx, c.LeaderWorkerSet))
+		err := client.IgnoreNotFound(p.client.Delete(ctx, c.LeaderWorkerSet, client.Preconditions{ResourceVersion: &c.ResourceVersion}))
 		if errs = append(errs, err); err == nil {
 			log.FromContext(ctx).Info("deleted", "child", c.Name)
 			p.reportStep(c, "DeletedChild", "Deleted %s.", c.Name)

@@ -106,7 +106,7 @@ func TestNothingGrowsWhileItsRoomCannotBeMadeAndEachStepIsAnEvent(t *testing.T) 
 	write := f.route.Hold(f.Ctx, "PATCH", old.Name)
 	sets.Edit(f.Testbed, set, func() { sets.SetImage(set, "v2") })
 	f.Must(write.Wait())
-	f.Must(f.Patch(f.Ctx, &old, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"touched":"yes"}}}`))))
+	f.merge(&old, `{"metadata":{"labels":{"touched":"yes"}}}`)
 	f.Must(write.Deliver())
 	f.requireChildren(set, "0-R-decode=2 0-R-prefill=2")
 	revision := set.Status.Revision
@@ -123,6 +123,37 @@ func TestNothingGrowsWhileItsRoomCannotBeMadeAndEachStepIsAnEvent(t *testing.T) 
 	}
 	if got := extremes(); got["prefill"] != (bounds{1, 2}) || got["decode"] != (bounds{1, 2}) {
 		t.Errorf("the fewest ready and the most replicas were %v", got)
+	}
+}
+
+// In an upgrade, the other operator may act on a later spec while a write is in flight.
+func TestLateStepDoesNotUndoALaterOne(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.startOperator()
+	set := sets.Set(f.Namespace, "llm", 1, 1)
+	set.Spec.Slices = 2
+	f.Must(f.Create(f.Ctx, set))
+	f.await(set, v1alpha1.Progressing)
+	for slice, step := range []struct {
+		method     string
+		edit, next func()
+	}{
+		{"PATCH", func() { set.Spec.Roles[0].Spec.Replicas = new(int32(2)) }, func() { set.Spec.Roles[0].Spec.Replicas = new(int32(3)) }},
+		{"DELETE", func() { set.Spec.Slices = 1 }, func() { set.Spec.Slices = 2 }},
+	} {
+		child := sets.Child(f.Namespace, disaggregated.ChildName("llm", slice, set.Status.Revision, "prefill"), 0, nil)
+		write := f.route.Hold(f.Ctx, step.method, child.Name)
+		sets.Edit(f.Testbed, set, step.edit)
+		f.Must(write.Wait())
+		sets.Edit(f.Testbed, set, step.next)
+		f.merge(child, `{"metadata":{"labels":{"touched":"yes"}},"spec":{"replicas":3}}`)
+		uid, generation := child.UID, child.Generation
+		f.Must(write.Deliver())
+		f.await(set, v1alpha1.Progressing)
+		if err := f.Get(f.Ctx, client.ObjectKeyFromObject(child), child); err != nil || child.UID != uid || child.Generation != generation {
+			t.Fatalf("the late %s was applied: %v", step.method, err)
+		}
 	}
 }
 

@@ -43,10 +43,11 @@ func TestFieldThatLeaderWorkerSetLacksRollsNothing(t *testing.T) {
 	}
 	setEmptyDirMode(&set.Spec.Roles[1])
 	f.Must(f.Create(f.Ctx, set))
-	f.awaitDegraded(set, "UnsupportedField", unknownMode)
+	f.Until("the set is seen", func() bool { f.reread(set); return set.Status.ObservedGeneration > 0 })
 	if children := f.children(); len(children) != 1 {
 		t.Fatalf("a new set has %d children, want only the valid role's", len(children))
 	}
+	f.awaitDegraded(set, "UnsupportedField", unknownMode)
 
 	// Strict validation must not refuse what Go's types add by themselves, such as a claim's status.
 	sets.Edit(f.Testbed, set, func() {
