@@ -100,6 +100,12 @@ spec:
       - '*'
       resources:
       - leasecandidates
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - No.Such.Namespace
     resourceRules:
     - apiGroups:
       - '*'
@@ -113,7 +119,7 @@ spec:
     apiVersion: coordination.k8s.io/v1
     kind: Lease
   validations:
-  - expression: variables.isElection || (variables.holder != '' && variables.senders.exists(sender,
+  - expression: variables.writesTheLease || (variables.holder != '' && variables.senders.exists(sender,
       variables.holder == sender || variables.holder.startsWith(sender + "_")))
     message: 'only the current holder may write: Lease tenure/ownership-operator'
     messageExpression: '''only the current holder may write: Lease '' + params.metadata.namespace
@@ -129,7 +135,7 @@ spec:
   - expression: request.resource.group == 'coordination.k8s.io' && request.resource.resource
       == 'leases' && !request.?dryRun.orValue(false) && request.?namespace.orValue('')
       == params.metadata.namespace && request.?name.orValue('') == params.metadata.name
-    name: isElection
+    name: writesTheLease
 status: {}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -46,6 +46,12 @@ spec:
       - '*'
       resources:
       - leasecandidates
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - No.Such.Namespace
     resourceRules:
     - apiGroups:
       - '*'
@@ -59,7 +65,7 @@ spec:
     apiVersion: coordination.k8s.io/v1
     kind: Lease
   validations:
-  - expression: variables.isElection || (variables.holder != '' && variables.senders.exists(sender,
+  - expression: variables.writesTheLease || (variables.holder != '' && variables.senders.exists(sender,
       sender == variables.holder + ' ' + params.metadata.?annotations[?'tenure.example.com/incarnation'].orValue('')
       + ' ' + string(params.?spec.?acquireTime.orValue(''))))
     message: 'only the current term may write: Lease tenure/workload'
@@ -76,7 +82,7 @@ spec:
   - expression: request.resource.group == 'coordination.k8s.io' && request.resource.resource
       == 'leases' && !request.?dryRun.orValue(false) && request.?namespace.orValue('')
       == params.metadata.namespace && request.?name.orValue('') == params.metadata.name
-    name: isElection
+    name: writesTheLease
 status: {}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,13 +1,16 @@
 package candidate_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,6 +20,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -126,6 +130,22 @@ func (f fixture) fencedWrites(c client.Client) []error {
 	}
 }
 
+// objectWithoutNamespace returns an object whose namespace was removed by force.
+func (f fixture) objectWithoutNamespace() client.Object {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gone-"}}
+	f.ok(admin.Create(f.ctx, namespace))
+	obj := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: "left"}}
+	f.ok(admin.Create(f.ctx, obj))
+	f.ok(admin.Delete(f.ctx, namespace))
+	f.ok(admin.Get(f.ctx, client.ObjectKeyFromObject(namespace), namespace))
+	namespace.Spec.Finalizers = nil
+	f.ok(admin.SubResource("finalize").Update(f.ctx, namespace))
+	f.until("the server's admission has seen the namespace go", func() bool {
+		return apierrors.IsNotFound(admin.Create(f.ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: "new"}}, client.DryRunAll))
+	})
+	return obj
+}
+
 func TestFenceByPodAdmitsOnlyTheHoldersWrites(t *testing.T) {
 	f := newFixture(t)
 	f.newAccount("operator")
@@ -146,6 +166,7 @@ func TestFenceByPodAdmitsOnlyTheHoldersWrites(t *testing.T) {
 		}
 	}
 	f.ok(f.write(f.connect(f.token("bystander", nil))))
+	f.ok(admin.Delete(f.ctx, f.objectWithoutNamespace()))
 	// This is what a standby does.
 	f.ok(former.Update(f.ctx, f.lease()))
 	f.ok(former.Create(f.ctx, &corev1.Event{ObjectMeta: f.meta("event"), InvolvedObject: corev1.ObjectReference{Namespace: f.namespace}}))
@@ -196,6 +217,12 @@ func TestFenceCanBeTriedEnforcedAndChanged(t *testing.T) {
 	standby, fences, want := f.connect(cfg), f.fences(server), f.fence()
 	f.hold("a-controller")
 
+	// It begins as if from Git.
+	enforcing, err := want.Objects()
+	f.ok(err)
+	for _, obj := range []client.Object{fence.Anchor().Policy, fence.Anchor().Binding, enforcing.Policy, enforcing.Binding} {
+		f.ok(client.IgnoreAlreadyExists(admin.Create(f.ctx, obj, client.FieldOwner("kubectl"))))
+	}
 	want.Warn = true
 	if report := f.add(want); report.Fence.Separator != "-" {
 		t.Errorf("it reported %+v", report)
@@ -246,6 +273,7 @@ func TestFenceThatWouldLockOutTheLeaderIsNotAdded(t *testing.T) {
 		`not by "name"`:                      {change: func(f *fence.Fence) { f.By = "name" }},
 		"has no holder":                      {holder: "-"},
 		"host's network":                     {holder: "a1-node_7c"},
+		`"a-gone_7c" does not begin`:         {holder: "a-gone_7c"},
 		"mounts no token":                    {holder: "tokenless_7c"},
 		"create validatingadmissionpolicies": {user: f.token("other", nil)},
 	} {
@@ -257,6 +285,12 @@ func TestFenceThatWouldLockOutTheLeaderIsNotAdded(t *testing.T) {
 		if _, err := f.fences(cmp.Or(test.user, server)).Add(f.ctx, asked); err == nil || !strings.Contains(err.Error(), want) || len(f.fenceObjects()) > 0 {
 			t.Errorf("want an error with %q; got %v, with %v left", want, err, f.fenceObjects())
 		}
+	}
+	f.edit(func(lease *coordinationv1.Lease) {
+		lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: ptr.To("a"), RenewTime: &metav1.MicroTime{Time: time.Now().Add(-time.Hour)}}
+	})
+	if _, err := f.fences(server).Add(f.ctx, f.fence()); err == nil || !strings.Contains(err.Error(), "last renewed") {
+		t.Errorf("an abandoned Lease gave %v", err)
 	}
 }
 
@@ -276,10 +310,14 @@ func TestInterruptedAddLeavesWhatWasThere(t *testing.T) {
 		cfg := rest.CopyConfig(server)
 		cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
 			return roundTripFunc(func(req *http.Request) (*http.Response, error) {
-				if req.Method == http.MethodPatch && strings.Contains(req.URL.Path, "bindings/"+prefix+".") {
-					defer cancel()
+				resp, err := next.RoundTrip(req)
+				if err == nil && resp.StatusCode < http.StatusMultipleChoices && req.GetBody != nil && strings.Contains(req.URL.Path, "policybindings") {
+					body, _ := req.GetBody()
+					if sent, _ := io.ReadAll(body); bytes.Contains(sent, []byte(prefix+".")) {
+						cancel()
+					}
 				}
-				return next.RoundTrip(req)
+				return resp, err
 			})
 		})
 		if _, err := f.fences(cfg).Add(ctx, want); !errors.Is(err, context.Canceled) {

@@ -29,8 +29,9 @@ import (
 // RESTConfig returns a copy of server for the work's clients. With [Config.Fenced], their requests
 // name this term, so that a fence refuses their writes once the Lease has changed hands.
 //
-// Such a write fails with a [*fence.Refusal]. That alone does not end the term, because the API server
-// may be behind. The candidate reads the Lease, and ends the term if it is no longer its own.
+// Such a write fails with an error that wraps a [*fence.Refusal]. That alone does not end the term,
+// because the API server may be behind. The candidate reads the Lease, and ends the term if it is
+// no longer its own.
 func (t *Term) RESTConfig(server *rest.Config) *rest.Config {
 	server = rest.CopyConfig(server)
 	if t != nil && t.account != "" {
@@ -110,7 +111,10 @@ func (c *Candidate) findAccount(ctx context.Context) (account string, err error)
 	}
 	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		err = ask(ctx)
-		if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) {
+		if apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) {
+			return true, nil
+		}
+		if apierrors.IsForbidden(err) {
 			err = fmt.Errorf("with Config.Fenced, the account must be allowed to impersonate itself and userextras/%s: %w", admission.TermKey, err)
 			return true, nil
 		}
@@ -153,7 +157,7 @@ func (c *Candidate) awaitAdmission(ctx context.Context, term *Term) error {
 			return nil
 		}
 		// Give way, because another replica may reach a server that is not behind.
-		if apierrors.IsForbidden(err) && time.Since(started) > c.cfg.LeaseDuration {
+		if time.Since(started) > c.cfg.LeaseDuration {
 			return fmt.Errorf(`candidate %s: the API server does not admit its term; see "tenure fence check": %w`, c.cfg.Name, err)
 		}
 		if delay = c.timing.NextRetryDelay(delay); delay >= min(c.timing.RenewInterval(), time.Second) {

@@ -90,12 +90,16 @@ func TestFenceByTermTellsTwoTermsOfOneNameApart(t *testing.T) {
 	}
 }
 
-func TestFenceByTermIsNotAddedWhileACandidateNamesNoTerm(t *testing.T) {
+func TestFenceIsNotAddedWhileItWouldRefuseACandidate(t *testing.T) {
 	f := newFixture(t)
 	f.newAccount("operator")
 	p := f.runOn(f.allowTerms(), f.fencedConfig("a"), nil)
 	f.offer("a", v1alpha1.PredecessorExpired)
 	await(f, p.terms)
+	f.newPod("a")
+	if _, err := f.fences(server).Add(f.ctx, f.fence()); err == nil || !strings.Contains(err.Error(), "fence it by term") {
+		t.Errorf("a fence by pod gave %v", err)
+	}
 	f.start("older")
 	if _, err := f.fences(server).Add(f.ctx, f.byTerm()); err == nil || !strings.Contains(err.Error(), "older does not name its term") {
 		t.Errorf("got %v", err)

@@ -21,7 +21,6 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
 
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
@@ -32,8 +31,8 @@ var ErrNotFenced = errors.New("it has no fence")
 // undoTimeout limits the clean-up after a failed or cancelled Add.
 const undoTimeout = 15 * time.Second
 
-// A Client adds, checks and removes fences. Its user must be allowed to manage admission policies and
-// their bindings, to read the Lease and the account's pods, and to impersonate the account.
+// A Client adds, checks and removes fences. The guide docs/guides/fencing.md has the
+// ClusterRole that its user needs.
 type Client struct {
 	server        *rest.Config
 	admission     admissionclient.AdmissionregistrationV1Interface
@@ -113,7 +112,8 @@ func (c *Client) Add(ctx context.Context, f Fence) (report Report, err error) {
 	if err := c.apply(ctx, f.objects(fencePrefix)); err != nil {
 		return report, err
 	}
-	// The server applies changes in order. So once the trial is silent, the fence is the new one.
+	// The trial goes last. Once the server has dropped it, it has also reloaded its policies since the
+	// fence was written.
 	if err := removeTrial(ctx); err != nil {
 		return report, err
 	}
@@ -205,15 +205,26 @@ func (c *Client) ensureAnchor(ctx context.Context) error {
 }
 
 func (c *Client) apply(ctx context.Context, o Objects) error {
-	api, options := c.admission, metav1.PatchOptions{FieldManager: "tenure-fence", Force: ptr.To(true)}
-	policy, policyErr := json.Marshal(o.Policy)
-	binding, bindingErr := json.Marshal(o.Binding)
-	err := errors.Join(policyErr, bindingErr)
-	if err == nil {
-		_, err = api.ValidatingAdmissionPolicies().Patch(ctx, o.Policy.Name, types.ApplyPatchType, policy, options)
+	if err := createOrPatch(ctx, c.admission.ValidatingAdmissionPolicies(), o.Policy); err != nil {
+		return err
 	}
+	return createOrPatch(ctx, c.admission.ValidatingAdmissionPolicyBindings(), o.Binding)
+}
+
+type writer[Object metav1.Object] interface {
+	Create(context.Context, Object, metav1.CreateOptions) (Object, error)
+	Patch(ctx context.Context, name string, kind types.PatchType, data []byte, options metav1.PatchOptions, subresources ...string) (Object, error)
+}
+
+// createOrPatch uses a merge patch, which replaces lists. A server-side apply would keep an action
+// that kubectl has set, and a binding cannot both warn and deny.
+func createOrPatch[Object metav1.Object](ctx context.Context, api writer[Object], obj Object) error {
+	if _, err := api.Create(ctx, obj, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	patch, err := json.Marshal(obj)
 	if err == nil {
-		_, err = api.ValidatingAdmissionPolicyBindings().Patch(ctx, o.Binding.Name, types.ApplyPatchType, binding, options)
+		_, err = api.Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
 	}
 	return err
 }

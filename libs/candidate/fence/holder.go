@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,9 @@ import (
 	"github.com/tenure/tenure/libs/candidate/internal/admission"
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
+
+// abandonedAfter is how long a Lease must have been expired to count as unused. It allows for wrong clocks.
+const abandonedAfter = 10 * time.Minute
 
 var errNoHolder = errors.New("the Lease has no holder, so nothing can show that the leader would pass; start the controller first")
 
@@ -40,9 +44,16 @@ func (c *Client) findHolder(ctx context.Context, f Fence) (holder, error) {
 	if h.identity == "" {
 		return h, errNoHolder
 	}
+	if renewed := lease.Spec.RenewTime; renewed != nil && time.Since(renewed.Time) > v1alpha1.Duration(lease)+abandonedAfter {
+		return h, fmt.Errorf("the Lease was last renewed at %s. If the controller now uses another Lease or none, a fence on this one refuses all its pods",
+			renewed.Format(time.RFC3339))
+	}
+	if err := c.checkCandidates(ctx, f, h.identity); err != nil {
+		return h, err
+	}
 	if f.By == ByTerm {
 		h.sender = admission.TermOf(lease)
-		return h, c.checkCandidates(ctx, f, h.identity)
+		return h, nil
 	}
 	pod, err := c.findPod(ctx, f, h.identity)
 	if err != nil {
@@ -66,6 +77,9 @@ func (c *Client) findPod(ctx context.Context, f Fence, identity string) (*corev1
 		return nil, err
 	}
 	fitting := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		if name, _, ok := strings.Cut(identity, "_"); ok { // No pod has that character in its name.
+			return pod.Name != name
+		}
 		return !strings.HasPrefix(identity, pod.Name) || !separatorPattern.MatchString(separatorAfter(pod.Name, identity))
 	})
 	if len(fitting) == 0 {
@@ -86,7 +100,8 @@ func hasBoundToken(volume corev1.Volume) bool {
 	return volume.Projected != nil && slices.ContainsFunc(volume.Projected.Sources, func(s corev1.VolumeProjection) bool { return s.ServiceAccountToken != nil })
 }
 
-// checkCandidates fails unless the holder, and every candidate that may follow it, names its term.
+// checkCandidates fails if the fence would refuse the holder, or a candidate that may follow it. By
+// term, all of them must name their term. By pod none may, because that hides the pod's name.
 func (c *Client) checkCandidates(ctx context.Context, f Fence, identity string) error {
 	candidates, err := c.candidates.In(f.Namespace).List(ctx, metav1.ListOptions{})
 	if ignoreNotFound(err) != nil {
@@ -96,15 +111,19 @@ func (c *Client) checkCandidates(ctx context.Context, f Fence, identity string) 
 	for _, candidate := range candidates.Items {
 		switch account := candidate.Annotations[admission.AccountAnnotation]; {
 		case candidate.Spec.LeaseName != f.Lease:
+		case f.By == ByPod && account == f.userName():
+			return fmt.Errorf("the candidate %s names its term instead of its pod, so a fence by pod would refuse it; fence it by term", candidate.Name)
+		case f.By == ByPod:
 		case account == "":
-			return fmt.Errorf("the candidate %s does not name its term, so the fence would refuse it; first set candidate.Config.Fenced in every replica", candidate.Name)
+			return fmt.Errorf("the candidate %s does not name its term, so the fence would refuse it; "+
+				"set candidate.Config.Fenced in it, or delete its LeaseCandidate if it no longer runs", candidate.Name)
 		case account != f.userName():
 			return fmt.Errorf("the candidate %s runs as %s, not as %s", candidate.Name, account, f.userName())
 		case candidate.Name == identity:
 			found = true
 		}
 	}
-	if !found {
+	if f.By == ByTerm && !found {
 		return fmt.Errorf("the holder %q has no LeaseCandidate, and only libs/candidate can name its term; fence it by pod", identity)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -58,7 +59,9 @@ func (f *Fence) objects(prefix string) Objects {
 	for _, text := range f.Except {
 		switch resource, subresource := parseResource(text); {
 		case resource == coordinationv1.Resource("leases"):
-			ownLease = "" // A rule would also leave out the dry runs with which a fence is tested.
+			// Except every Lease in the expression. Excepting them with a rule, like other resources,
+			// would also except the dry runs that test the fence.
+			ownLease = ""
 		case subresource == "":
 			open = append(open, rule(resource.Group, resource.Resource+"/*"))
 		default:
@@ -66,6 +69,11 @@ func (f *Fence) objects(prefix string) Objects {
 		}
 	}
 	spec.MatchConstraints.ExcludeResourceRules = open
+	// This matches every namespace that exists. Without a selector, the server would fail anyone's
+	// write to an object that has outlived its namespace, whatever the failure policy.
+	spec.MatchConstraints.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+		{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"No.Such.Namespace"}},
+	}}
 	// Every write in the cluster pays for the match conditions, so there is only one.
 	spec.MatchConditions = []admissionv1.MatchCondition{{Name: "account", Expression: "request.userInfo.username == " + strconv.Quote(f.userName())}}
 
@@ -76,10 +84,10 @@ func (f *Fence) objects(prefix string) Objects {
 	spec.Variables = []admissionv1.Variable{
 		{Name: "holder", Expression: `string(params.?spec.?holderIdentity.orValue(''))`},
 		{Name: "senders", Expression: `request.userInfo.?extra[?'` + key + `'].orValue([])`},
-		{Name: "isElection", Expression: openLease + ownLease},
+		{Name: "writesTheLease", Expression: openLease + ownLease},
 	}
 	spec.Validations = []admissionv1.Validation{{
-		Expression: "variables.isElection || (variables.holder != '' && variables.senders.exists(sender, " + isHolder + "))",
+		Expression: "variables.writesTheLease || (variables.holder != '' && variables.senders.exists(sender, " + isHolder + "))",
 		Reason:     ptr.To(metav1.StatusReasonForbidden),
 		// RefusalIn parses this. The server uses Message if the holder is too long or has a line break.
 		MessageExpression: `'only the current ` + who + ` may write: Lease ' + params.metadata.namespace + '/' + params.metadata.name + ` +

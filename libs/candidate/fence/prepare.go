@@ -1,6 +1,7 @@
 package fence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,17 +45,14 @@ func (c *Client) plan(ctx context.Context, f Fence) (_ Fence, h holder, err erro
 	if h.separator != "" {
 		f.Separator = h.separator
 	}
-	return f, h, c.checkExceptions(f)
+	return f, h, cmp.Or(c.checkExceptions(f), c.checkOnlyFence(ctx, f))
 }
 
 // prepare finds out, before anything is written, whether Add can succeed.
 func (c *Client) prepare(ctx context.Context, f Fence) (Fence, error) {
 	f, h, err := c.plan(ctx, f)
 	if err == nil {
-		err = c.checkPermissions(ctx)
-	}
-	if err == nil {
-		err = c.checkOnlyFence(ctx, f)
+		err = c.checkPermissions(ctx, f)
 	}
 	if err == nil {
 		_, err = c.dryRun(ctx, f, h.sender)
@@ -71,13 +69,19 @@ func (c *Client) checkOnlyFence(ctx context.Context, f Fence) error {
 			return fmt.Errorf("the account is already fenced by the Lease %s/%s; give each election an account of its own", other.Namespace, other.Lease)
 		}
 	}
+	if apierrors.IsForbidden(err) { // Add names all missing permissions at once.
+		return nil
+	}
 	return err
 }
 
 // checkPermissions fails unless the user can both make a fence and take it away again.
-func (c *Client) checkPermissions(ctx context.Context) error {
-	// The server lets only those who can read every Lease make a policy with a Lease parameter.
-	needed := []authorizationv1.ResourceAttributes{{Verb: "get", Group: "coordination.k8s.io", Resource: "leases"}}
+func (c *Client) checkPermissions(ctx context.Context, f Fence) error {
+	needed := []authorizationv1.ResourceAttributes{
+		// The server lets only those who can read every Lease make a policy with a Lease parameter.
+		{Verb: "get", Group: "coordination.k8s.io", Resource: "leases"},
+		{Verb: "patch", Group: "coordination.k8s.io", Resource: "leases", Namespace: f.Namespace, Name: f.Lease},
+	}
 	for _, resource := range []string{"validatingadmissionpolicies", "validatingadmissionpolicybindings"} {
 		for _, verb := range []string{"get", "list", "create", "patch", "delete"} {
 			needed = append(needed, authorizationv1.ResourceAttributes{Verb: verb, Group: admissionv1.GroupName, Resource: resource})
@@ -95,7 +99,7 @@ func (c *Client) checkPermissions(ctx context.Context) error {
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("you lack these cluster-wide permissions: %s", strings.Join(missing, ", "))
+		return fmt.Errorf("you lack these permissions, which a ClusterRole must give: %s", strings.Join(missing, ", "))
 	}
 	return nil
 }

@@ -82,7 +82,7 @@ func (c *Client) refuseAnother(ctx context.Context, f Fence, prefix string) (*Re
 		return nil, err
 	}
 	refusal := refusals[objectName(prefix, f.Namespace, f.Lease)]
-	if refusal == nil || (refusal.cause == nil) != f.Warn {
+	if refusal == nil || refusal.isWarning() != f.Warn {
 		return nil, notYetError{errors.New("the API server admits another than the holder. Its ValidatingAdmissionPolicy plugin may be off, " +
 			"the policy may have been changed, or it has stopped watching Leases and must be restarted")}
 	}
@@ -128,10 +128,13 @@ func (c *Client) awaitChange(ctx context.Context, f Fence) error {
 		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"tenure.example.com/fence-checked":%q}}}`, time.Now().UTC().Format(time.RFC3339Nano))
 		_, err = leases.Patch(ctx, f.Lease, types.MergePatchType, patch, metav1.PatchOptions{})
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("to see whether the API server follows the Lease: %w", err)
+	}
+	return nil
 }
 
-// refusals has what each fence said of one request, by the name of its binding. A warning has no cause.
+// refusals has what each fence said of one request, by the name of its binding.
 type refusals map[string]*Refusal
 
 // HandleWarningHeaderWithContext implements [rest.WarningHandlerWithContext].
@@ -174,7 +177,7 @@ func poll(ctx context.Context, try func() error) (err error) {
 		return !errors.As(err, new(notYetError)), nil
 	})
 	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
+		return fmt.Errorf("%w while waiting for the API server to apply the fence", context.Cause(ctx))
 	}
 	return err
 }

@@ -25,12 +25,14 @@ func (r *Refusal) Error() string { return r.cause.Error() }
 // Unwrap returns the API server's error.
 func (r *Refusal) Unwrap() error { return r.cause }
 
+func (r *Refusal) isWarning() bool { return r.cause == nil }
+
 // refusalPattern matches the server's error and its warning.
 var refusalPattern = regexp.MustCompile(`with binding '(` + fencePrefix + `[^']*)'(?: denied request)?: only the current \w+ may write: ` +
 	`Lease (\S+)(?: \(resourceVersion (\d+)\) (?:has no holder|is held by (.*)))?`)
 
 // RefusalIn returns the refusal that err reports, or nil. It takes the error of any Kubernetes
-// client. A client made from a term's RESTConfig returns a *Refusal by itself.
+// client. With a client that was made from a term's RESTConfig, errors.As finds it too.
 func RefusalIn(err error) *Refusal {
 	var status apierrors.APIStatus
 	if !errors.As(err, &status) || !apierrors.IsForbidden(err) {

@@ -16,7 +16,8 @@ import (
 
 // Work returns work that creates a new manager in each term, because a manager cannot be started
 // twice, and calls setup to add the controllers. In a reconcile, [candidate.TermFrom] gets the term
-// from the context. With [candidate.Config.Fenced], all the manager's clients name the term.
+// from the context. With [candidate.Config.Fenced], the manager's clients name the term, unless options
+// give them an HTTP client of your own.
 //
 // Work turns the manager's own leader election off. The manager waits for its controllers however
 // long they take to stop, so that the Lease is not released while one still runs. Its base context

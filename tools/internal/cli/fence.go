@@ -127,7 +127,7 @@ func (a *app) showFence(report fence.Report) error {
 		another = "warned"
 	}
 	return show(a.output, report, grid{
-		{"NAMESPACE", "LEASE", "ACCOUNT", "BY", "EXCEPT", "ADMITTED", "ANOTHER"},
+		{"NAMESPACE", "LEASE", "ACCOUNT", "BY", "EXCEPT", "ADMITTED HOLDER", "OTHER REPLICAS"},
 		{f.Namespace, f.Lease, f.ServiceAccount, string(f.By), strings.Join(f.Except, ","), report.Holder, another},
 	})
 }
