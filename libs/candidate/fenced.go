@@ -133,7 +133,7 @@ func (c *Candidate) findAccount(ctx context.Context) (account string, err error)
 // the candidate read the Lease.
 func (c *Candidate) fenced(work Work) Work {
 	return func(ctx context.Context, term *Term) error {
-		if err := c.awaitAdmission(ctx, term); err != nil || ctx.Err() != nil {
+		if err := c.awaitAdmission(ctx, term); err != nil {
 			return err
 		}
 		var reader sync.WaitGroup
@@ -154,7 +154,7 @@ func (c *Candidate) awaitAdmission(ctx context.Context, term *Term) error {
 		err := admission.DryRun(attemptCtx, leases, c.cfg.Lease)
 		cancel()
 		if err == nil || ctx.Err() != nil {
-			return nil
+			return ctx.Err()
 		}
 		// Give way, because another replica may reach a server that is not behind.
 		if time.Since(started) > c.cfg.LeaseDuration {

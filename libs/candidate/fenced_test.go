@@ -38,8 +38,8 @@ func (f fixture) allowTerms() *rest.Config {
 	return cfg
 }
 
-func (f fixture) fencedConfig(name string) candidate.Config {
-	cfg := f.config(name)
+func (f fixture) fencedConfig() candidate.Config {
+	cfg := f.config("a")
 	cfg.Fenced, cfg.LeaseDuration = true, time.Hour // So only a refusal can prompt a read.
 	return cfg
 }
@@ -54,7 +54,7 @@ func TestFenceByTermTellsTwoTermsOfOneNameApart(t *testing.T) {
 	f := newFixture(t)
 	f.newAccount("operator")
 	account := f.allowTerms()
-	p := f.runOn(rest.CopyConfig(account), f.fencedConfig("a"), nil)
+	p := f.runOn(rest.CopyConfig(account), f.fencedConfig(), nil)
 	f.offer("a", v1alpha1.PredecessorExpired)
 	former := await(f, p.terms)
 	f.add(f.byTerm())
@@ -68,7 +68,7 @@ func TestFenceByTermTellsTwoTermsOfOneNameApart(t *testing.T) {
 	p.watches.Lock()
 	defer p.watches.Unlock()
 	wrote := make(chan error, 1)
-	f.runOn(rest.CopyConfig(account), f.fencedConfig("a"), managed.Work(account, manager.Options{Metrics: metricsserver.Options{BindAddress: "0"}},
+	f.runOn(rest.CopyConfig(account), f.fencedConfig(), managed.Work(account, manager.Options{Metrics: metricsserver.Options{BindAddress: "0"}},
 		func(_ context.Context, mgr manager.Manager) error {
 			wrote <- f.write(mgr.GetClient())
 			return nil
@@ -93,7 +93,7 @@ func TestFenceByTermTellsTwoTermsOfOneNameApart(t *testing.T) {
 func TestFenceIsNotAddedWhileItWouldRefuseACandidate(t *testing.T) {
 	f := newFixture(t)
 	f.newAccount("operator")
-	p := f.runOn(f.allowTerms(), f.fencedConfig("a"), nil)
+	p := f.runOn(f.allowTerms(), f.fencedConfig(), nil)
 	f.offer("a", v1alpha1.PredecessorExpired)
 	await(f, p.terms)
 	f.newPod("a")
@@ -109,7 +109,7 @@ func TestFenceIsNotAddedWhileItWouldRefuseACandidate(t *testing.T) {
 func TestFencedCandidateThatMayNotNameItsTermDoesNotStand(t *testing.T) {
 	f := newFixture(t)
 	f.newAccount("operator")
-	err := await(f, f.runOn(f.token("operator", nil), f.fencedConfig("a"), nil).result)
+	err := await(f, f.runOn(f.token("operator", nil), f.fencedConfig(), nil).result)
 	if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "impersonate itself") || f.registered("a").Name != "" {
 		t.Errorf("got %v", err)
 	}
@@ -117,7 +117,7 @@ func TestFencedCandidateThatMayNotNameItsTermDoesNotStand(t *testing.T) {
 
 func TestFencedCandidateAlsoRunsAsADeveloper(t *testing.T) {
 	f := newFixture(t)
-	p := f.run(f.fencedConfig("a"), nil)
+	p := f.run(f.fencedConfig(), nil)
 	f.offer("a", v1alpha1.PredecessorExpired)
 	f.ok(f.write(f.connect(await(f, p.terms).RESTConfig(server))))
 }

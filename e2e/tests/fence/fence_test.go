@@ -115,7 +115,7 @@ func TestDeployedFencesAreWhatTheCommandPrints(t *testing.T) {
 	} {
 		p := b.Start("tenure", "tenure", strings.Fields("fence add -n tenure --dry-run=client "+arguments)...)
 		p.AwaitExit()
-		deployed, err := os.ReadFile(filepath.Join(harness.Checkout(b.Scope), "deploy", path))
+		deployed, err := os.ReadFile(filepath.Join(harness.Checkout(b.Scope), "deploy", path)) //nolint:gosec // A file of the checkout.
 		b.Must(err)
 		if len(deployed) == 0 || !strings.HasSuffix(p.Output(), string(deployed)) {
 			t.Errorf("deploy/%s is out of date; its kustomization.yaml says how to write it", path)
