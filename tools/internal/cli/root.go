@@ -96,7 +96,7 @@ func (a *app) root() *cobra.Command {
 	for _, name := range []string{"output", "write-out"} {
 		_ = root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	}
-	root.AddCommand(a.node(), a.join(), a.leave(), a.members(), a.status(), a.transfer(), a.leases(), a.run(), a.check(), a.version())
+	root.AddCommand(a.node(), a.join(), a.leave(), a.members(), a.status(), a.transfer(), a.leases(), a.audit(), a.run(), a.check(), a.version())
 	root.AddCommand(a.sampleCommands()...)
 	return root
 }
