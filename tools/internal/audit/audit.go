@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -179,7 +180,9 @@ func (a *auditor) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if a.anchor, err = a.create(ctx, a.newAnchor()); err != nil {
+	if a.anchor, err = a.create(ctx, a.newAnchor()); apierrors.IsNotFound(err) {
+		return InputError{fmt.Errorf("--namespace must exist: %w", err)}
+	} else if err != nil {
 		return err
 	}
 	children, err := a.learn(ctx)

@@ -46,8 +46,12 @@ func copyOf(original *object, owner types.UID, references []metav1.OwnerReferenc
 	o := creatable(original)
 	rewriteUIDs(o.Object, string(original.GetUID()), string(owner), string(references[0].UID))
 	o.SetOwnerReferences(references)
-	if o.GetAPIVersion() == "v1" && o.GetKind() == "Service" {
+	switch o.GroupVersionKind().GroupKind().String() {
+	case "Service":
 		dropAllocations(o)
+	case "Job.batch", "CronJob.batch":
+		// The copy must not do the child's work again, or finish and be deleted for its age.
+		mapAt(o.Object, "spec")["suspend"] = true
 	}
 	return o
 }

@@ -108,6 +108,14 @@ type child struct {
 	controllers []string
 }
 
+// hasGeneratedName reports whether the API server chose the name, by adding five characters to a
+// prefix. The prefix alone does not show that: a StatefulSet sets it on pods that it names itself.
+func (c child) hasGeneratedName() bool {
+	const maxPrefix, suffix = 58, 5
+	prefix := c.original.GetGenerateName()
+	return prefix != "" && len(c.original.GetName()) == min(len(prefix), maxPrefix)+suffix
+}
+
 // children returns the objects that the owner controls, sorted by kind and name. Some operators set
 // only plain owner references, so if it controls none, those that refer to it count instead.
 func (h *history) children(owner *record) (children []child) {

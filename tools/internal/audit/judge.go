@@ -59,8 +59,8 @@ func (d decoy) byOperator(w write, all []write, operator []string) bool {
 		return false
 	case slices.ContainsFunc(earlier, func(e write) bool { return e.path == w.path }):
 		return false // It writes this field without an owner too.
-	case ownController && w.under(".metadata.annotations", ".metadata.labels", ".metadata.finalizers") && !staged(w.path, all):
-		return false
+	case ownController && !staged(w.path, all) && !w.under(ownerReferences):
+		return false // Such as a finalizer, or the volume of a claim.
 	case slices.Contains(operator, w.manager):
 		return true
 	case len(earlier) > 0, ownController, slices.Contains(kubernetesManagers, w.manager):

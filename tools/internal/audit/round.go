@@ -75,7 +75,7 @@ func (r *round) createDecoys(ctx context.Context, children []child) error {
 			return err
 		default:
 			r.decoys = append(r.decoys, decoy{record: created, child: c})
-			r.evidence.generatedNames = r.evidence.generatedNames && c.original.GetGenerateName() != ""
+			r.evidence.generatedNames = r.evidence.generatedNames && c.hasGeneratedName()
 		}
 	}
 	return nil
@@ -162,9 +162,10 @@ func (r *round) stageDeletion(ctx context.Context) error {
 	switch {
 	case !r.owner.gone:
 		r.evidence.stuck = r.owner.last().GetFinalizers()
+	case r.evidence.reaction == "": // An operator that never saw the owner has not seen it go.
 	case r.owner.last().GetDeletionTimestamp() != nil:
 		r.evidence.reaction = "finalized the owner"
-	case r.evidence.reaction != "":
+	default:
 		// Without a finalizer, an operator has nothing to show for a deletion.
 		r.evidence.reaction = "had reconciled the owner, which had no finalizer"
 	}
