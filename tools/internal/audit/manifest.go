@@ -1,15 +1,14 @@
 package audit
 
 import (
-	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	yamlv3 "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -67,22 +66,32 @@ func ReadManifest(file io.Reader, owner string) (Manifest, error) {
 }
 
 func readObjects(file io.Reader) (objects []*object, _ error) {
-	documents := yaml.NewYAMLReader(bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop))))
+	documents := yamlv3.NewDecoder(file)
 	for n := 1; ; n++ {
-		text, err := documents.Read()
+		content, err := nextDocument(documents)
 		if errors.Is(err, io.EOF) {
 			return objects, nil
-		} else if err != nil {
-			return nil, err
+		} else if err == nil {
+			objects, err = appendObjects(objects, content)
 		}
-		var content any
-		if err := yaml.UnmarshalStrict(text, &content); err != nil {
-			return nil, fmt.Errorf("document %d: %w", n, err)
-		}
-		if objects, err = appendObjects(objects, content); err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("document %d: %w", n, err)
 		}
 	}
+}
+
+// nextDocument refuses a repeated key, and otherwise gives values the types that kubectl would.
+func nextDocument(documents *yamlv3.Decoder) (content any, _ error) {
+	var document yamlv3.Node
+	if err := documents.Decode(&document); err != nil {
+		return nil, err
+	}
+	text, err := yamlv3.Marshal(&document)
+	if err := cmp.Or(err, document.Decode(new(any))); err != nil {
+		return nil, err
+	}
+	err = yaml.Unmarshal(text, &content)
+	return content, err
 }
 
 // appendObjects appends the object in a document, or the items of a List.

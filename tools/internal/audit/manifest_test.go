@@ -3,8 +3,6 @@ package audit
 import (
 	"strings"
 	"testing"
-
-	"golang.org/x/text/encoding/unicode"
 )
 
 const (
@@ -14,13 +12,17 @@ const (
 )
 
 func TestManifestHasOneOwner(t *testing.T) {
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(secret + "---\n" + app)
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(secret+"---\n"+app, ""), "\x00") + "\x00"
 	for name, test := range map[string]struct{ text, owner, want string }{
 		"one object":        {secret, "", "Secret/key with "},
 		"supporting object": {"# note\n---\n" + app + "---\n" + secret + "---\n", "", "App/shop with Secret/key"},
 		"chosen by kind":    {app + "---\n" + queue, "queue", "Queue/shop with App/shop"},
 		"chosen by name":    {app + "---\n" + secret, "Secret/key", "Secret/key with App/shop"},
 		"CRLF":              {strings.ReplaceAll(secret+"---\n"+app, "\n", "\r\n"), "", "App/shop with Secret/key"},
+		"CR":                {strings.ReplaceAll(secret+"---\n"+app, "\n", "\r"), "", "App/shop with Secret/key"},
+		"byte order mark":   {"\ufeff" + app, "", "App/shop with "},
+		"merge key":         {app + "a: &a {b: 1}\nc: {<<: *a, b: 2}", "", "App/shop with "},
+		"JSON with tabs":    {"{\n\t\"apiVersion\": \"a/v1\",\n\t\"kind\": \"App\",\n\t\"metadata\": {\"name\": \"x\"}\n}", "", "App/x with "},
 		"UTF-16":            {utf16, "", "App/shop with Secret/key"},
 		"JSON List":         {`{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"a/v1","kind":"App","metadata":{"name":"x"}}]}`, "", "App/x with "},
 	} {
@@ -37,7 +39,8 @@ func TestBadManifestIsRefusedWithTheCause(t *testing.T) {
 	for _, test := range []struct{ text, owner, want string }{
 		{"# nothing\n", "", "no object"},
 		{app + "---\nkind: [", "", "document 2"},
-		{app + secret, "", "already set"}, // The separator is missing.
+		{app + secret, "", "already defined"}, // The separator is missing.
+		{"{apiVersion: a/v1, kind: App, metadata: {name: a}}\n{kind: App}", "", "document 2"},
 		{"just text", "", "needs apiVersion and kind"},
 		{"apiVersion: v1\nkind: Secret\nmetadata: {name: 7}", "", "metadata.name"},
 		{app + "---\n" + app, "", "App/shop appears twice"},
@@ -51,12 +54,12 @@ func TestBadManifestIsRefusedWithTheCause(t *testing.T) {
 }
 
 func TestExportedResourceCanBeCreatedAgain(t *testing.T) {
-	m, err := ReadManifest(strings.NewReader(`{apiVersion: a/v1, kind: App, spec: {seed: 9007199254740993}, status: {ready: true},
+	m, err := ReadManifest(strings.NewReader(`{apiVersion: a/v1, kind: App, spec: {seed: 9007199254740993, a: yes, b: "no", day: 2020-01-01}, status: {ready: true},
   metadata: {name: x, namespace: prod, uid: u, resourceVersion: "7", finalizers: [f], ownerReferences: [{uid: o}], labels: {a: b}}}`), "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	requireSame(t, m.owner, `{apiVersion: a/v1, kind: App, spec: {seed: 9007199254740993}, metadata: {name: x, labels: {a: b}}}`)
+	requireSame(t, m.owner, `{apiVersion: a/v1, kind: App, spec: {seed: 9007199254740993, a: true, b: "no", day: "2020-01-01"}, metadata: {name: x, labels: {a: b}}}`)
 }
 
 func TestGeneratedNameIsChosenOnce(t *testing.T) {

@@ -36,7 +36,7 @@ func (a *auditor) round(ctx context.Context, stage Stage, children []child) erro
 	}
 	if len(r.decoys) == 0 {
 		a.skip(ctx, r.setting, r.evidence.missing)
-		return a.sweep(ctx, created, 1)
+		return a.sweep(ctx, created, 0)
 	}
 	if err := r.stageCreation(ctx); err != nil {
 		return err
@@ -44,7 +44,11 @@ func (a *auditor) round(ctx context.Context, stage Stage, children []child) erro
 	if err := r.stageDeletion(ctx); err != nil {
 		return err
 	}
-	return a.sweep(ctx, append(created, r.owner), 1)
+	// The next round needs only the children's names, so it does not wait for a decoy's pods to stop.
+	if err := a.sweep(ctx, append(created, r.owner), 0); err != nil {
+		return err
+	}
+	return a.sweep(ctx, []*record{r.owner}, 1)
 }
 
 func (r *round) records() (records []*record) {
