@@ -44,7 +44,7 @@ spec:
       spec: {replicas: 1, leaderWorkerTemplate: {workerTemplate: {spec: {containers: [{name: server, image: v1}]}}}}
 `
 
-const auditedSecret = "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\n---"
+const auditedSupport = "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\n---"
 
 type auditReport struct {
 	Result, Namespace   string
@@ -203,7 +203,7 @@ func auditUnguarded(f auditFixture) {
 func auditOurs(f auditFixture) {
 	sets.SimulateGroups(f.Testbed, 0) // It writes the decoys' status.
 	f.startOperator().AwaitLog("Starting workers")
-	report := f.auditHere(auditedSecret+auditedSet, 0)
+	report := f.auditHere(auditedSupport+auditedSet, 0)
 	f.Require(report.Result == "passed" && len(report.Findings) == 0 && len(report.Checks) >= 4, "want every check to pass")
 }
 
@@ -272,7 +272,7 @@ func auditNothing(f auditFixture) {
 
 func auditInterrupt(f auditFixture) {
 	route := f.Route(server.Admin)
-	audit := f.start(route, auditedSecret+auditedSet, "--timeout=10s", "--settle=9s")
+	audit := f.start(route, auditedSupport+auditedSet, "--timeout=10s", "--settle=9s")
 	namespace := scratchNamespace(audit)
 	// Freeze the audit, so that it is still waiting once its owner has a child and a stuck finalizer.
 	f.Must(audit.Freeze())
@@ -300,9 +300,9 @@ func auditBadInput(f auditFixture) {
 	route := f.Route(server.Admin)
 	for manifest, want := range map[string]string{
 		"kind: [": "document 1",
-		"{apiVersion: example.com/v1, kind: Thing, metadata: {name: a}}":            "has no kind Thing in example.com/v1",
-		"apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n---" + auditedSet:    "Namespace/a is cluster-scoped",
-		auditedSecret + strings.Replace(auditedSet, "replicas: 2", "replica: 2", 1): `unknown field "spec.roles[0].spec.replica"`,
+		"{apiVersion: example.com/v1, kind: Thing, metadata: {name: a}}":             "has no kind Thing in example.com/v1",
+		"apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n---" + auditedSet:     "Namespace/a is cluster-scoped",
+		auditedSupport + strings.Replace(auditedSet, "replicas: 2", "replica: 2", 1): `unknown field "spec.roles[0].spec.replica"`,
 	} {
 		f.finish(f.start(route, manifest, "-n", f.Namespace), 2, want)
 		f.requireObjects(f.Namespace)
@@ -310,7 +310,7 @@ func auditBadInput(f auditFixture) {
 	f.finish(f.start(route, auditedSet, "-n", "missing"), 2, `namespaces "missing" not found`)
 
 	f.Must(f.Create(f.Ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: "key"}}))
-	f.finish(f.start(route, auditedSecret+auditedSet, "-n", f.Namespace), 2, "already has Secret/key")
+	f.finish(f.start(route, auditedSupport+auditedSet, "-n", f.Namespace), 2, "already has Secret/key")
 	f.Must(f.Create(f.Ctx, sets.Set(f.Namespace, "live", 1, 1)))
 	f.finish(f.start(route, auditedSet, "-n", f.Namespace), 2, "it has DisaggregatedSet/live")
 	f.requireObjects(f.Namespace, "Secret/key", "DisaggregatedSet/live")

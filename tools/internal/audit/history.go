@@ -30,7 +30,10 @@ func (r *record) madeByAudit() bool { return slices.Contains(managersOf(r.first(
 // writes yields the index of each version after the first, with its writer.
 func (r *record) writes() iter.Seq2[int, writer] {
 	return func(yield func(int, writer) bool) {
-		for i := 1; i < len(r.versions) && yield(i, writerOf(r.versions[i-1], r.versions[i])); i++ {
+		for i := 1; i < len(r.versions); i++ {
+			if !yield(i, writerOf(r.versions[i-1], r.versions[i])) {
+				return
+			}
 		}
 	}
 }

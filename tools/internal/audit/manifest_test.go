@@ -6,20 +6,20 @@ import (
 )
 
 const (
-	app    = "apiVersion: example.com/v1\nkind: App\nmetadata: {name: shop}\nspec: {replicas: 2}\n"
-	queue  = "apiVersion: example.com/v1\nkind: Queue\nmetadata: {name: shop}\n"
-	secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\n"
+	app     = "apiVersion: example.com/v1\nkind: App\nmetadata: {name: shop}\nspec: {replicas: 2}\n"
+	queue   = "apiVersion: example.com/v1\nkind: Queue\nmetadata: {name: shop}\n"
+	support = "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\n"
 )
 
 func TestManifestHasOneOwner(t *testing.T) {
-	utf16 := "\xff\xfe" + strings.Join(strings.Split(secret+"---\n"+app, ""), "\x00") + "\x00"
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(support+"---\n"+app, ""), "\x00") + "\x00"
 	for name, test := range map[string]struct{ text, owner, want string }{
-		"one object":        {secret, "", "Secret/key with "},
-		"supporting object": {"# note\n---\n" + app + "---\n" + secret + "---\n", "", "App/shop with Secret/key"},
+		"one object":        {support, "", "Secret/key with "},
+		"supporting object": {"# note\n---\n" + app + "---\n" + support + "---\n", "", "App/shop with Secret/key"},
 		"chosen by kind":    {app + "---\n" + queue, "queue", "Queue/shop with App/shop"},
-		"chosen by name":    {app + "---\n" + secret, "Secret/key", "Secret/key with App/shop"},
-		"CRLF":              {strings.ReplaceAll(secret+"---\n"+app, "\n", "\r\n"), "", "App/shop with Secret/key"},
-		"CR":                {strings.ReplaceAll(secret+"---\n"+app, "\n", "\r"), "", "App/shop with Secret/key"},
+		"chosen by name":    {app + "---\n" + support, "Secret/key", "Secret/key with App/shop"},
+		"CRLF":              {strings.ReplaceAll(support+"---\n"+app, "\n", "\r\n"), "", "App/shop with Secret/key"},
+		"CR":                {strings.ReplaceAll(support+"---\n"+app, "\n", "\r"), "", "App/shop with Secret/key"},
 		"byte order mark":   {"\ufeff" + app, "", "App/shop with "},
 		"merge key":         {app + "a: &a {b: 1}\nc: {<<: *a, b: 2}", "", "App/shop with "},
 		"JSON with tabs":    {"{\n\t\"apiVersion\": \"a/v1\",\n\t\"kind\": \"App\",\n\t\"metadata\": {\"name\": \"x\"}\n}", "", "App/x with "},
@@ -39,7 +39,7 @@ func TestBadManifestIsRefusedWithTheCause(t *testing.T) {
 	for _, test := range []struct{ text, owner, want string }{
 		{"# nothing\n", "", "no object"},
 		{app + "---\nkind: [", "", "document 2"},
-		{app + secret, "", "already defined"}, // The separator is missing.
+		{app + support, "", "already defined"}, // The separator is missing.
 		{"{apiVersion: a/v1, kind: App, metadata: {name: a}}\n{kind: App}", "", "document 2"},
 		{"just text", "", "needs apiVersion and kind"},
 		{"apiVersion: v1\nkind: Secret\nmetadata: {name: 7}", "", "metadata.name"},
