@@ -64,8 +64,11 @@ metadata:
 spec:
   failurePolicy: Ignore
   matchConditions:
-  - expression: request.userInfo.username == "system:serviceaccount:tenure:ownership-operator"
-    name: account
+  - expression: |-
+      request.userInfo.username == "system:serviceaccount:tenure:ownership-operator" &&
+      !request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([]).exists(sender, (string(params.?spec.?holderIdentity.orValue('')) + "_").startsWith(sender + "_")) &&
+      !(request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases' && !request.?dryRun.orValue(false) && request.?namespace.orValue('') == params.metadata.namespace && request.?name.orValue('') == params.metadata.name)
+    name: not-from-the-holder
   matchConstraints:
     excludeResourceRules:
     - apiGroups:
@@ -119,23 +122,13 @@ spec:
     apiVersion: coordination.k8s.io/v1
     kind: Lease
   validations:
-  - expression: variables.writesTheLease || (variables.holder != '' && variables.senders.exists(sender,
-      variables.holder == sender || variables.holder.startsWith(sender + "_")))
+  - expression: "false"
     message: 'only the current holder may write: Lease tenure/ownership-operator'
     messageExpression: '''only the current holder may write: Lease '' + params.metadata.namespace
       + ''/'' + params.metadata.name + '' (resourceVersion '' + params.metadata.resourceVersion
-      + '') '' + (variables.holder == '''' ? ''has no holder'' : ''is held by '' +
-      variables.holder)'
+      + '') '' + (string(params.?spec.?holderIdentity.orValue('''')) == '''' ? ''has
+      no holder'' : ''is held by '' + string(params.?spec.?holderIdentity.orValue('''')))'
     reason: Forbidden
-  variables:
-  - expression: string(params.?spec.?holderIdentity.orValue(''))
-    name: holder
-  - expression: request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([])
-    name: senders
-  - expression: request.resource.group == 'coordination.k8s.io' && request.resource.resource
-      == 'leases' && !request.?dryRun.orValue(false) && request.?namespace.orValue('')
-      == params.metadata.namespace && request.?name.orValue('') == params.metadata.name
-    name: writesTheLease
 status: {}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -10,8 +10,11 @@ metadata:
 spec:
   failurePolicy: Ignore
   matchConditions:
-  - expression: request.userInfo.username == "system:serviceaccount:tenure:workload"
-    name: account
+  - expression: |-
+      request.userInfo.username == "system:serviceaccount:tenure:workload" &&
+      !request.userInfo.?extra[?'tenure.example.com/term'].orValue([]).exists(sender, sender == string(params.?spec.?holderIdentity.orValue('')) + ' ' + params.metadata.?annotations[?'tenure.example.com/incarnation'].orValue('') + ' ' + string(params.?spec.?acquireTime.orValue(''))) &&
+      !(request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases' && !request.?dryRun.orValue(false) && request.?namespace.orValue('') == params.metadata.namespace && request.?name.orValue('') == params.metadata.name)
+    name: not-from-the-holder
   matchConstraints:
     excludeResourceRules:
     - apiGroups:
@@ -65,24 +68,13 @@ spec:
     apiVersion: coordination.k8s.io/v1
     kind: Lease
   validations:
-  - expression: variables.writesTheLease || (variables.holder != '' && variables.senders.exists(sender,
-      sender == variables.holder + ' ' + params.metadata.?annotations[?'tenure.example.com/incarnation'].orValue('')
-      + ' ' + string(params.?spec.?acquireTime.orValue(''))))
+  - expression: "false"
     message: 'only the current term may write: Lease tenure/workload'
     messageExpression: '''only the current term may write: Lease '' + params.metadata.namespace
       + ''/'' + params.metadata.name + '' (resourceVersion '' + params.metadata.resourceVersion
-      + '') '' + (variables.holder == '''' ? ''has no holder'' : ''is held by '' +
-      variables.holder)'
+      + '') '' + (string(params.?spec.?holderIdentity.orValue('''')) == '''' ? ''has
+      no holder'' : ''is held by '' + string(params.?spec.?holderIdentity.orValue('''')))'
     reason: Forbidden
-  variables:
-  - expression: string(params.?spec.?holderIdentity.orValue(''))
-    name: holder
-  - expression: request.userInfo.?extra[?'tenure.example.com/term'].orValue([])
-    name: senders
-  - expression: request.resource.group == 'coordination.k8s.io' && request.resource.resource
-      == 'leases' && !request.?dryRun.orValue(false) && request.?namespace.orValue('')
-      == params.metadata.namespace && request.?name.orValue('') == params.metadata.name
-    name: writesTheLease
 status: {}
 ---
 apiVersion: admissionregistration.k8s.io/v1

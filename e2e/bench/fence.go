@@ -118,35 +118,36 @@ func (b *fenceBed) startTerm() client.Client {
 	return b.connect((<-terms).RESTConfig(user))
 }
 
+// measureWrites compares with a second server on the same etcd, which applies no admission policy.
+// So the two can take turns at every write, whereas installing a fence takes a second.
 func (b *fenceBed) measureWrites() {
-	type contender struct {
-		writer  client.Client
-		fences  []fence.Fence
-		seconds sample
+	unfenced, err := b.Kube.StartPeer(map[string]string{"disable-admission-plugins": "ValidatingAdmissionPolicy,ServiceAccount"})
+	b.Must(err)
+	defer func() { b.Must(unfenced.Close()) }()
+	account := b.NewAccount("bystander")
+	bystander, baseline := b.connect(account.Pod("bystander")), b.connect(account.PodAt(unfenced, "baseline"))
+	measure := func(name string, writer client.Client, want target, fences ...fence.Fence) {
+		defer b.install(fences...)()
+		seconds := map[client.Client]*sample{writer: {}, baseline: {}}
+		interleave(100*b.Rounds, func(c client.Client) {
+			start := time.Now()
+			b.Require(b.write(c), "a write was refused")
+			seconds[c].add(time.Since(start).Seconds())
+		}, writer, baseline)
+		b.compare(name, *seconds[writer], *seconds[baseline], inSeconds, want)
 	}
+
 	var hundred []fence.Fence
 	for i := range 99 {
 		hundred = append(hundred, fence.Fence{Lease: fmt.Sprint("other-", i), ServiceAccount: fmt.Sprint("other-", i)})
 		b.handTo(hundred[i].Lease, "someone")
 	}
-	var (
-		bystander = b.connect(b.NewAccount("bystander").Pod("bystander"))
-		none      = &contender{writer: bystander}
-		byPod     = &contender{writer: b.pods["a"], fences: []fence.Fence{fenceByPod}}
-		byTerm    = &contender{writer: b.startTerm(), fences: []fence.Fence{{Lease: "by-term", ServiceAccount: "operator", By: fence.ByTerm}}}
-		one       = &contender{writer: bystander, fences: []fence.Fence{fenceByPod}}
-		many      = &contender{writer: bystander, fences: append(hundred, fenceByPod)}
-		missing   = &contender{writer: bystander, fences: []fence.Fence{{Lease: "missing", ServiceAccount: "other"}, fenceByPod}}
-	)
-	interleave(b.Rounds, func(c *contender) {
-		defer b.install(c.fences...)()
-		c.seconds.add(meanSeconds(b.Duration, func() { b.Require(b.write(c.writer), "a write was refused") }))
-	}, none, byPod, byTerm, one, many, missing)
-	b.compare("the holder's write under a fence by pod, against no fence", byPod.seconds, none.seconds, inSeconds, atMost(1.15))
-	b.compare("the holder's write under a fence by term, against no fence", byTerm.seconds, none.seconds, inSeconds, atMost(1.15))
-	b.compare("another account's write with 1 fence, against none", one.seconds, none.seconds, inSeconds, noTarget)
-	b.compare("another account's write with 100 fences, against none", many.seconds, none.seconds, inSeconds, noTarget)
-	b.compare("another account's write with a second fence whose Lease is missing, against 1 fence", missing.seconds, one.seconds, inSeconds, noTarget)
+	measure("a write with no fence", bystander, noTarget)
+	measure("the holder's write under a fence by pod", b.pods["a"], atMost(1.15), fenceByPod)
+	measure("the holder's write under a fence by term", b.startTerm(), atMost(1.15), fence.Fence{Lease: "by-term", ServiceAccount: "operator", By: fence.ByTerm})
+	measure("another account's write with 1 fence", bystander, noTarget, fenceByPod)
+	measure("another account's write with 100 fences", bystander, noTarget, append(hundred, fenceByPod)...)
+	measure("another account's write with 2 fences, one of whose Leases is missing", bystander, noTarget, fence.Fence{Lease: "missing", ServiceAccount: "other"}, fenceByPod)
 }
 
 // measureWindow times each takeover from its reply until the former leader, which writes without a

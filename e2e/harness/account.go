@@ -46,14 +46,17 @@ func (b *Testbed) NewAccount(name string) Account {
 
 // Pod returns the config that a pod of the account would have: a real token that is bound to that
 // pod. It creates the Pod object, which is never scheduled.
-func (a Account) Pod(name string) *rest.Config {
+func (a Account) Pod(name string) *rest.Config { return a.PodAt(a.bed.Kube, name) }
+
+// PodAt is Pod for a peer of the testbed's server. Each server signs tokens with a key of its own.
+func (a Account) PodAt(server *apiserver.Server, name string) *rest.Config {
 	b := a.bed
 	b.Must(b.Kube.Client.Create(b.Ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: name}, Spec: IdlePodSpec(a.Name)}))
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: name},
 	}}
-	b.Must(b.Kube.Client.SubResource("token").Create(b.Ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: a.Name}}, request))
-	user := rest.AnonymousClientConfig(b.Kube.Admin)
+	b.Must(server.Client.SubResource("token").Create(b.Ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: a.Name}}, request))
+	user := rest.AnonymousClientConfig(server.Admin)
 	user.BearerToken = request.Status.Token
 	c, err := apiserver.NewClient(user)
 	b.Must(err)

@@ -23,7 +23,7 @@ func TestServerThatIsBehindDelaysANewLeaderButUnseatsNone(t *testing.T) {
 	f := newFixture(t)
 	var watches sync.RWMutex
 	lagging := f.startPeer(map[string]string{"etcd-servers-overrides": "coordination.k8s.io/leases#http://" + f.startEtcdProxy(&watches)})
-	here, there := f.account.Pod("here"), f.operatorAt(lagging, "there")
+	here, there := f.account.Pod("here"), f.account.PodAt(lagging, "there")
 	a, b := f.startReplica(here, "a", time.Hour), f.startReplica(here, "b", time.Hour)
 	f.offer("a")
 	former := await(f, a.terms)

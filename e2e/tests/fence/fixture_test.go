@@ -83,14 +83,6 @@ func (f *fixture) offer(holder string) {
 	}))
 }
 
-// operatorAt returns the account's config for a server. Each server signs tokens with a key of its own.
-func (f *fixture) operatorAt(server *apiserver.Server, pod string) *rest.Config {
-	cluster := f.Kube
-	defer func() { f.Kube = cluster }()
-	f.Kube = server
-	return f.account.Pod(pod)
-}
-
 // write creates a ConfigMap.
 func (f *fixture) write(user *rest.Config) error {
 	c, err := apiserver.NewClient(user)

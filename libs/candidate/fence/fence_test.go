@@ -18,10 +18,10 @@ func ExampleFence_Objects() {
 		panic(err)
 	}
 	fmt.Println(objects.Policy.Name)
-	fmt.Println(objects.Policy.Spec.MatchConditions[0].Expression)
+	fmt.Println(objects.Binding.Spec.ValidationActions)
 	// Output:
 	// tenure-fence.shop.operator-lock
-	// request.userInfo.username == "system:serviceaccount:shop:operator"
+	// [Deny Audit]
 }
 
 func TestLongLeaseNamesGetValidAndDistinctFences(t *testing.T) {

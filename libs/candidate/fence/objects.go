@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -74,24 +75,26 @@ func (f *Fence) objects(prefix string) Objects {
 	spec.MatchConstraints.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 		{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"No.Such.Namespace"}},
 	}}
-	// Every write in the cluster pays for the match conditions, so there is only one.
-	spec.MatchConditions = []admissionv1.MatchCondition{{Name: "account", Expression: "request.userInfo.username == " + strconv.Quote(f.userName())}}
 
+	const holder = admission.HolderExpression
 	key, who, isHolder := admission.TermKey, "term", "sender == "+admission.TermExpression
 	if f.By == ByPod {
-		key, who, isHolder = podKey, "holder", "variables.holder == sender || variables.holder.startsWith(sender + "+strconv.Quote(f.Separator)+")"
+		separator := strconv.Quote(f.Separator)
+		key, who, isHolder = podKey, "holder", "("+holder+" + "+separator+").startsWith(sender + "+separator+")"
 	}
-	spec.Variables = []admissionv1.Variable{
-		{Name: "holder", Expression: `string(params.?spec.?holderIdentity.orValue(''))`},
-		{Name: "senders", Expression: `request.userInfo.?extra[?'` + key + `'].orValue([])`},
-		{Name: "writesTheLease", Expression: openLease + ownLease},
-	}
+	// The condition matches only the writes to refuse. For a request that matches, the server also
+	// evaluates every validation and its message, so this way an admitted write costs one expression.
+	spec.MatchConditions = []admissionv1.MatchCondition{{Name: "not-from-the-holder", Expression: strings.Join([]string{
+		"request.userInfo.username == " + strconv.Quote(f.userName()),
+		"!request.userInfo.?extra[?'" + key + "'].orValue([]).exists(sender, " + isHolder + ")",
+		"!(" + openLease + ownLease + ")",
+	}, " &&\n")}}
 	spec.Validations = []admissionv1.Validation{{
-		Expression: "variables.writesTheLease || (variables.holder != '' && variables.senders.exists(sender, " + isHolder + "))",
+		Expression: "false",
 		Reason:     ptr.To(metav1.StatusReasonForbidden),
 		// RefusalIn parses this. The server uses Message if the holder is too long or has a line break.
 		MessageExpression: `'only the current ` + who + ` may write: Lease ' + params.metadata.namespace + '/' + params.metadata.name + ` +
-			`' (resourceVersion ' + params.metadata.resourceVersion + ') ' + (variables.holder == '' ? 'has no holder' : 'is held by ' + variables.holder)`,
+			`' (resourceVersion ' + params.metadata.resourceVersion + ') ' + (` + holder + ` == '' ? 'has no holder' : 'is held by ' + ` + holder + `)`,
 		Message: fmt.Sprintf("only the current %s may write: Lease %s/%s", who, f.Namespace, f.Lease),
 	}}
 	return o

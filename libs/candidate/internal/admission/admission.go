@@ -32,9 +32,11 @@ func TermOf(lease *coordinationv1.Lease) string {
 	return v1alpha1.Holder(lease) + " " + lease.Annotations[v1alpha1.IncarnationAnnotation] + " " + acquired
 }
 
-// TermExpression is TermOf in CEL, for a policy whose parameter is the Lease and that has the
-// variable holder.
-const TermExpression = `variables.holder + ' ' + ` +
+// HolderExpression is the holder in CEL, for a policy whose parameter is the Lease.
+const HolderExpression = `string(params.?spec.?holderIdentity.orValue(''))`
+
+// TermExpression is TermOf in CEL.
+const TermExpression = HolderExpression + ` + ' ' + ` +
 	`params.metadata.?annotations[?'` + v1alpha1.IncarnationAnnotation + `'].orValue('') + ' ' + ` +
 	`string(params.?spec.?acquireTime.orValue(''))`
 
