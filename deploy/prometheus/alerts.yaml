@@ -30,3 +30,7 @@ groups:
         expr: sum by (job) (tenure_candidate_leading) == 0
         for: 2m
         labels: {severity: page}
+      - alert: TenureNobodyElects
+        expr: max by (job) (tenure_candidate_unelected) > 0
+        for: 30s
+        labels: {severity: page}

@@ -14,11 +14,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/tenure/tenure/libs/candidate/internal/elector"
+	"github.com/tenure/tenure/libs/candidate/internal/series"
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
-
-// Work is what the holder does. It must return soon after ctx ends.
-type Work func(ctx context.Context, term *Term) error
 
 // A Candidate is one replica in one election.
 type Candidate struct {
@@ -61,9 +59,10 @@ func New(server *rest.Config, cfg Config) (*Candidate, error) {
 // and returns work's result. Run also fails if the API server refuses the candidate at the start.
 //
 // If work panics, the candidate leaves the election and lets the Lease expire. It does not release
-// the Lease, because goroutines that work started may still be running.
+// the Lease, because goroutines that work started may still be running. The same goes for work that
+// outlasts [Config.StopTimeout].
 func (c *Candidate) Run(ctx context.Context, work Work) error {
-	leading.Add(ctx, 0) // Create the series, so that an alert can fire before anyone has led.
+	series.Leading.Add(ctx, 0) // Create the series, so that an alert can fire before anyone has led.
 	// Fail early without permission to read the Lease: such a candidate would be chosen again and
 	// again, and never accept.
 	readCtx, cancel := context.WithTimeout(ctx, c.timing.ReadTimeout())
@@ -80,12 +79,17 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 			work = c.fenced(work)
 		}
 	}
+	return c.whileReady(ctx, func(ctx context.Context) error { return c.stand(ctx, account, work) })
+}
 
+// stand registers the candidate and campaigns, until ctx ends or the work returns by itself.
+func (c *Candidate) stand(ctx context.Context, account string, work Work) error {
 	var (
 		tasks       sync.WaitGroup
 		registerErr error
 		registered  = make(chan struct{})
-		changes     = make(mailbox[*coordinationv1.Lease], 1)
+		// The watch's events go to the loop, and to watchVacancy.
+		changes, vacancyChanges = make(mailbox[*coordinationv1.Lease], 1), make(mailbox[*coordinationv1.Lease], 1)
 	)
 	campaign, endCampaign := context.WithCancel(ctx)
 	// The watch outlives ctx, because the Lease is renewed until the work has returned.
@@ -100,11 +104,15 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 		defer endCampaign()
 		registerErr = c.keepRegistered(campaign, account, sync.OnceFunc(func() { close(registered) }))
 	})
-	watchOne(background, &tasks, c.cfg.Lease, &coordinationv1.Lease{}, changes.put, c.leases.List, c.leases.Watch)
+	watchOne(background, &tasks, c.cfg.Lease, &coordinationv1.Lease{}, func(lease *coordinationv1.Lease) {
+		changes.put(lease)
+		vacancyChanges.put(lease)
+	}, c.leases.List, c.leases.Watch)
 
 	var err error
 	select {
 	case <-registered:
+		tasks.Go(func() { c.watchVacancy(campaign, vacancyChanges) })
 		err = c.campaign(campaign, account, changes, work)
 	case <-campaign.Done():
 	}

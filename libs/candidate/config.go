@@ -2,6 +2,7 @@ package candidate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -38,13 +39,30 @@ type Config struct {
 	// The service account must be allowed to impersonate itself, and the resource
 	// "userextras/tenure.example.com/term" of the group authentication.k8s.io.
 	Fenced bool
+	// Ready, if set, says whether this replica can do the work. The replica stands only once it returns
+	// nil. It is called five times in each Lease duration, and after three failures in a row the replica
+	// steps down and withdraws, until it is ready again. It must return when its context ends.
+	Ready func(context.Context) error
+	// StopTimeout is how long the work has to return once it is told to stop. After that the candidate
+	// stops renewing, without releasing the Lease, and Run fails with [ErrNotStopped]. The default is
+	// 30 s, and a negative value means no limit.
+	StopTimeout time.Duration
+	// FallbackAfter, if set, lets candidates take the Lease themselves once it has needed a holder for
+	// that long, as when the election controller is down. That is as safe as an election, but ignores
+	// the strategy until the controller is back. Make it at least twice the controller's window. To
+	// replace a missing Lease too, the service account must be allowed to create Leases.
+	FallbackAfter time.Duration
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
 
 func (c *Config) complete() error {
 	c.LeaseDuration, c.Logger = cmp.Or(c.LeaseDuration, 15*time.Second), cmp.Or(c.Logger, slog.Default())
+	c.StopTimeout = cmp.Or(c.StopTimeout, 30*time.Second)
 	var errs []error
+	if c.FallbackAfter != 0 && c.FallbackAfter < time.Second {
+		errs = append(errs, fmt.Errorf("FallbackAfter is %v, and must be 0 or at least 1s", c.FallbackAfter))
+	}
 	check := func(field, value string, problems []string) {
 		if len(problems) > 0 {
 			errs = append(errs, fmt.Errorf("%s %.80q: %s", field, value, problems[0]))

@@ -1,85 +1,22 @@
 package candidate
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"strings"
 	"sync"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/trace"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes/scheme"
 	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/tenure/tenure/libs/candidate/fence"
 	"github.com/tenure/tenure/libs/candidate/internal/admission"
 )
-
-// RESTConfig returns a copy of server for the work's clients. With [Config.Fenced], their requests
-// name this term, so that a fence refuses their writes once the Lease has changed hands.
-//
-// Such a write fails with an error that wraps a [*fence.Refusal]. That alone does not end the term,
-// because the API server may be behind. The candidate reads the Lease, and ends the term if it is
-// no longer its own.
-func (t *Term) RESTConfig(server *rest.Config) *rest.Config {
-	server = rest.CopyConfig(server)
-	if t != nil && t.account != "" {
-		server.Impersonate = impersonation(t.account, t.name)
-		server.Wrap(func(next http.RoundTripper) http.RoundTripper { return refusalReader{t, next} })
-	}
-	return server
-}
-
-// impersonation makes an account act as itself, which is the only way to add an extra to a request.
-func impersonation(account, term string) rest.ImpersonationConfig {
-	return rest.ImpersonationConfig{UserName: account, Extra: map[string][]string{admission.TermKey: {term}}}
-}
-
-// A refusalReader turns a fence's refusal into a typed error, and tells the term of it.
-type refusalReader struct {
-	term *Term
-	next http.RoundTripper
-}
-
-// WrappedRoundTripper lets client-go reach the transport, as for closing its idle connections.
-func (r refusalReader) WrappedRoundTripper() http.RoundTripper { return r.next }
-
-func (r refusalReader) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := r.next.RoundTrip(req)
-	if err != nil || resp.StatusCode != http.StatusForbidden {
-		return resp, err
-	}
-	body, err := io.ReadAll(resp.Body)
-	if err := errors.Join(err, resp.Body.Close()); err != nil {
-		return nil, err
-	}
-	status := &apierrors.StatusError{}
-	_, _, _ = scheme.Codecs.UniversalDeserializer().Decode(body, nil, &status.ErrStatus) // If it is no Status, it is no refusal.
-	refusal := fence.RefusalIn(status)
-	if refusal == nil {
-		resp.Body = io.NopCloser(bytes.NewReader(body))
-		return resp, nil
-	}
-	refusedWrites.Add(req.Context(), 1)
-	trace.SpanFromContext(req.Context()).AddEvent("fence.refused", trace.WithAttributes(
-		attribute.String("key", refusal.Lease), attribute.String("held_by", refusal.Holder), attribute.String("token", string(r.term.token))))
-	select {
-	case r.term.refused <- struct{}{}:
-	default:
-	}
-	return nil, refusal
-}
 
 // leasesAs returns a client for Leases whose requests name a term.
 func (c *Candidate) leasesAs(account, term string) coordinationclient.LeaseInterface {

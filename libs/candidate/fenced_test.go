@@ -76,15 +76,14 @@ func TestFenceByTermTellsTwoTermsOfOneNameApart(t *testing.T) {
 	f.offer("a", v1alpha1.PredecessorExpired)
 	f.ok(await(f, wrote))
 	f.ok(former.Check())
-	for i, err := range f.fencedWrites(old) {
-		if refusal := (*fence.Refusal)(nil); !errors.As(err, &refusal) || refusal.Holder != "a" || !apierrors.IsForbidden(err) {
-			t.Errorf("write %d gave %v", i, err)
-		}
+	err := f.write(old)
+	if refusal := (*fence.Refusal)(nil); !errors.As(err, &refusal) || refusal.Holder != "a" || !apierrors.IsForbidden(err) {
+		t.Errorf("the former term's write gave %v", err)
 	}
 	f.requireEnd(former, candidate.ErrLost)
 
 	// Other errors reach the caller as they are.
-	err := old.List(f.ctx, &coordinationv1.LeaseList{})
+	err = old.List(f.ctx, &coordinationv1.LeaseList{})
 	if !apierrors.IsForbidden(err) || errors.As(err, new(*fence.Refusal)) || !strings.Contains(err.Error(), "cannot list") {
 		t.Errorf("a list of all Leases gave %v", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	mathrand "math/rand/v2"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -28,7 +29,7 @@ type loop struct {
 	replies       chan elector.Reply
 	cancelRequest context.CancelFunc
 	workStarts    chan *activeTerm
-	workResults   chan error // closed without a result if the work panics
+	workResults   chan error // closed without a result if the work panics, or does not stop
 
 	active *activeTerm // nil between terms
 }
@@ -44,7 +45,7 @@ type activeTerm struct {
 }
 
 // campaign takes part in the election until ctx ends or work returns without being told to. It
-// calls work on the caller's goroutine, and runs the loop on another.
+// waits for the work on the caller's goroutine, and runs the loop on another.
 func (c *Candidate) campaign(ctx context.Context, account string, changes mailbox[*coordinationv1.Lease], work Work) error {
 	c.log.InfoContext(ctx, "campaigning")
 	l := &loop{
@@ -56,20 +57,19 @@ func (c *Candidate) campaign(ctx context.Context, account string, changes mailbo
 		defer close(l.workStarts)
 		err = l.run(ctx)
 	}()
-	defer close(l.workResults)
+	abandon := sync.OnceFunc(func() { close(l.workResults) })
+	defer abandon() // in case work panics
 	for t := range l.workStarts {
 		c.log.InfoContext(t.ctx, "term began", "token", t.token)
-		l.workResults <- t.do(work)
+		abandoned, workErr := c.runWork(t, work)
+		if abandoned {
+			abandon()
+			<-l.workStarts // The loop has stopped renewing.
+			return workErr
+		}
+		l.workResults <- workErr
 	}
 	return err
-}
-
-// do runs the work. Its context ends when it returns, or if it panics.
-func (t *activeTerm) do(work Work) error {
-	leading.Add(t.ctx, 1)
-	defer leading.Add(t.ctx, -1)
-	defer t.stopWork(nil)
-	return work(t.workCtx, t.Term)
 }
 
 func (l *loop) run(ctx context.Context) error {
@@ -82,7 +82,7 @@ func (l *loop) run(ctx context.Context) error {
 		})
 		switch a.Verb {
 		case elector.Wait:
-			if panicked := l.wait(ctx, a); panicked {
+			if abandoned := l.wait(ctx, a); abandoned {
 				l.reportTerm(l.active, elector.Failed)
 				return nil
 			}
@@ -130,7 +130,7 @@ func (l *loop) update(ctx context.Context, change func(now time.Time)) {
 	l.active.state = l.state.Term()
 }
 
-func (l *loop) wait(ctx context.Context, a elector.Action) (workPanicked bool) {
+func (l *loop) wait(ctx context.Context, a elector.Action) (workAbandoned bool) {
 	var (
 		timeout        <-chan time.Time
 		changes, reads mailbox[*coordinationv1.Lease]
@@ -178,6 +178,9 @@ func (l *loop) withTermSpan(ctx context.Context) context.Context {
 func (l *loop) send(ctx context.Context, a elector.Action) {
 	if span := traceparent(ctx); a.Verb == elector.Release && span != "" {
 		metav1.SetMetaDataAnnotation(&a.Lease.ObjectMeta, v1alpha1.TraceAnnotation, span)
+	}
+	if a.Verb == elector.Release {
+		metav1.SetMetaDataAnnotation(&a.Lease.ObjectMeta, v1alpha1.EndedAnnotation, string(withdrawalCause(l.active.ctx, a.Cause)))
 	}
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), a.Until)
 	l.cancelRequest = cancel

@@ -9,21 +9,23 @@ import (
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/candidate/internal/elector"
+	"github.com/tenure/tenure/libs/candidate/internal/series"
 )
 
-const scope = "github.com/tenure/tenure/libs/candidate"
+var tracer = otel.Tracer(series.Scope)
 
-var (
-	tracer           = otel.Tracer(scope)
-	leading, _       = otel.Meter(scope).Int64UpDownCounter("tenure.candidate.leading", metric.WithDescription("Terms whose work is running."))
-	termsEnded, _    = otel.Meter(scope).Int64Counter("tenure.candidate.terms.ended", metric.WithDescription("Terms that ended, by cause."))
-	refusedWrites, _ = otel.Meter(scope).Int64Counter("tenure.candidate.writes.refused", metric.WithDescription("Writes of the work that a fence refused."))
-)
+// withdrawalCause tells a replica that is not ready from one that is shutting down. To the elector, both
+// are the end of ctx.
+func withdrawalCause(ctx context.Context, cause elector.Cause) elector.Cause {
+	if cause == elector.Shutdown && errors.Is(context.Cause(ctx), ErrNotReady) {
+		return "unready"
+	}
+	return cause
+}
 
 // traceparent returns ctx's span in the W3C format, which the Lease uses whichever propagator the
 // program has configured.
@@ -42,6 +44,7 @@ func (c *Candidate) startSpan(ctx context.Context, token Token, predecessor stri
 
 // reportTerm logs and counts a term that has ended, and ends its span.
 func (c *Candidate) reportTerm(t *activeTerm, cause elector.Cause) {
+	cause = withdrawalCause(t.ctx, cause)
 	facts := []any{"token", t.token, "cause", string(cause)}
 	// Run does not return the error of work that was stopped. Log it, unless it only repeats the
 	// reason for the stop.
@@ -50,7 +53,7 @@ func (c *Candidate) reportTerm(t *activeTerm, cause elector.Cause) {
 		facts = append(facts, "error", err)
 	}
 	c.log.InfoContext(t.ctx, "term ended", facts...)
-	termsEnded.Add(t.ctx, 1, metric.WithAttributes(attribute.String("cause", string(cause))))
+	series.TermsEnded.Count(t.ctx, string(cause))
 	t.span.SetAttributes(attribute.String("cause", string(cause)))
 	// If the process was paused, the term ended at its deadline, long before the process noticed.
 	t.span.End(trace.WithTimestamp(slices.MinFunc([]time.Time{time.Now(), t.state.Deadline}, time.Time.Compare)))

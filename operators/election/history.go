@@ -21,6 +21,7 @@ type history struct {
 	replacedVersion string
 
 	candidates map[types.UID]*candidateHistory
+	terms      termHistory
 	reported   map[string]bool // the warnings that were logged at the last step, so as not to repeat them
 }
 
@@ -71,6 +72,7 @@ func (h *history) observe(lease *coordinationv1.Lease, entries []entry, now time
 	if r != h.record {
 		h.record, h.renewedAt = r, now
 	}
+	h.terms.observe(lease, now.Sub(h.renewedAt) >= r.duration, entries, now)
 	maps.DeleteFunc(h.candidates, func(uid types.UID, _ *candidateHistory) bool {
 		return !slices.ContainsFunc(entries, func(e entry) bool { return e.GetUID() == uid })
 	})

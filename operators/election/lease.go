@@ -151,6 +151,7 @@ func (r *round) leaseToWrite(w ballot.Write) *coordinationv1.Lease {
 	annotate(v1alpha1.ReasonAnnotation, w.Elect.Name+": "+w.Reason)
 	annotate(v1alpha1.IncarnationAnnotation, "")
 	annotate(v1alpha1.OfferAnnotation, "")
+	annotate(v1alpha1.EndedAnnotation, "")
 	if w.Elect.Native {
 		lease.Spec.AcquireTime = lease.Spec.RenewTime
 	} else {

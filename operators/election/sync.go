@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 	"github.com/tenure/tenure/operators/election/ballot"
 )
 
@@ -89,10 +90,23 @@ func (r *round) eligible(ctx context.Context, lease *ballot.Lease, now time.Time
 			if c.Stuck = r.historyOf(e).stuck(c.Name, lease, now); c.Stuck {
 				r.warn(ctx, e.Object, "OfferNotAccepted", c.Name+" answers pings but did not accept the Lease, and ranks last for a while")
 			}
+			c.SetAside = r.whySetAside(ctx, e, now)
 			all = append(all, c)
 		}
 	}
 	return all
+}
+
+// whySetAside returns why a candidate ranks last although it accepts offers, or "".
+func (r *round) whySetAside(ctx context.Context, e entry, now time.Time) string {
+	if until, err := time.Parse(time.RFC3339, e.GetAnnotations()[v1alpha1.StandAsideAnnotation]); err == nil && now.Before(until) {
+		return "was asked to stand aside"
+	}
+	if length := r.terms.backOff(e, now); length > 0 {
+		r.warn(ctx, e.Object, "BackingOff", fmt.Sprintf("%s had a short or failed term, and ranks last for %v", e.GetName(), length))
+		return "had a short or failed term"
+	}
+	return ""
 }
 
 func (r *round) pingAll(ctx context.Context, wanted func(entry) bool) error {

@@ -11,6 +11,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/e2e/harness"
@@ -35,9 +36,15 @@ func TestServerThatIsBehindDelaysANewLeaderButUnseatsNone(t *testing.T) {
 	defer catchUp()
 	f.offer("b")
 	next := await(f, b.terms)
+	// lateWrite is one that left the former leader before it had noticed its loss.
+	lateWrite := func(server *rest.Config) error {
+		server = former.RESTConfig(server)
+		server.WrapTransport = nil
+		return f.write(server)
+	}
 	// The new term has begun, so its own server refuses the former one. The other has not heard.
-	f.Require(fence.RefusalIn(f.write(former.RESTConfig(here))) != nil, "the former term was admitted")
-	f.Must(f.write(former.RESTConfig(there)))
+	f.Require(fence.RefusalIn(lateWrite(here)) != nil, "the former term was admitted")
+	f.Must(lateWrite(there))
 	refusal, ok := errors.AsType[*fence.Refusal](f.write(next.RESTConfig(there)))
 	f.Require(ok && refusal.Holder == "a", "the new term got %v", refusal)
 	f.contains(f.tenure(lagging, 1, "fence check lock"), "does not follow the Lease")
@@ -45,7 +52,7 @@ func TestServerThatIsBehindDelaysANewLeaderButUnseatsNone(t *testing.T) {
 
 	catchUp()
 	f.Until("the other server admits the new term", func() bool { return f.write(next.RESTConfig(there)) == nil })
-	f.Require(fence.RefusalIn(f.write(former.RESTConfig(there))) != nil, "the former term was admitted")
+	f.Require(fence.RefusalIn(lateWrite(there)) != nil, "the former term was admitted")
 }
 
 func TestServerThatHasStoppedWatchingLeasesIsNoticed(t *testing.T) {

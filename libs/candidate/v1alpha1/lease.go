@@ -25,6 +25,9 @@ const (
 	// TraceAnnotation is the W3C traceparent of the term that last released the Lease. The next
 	// term's span links to it.
 	TraceAnnotation = "tenure.example.com/trace"
+	// EndedAnnotation says why the holder released the Lease: "shutdown", "preferred", "finished",
+	// "failed" or "unready". Earlier releases do not write it.
+	EndedAnnotation = "tenure.example.com/ended"
 )
 
 // StrategyOf returns the strategy that a Lease records.

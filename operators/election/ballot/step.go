@@ -10,7 +10,8 @@
 //     candidate that could not win.
 //  3. A holder that has accepted the Lease keeps it until it expires. It can only be asked to hand
 //     over.
-//  4. While the best candidate holds the Lease and renews it, nothing is written.
+//  4. While the best candidate, or one that is as good, holds the Lease and renews it, nothing is
+//     written.
 //  5. The outcome does not depend on the order of the candidates.
 package ballot
 
@@ -44,10 +45,20 @@ type Candidate struct {
 	Native bool
 	// Stuck means that it recently answered pings and yet let an offer expire. It ranks last.
 	Stuck bool
+	// SetAside, if not empty, is another reason to rank it last, such as "is backing off".
+	SetAside string
 
 	// Heard is how long ago the candidate was last seen to renew. Pinged is how long ago it was
 	// sent a ping that it has not answered. Both are Never when the candidate is first seen.
 	Heard, Pinged time.Duration
+}
+
+// whyLast returns why the candidate ranks last, or "" if it does not.
+func (c Candidate) whyLast() string {
+	if c.Stuck {
+		return "did not accept an earlier offer"
+	}
+	return c.SetAside
 }
 
 // A Lease is the state of the Lease.
@@ -190,16 +201,17 @@ func (e *election) decide() {
 		e.delegateTo(strategy)
 		return
 	}
-	slices.SortStableFunc(e.contenders, func(a, b Candidate) int {
-		switch {
-		case a.Stuck == b.Stuck:
+	compare := func(a, b Candidate) int {
+		switch aLast, bLast := a.whyLast() != "", b.whyLast() != ""; {
+		case aLast == bLast:
 			return rank.Compare(a, b)
-		case a.Stuck:
+		case aLast:
 			return 1
 		default:
 			return -1
 		}
-	})
+	}
+	slices.SortStableFunc(e.contenders, compare)
 	best := e.contenders[0]
 	if e.unexpired && holder != nil {
 		holder = e.contender(e.Holder)
@@ -207,7 +219,7 @@ func (e *election) decide() {
 	}
 
 	switch {
-	case e.unexpired && (best.Name == e.Holder || (e.held() && holder.Native)):
+	case e.unexpired && (best.Name == e.Holder || (e.held() && (holder.Native || compare(best, *holder) == 0))):
 		e.writeFields(strategy, "")
 	case !e.answered(best):
 		// Ping them all now, so that the next best has already answered if the best stays silent.
@@ -295,7 +307,10 @@ func (e *election) reason(strategy v1alpha1.Strategy, rank Strategy) string {
 	}
 	next := e.contenders[1]
 	if i := slices.IndexFunc(e.contenders, func(c Candidate) bool { return rank.Compare(c, best) < 0 }); i >= 0 {
-		return fmt.Sprintf("%s: %s, because the better candidate %s did not accept an earlier offer", strategy, rank.Describe(best), e.contenders[i].Name)
+		return fmt.Sprintf("%s: %s, because the better candidate %s %s", strategy, rank.Describe(best), e.contenders[i].Name, e.contenders[i].whyLast())
+	}
+	if rank.Compare(best, next) == 0 && next.whyLast() != best.whyLast() {
+		return fmt.Sprintf("%s: tied with %s at %s, which %s", strategy, next.Name, rank.Describe(best), next.whyLast())
 	}
 	if rank.Compare(best, next) == 0 {
 		return fmt.Sprintf("%s: tied with %s at %s, and older or first by name", strategy, next.Name, rank.Describe(best))

@@ -78,6 +78,8 @@ func TestStep(t *testing.T) {
 	native.Native = true
 	stuck := renewed("1.18")
 	stuck.Stuck = true
+	twin, aside := renewed("1.19"), renewed("1.19")
+	twin.Name, aside.SetAside = "twin", "was asked to stand aside"
 	for _, tc := range []struct {
 		name       string
 		candidates candidates
@@ -118,6 +120,9 @@ func TestStep(t *testing.T) {
 		{"it is pinged again if another candidate prefers our strategy", candidates{at("1.18", 4*window, never, other, oldest), renewed("1.19")}, lease("", minute), `ping 1.18; record foo.com/bar, prefer ""; requeue 5s`},
 		{"a stuck candidate is passed over", candidates{stuck, renewed("1.19")}, lease("1.18", minute, offered), "elect 1.19 by oldest after unknown; requeue 5s"},
 		{"a stuck candidate does not pre-empt the holder", candidates{stuck, renewed("1.19")}, lease("1.19", 0), "requeue 5s"},
+		{"a tie does not unseat the holder", candidates{renewed("1.19"), twin}, lease("twin", 0), "requeue 5s"},
+		{"a holder that is set aside hands over", candidates{aside, renewed("1.20")}, lease("1.19", 0), `record oldest, prefer "1.20"; requeue 5s`},
+		{"unless it is alone", candidates{aside}, lease("1.19", 0), "requeue 5s"},
 		{"a holder that is no candidate is not asked to hand over", candidates{renewed("1.19")}, lease("plain", 0, prefers("1.19")), `record oldest, prefer ""; requeue 5s`},
 		{"a dead candidate's strategies are ignored", candidates{at("1.18", never, minute, other, oldest), renewed("1.19")}, nil, "elect 1.19 by oldest after unknown; requeue 5s"},
 	} {

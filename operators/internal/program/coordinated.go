@@ -1,7 +1,6 @@
 package program
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,10 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure/tenure/libs/candidate"
-	"github.com/tenure/tenure/libs/candidate/managed"
 	"github.com/tenure/tenure/libs/telemetry"
 )
 
@@ -41,25 +38,4 @@ func (f *flags) checkElection(fs *pflag.FlagSet) error {
 		return fmt.Errorf("%s: these need --coordinated-election", flagNames)
 	}
 	return nil
-}
-
-// setupCoordinated runs the controller in a new manager for each term. mgr only serves metrics and
-// probes.
-func setupCoordinated(ctx context.Context, mgr manager.Manager, cfg candidate.Config, options manager.Options, setup func(context.Context, manager.Manager) error) error {
-	c, err := candidate.New(mgr.GetConfig(), cfg)
-	if err != nil {
-		return err
-	}
-	options.Metrics.BindAddress, options.HealthProbeBindAddress = "0", "0"
-	// Try the setup on a manager that is never started, so that a replica that could never work fails
-	// now, and not after it has won the election.
-	trial, err := manager.New(mgr.GetConfig(), options)
-	if err == nil {
-		err = setup(ctx, trial)
-	}
-	if err != nil {
-		return err
-	}
-	work := managed.Work(mgr.GetConfig(), options, setup)
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return c.Run(ctx, work) }))
 }

@@ -26,6 +26,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tenure/tenure/libs/candidate"
+	"github.com/tenure/tenure/libs/candidate/managed"
 	"github.com/tenure/tenure/libs/telemetry"
 )
 
@@ -143,14 +144,15 @@ func run(ctx context.Context, spec Spec, f flags) error {
 		}
 		return nil
 	}
+	reachable, err := serverCheck(mgr)
+	if err := errors.Join(err, mgr.AddHealthzCheck("running", healthz.Ping), mgr.AddReadyzCheck("cache", synced), mgr.AddReadyzCheck("api-server", reachable)); err != nil {
+		return err
+	}
 	setup := func(ctx context.Context, mgr manager.Manager) error { return spec.Setup(ctx, mgr, f.namespace) }
 	if f.coordinated {
-		f.candidate.Namespace, f.candidate.Lease = ownNamespace, spec.Name
-		err = setupCoordinated(ctx, mgr, f.candidate, options, setup)
-	} else {
-		err = setup(ctx, mgr)
+		return managed.Start(ctx, mgr, options, f.candidate, setup)
 	}
-	if err := errors.Join(err, mgr.AddHealthzCheck("running", healthz.Ping), mgr.AddReadyzCheck("cache", synced)); err != nil {
+	if err := setup(ctx, mgr); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

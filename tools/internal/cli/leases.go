@@ -32,9 +32,35 @@ type leaseRow struct {
 	Reason     string            `json:"reason"`
 	RenewTime  *metav1.MicroTime `json:"renew_time"`
 	Candidates []candidateRow    `json:"candidates"`
+	// Problem says why nobody leads, and is empty if someone does or is being chosen.
+	Problem string `json:"problem"`
 	// Fence is "pod" or "term", with " (warns)" if it only warns; or "none"; or "unknown" to a user who
 	// may not list admission policy bindings.
 	Fence string `json:"fence"`
+
+	expiredFor time.Duration // by this machine's clock
+}
+
+// expiryAllowance is for clocks that differ, and for the time that the controller takes to elect.
+const expiryAllowance = 10 * time.Second
+
+// problem says why nobody leads, or returns "".
+func (l *leaseRow) problem() string {
+	state := "no holder"
+	switch {
+	case l.Holder != "" && l.expiredFor < expiryAllowance:
+		return ""
+	case l.Holder != "":
+		state = fmt.Sprintf("expired %v ago", l.expiredFor.Round(time.Second))
+	}
+	switch {
+	case len(l.Candidates) == 0:
+		return state + ", and no candidate stands"
+	case !slices.ContainsFunc(l.Candidates, func(c candidateRow) bool { return !c.Unanswered }):
+		return state + ", and no candidate has answered its ping"
+	default:
+		return state + ", and none has been chosen: if that lasts, the election controller is not running"
+	}
 }
 
 type candidateRow struct {
@@ -46,6 +72,8 @@ type candidateRow struct {
 	Native           bool                `json:"native"`
 	// Unanswered means that the candidate has been pinged and has not answered yet.
 	Unanswered bool `json:"unanswered"`
+	// StandsAside means that "tenure leases transfer" has made it rank last.
+	StandsAside bool `json:"stands_aside"`
 }
 
 func (a *app) leases() *cobra.Command {
@@ -55,7 +83,7 @@ func (a *app) leases() *cobra.Command {
 		Example: "  tenure leases\n  tenure leases -A -o json", Args: cobra.NoArgs,
 	}
 	timeout := timeoutFlag(cmd, 15*time.Second, "the command")
-	kubeconfig := namespacedKubeconfigFlags(cmd.Flags())
+	kubeconfig := namespacedKubeconfigFlags(cmd.PersistentFlags())
 	cmd.Flags().BoolVarP(&all, "all-namespaces", "A", false, "look in every namespace")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		server, namespace, err := loadKubeconfig(kubeconfig)
@@ -76,6 +104,7 @@ func (a *app) leases() *cobra.Command {
 		}
 		return a.showElections(rows)
 	}
+	cmd.AddCommand(a.transferLease(kubeconfig))
 	return cmd
 }
 
@@ -90,8 +119,10 @@ func (e elections) row(namespace, name string) *leaseRow {
 
 func (e elections) addCandidate(meta metav1.ObjectMeta, spec v1alpha1.LeaseCandidateSpec, native bool) {
 	row := e.row(meta.Namespace, spec.LeaseName)
+	asideUntil, _ := time.Parse(time.RFC3339, meta.Annotations[v1alpha1.StandAsideAnnotation])
 	row.Candidates = append(row.Candidates, candidateRow{
 		meta.Name, spec.BinaryVersion, cmp.Or(spec.EmulationVersion, spec.BinaryVersion), spec.Priority, spec.PreferredStrategies, native, spec.Pinged(),
+		time.Now().Before(asideUntil),
 	})
 }
 
@@ -109,6 +140,9 @@ func (e elections) addLease(lease *coordinationv1.Lease) {
 	row := e.row(lease.Namespace, lease.Name)
 	row.Holder, row.Preferred, row.Strategy, row.RenewTime = v1alpha1.Holder(lease), v1alpha1.PreferredHolder(lease), v1alpha1.StrategyOf(lease), lease.Spec.RenewTime
 	_, row.Offered = v1alpha1.Offer(lease)
+	if renewed := lease.Spec.RenewTime; renewed != nil {
+		row.expiredFor = time.Since(renewed.Time) - v1alpha1.Duration(lease)
+	}
 	// The annotation may still describe an earlier holder, so check the name in it.
 	if reason, ok := strings.CutPrefix(lease.Annotations[v1alpha1.ReasonAnnotation], row.Holder+": "); ok {
 		row.Reason = reason
@@ -165,6 +199,7 @@ func readElections(ctx context.Context, server *rest.Config, namespace string) (
 		if fenceErr != nil {
 			found[key].Fence = "unknown"
 		}
+		found[key].Problem = found[key].problem()
 		rows = append(rows, found[key])
 	}
 	return rows, nil
@@ -174,7 +209,7 @@ func (a *app) showElections(rows []*leaseRow) error {
 	leases := grid{{"NAMESPACE", "LEASE", "HOLDER", "PREFERRED", "STRATEGY", "FENCE", "WHY"}}
 	candidates := grid{{"NAMESPACE", "LEASE", "CANDIDATE", "BINARY", "EMULATION", "PRIORITY", "STATE"}}
 	for _, l := range rows {
-		leases = append(leases, []string{l.Namespace, l.Name, l.Holder, l.Preferred, string(l.Strategy), l.Fence, strings.TrimPrefix(l.Reason, string(l.Strategy)+": ")})
+		leases = append(leases, []string{l.Namespace, l.Name, l.Holder, l.Preferred, string(l.Strategy), l.Fence, cmp.Or(l.Problem, strings.TrimPrefix(l.Reason, string(l.Strategy)+": "))})
 		for _, c := range l.Candidates {
 			state := "standing"
 			switch {
@@ -184,6 +219,8 @@ func (a *app) showElections(rows []*leaseRow) error {
 				state = "pinged"
 			case c.Name == l.Holder:
 				state = "holder"
+			case c.StandsAside:
+				state = "aside"
 			}
 			candidates = append(candidates, []string{l.Namespace, l.Name, c.Name, string(c.BinaryVersion), string(c.EmulationVersion), fmt.Sprint(c.Priority), state})
 		}

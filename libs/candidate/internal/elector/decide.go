@@ -17,7 +17,7 @@ const (
 	Read    Verb = "read"    // Get the Lease.
 	Accept  Verb = "accept"  // Update the Lease to Action.Lease, which begins a term.
 	Renew   Verb = "renew"   // Update the Lease to Action.Lease, which extends the term.
-	Release Verb = "release" // Update the Lease to Action.Lease, which has no holder.
+	Release Verb = "release" // Update the Lease to Action.Lease, which has no holder, because of Action.Cause.
 	Cancel  Verb = "cancel"  // Cancel the request in flight. Its result must still be reported.
 
 	BeginTerm  Verb = "begin term"  // Set up for a new term. The work may start at Action.Until.
@@ -126,7 +126,7 @@ func (s State) decideRelease(now time.Time) Action {
 		return Action{Verb: Read, Until: s.attempt.deadline}
 	default:
 		deadline := cmp.Or(s.attempt.deadline, now.Add(s.timing.CleanupTimeout()))
-		return Action{Verb: Release, Lease: s.hold.release(now), Until: deadline}
+		return Action{Verb: Release, Lease: s.hold.release(now), Until: deadline, Cause: s.stop}
 	}
 }
 

@@ -80,6 +80,7 @@ func (s State) acceptance(now time.Time) *coordinationv1.Lease {
 	next := s.renewal(s.offer, h.safeAt, now)
 	delete(next.Annotations, v1alpha1.OfferAnnotation)
 	delete(next.Annotations, v1alpha1.TraceAnnotation)
+	delete(next.Annotations, v1alpha1.EndedAnnotation)
 	metav1.SetMetaDataAnnotation(&next.ObjectMeta, v1alpha1.IncarnationAnnotation, h.incarnation)
 	next.Spec.AcquireTime = ptr.To(metav1.NewMicroTime(now))
 	return next
