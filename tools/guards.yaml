@@ -361,7 +361,7 @@
   test: TestCreateFailsIfTheCachedChildWasReplaced
 - name: 'ownership: a deleted owner creates nothing'
   file: libs/ownership/create.go
-  code: 'err = k.checkMayCreate(ctx)'
+  code: "\t\tif err == nil {\n\t\t\terr = k.checkMayCreate(ctx)\n\t\t}\n"
   without: ''
   test: TestOwnerThatIsSeenToBeGoneCreatesNothing
 - name: 'ownership: a patch keeps the controller'
