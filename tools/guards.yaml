@@ -676,3 +676,26 @@
   test: TestLateStepDoesNotUndoALaterOne
   package: e2e/tests/operator
   output: the late DELETE
+- name: 'candidate: a term''s client sends no write after the term'
+  file: libs/candidate/transport.go
+  code: 'err != nil && req.Method != http.MethodGet {'
+  without: 'err != nil && false {'
+  test: TestTermsClientSendsNoWriteAfterItsDeadline
+- name: 'candidate: the fallback takes only a Lease that has expired'
+  file: libs/candidate/internal/elector/vacancy.go
+  code: ' - v1alpha1.Duration(v.lease)'
+  without: ''
+  test: TestFallbackTakesTheLeaseOnlyWhenThatIsSafe
+  package: libs/candidate
+- name: 'candidate: a webhook does not answer from an earlier term''s cache'
+  file: libs/candidate/managed/managed.go
+  code: 'o.WebhookServer = webhooks.newTerm()'
+  without: ''
+  test: TestWorksWebhookAnswersFromTheCacheOfTheCurrentTerm
+  package: libs/candidate
+- name: 'elections: a candidate that has crashed backs off'
+  file: operators/election/sync.go
+  code: 'length > 0 {'
+  without: 'length < 0 {'
+  test: TestCandidateThatCrashedSoonDoesNotUnseatItsSuccessor
+  package: e2e/tests/election
