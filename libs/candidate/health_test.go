@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -107,6 +106,6 @@ func TestFallbackTakesTheLeaseOnlyWhenThatIsSafe(t *testing.T) {
 	}
 	f.requireLargerToken(first, second)
 	// The controller is back, and corrects the choice.
-	f.edit(func(lease *coordinationv1.Lease) { lease.Annotations[v1alpha1.PreferredHolderAnnotation] = "a" })
+	f.prefer("a")
 	f.requireEnd(second, candidate.ErrPreferred)
 }

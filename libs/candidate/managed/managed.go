@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -120,14 +121,12 @@ func (m termManager) startCache(ctx context.Context, timeout time.Duration) (sto
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	syncCtx, endSync := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the cache did not sync within %v; the log says which kind it cannot list", timeout))
 	defer endSync()
-	ended := make(chan error, 1)
-	go func() {
-		ended <- m.cache.Start(running)
-		endSync()
-	}()
+	syncCtx, fail := context.WithCancelCause(syncCtx)
+	var started sync.WaitGroup
+	started.Go(func() { fail(m.cache.Start(running)) })
 	stop = func() {
 		cancel()
-		<-ended
+		started.Wait()
 	}
 	if !m.cache.WaitForCacheSync(syncCtx) {
 		return stop, context.Cause(syncCtx)

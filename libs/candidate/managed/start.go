@@ -104,11 +104,11 @@ func (c *controllers) work(ctx context.Context, term *candidate.Term) error {
 
 // awaitTrial returns once a trial has passed or ctx has ended. It fails only if no trial ever could pass.
 func (c *controllers) awaitTrial(ctx context.Context, log *slog.Logger) error {
-	for ctx.Err() == nil {
+	for {
 		started := time.Now()
 		notReady, err := c.try(ctx)
 		if ctx.Err() != nil {
-			break
+			return nil //nolint:nilerr // The trial was only interrupted.
 		}
 		if err != nil || notReady == nil {
 			timeout := &c.options.Controller.CacheSyncTimeout
@@ -119,9 +119,9 @@ func (c *controllers) awaitTrial(ctx context.Context, log *slog.Logger) error {
 		select {
 		case <-time.After(time.Second):
 		case <-ctx.Done():
+			return nil
 		}
 	}
-	return nil
 }
 
 // A trialManager starts nothing that is added to it.

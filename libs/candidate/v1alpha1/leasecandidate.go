@@ -33,7 +33,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.matches('^(0|[1-9][0-9]{0,8})([.](0|[1-9][0-9]{0,8})){2}(-(0|[1-9][0-9]*|[0-9]*[-A-Za-z][-0-9A-Za-z]*)([.](0|[1-9][0-9]*|[0-9]*[-A-Za-z][-0-9A-Za-z]*))*)?([+][-0-9A-Za-z]+([.][-0-9A-Za-z]+)*)?$')",message="must be a semantic version such as 1.4.0, without a leading v"
 type Version string
 
-// StandAsideAnnotation, on a LeaseCandidate, is a time in RFC 3339 format. Until then the candidate
+// StandAsideAnnotation is on a LeaseCandidate, and has a time in RFC 3339 format. Until then the candidate
 // ranks last, so a holder with it hands over if it can. "tenure leases transfer" sets it.
 const StandAsideAnnotation = "tenure.example.com/stand-aside-until"
 

@@ -61,7 +61,7 @@ func (v Vacancy) Offer(name, reason string, timing Timing, now time.Time) *coord
 	}
 	next.Spec.HolderIdentity, next.Spec.PreferredHolder, next.Spec.AcquireTime = &name, nil, nil
 	next.Spec.RenewTime = v1alpha1.NextTime(now, next.Spec.RenewTime)
-	next.Spec.LeaseDurationSeconds = ptr.To(int32(timing.CleanupTimeout() / time.Second)) //nolint:gosec // It is at most 5.
+	next.Spec.LeaseDurationSeconds = ptr.To(int32(timing.CleanupTimeout() / time.Second))
 	delete(next.Annotations, v1alpha1.IncarnationAnnotation)
 	delete(next.Annotations, v1alpha1.PreferredHolderAnnotation)
 	metav1.SetMetaDataAnnotation(&next.ObjectMeta, v1alpha1.ReasonAnnotation, name+": "+reason)
