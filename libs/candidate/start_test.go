@@ -24,10 +24,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/tenure/tenure/libs/candidate/managed"
@@ -85,16 +88,6 @@ func (f fixture) awaitPage(address, text string) {
 	})
 }
 
-// addController adds a controller that reports each reconcile of a ConfigMap.
-func addController(reconciles chan<- context.Context) func(context.Context, manager.Manager) error {
-	return func(_ context.Context, mgr manager.Manager) error {
-		return builder.ControllerManagedBy(mgr).For(&corev1.ConfigMap{}).Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-			reconciles <- ctx
-			return reconcile.Result{}, nil
-		}))
-	}
-}
-
 type onLog func(line string)
 
 func (f onLog) Write(line []byte) (int, error) {
@@ -119,15 +112,29 @@ func (f fixture) startManaged(mgr manager.Manager, options manager.Options, log 
 func TestStartServesOnAStandbyAndReconcilesOnlyInATerm(t *testing.T) {
 	f := newFixture(t)
 	f.ok(f.write(admin))
-	options, reconciles := f.managerOptions(), make(chan context.Context, 9)
+	options, reconciles := f.managerOptions(), make(chan error, 9)
 	options.HealthProbeBindAddress, options.Metrics.BindAddress = fmt.Sprint("127.0.0.1:", f.freePort()), fmt.Sprint("127.0.0.1:", f.freePort())
 	var hook string
 	options.WebhookServer, hook = f.newWebhookServer()
+	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{&corev1.Pod{}}}
 	mgr, err := manager.New(server, options)
 	f.ok(err)
 	f.ok(mgr.AddReadyzCheck("ping", healthz.Ping))
 	addWebhook(mgr)
-	stop := f.startManaged(mgr, options, f.config("a").Logger, addController(reconciles))
+	stop := f.startManaged(mgr, options, f.config("a").Logger, func(ctx context.Context, mgr manager.Manager) error {
+		other, err := cluster.New(server, func(o *cluster.Options) { o.Cache = f.managerOptions().Cache })
+		if err != nil {
+			return err
+		}
+		// A read that needs this index fails unless it goes to the term's cache.
+		indexErr := mgr.GetFieldIndexer().IndexField(ctx, &corev1.ConfigMap{}, "all", func(client.Object) []string { return []string{"yes"} })
+		return errors.Join(indexErr, mgr.Add(other), builder.ControllerManagedBy(mgr).For(&corev1.ConfigMap{}).
+			WatchesRawSource(source.Kind(other.GetCache(), &corev1.Pod{}, &handler.TypedEnqueueRequestForObject[*corev1.Pod]{})).
+			Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+				reconciles <- mgr.GetClient().List(ctx, &corev1.ConfigMapList{}, client.MatchingFields{"all": "yes"})
+				return reconcile.Result{}, nil
+			})))
+	})
 
 	for secrets := range 2 {
 		f.until("it stands", func() bool { return f.registered("a").Name != "" })
@@ -138,7 +145,7 @@ func TestStartServesOnAStandbyAndReconcilesOnlyInATerm(t *testing.T) {
 			t.Fatal("a standby has reconciled")
 		}
 		f.offer("a", v1alpha1.PredecessorReleased)
-		await(f, reconciles)
+		f.ok(await(f, reconciles))
 		f.prefer("b")
 		f.until("it releases", func() bool { return v1alpha1.Released(f.lease()) })
 		f.ok(admin.Create(f.ctx, &corev1.Secret{ObjectMeta: f.meta(fmt.Sprint("secret-", secrets))}))
@@ -176,7 +183,9 @@ func TestReplicaThatCannotListItsKindDoesNotStand(t *testing.T) {
 		if strings.Contains(line, "the controllers cannot start") {
 			failures <- struct{}{}
 		}
-	}), nil)), addController(nil))
+	}), nil)), func(_ context.Context, mgr manager.Manager) error {
+		return builder.ControllerManagedBy(mgr).For(&corev1.ConfigMap{}).Complete(reconcile.Func(nil)) // It never leads.
+	})
 	if await(f, failures); f.registered("a").Name != "" {
 		t.Fatal("it stands")
 	}

@@ -20,6 +20,7 @@ func (c *Candidate) watchVacancy(ctx context.Context, changes mailbox[*coordinat
 	var (
 		vacancy   elector.Vacancy
 		unelected int64
+		failedAt  time.Time // when a read last failed
 		warnedAt  = map[string]time.Time{}
 	)
 	report := func(now int64) {
@@ -58,8 +59,10 @@ func (c *Candidate) watchVacancy(ctx context.Context, changes mailbox[*coordinat
 		if err == nil {
 			vacancy.See(lease, time.Now())
 		}
-		switch length := vacancy.Length(time.Now()); {
+		// Time in which the API server did not answer does not count: the controller could not act either.
+		switch length := min(vacancy.Length(time.Now()), time.Since(failedAt)); {
 		case err != nil:
+			failedAt = time.Now()
 			warn("cannot read the Lease from the API server", "error", err)
 		case length < patience:
 		case c.cfg.FallbackAfter > 0 && length >= c.cfg.FallbackAfter:

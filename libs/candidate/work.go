@@ -26,7 +26,7 @@ func (c *Candidate) runWork(t *activeTerm, work Work) (abandoned bool, err error
 	defer series.Leading.Add(t.ctx, -1)
 	defer t.stopWork(nil)
 
-	// What comes out of ended repeats, on this goroutine, how the work ended.
+	// The work's goroutine sends a function that ends as the work did: it returns, panics or exits.
 	ended := make(chan func() error, 1)
 	go func() {
 		repeat := func() error { runtime.Goexit(); return nil }

@@ -72,7 +72,7 @@ func (h *history) observe(lease *coordinationv1.Lease, entries []entry, now time
 	if r != h.record {
 		h.record, h.renewedAt = r, now
 	}
-	h.terms.observe(lease, now.Sub(h.renewedAt) >= r.duration, entries, now)
+	h.terms.observe(lease, h.renewedAt, entries, now)
 	maps.DeleteFunc(h.candidates, func(uid types.UID, _ *candidateHistory) bool {
 		return !slices.ContainsFunc(entries, func(e entry) bool { return e.GetUID() == uid })
 	})

@@ -41,7 +41,7 @@ type backOff struct {
 }
 
 // observe notes the beginning and the end of terms. It ignores holders that are not Tenure's candidates.
-func (h *termHistory) observe(lease *coordinationv1.Lease, expired bool, entries []entry, now time.Time) {
+func (h *termHistory) observe(lease *coordinationv1.Lease, renewedAt time.Time, entries []entry, now time.Time) {
 	versionOf := func(name string) v1alpha1.Version {
 		if i := slices.IndexFunc(entries, func(e entry) bool { return e.GetName() == name }); i >= 0 {
 			return entries[i].BinaryVersion
@@ -57,12 +57,15 @@ func (h *termHistory) observe(lease *coordinationv1.Lease, expired bool, entries
 		return
 	}
 	holder, incarnation := v1alpha1.Holder(lease), lease.Annotations[v1alpha1.IncarnationAnnotation]
-	if _, offered := v1alpha1.Offer(lease); offered || expired || holder == "" {
+	endedAt := now
+	if _, offered := v1alpha1.Offer(lease); offered || holder == "" {
 		holder, incarnation = "", ""
+	} else if now.Sub(renewedAt) >= v1alpha1.Duration(lease) {
+		holder, incarnation, endedAt = "", "", renewedAt
 	}
 	if h.current.incarnation != incarnation {
 		if h.current.incarnation != "" {
-			h.end(lease, now)
+			h.end(lease, endedAt.Sub(h.current.began), now)
 		}
 		h.current = observedTerm{holder: holder, incarnation: incarnation, began: now}
 	}
@@ -73,9 +76,8 @@ func (h *termHistory) observe(lease *coordinationv1.Lease, expired bool, entries
 }
 
 // end judges the current term by the first Lease that no longer shows it.
-func (h *termHistory) end(lease *coordinationv1.Lease, now time.Time) {
+func (h *termHistory) end(lease *coordinationv1.Lease, lasted time.Duration, now time.Time) {
 	term, failed := h.current, false
-	lasted := now.Sub(term.began)
 	if lasted >= steadyTerm {
 		delete(h.backOffs, term.holder)
 	}

@@ -12,7 +12,7 @@ import (
 
 func TestOnlyShortOrFailedTermsCauseABackOff(t *testing.T) {
 	lease := func(holder string, annotations map[string]string) *coordinationv1.Lease {
-		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}, Spec: coordinationv1.LeaseSpec{HolderIdentity: &holder}}
+		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}, Spec: coordinationv1.LeaseSpec{HolderIdentity: &holder, LeaseDurationSeconds: new(int32(90))}}
 	}
 	var h termHistory
 	now := time.Now()
@@ -34,13 +34,15 @@ func TestOnlyShortOrFailedTermsCauseABackOff(t *testing.T) {
 	} {
 		a := []entry{{Object: &v1alpha1.LeaseCandidate{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, LeaseCandidateSpec: v1alpha1.LeaseCandidateSpec{BinaryVersion: term.version}}}
 		held := lease("a", map[string]string{v1alpha1.IncarnationAnnotation: "a/1", v1alpha1.PreferredHolderAnnotation: term.preferred})
-		if h.observe(held, false, a, now); h.backOff(a[0], now) != 0 {
+		if h.observe(held, now, a, now); h.backOff(a[0], now) != 0 {
 			t.Errorf("term %d: the holder is backing off", i)
 		}
 		if now = now.Add(term.lasts); term.ended == "expired" {
-			h.observe(held, true, a, now)
+			renewedAt := now
+			now = now.Add(v1alpha1.Duration(held))
+			h.observe(held, renewedAt, a, now)
 		} else {
-			h.observe(lease("", map[string]string{v1alpha1.EndedAnnotation: term.ended}), false, nil, now)
+			h.observe(lease("", map[string]string{v1alpha1.EndedAnnotation: term.ended}), now, nil, now)
 		}
 		if got := h.backOff(a[0], now); got != term.want {
 			t.Errorf("term %d: it backs off for %v, want %v", i, got, term.want)

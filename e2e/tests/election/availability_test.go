@@ -54,15 +54,18 @@ func TestTransferKeepsTheFormerHolderAway(t *testing.T) {
 	f.tenure(1, "leases transfer lease --to nobody")
 	f.tenure(0, "leases transfer lease")
 	f.awaitLeader("1.1.0")
-	f.tenure(0, "leases transfer lease --to 1.2.0")
+	f.tenure(0, "leases transfer lease") // The first holder still stands aside.
 	f.awaitLeader("1.2.0")
+	f.tenure(1, "leases transfer lease")
+	f.tenure(0, "leases transfer lease --to 1.1.0")
+	f.awaitLeader("1.1.0")
 	if f.awaitRenewals(2); v1alpha1.PreferredHolder(f.lease()) != "" {
 		t.Error("the controller moves the Lease back")
 	}
 
 	// Without a controller it fails, and leaves the ranks as they were.
 	controller.Terminate()
-	f.tenure(4, "leases transfer lease --timeout 3s")
+	f.tenure(4, "leases transfer lease --to 1.0.0 --timeout 3s")
 	if table := f.tenure(0, "leases"); strings.Count(table, "aside\n") != 2 || f.replicas.Overlaps() > 0 {
 		t.Errorf("%d terms overlapped, and the candidates are:\n%s", f.replicas.Overlaps(), table)
 	}

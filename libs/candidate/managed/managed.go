@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -69,26 +68,8 @@ func warnOfOptions(o manager.Options) {
 	}
 }
 
-// A termManager is a manager for one term, or for a trial. Its cache is started separately, because a
-// manager that waits for its cache cannot be stopped.
-type termManager struct {
-	manager.Manager
-	cache cache.Cache
-	halt  context.CancelFunc // ends its base context
-}
-
-// GetCache returns the cache as options.NewCache made it.
-func (m termManager) GetCache() cache.Cache { return m.cache }
-
-// startedCache is a cache that someone else starts.
-type startedCache struct{ cache.Cache }
-
-func (startedCache) Start(ctx context.Context) error {
-	<-ctx.Done()
-	return nil
-}
-
-func newTermManager(ctx context.Context, server *rest.Config, o manager.Options) (m termManager, err error) {
+// termOptions returns the options for the manager of one term, or of a trial.
+func termOptions(base context.Context, o manager.Options) manager.Options {
 	// Copy these, because a manager writes its defaults into them.
 	o.Cache.DefaultNamespaces, o.Cache.ByObject = maps.Clone(o.Cache.DefaultNamespaces), maps.Clone(o.Cache.ByObject)
 	if o.Client.Cache != nil {
@@ -96,71 +77,81 @@ func newTermManager(ctx context.Context, server *rest.Config, o manager.Options)
 	}
 	o.LeaderElection, o.GracefulShutdownTimeout = false, ptr.To[time.Duration](-1)
 	o.Controller.SkipNameValidation = ptr.To(true) // The previous term used the same controller names.
+	o.Controller.CacheSyncTimeout = cmp.Or(o.Controller.CacheSyncTimeout, defaultSyncTimeout)
 	// manager.New binds these ports. If the manager is then never started, they stay bound and the
 	// next term cannot use them.
 	o.HealthProbeBindAddress, o.PprofBindAddress = "0", "0"
-	newCache := o.NewCache
-	if newCache == nil {
-		newCache = cache.New
+	o.BaseContext = func() context.Context { return base }
+	if o.NewCache == nil {
+		o.NewCache = cache.New
 	}
-	o.NewCache = func(server *rest.Config, options cache.Options) (_ cache.Cache, err error) {
-		m.cache, err = newCache(server, options)
-		return startedCache{m.cache}, err
-	}
-	base, halt := context.WithCancel(context.WithoutCancel(ctx))
-	o.BaseContext, m.halt = func() context.Context { return base }, halt
-	if m.Manager, err = manager.New(server, o); err != nil {
-		halt()
-	}
-	return m, err
+	return o
 }
 
-// startCache starts the cache, and waits until the informers that it has so far have synced. The caller
-// must call stop, even after an error.
-func (m termManager) startCache(ctx context.Context, timeout time.Duration) (stop func(), err error) {
-	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	syncCtx, endSync := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the cache did not sync within %v; the log says which kind it cannot list", timeout))
-	defer endSync()
-	syncCtx, fail := context.WithCancelCause(syncCtx)
-	var started sync.WaitGroup
-	started.Go(func() { fail(m.cache.Start(running)) })
-	stop = func() {
-		cancel()
-		started.Wait()
+// withCache is a manager whose GetCache returns another cache than the one that it starts.
+type withCache struct {
+	manager.Manager
+	cache cache.Cache
+}
+
+func (m withCache) GetCache() cache.Cache { return m.cache }
+
+// An impatientCache lets its manager stop before it has synced. A manager's Start ignores its context,
+// and spins, until WaitForCacheSync has returned true.
+type impatientCache struct {
+	cache.Cache
+	term    context.Context
+	timeout time.Duration
+	giveUp  func() // stops the manager
+}
+
+func (c impatientCache) WaitForCacheSync(context.Context) bool {
+	ctx, cancel := context.WithTimeout(c.term, c.timeout)
+	defer cancel()
+	if !c.Cache.WaitForCacheSync(ctx) {
+		c.giveUp()
 	}
-	if !m.cache.WaitForCacheSync(syncCtx) {
-		return stop, context.Cause(syncCtx)
-	}
-	return stop, nil
+	return true
 }
 
 func runManager(ctx context.Context, server *rest.Config, o manager.Options, setup func(context.Context, manager.Manager) error) error {
-	m, err := newTermManager(ctx, server, o)
+	// Ending base cancels all the runnables at once. Ending running stops one group after another.
+	base, halt := context.WithCancel(context.WithoutCancel(ctx))
+	defer halt()
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	o = termOptions(base, o)
+	errNotSynced := fmt.Errorf("the cache did not sync within %v; the log says which kind it cannot list", o.Controller.CacheSyncTimeout)
+
+	var m withCache
+	newCache := o.NewCache
+	o.NewCache = func(server *rest.Config, options cache.Options) (_ cache.Cache, err error) {
+		m.cache, err = newCache(server, options)
+		return impatientCache{m.cache, ctx, o.Controller.CacheSyncTimeout, func() {
+			stop(errNotSynced)
+			halt()
+		}}, err
+	}
+	var err error
+	if m.Manager, err = manager.New(server, o); err == nil {
+		err = setup(ctx, m)
+	}
 	if err != nil {
 		return err
 	}
-	defer m.halt()
-	if err := setup(ctx, m); err != nil {
-		return err
-	}
-	stopCache, err := m.startCache(ctx, cmp.Or(o.Controller.CacheSyncTimeout, defaultSyncTimeout))
-	defer stopCache()
-	if err != nil {
-		return err
-	}
-	// A manager normally stops its groups of runnables one after another. Once the term is lost
-	// there is no time for that, so cancel them all through the base context. Wait until they have
-	// been started, though, or Start would never return.
-	returned := make(chan struct{})
-	defer close(returned)
+	// Once the term is lost there is no time to stop in order. Wait until the runnables have been
+	// started, though, because Start would never return if another cache of theirs had not synced.
 	defer context.AfterFunc(ctx, func() {
 		if errors.Is(context.Cause(ctx), candidate.ErrLost) {
 			select {
 			case <-m.Elected():
-				m.halt()
-			case <-returned:
+				halt()
+			case <-base.Done():
 			}
 		}
 	})()
-	return m.Start(ctx)
+	if err = m.Start(running); errors.Is(context.Cause(running), errNotSynced) {
+		return errNotSynced
+	}
+	return err
 }

@@ -119,10 +119,9 @@ func (e elections) row(namespace, name string) *leaseRow {
 
 func (e elections) addCandidate(meta metav1.ObjectMeta, spec v1alpha1.LeaseCandidateSpec, native bool) {
 	row := e.row(meta.Namespace, spec.LeaseName)
-	asideUntil, _ := time.Parse(time.RFC3339, meta.Annotations[v1alpha1.StandAsideAnnotation])
 	row.Candidates = append(row.Candidates, candidateRow{
 		meta.Name, spec.BinaryVersion, cmp.Or(spec.EmulationVersion, spec.BinaryVersion), spec.Priority, spec.PreferredStrategies, native, spec.Pinged(),
-		time.Now().Before(asideUntil),
+		standsAside(meta),
 	})
 }
 
@@ -217,6 +216,8 @@ func (a *app) showElections(rows []*leaseRow) error {
 				state = "chosen"
 			case c.Unanswered:
 				state = "pinged"
+			case c.Name == l.Holder && l.Problem != "":
+				state = "expired"
 			case c.Name == l.Holder:
 				state = "holder"
 			case c.StandsAside:

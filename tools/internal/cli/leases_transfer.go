@@ -78,14 +78,14 @@ func (t *leaseTransfer) run(ctx context.Context) (from, to string, err error) {
 		return slices.ContainsFunc(all, func(c v1alpha1.LeaseCandidate) bool { return c.Name == name })
 	}
 	switch {
-	case from == "":
-		return "", "", errors.New(`it has no holder; "tenure leases" says why`)
+	case from == "", lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) > v1alpha1.Duration(lease)+expiryAllowance:
+		return "", "", errors.New(`it has no live holder; "tenure leases" says why`)
 	case !stands(from):
 		return "", "", fmt.Errorf("its holder %s is not one of Tenure's candidates, so it cannot be asked to hand over", from)
 	case t.to != "" && !stands(t.to):
 		return "", "", fmt.Errorf("%s is not one of its candidates", t.to)
-	case len(all) == 1 && t.to == "":
-		return "", "", fmt.Errorf("%s is its only candidate", from)
+	case t.to == "" && !slices.ContainsFunc(all, func(c v1alpha1.LeaseCandidate) bool { return c.Name != from && !standsAside(c.ObjectMeta) }):
+		return "", "", fmt.Errorf("%s is its only candidate, or the others stand aside; --to can name one of those", from)
 	}
 
 	defer func() {
@@ -101,9 +101,11 @@ func (t *leaseTransfer) run(ctx context.Context) (from, to string, err error) {
 	i := slices.IndexFunc(all, func(c v1alpha1.LeaseCandidate) bool { return c.Name == from })
 	all[i], all[len(all)-1] = all[len(all)-1], all[i]
 	for _, c := range all {
-		until := "" // This lifts an earlier transfer.
-		if c.Name != t.to && (t.to != "" || c.Name == from) {
-			until = time.Now().Add(t.keepAway).UTC().Format(time.RFC3339)
+		until := time.Now().Add(t.keepAway).UTC().Format(time.RFC3339)
+		if c.Name == t.to {
+			until = "" // This lifts an earlier transfer.
+		} else if t.to == "" && c.Name != from {
+			continue
 		}
 		if err := t.setAside(ctx, c.Name, until); err != nil {
 			return from, "", err
@@ -111,6 +113,11 @@ func (t *leaseTransfer) run(ctx context.Context) (from, to string, err error) {
 	}
 	to, err = t.awaitSuccessor(ctx, from)
 	return from, to, err
+}
+
+func standsAside(candidate metav1.ObjectMeta) bool {
+	until, err := time.Parse(time.RFC3339, candidate.Annotations[v1alpha1.StandAsideAnnotation])
+	return err == nil && time.Now().Before(until)
 }
 
 // setAside makes a candidate rank last until the given time, or lifts that if it is empty.
