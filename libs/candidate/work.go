@@ -32,7 +32,7 @@ func (c *Candidate) runWork(t *activeTerm, work Work) (abandoned bool, err error
 		repeat := func() error { runtime.Goexit(); return nil }
 		defer func() {
 			if value := recover(); value != nil {
-				c.log.ErrorContext(t.ctx, "the work panicked", "panic", value, "stack", string(debug.Stack()))
+				c.log.ErrorContext(t.ctx, "the work panicked", "stack", string(debug.Stack()))
 				repeat = func() error { panic(value) }
 			}
 			ended <- repeat
