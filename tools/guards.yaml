@@ -699,3 +699,41 @@
   without: 'length < 0 {'
   test: TestCandidateThatCrashedSoonDoesNotUnseatItsSuccessor
   package: e2e/tests/election
+- name: 'holders: a revocation spares a later claim'
+  file: libs/claim/holders/revoke.go
+  code: '[]clientv3.Cmp{isThatTenure}'
+  without: '[]clientv3.Cmp{isThatTenure}[:0]'
+  test: TestRevokeThatArrivesLateSparesTheNextHolder
+- name: 'holders: a revoked term is vacant'
+  file: libs/claim/holders/revoke.go
+  code: 'vacant.State = entry.Vacant'
+  without: 'vacant.State = entry.Released'
+  test: TestRevokedTermIsWaitedOutAndGoesToAnother
+- name: 'holders: a gap in the history is unknown'
+  file: libs/claim/holders/history.go
+  code: 'case seenByNext && next.Previous.Direct:'
+  without: 'case next.Previous.Direct:'
+  test: TestHistoryOfTermsOutlivesCompactionAndShowsItsGaps
+- name: 'holders: a revoked primary lets others go first'
+  file: libs/claim/election/seat.go
+  code: 'return s.longest * 3 / 2'
+  without: 'return s.longest'
+  test: TestSeatDecides
+- name: 'run: the supervisor adopts orphans'
+  file: tools/internal/job/process_linux.go
+  code: 'unix.PR_SET_CHILD_SUBREAPER, 1,'
+  without: 'unix.PR_SET_CHILD_SUBREAPER, 0,'
+  test: TestRunLeavesNoDescendantInTheNextTerm
+  package: e2e/tests/services
+- name: 'run: the supervisor keeps the deadline'
+  file: tools/internal/job/supervisor.go
+  code: '!s.toldToStop && monotonic() >= s.termAt'
+  without: 'false'
+  test: TestRunLeavesNoDescendantInTheNextTerm/frozen
+  package: e2e/tests/services
+- name: 'run: a lost term is a failure'
+  file: tools/internal/cli/run_term.go
+  code: 'o.Status == 0 && o.lost != nil'
+  without: 'false'
+  test: TestRunFailsWhenItsTermIsRevokedAndTheHistorySaysSo
+  package: e2e/tests/services

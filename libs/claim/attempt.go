@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim/internal/entry"
 	"github.com/tenure/tenure/libs/claim/internal/hold"
+	"github.com/tenure/tenure/libs/claim/internal/record"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -26,6 +28,10 @@ type attempt struct {
 	place   string     // the key of its place in the queue, if etcd may have one
 	resent  bool       // its last write was sent more than once
 	refusal *HeldError // the latest reason to wait
+
+	asked    time.Time       // when its last request was sent
+	previous record.Previous // the last holder that it found
+	record   *record.Record  // what its last write would have added to the history
 }
 
 // run returns no claim and no error if the lease is lost first.
@@ -54,7 +60,7 @@ func (a *attempt) run(caller context.Context, how strategy) (*Claim, error) {
 func (a *attempt) try(ctx context.Context) (Entry, error) {
 	var found Entry
 	for {
-		resp, err := a.write(ctx, []clientv3.Cmp{a.entryIs(found.Token)}, []clientv3.Op{a.put(a.key, a.data)}, clientv3.OpGet(a.key))
+		resp, err := a.writeRecorded(ctx, []clientv3.Cmp{a.entryIs(found.Token)}, []clientv3.Op{a.put(a.key, a.data)}, clientv3.OpGet(a.key))
 		if err != nil {
 			return Entry{}, err
 		}
@@ -97,7 +103,7 @@ func (a *attempt) entryIs(token Token) clientv3.Cmp {
 }
 
 func (a *attempt) header() entry.Header {
-	return entry.Header{Holder: a.holder.cfg.Name, Incarnation: a.holder.incarnation, Attempt: a.number}
+	return entry.Header{Holder: a.holder.cfg.Name, Incarnation: a.holder.incarnation, Attempt: a.number, Began: time.Now().UnixMilli()}
 }
 
 // put writes data at key, as the attempt's.
@@ -120,6 +126,9 @@ func (a *attempt) owns(e Entry) bool {
 func (a *attempt) refuse(ctx context.Context, found Entry) *HeldError {
 	if found.Held() && (a.refusal == nil || a.refusal.Entry.Token != found.Token) {
 		a.recordRefusal(ctx, found)
+	}
+	if found.Held() {
+		a.previous = record.Previous{Holder: found.Holder, Token: int64(found.Token), HeldAt: a.asked}
 	}
 	a.refusal = &HeldError{Entry: found}
 	return a.refusal

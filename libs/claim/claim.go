@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/tenure/tenure/libs/claim/internal/record"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -24,6 +25,7 @@ type Claim struct {
 	attempt uint64
 	place   string // the key of its place in the queue, if it had to wait
 	guard   store.Guard
+	record  *record.Record // nil unless it is in the history
 }
 
 // guardOf returns the comparisons that match one acquisition only. Comparing the lease keeps them
@@ -37,7 +39,7 @@ func guardOf(key string, rev int64, lease clientv3.LeaseID) []clientv3.Cmp {
 
 func (a *attempt) newClaim(rev int64) *Claim {
 	h := a.holder
-	c := &Claim{holder: h, lease: a.lease, attempt: a.number, place: a.place, guard: store.Guard{
+	c := &Claim{holder: h, lease: a.lease, attempt: a.number, place: a.place, record: a.record, guard: store.Guard{
 		Store: h.store, Hold: a.held, Key: a.key, Holder: h.cfg.Name, Token: rev, Cmps: guardOf(a.key, rev, a.lease.ID),
 	}}
 	// Renewals of the lease would not show that the entry was deleted or overwritten.
@@ -93,7 +95,7 @@ func (c *Claim) Release(ctx context.Context) error {
 	if c.place != "" {
 		defer c.holder.noteHandover(c.Key(), time.Now())
 	}
-	if err := c.holder.remove(ctx, c.Key(), c.guard.Cmps, c.place); err != nil {
+	if err := c.holder.remove(ctx, c.Key(), c.guard.Cmps, c.place, c.endOfRecord()...); err != nil {
 		c.holder.sweep(c.lease, c.Key())
 		c.holder.removePlace(c.lease, c.place)
 		span.RecordError(err)

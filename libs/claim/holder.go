@@ -26,6 +26,10 @@ type Config struct {
 	// TTL is how long claims outlive a crash: whole seconds from 2s to 24h.
 	// The default is 5s. etcd may grant more.
 	TTL time.Duration
+	// History records each claim and its release, under the claim's key followed by "#history/", for
+	// package holders to read. A key's last 1,000 claims are kept for ever, so leave this off for keys
+	// that are used only once.
+	History bool
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -47,8 +51,8 @@ type Holder struct {
 	attempts uint64
 	active   map[uint64]*hold.Hold // attempts in flight and claims, by attempt
 
-	queueDenied map[string]time.Time // by key, when etcd last denied the use of its queue
-	handover    struct {             // the last release of a claim that was won through its queue
+	denied   map[string]time.Time // by the prefix of a queue or a history, when etcd last denied its use
+	handover struct {             // the last release of a claim that was won through its queue
 		key  string
 		over time.Time // when the next waiter has probably sent its write
 	}
@@ -82,7 +86,7 @@ func NewHolder(client *clientv3.Client, cfg Config) (*Holder, error) {
 		life:        hold.New(nil, time.Time{}, 0),
 		grantLock:   make(chan struct{}, 1),
 		active:      map[uint64]*hold.Hold{},
-		queueDenied: map[string]time.Time{},
+		denied:      map[string]time.Time{},
 	}, nil
 }
 

@@ -15,16 +15,10 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// queueSuffix follows a claim's key in the keys of its queue. It does not begin with a slash,
-// because users keep data under KEY/. It contains a slash, because a registry takes a key with no
-// further slash for an address.
-const queueSuffix = "#waiters/"
-
-// servedMark is the data of a place whose waiter has won the key.
-const servedMark = "served"
-
 // placesOf returns the prefix of one incarnation's places in the queue of claimKey.
-func placesOf(claimKey, incarnation string) string { return claimKey + queueSuffix + incarnation + "-" }
+func placesOf(claimKey, incarnation string) string {
+	return claimKey + entry.QueueSuffix + incarnation + "-"
+}
 
 func placeKey(claimKey string, h entry.Header) string {
 	return fmt.Sprint(placesOf(claimKey, h.Incarnation), h.Attempt)
@@ -52,7 +46,7 @@ type waiter struct {
 // waitInQueue claims the key once the waiters ahead have had it.
 func (a *attempt) waitInQueue(ctx context.Context) (Entry, error) {
 	w := &waiter{
-		attempt: a, queue: a.key + queueSuffix,
+		attempt: a, queue: a.key + entry.QueueSuffix,
 		turn: newTurn(a.holder.cfg.TTL), changed: make(chan struct{}, 1), stopWatch: func() {},
 	}
 	defer w.watches.Wait()
@@ -113,7 +107,7 @@ func (w *waiter) decide() (step, turn) {
 
 func (w *waiter) join(ctx context.Context) error {
 	w.place = placeKey(w.key, w.header())
-	resp, err := w.write(ctx,
+	resp, err := w.writeRecorded(ctx,
 		[]clientv3.Cmp{w.entryIs(0), clientv3.Compare(clientv3.CreateRevision(w.queue).WithPrefix(), "=", 0)},
 		[]clientv3.Op{w.put(w.key, w.data)},
 		// Putting the place again, as a second copy of this write does, keeps its create revision.
@@ -135,7 +129,7 @@ func (w *waiter) join(ctx context.Context) error {
 
 func (w *waiter) take(ctx context.Context, known turn) error {
 	cmps := []clientv3.Cmp{w.entryIs(0), clientv3.Compare(clientv3.CreateRevision(w.place), "=", known.own)}
-	then := []clientv3.Op{w.put(w.key, w.data), w.put(w.place, []byte(servedMark))}
+	then := []clientv3.Op{w.put(w.key, w.data), w.put(w.place, []byte(entry.ServedMark))}
 	if !known.first {
 		// This makes etcd read the whole queue, but is rarely needed: see [turn.sawDeletion].
 		cmps = append(cmps, clientv3.Compare(clientv3.CreateRevision(w.queue).WithPrefix(), ">", known.own-1))
@@ -143,7 +137,7 @@ func (w *waiter) take(ctx context.Context, known turn) error {
 		// That is the last holder's place. It remains if the claim was deleted rather than released.
 		then = append(then, clientv3.OpDelete(known.ahead.key))
 	}
-	resp, err := w.write(ctx, cmps, then,
+	resp, err := w.writeRecorded(ctx, cmps, then,
 		clientv3.OpGet(w.key), clientv3.OpGet(w.place), w.getLastPlaces(1, clientv3.WithMaxCreateRev(known.own-1)))
 	switch {
 	case err != nil:
@@ -158,7 +152,7 @@ func (w *waiter) take(ctx context.Context, known turn) error {
 
 // look reads a few keys. Only the search for the head makes etcd read the whole queue.
 func (w *waiter) look(ctx context.Context, s step, known turn) error {
-	if known.first { // It waits for nothing but the key.
+	if w.asked = time.Now(); known.first { // It waits for nothing but the key.
 		resp, err := w.holder.store.Read(ctx, w.key)
 		if err == nil {
 			w.record(ctx, s, store.First(resp.Kvs), queueView{rev: resp.Header.Revision, own: known.own, ahead: known.ahead})
@@ -216,7 +210,7 @@ func placeOf(kv *mvccpb.KeyValue) place {
 		return place{}
 	}
 	_, data := entry.Decode(kv.Value)
-	return place{string(kv.Key), kv.CreateRevision, string(data) == servedMark}
+	return place{string(kv.Key), kv.CreateRevision, string(data) == entry.ServedMark}
 }
 
 // testWatchIfLate is called after a look. If a timed one found what the watch should have reported,

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/tenure/tenure/libs/claim/internal/record"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -92,14 +94,17 @@ func (h *Holder) sweepEntry(ctx context.Context, l *sharedLease, e Entry) error 
 	return h.remove(ctx, e.Key, guardOf(e.Key, int64(e.Token), e.Lease), "")
 }
 
-// remove deletes key if the guard still holds. If place is set, it deletes that in any case.
-func (h *Holder) remove(ctx context.Context, key string, guard []clientv3.Cmp, place string) error {
+// remove deletes key, and writes the history, if the guard still holds. If place is set, it deletes
+// that in any case.
+func (h *Holder) remove(ctx context.Context, key string, guard []clientv3.Cmp, place string, history ...clientv3.Op) error {
 	var always []clientv3.Op
 	if place != "" {
 		always = []clientv3.Op{clientv3.OpDelete(place)}
 	}
-	_, err := store.HedgeWrite(ctx, h.store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
-		return h.store.Txn(ctx, guard, append([]clientv3.Op{clientv3.OpDelete(key)}, always...), always...)
+	_, _, err := record.Along(history, func(history []clientv3.Op) (*clientv3.TxnResponse, error) {
+		return store.HedgeWrite(ctx, h.store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+			return h.store.Txn(ctx, guard, slices.Concat([]clientv3.Op{clientv3.OpDelete(key)}, always, history), always...)
+		})
 	})
 	return err
 }

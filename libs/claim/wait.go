@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/tenure/tenure/libs/claim/internal/entry"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -26,7 +27,7 @@ var errChanged = errors.New("the entry changed")
 // wait claims the key in its turn if it can use the queue, and otherwise whenever it gets there first.
 func (a *attempt) wait(ctx context.Context) (Entry, error) {
 	h := a.holder
-	if h.queueDeniedRecently(a.key) {
+	if h.deniedRecently(a.key + entry.QueueSuffix) {
 		return a.waitUnqueued(ctx)
 	}
 	// A caller that asks again straight after its release would get its write to etcd just ahead of
@@ -45,7 +46,7 @@ func (a *attempt) wait(ctx context.Context) (Entry, error) {
 	case errors.Is(err, rpctypes.ErrPermissionDenied):
 		a.place = "" // It has no permission to delete a place either.
 		if own, err = a.waitUnqueued(ctx); !errors.Is(err, rpctypes.ErrPermissionDenied) {
-			h.noteQueueDenied(a.key)
+			h.noteDenied(a.key + entry.QueueSuffix)
 		}
 	}
 	return own, err
@@ -67,22 +68,22 @@ func (h *Holder) handoverLeft(key string) time.Duration {
 	return time.Until(h.handover.over)
 }
 
-// deniedMemory is how long a holder skips a queue that etcd did not permit it to use. Each denial
-// costs a request, and a warning in etcd's log.
+// deniedMemory is how long a holder skips a queue or a history that etcd did not permit it to use. Each
+// denial costs a request, and a warning in etcd's log.
 const deniedMemory = time.Minute
 
-func (h *Holder) queueDeniedRecently(key string) bool {
+func (h *Holder) deniedRecently(prefix string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return time.Since(h.queueDenied[key]) < deniedMemory
+	return time.Since(h.denied[prefix]) < deniedMemory
 }
 
-// noteQueueDenied is called only for a key that the user's role names exactly, since a prefix would
-// cover the queue too. So the map stays small.
-func (h *Holder) noteQueueDenied(key string) {
+// noteDenied is called only for a key that the user's role names exactly, since a prefix would
+// cover its queue and history too. So the map stays small.
+func (h *Holder) noteDenied(prefix string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.queueDenied[key] = time.Now()
+	h.denied[prefix] = time.Now()
 }
 
 // waitUnqueued tries again whenever the entry has changed. A release wakes all such waiters, so each

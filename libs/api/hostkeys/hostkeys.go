@@ -6,6 +6,8 @@
 //	SERVICE/instances/HOST:PORT  the registry entry of one instance
 //	SERVICE/...                  any other key belongs to the service itself
 //	run/NAME/primary             the election of "tenure run NAME"
+//	run/NAME/last-success        when that job's last successful run began
+//	run/NAME/transfer            a claim that asks its holder to hand over
 //	membership/...               the records of etcd joins (package membership in libs/claim)
 //
 // The layout is a stored format, so it does not change between releases.
@@ -41,13 +43,19 @@ func Instances(service string) string { return Key(service, instances) }
 // RunService returns the service name under which "tenure run NAME" holds its election.
 func RunService(name string) string { return runFolder + "/" + url.PathEscape(name) }
 
+// LastSuccess returns the key of a job's last successful run. The service is from [RunService].
+func LastSuccess(service string) string { return Key(service, "last-success") }
+
+// TransferRequest returns the key that asks a job's holder to hand over. The service is from [RunService].
+func TransferRequest(service string) string { return Key(service, "transfer") }
+
 // ServiceOf returns the service that an election key or a registry entry belongs to. It returns
 // false for any other key.
 func ServiceOf(key string) (service string, ok bool) {
 	if service, ok := strings.CutSuffix(key, "/"+primary); ok && !strings.HasPrefix(key, membershipFolder+"/") {
 		return service, true
 	}
-	if service, _, ok := strings.Cut(key, "/"+instances+"/"); ok {
+	if service, _, ok := strings.Cut(key, "/"+instances+"/"); ok && service != runFolder {
 		return service, true
 	}
 	return "", false

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/internal/hold"
+	"github.com/tenure/tenure/libs/claim/internal/record"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -29,7 +30,7 @@ func (c *Candidate) campaign(ctx context.Context) (*Term, error) {
 			return term, nil
 		}
 		lapsed := errors.Is(err, claim.ErrExpired) || errors.Is(err, claim.ErrRevoked)
-		if ctx.Err() != nil || (!lapsed && !c.store.TransientOrFull(err)) {
+		if ctx.Err() != nil || errors.As(err, new(*HeldError)) || (!lapsed && !c.store.TransientOrFull(err)) {
 			span.SetAttributes(attribute.String("outcome", "withdrew"))
 			return nil, err
 		}
@@ -81,6 +82,11 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 			case <-time.After(next.delay):
 			case <-ctx.Done():
 			}
+		case giveUp:
+			if seen.claimHolder != "" {
+				return nil, &HeldError{Primary{Name: seen.claimHolder, Token: claim.Token(seen.rev)}}
+			}
+			return nil, &HeldError{Primary{Name: seen.last.Holder, Address: seen.last.Address, Token: claim.Token(seen.last.Token)}}
 		case markVacant, take:
 			if term, err := c.writeSeat(ctx, place); term != nil || err != nil {
 				return term, err
@@ -89,7 +95,7 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 	}
 	_, seen := c.decide()
 	if w, ok := seen.withdrawal(context.Cause(ctx), traceparent(ctx)); ok {
-		_, _, _ = c.replace(ctx, w) // If this fails, a successor waits for one term length.
+		_, _ = c.replace(ctx, w, nil) // If this fails, a successor waits for one term length.
 	}
 	return nil, context.Cause(ctx)
 }
@@ -99,54 +105,71 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 func (c *Candidate) writeSeat(ctx context.Context, place *legacyPlace) (term *Term, err error) {
 	c.store.Takeover(ctx, c.cfg.Term, func() (sent bool) {
 		next, seen := c.decide()
-		if next.verb == wait {
+		switch w := seen.swapFor(next, traceparent(ctx)); next.verb {
+		case markVacant:
+			_, err = c.replace(ctx, w, nil)
+		case take:
+			term, err = c.take(ctx, w, seen, place)
+		case wait, giveUp:
 			return false
-		}
-		w := seen.swapFor(next, traceparent(ctx))
-		won, sentAt, replaceErr := c.replace(ctx, w)
-		if err = replaceErr; won && next.verb == take {
-			term = c.newTerm(incumbent{w.pulse}, sentAt, place)
-			term.campaign, term.predecessor = trace.SpanContextFromContext(ctx), seen.pulse
-			err = term.Check()
 		}
 		return true
 	})
 	return term, err
 }
 
-// replace sends w, and tells the seat what is then at the key. If the write won, replace also
-// returns when it was sent.
+// take sends a takeover with its record. It returns no term if another write came first.
+func (c *Candidate) take(ctx context.Context, w swap, seen seat, place *legacyPlace) (*Term, error) {
+	begun := record.Record{Holder: w.pulse.Holder, Incarnation: w.pulse.Incarnation, Token: w.pulse.Token, Start: time.Now(), Previous: seen.previous()}
+	w.pulse.Began = begun.Start.UnixMilli()
+	r, recorded, err := record.Along(begun.Begin(c.key), func(history []clientv3.Op) (swapReply, error) { return c.replace(ctx, w, history) })
+	if err != nil || !r.Succeeded {
+		return nil, err
+	}
+	term := c.newTerm(incumbent{w.pulse}, r.sent, place)
+	term.campaign, term.predecessor = trace.SpanContextFromContext(ctx), seen.pulse
+	if recorded {
+		term.record, term.takeover = &begun, r.TxnResponse
+	} else {
+		c.cfg.Logger.InfoContext(ctx, "etcd does not let this user write the election's history", "prefix", c.key+record.Suffix)
+	}
+	return term, term.Check()
+}
+
+// A swapReply is etcd's answer to a swap, and when the copy that it answers was sent.
+type swapReply struct {
+	*clientv3.TxnResponse
+	kv   *mvccpb.KeyValue
+	sent time.Time
+}
+
+// replace sends w together with the history's operations, and tells the seat what is then at the key.
 //
 // The write may be sent more than once. If the copy that is answered finds the pulse that another
 // copy wrote, that does not count as a win, because the term's deadline needs the send time of the
 // copy that was applied. The seat then sees its own pulse, and takes over from it without waiting.
-func (c *Candidate) replace(ctx context.Context, w swap) (won bool, sent time.Time, err error) {
+func (c *Candidate) replace(ctx context.Context, w swap, history []clientv3.Op) (swapReply, error) {
 	writeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.timeout)
 	defer cancel()
 	// A candidate that is shutting down waits up to a second more, because if it has won it must
 	// release the term.
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
 
-	type reply struct {
-		*clientv3.TxnResponse
-		kv   *mvccpb.KeyValue
-		sent time.Time
-	}
 	value := w.pulse.encode()
-	r, err := store.HedgeWrite(writeCtx, c.store, func(ctx context.Context) (r reply, err error) {
+	r, err := store.HedgeWrite(writeCtx, c.store, func(ctx context.Context) (r swapReply, err error) {
 		// Read the clock first: a slow reply must not lengthen the term.
 		r.sent = time.Now()
-		r.TxnResponse, r.kv, err = c.store.PutIf(ctx, w.when.cmps(c.key), c.key, value)
+		r.TxnResponse, r.kv, err = c.store.WriteIf(ctx, w.when.cmps(c.key), c.key, append([]clientv3.Op{clientv3.OpPut(c.key, value)}, history...)...)
 		return r, err
 	})
 	if err != nil {
-		return false, time.Time{}, err
+		return r, err
 	}
 	if r.Succeeded {
 		r.kv = &mvccpb.KeyValue{Value: []byte(value), ModRevision: r.Header.Revision}
 	}
 	c.observe(r.kv, r.Header.Revision)
-	return r.Succeeded, r.sent, nil
+	return r, nil
 }
 
 func (c *Candidate) newTerm(i incumbent, sent time.Time, place *legacyPlace) *Term {

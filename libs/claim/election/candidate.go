@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -93,11 +94,43 @@ type Work func(ctx context.Context, term *Term) error
 // returns before it was asked to, Run releases the term and returns work's error; an error from
 // work that was asked to stop is only logged. Run also fails on a permanent error from etcd, such
 // as a missing permission, or with [claim.ErrRewound].
-func (c *Candidate) Run(ctx context.Context, work Work) error {
+func (c *Candidate) Run(ctx context.Context, work Work) error { return c.run(ctx, work, time.Time{}) }
+
+// Forever is a wait without a limit, for [Candidate.RunOnce].
+const Forever = time.Duration(math.MaxInt64)
+
+// RunOnce is [Candidate.Run] for a single term, as for a job. It returns work's error, or else the
+// reason why the term was lost before work returned. If ctx ends before the term, it fails with the
+// cause. Work that stops ahead of [Term.Deadline] can return [claim.ErrExpired], to have the term's end
+// reported as that.
+//
+// Once it has campaigned for wait, RunOnce fails with a [*HeldError] as soon as it knows that another
+// primary is alive, which takes up to a quarter of that one's term length. It always waits out a new
+// election and a dead primary. With [Config.Legacy], wait must be [Forever].
+func (c *Candidate) RunOnce(ctx context.Context, wait time.Duration, work Work) error {
+	if wait < 0 || (c.cfg.Legacy != nil && wait != Forever) {
+		return fmt.Errorf("election %s: the wait is %v, and must not be negative, or limited together with Legacy", c.key, wait)
+	}
+	return c.run(ctx, work, time.Now().Add(wait))
+}
+
+// A HeldError reports that [Candidate.RunOnce] gave up, because Primary was alive.
+type HeldError struct{ Primary Primary }
+
+func (e *HeldError) Error() string {
+	return fmt.Sprintf("held by %s (token %d)", e.Primary.Name, e.Primary.Token)
+}
+
+// run is Run if giveUpAt is zero, and otherwise RunOnce.
+func (c *Candidate) run(ctx context.Context, work Work, giveUpAt time.Time) error {
 	if !c.running.CompareAndSwap(false, true) {
 		return fmt.Errorf("election %s: the candidate is already running", c.key)
 	}
 	defer c.running.Store(false)
+	once := !giveUpAt.IsZero()
+	c.mu.Lock()
+	c.seat.beginRun(giveUpAt)
+	c.mu.Unlock()
 	termsHeld.Add(ctx, 0) // So that an alert has a series when nobody has led yet.
 
 	var watcher sync.WaitGroup
@@ -119,11 +152,11 @@ func (c *Candidate) Run(ctx context.Context, work Work) error {
 		term, err := c.campaign(runCtx)
 		if err != nil {
 			stop(err)
-		} else if done, err := term.serve(runCtx, work); done {
+		} else if done, err := term.serve(runCtx, work, once); done {
 			return err
 		}
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && !once {
 		return nil
 	}
 	return fmt.Errorf("election %s: %w", c.key, context.Cause(runCtx))

@@ -20,6 +20,10 @@
 //     the others wait one term length.
 //  5. A primary that misses its deadline stops and campaigns again. Every term
 //     has a new, larger token, and [Term.Txn] commits only in its own term.
+//  6. A primary whose key is deleted, or whose term is revoked, lets the others
+//     go first: it waits half a term length longer than they do.
+//  7. The takeover and the release also write the term's record, under the key
+//     followed by "#history/", if the etcd user may. Package holders reads it.
 //
 // So two primaries never serve at once, even if the key is deleted (given equal
 // term lengths), and a crashed primary is replaced after one term length if etcd

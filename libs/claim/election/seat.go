@@ -7,6 +7,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
 	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/internal/record"
 )
 
 // A seat is what one candidate knows of the election, and decides what it may do next. It is the
@@ -22,11 +23,20 @@ type seat struct {
 	claimHolder string        // the holder of the claim that is at the key instead, if one is
 	since       time.Time     // when this revision of the pulse was first seen
 	longest     time.Duration // the longest term length seen, the candidate's own included
+
+	last      pulse     // the last pulse that named a holder
+	renewedAt time.Time // when that holder was last seen to renew, if it was
+	rivalAt   time.Time // when another candidate was last seen to take, renew or release a term
+	giveUpAt  time.Time // from then on, a live rival ends the campaign; zero for never
 }
 
 func newSeat(cfg Config, incarnation string) seat {
 	return seat{name: cfg.Name, address: cfg.Address, incarnation: incarnation, length: cfg.Term, longest: cfg.Term}
 }
+
+// beginRun prepares for a call of Run or RunOnce. What changed since the last call shows no live rival,
+// and a decision needs a fresh observation.
+func (s *seat) beginRun(giveUpAt time.Time) { s.giveUpAt, s.asOf = giveUpAt, 0 }
 
 // observe records the key's state as of a revision. now must have been read after that state
 // arrived. Watch events and replies race, so a state older than the last one is ignored.
@@ -34,15 +44,49 @@ func (s *seat) observe(kv *mvccpb.KeyValue, asOf int64, now time.Time) {
 	if asOf <= s.asOf {
 		return
 	}
+	first := s.asOf == 0
 	s.asOf = asOf
 	var rev int64
 	if kv != nil {
 		rev = kv.ModRevision
 	}
-	if rev != s.rev {
-		s.rev, s.pulse, s.claimHolder, s.since = rev, decodePulse(kv), claimant(kv), now
-		s.longest = max(s.longest, s.pulse.length())
+	if rev == s.rev {
+		return
 	}
+	p, pause := decodePulse(kv), now.Sub(s.since)
+	s.rev, s.pulse, s.claimHolder, s.since = rev, p, claimant(kv), now
+	s.longest = max(s.longest, p.length())
+	if p.Token == 0 {
+		return
+	}
+	if !first && p.State != vacant && p.Incarnation != s.incarnation {
+		s.rivalAt = now
+	}
+	switch {
+	case p.Token != s.last.Token:
+		s.renewedAt = time.Time{}
+	case p.State == held && pause >= p.length()/8 && pause <= p.length():
+		// A pulse that comes after a long silence, or in a burst, may have been written long ago.
+		s.renewedAt = now
+	}
+	s.last = p
+}
+
+// previous returns what a term that begins now records of its predecessor.
+func (s *seat) previous() record.Previous {
+	if s.last.Token == 0 {
+		return record.Previous{}
+	}
+	p := record.Previous{Holder: s.last.Holder, Token: s.last.Token, HeldAt: s.renewedAt, Direct: s.pulse == s.last, Ended: record.Deleted}
+	switch {
+	case s.last.State == released:
+		p.Ended = record.Released
+	case s.last.State == vacant:
+		p.Ended = record.Revoked
+	case p.Direct:
+		p.Ended = record.Expired
+	}
+	return p
 }
 
 type verb int
@@ -51,6 +95,7 @@ const (
 	wait       verb = iota // for the key to change, or until the delay is over
 	markVacant             // create a vacant pulse of the given length
 	take                   // replace the pulse at the given revision
+	giveUp                 // end the campaign, because a rival is alive
 )
 
 type action struct {
@@ -63,6 +108,21 @@ type action struct {
 
 // decide must be called only while the candidate runs no work.
 func (s *seat) decide(now time.Time) action {
+	next := s.decidePatiently(now)
+	switch left := s.giveUpAt.Sub(now); {
+	case s.giveUpAt.IsZero():
+	case left > 0:
+		next.delay = min(next.delay, left)
+	case s.claimHolder != "", !s.rivalAt.Before(s.giveUpAt):
+		// A release counts too. Otherwise, of several that start together, each would get a short term.
+		return action{verb: giveUp}
+	case s.pulse.State == held && s.rivalAt.Equal(s.since) && now.Sub(s.since) < s.pulse.length()/2:
+		return action{verb: giveUp}
+	}
+	return next
+}
+
+func (s *seat) decidePatiently(now time.Time) action {
 	switch {
 	case s.asOf == 0, s.claimHolder != "":
 		// Wait for the first observation, or until the claim is gone. A live claim never rewrites
@@ -133,6 +193,10 @@ func (s *seat) requiredWait() time.Duration {
 		}
 		return p.length()
 	case vacant, unreadable:
+	}
+	if s.last.Incarnation == s.incarnation && s.last.State != released {
+		// Someone has taken this candidate's term away, so let the others go first.
+		return s.longest * 3 / 2
 	}
 	return s.longest
 }

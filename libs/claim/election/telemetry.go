@@ -106,7 +106,7 @@ func (t *Term) recordStart(ctx context.Context) (context.Context, func(ending, e
 			span.SetStatus(codes.Error, end.err.Error())
 		}
 		// If the work failed by itself, Run returns its error, so do not log it here too.
-		if workErr != nil && end.cause != causeFailed && !errors.Is(workErr, context.Canceled) && !errors.Is(workErr, ErrHandover) {
+		if workErr != nil && end.cause != causeFailed && !errors.Is(workErr, context.Canceled) && !errors.Is(workErr, ErrHandover) && !errors.Is(workErr, end.err) {
 			attrs = append(attrs, slog.String("work_error", workErr.Error()))
 		}
 		log.LogAttrs(ctx, level, "term ended", attrs...)

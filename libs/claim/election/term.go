@@ -1,9 +1,11 @@
 package election
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/internal/entry"
+	"github.com/tenure/tenure/libs/claim/internal/record"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -26,6 +29,9 @@ type Term struct {
 
 	campaign    trace.SpanContext // the span of the campaign that won this term
 	predecessor pulse             // the pulse that this term replaced
+
+	record   *record.Record        // nil unless the term is in the history
+	takeover *clientv3.TxnResponse // the reply to the write of that record
 
 	handovers  chan string   // the successor of a requested handover
 	over       chan struct{} // closed once releaseErr is set
@@ -68,13 +74,14 @@ type ending struct {
 }
 
 // serve runs work for the length of the term. If done is true, Run must return err instead of
-// campaigning again.
-func (t *Term) serve(ctx context.Context, work Work) (done bool, err error) {
+// campaigning again. last means that the candidate will not campaign again in any case.
+func (t *Term) serve(ctx context.Context, work Work, last bool) (done bool, err error) {
 	c := t.candidate
 	ctx, recordEnd := t.recordStart(ctx)
 
 	var pulses sync.WaitGroup
 	pulses.Go(func() { t.guard.Hold.Keep(t.writePulse) })
+	pulses.Go(func() { t.trimHistory(ctx) })
 	c.term.Store(t)
 	end, workErr := t.runWork(ctx, work)
 	c.term.Store(nil)
@@ -84,11 +91,22 @@ func (t *Term) serve(ctx context.Context, work Work) (done bool, err error) {
 	t.guard.Hold.End(claim.ErrReleased)
 	pulses.Wait()
 
+	successor := end.successor
+	if lost != nil {
+		end = ending{cause: causeOfLoss(lost), err: lost}
+	} else if last && errors.Is(workErr, claim.ErrLost) {
+		end = ending{cause: causeOfLoss(workErr), err: workErr}
+	}
 	t.releaseErr = lost
-	if t.incumbent.shouldRelease(lost, ctx.Err() != nil) {
-		t.releaseErr = t.release(ctx, end.successor)
-		if t.releaseErr != nil {
+	if t.incumbent.shouldRelease(lost, last || ctx.Err() != nil) {
+		t.releaseErr = t.release(ctx, successor, t.endOfRecord(end.cause))
+		if replaced := lost != nil && errors.Is(t.releaseErr, claim.ErrRevoked); t.releaseErr != nil && !replaced {
 			c.cfg.Logger.WarnContext(ctx, "term not released; a successor waits for it to expire", "error", t.releaseErr)
+		}
+	} else if errors.Is(lost, claim.ErrRevoked) {
+		// Whoever deleted the key has recorded nothing. After any other loss, etcd may be unreachable.
+		for _, put := range t.endOfRecord(end.cause) {
+			record.Send(ctx, c.store, put)
 		}
 	}
 	if t.place != nil {
@@ -96,14 +114,14 @@ func (t *Term) serve(ctx context.Context, work Work) (done bool, err error) {
 			c.cfg.Logger.WarnContext(ctx, "could not resign from the legacy election", "error", err)
 		}
 	}
-	if lost != nil {
-		end = ending{cause: causeOfLoss(lost), err: lost}
-	}
 	recordEnd(end, workErr)
 	close(t.over)
 
 	if errors.Is(lost, claim.ErrRewound) {
 		return true, fmt.Errorf("election %s: %w", c.key, lost)
+	}
+	if last {
+		return true, cmp.Or(workErr, lost)
 	}
 	return lost == nil && (end.cause == causeFinished || end.cause == causeFailed), workErr
 }
@@ -142,7 +160,27 @@ func (t *Term) writePulse(ctx context.Context) error {
 	return t.guard.Pulse(ctx, t.value, t.incumbent.pulse.length())
 }
 
-func (t *Term) release(ctx context.Context, successor string) error {
+func (t *Term) trimHistory(ctx context.Context) {
+	if t.record == nil {
+		return
+	}
+	if deletion, due := record.Excess(t.guard.Key, t.takeover); due {
+		record.Send(ctx, t.guard.Store, deletion)
+	}
+}
+
+// endOfRecord returns the write, if any, that records the end of the term. A paused process notices
+// that end late, so it is never after the deadline.
+func (t *Term) endOfRecord(why cause) []clientv3.Op {
+	if t.record == nil {
+		return nil
+	}
+	ended := *t.record
+	ended.End, ended.Ended = slices.MinFunc([]time.Time{time.Now(), t.Deadline()}, time.Time.Compare), string(why)
+	return []clientv3.Op{ended.Put(t.guard.Key)}
+}
+
+func (t *Term) release(ctx context.Context, successor string, history []clientv3.Op) error {
 	// After one term length a successor takes over anyway, so a later release is of no use.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(t.incumbent.pulse.length(), 5*time.Second))
 	defer cancel()
@@ -157,9 +195,12 @@ func (t *Term) release(ctx context.Context, successor string) error {
 
 	// The release changes what its own guard compares, so at most one copy is applied.
 	var copies atomic.Int32
-	resp, err := store.HedgeWrite(ctx, t.guard.Store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
-		copies.Add(1)
-		return t.guard.Store.Txn(ctx, t.guard.Cmps, ops, clientv3.OpGet(t.guard.Key))
+	resp, _, err := record.Along(history, func(history []clientv3.Op) (*clientv3.TxnResponse, error) {
+		copies.Store(0)
+		return store.HedgeWrite(ctx, t.guard.Store, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+			copies.Add(1)
+			return t.guard.Store.Txn(ctx, t.guard.Cmps, slices.Concat(ops, history), clientv3.OpGet(t.guard.Key))
+		})
 	})
 	if err != nil || resp.Succeeded {
 		return err

@@ -13,12 +13,10 @@ type Group struct {
 	done chan struct{}
 }
 
-// Start runs argv with this process's standard input, output and error. It adds env to the
-// environment.
-func Start(argv []string, env ...string) (*Group, error) {
+// Start runs argv with this process's standard input, output and error.
+func Start(argv []string) (*Group, error) {
 	cmd := exec.Command(argv[0], argv[1:]...) //nolint:gosec,noctx // The user's own command; Signal ends it.
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	cmd.Env = append(os.Environ(), env...)
 	cmd.SysProcAttr = attributes()
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/etcdflags"
+	"github.com/tenure/tenure/libs/claim/holders"
 	"github.com/tenure/tenure/libs/claim/membership"
 )
 
@@ -25,10 +27,14 @@ type usageError struct{ error }
 
 func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// A commandExit is the non-zero exit status of the command that "tenure run" started.
+// A commandExit is a non-zero exit status of "tenure run" that needs no message, such as its command's.
 type commandExit int
 
 func (s commandExit) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+var errNoSuchName = errors.New("no such name")
+
+func isDenied(err error) bool { return errors.Is(err, rpctypes.ErrPermissionDenied) }
 
 func exitStatus(ctx context.Context, err error) int {
 	var childExit commandExit
@@ -41,7 +47,7 @@ func exitStatus(ctx context.Context, err error) int {
 		return 2
 	case ctx.Err() != nil:
 		return 130
-	case errors.Is(err, membership.ErrRefused), errors.As(err, new(*claim.HeldError)),
+	case errors.Is(err, membership.ErrRefused), errors.As(err, new(*claim.HeldError)), errors.Is(err, holders.ErrNotHeld), errors.Is(err, errNoSuchName),
 		code == codes.NotFound, code == codes.OutOfRange, code == codes.InvalidArgument, code == codes.PermissionDenied:
 		return 3
 	case etcdflags.Unreachable(err), code == codes.DeadlineExceeded:

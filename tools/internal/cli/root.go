@@ -24,6 +24,7 @@ import (
 
 	"github.com/tenure/tenure/libs/claim/etcdflags"
 	"github.com/tenure/tenure/libs/telemetry"
+	"github.com/tenure/tenure/tools/internal/job"
 )
 
 // app holds what every command shares.
@@ -32,6 +33,10 @@ type app struct {
 	connectTo addressMap
 	output    format
 	level     slog.Level
+
+	// interrupted ends when the process is told to stop, by a signal or by interrupt.
+	interrupted context.Context
+	interrupt   func()
 
 	telemetry *telemetry.Telemetry // nil until the command line has been accepted
 	log       *slog.Logger
@@ -44,17 +49,24 @@ var rpcPreamble = regexp.MustCompile(`rpc error: code = \w+ desc = `)
 
 // Main runs the command line, and returns the exit status.
 func Main() int {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // nohup starts a program with SIGHUP ignored.
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	job.SuperviseIfAsked()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return execute(ctx, os.Args[1:])
 }
 
+// hangUpSignal returns SIGHUP, unless the program was started with that ignored, as by nohup.
+func hangUpSignal() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return nil
+	}
+	return []os.Signal{syscall.SIGHUP}
+}
+
 func execute(ctx context.Context, args []string) int {
-	a := &app{output: table}
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	a := &app{output: table, interrupted: ctx, interrupt: interrupt}
 	root := a.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
@@ -96,7 +108,8 @@ func (a *app) root() *cobra.Command {
 	for _, name := range []string{"output", "write-out"} {
 		_ = root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	}
-	root.AddCommand(a.node(), a.join(), a.leave(), a.members(), a.status(), a.transfer(), a.leases(), a.fence(), a.audit(), a.run(), a.check(), a.version())
+	root.AddCommand(a.node(), a.join(), a.leave(), a.members(), a.status(), a.transfer(), a.leases(), a.fence(), a.audit(), a.check(), a.version())
+	root.AddCommand(a.run(), a.holders(), a.history(), a.revoke())
 	root.AddCommand(a.sampleCommands()...)
 	return root
 }
@@ -107,6 +120,14 @@ func (a *app) prepare(cmd *cobra.Command) (err error) {
 	// longer counts as a bad command line (exit status 2).
 	if err := cmd.ValidateFlagGroups(); err != nil {
 		return err
+	}
+	if hangUp := hangUpSignal(); len(hangUp) > 0 && cmd.Name() != "run" { // "run" passes it on.
+		hungUp := make(chan os.Signal, 1)
+		signal.Notify(hungUp, hangUp...)
+		go func() {
+			<-hungUp
+			a.interrupt()
+		}()
 	}
 	cmd.Flags().Visit(etcdflags.TrimList) // etcd and etcdctl allow spaces in every list of addresses.
 	if err := errors.Join(etcdflags.ApplyEnv(cmd.Flags()), a.etcd.Validate(), a.connectTo.complete(cmd.Flags())); err != nil {

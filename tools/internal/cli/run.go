@@ -7,126 +7,167 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"syscall"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/api/hostkeys"
+	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/election"
-	"github.com/tenure/tenure/libs/telemetry"
-	"github.com/tenure/tenure/tools/internal/child"
 )
 
+// lostStatus is the exit status for a command that exits with 0 when it is stopped for the loss of its
+// term. It is EX_TEMPFAIL of sysexits(3).
+const lostStatus = 75
+
 type runOptions struct {
-	holder      string
-	term, grace time.Duration
+	holder                     string
+	term, grace, wait, oncePer time.Duration
+	conflictStatus             uint8
+	restart                    bool
 }
 
 func (a *app) run() *cobra.Command {
 	var o runOptions
 	cmd := &cobra.Command{
 		Use:   "run NAME -- COMMAND [ARG...]",
-		Short: "Win an election, and run a command as its primary",
-		Long: `Wait to win the election called NAME, run a command once, and release the term.
+		Short: "Run a command on one machine at a time",
+		Long: `Wait to win the election called NAME, run a command, and release the term.
 
-The command gets the variables TENURE_NAME and TENURE_TOKEN, and tenure exits with
-the command's status. If the term cannot be renewed, the command's process group
-gets SIGTERM when 40% of the term is left, and SIGKILL when 10% is left. When the
-command exits, the rest of its group is killed. The group runs in the background,
-so it cannot read from a terminal.
+The command gets the variables TENURE_NAME and TENURE_TOKEN. If the term is not
+renewed, the command and all its descendants get SIGTERM when 40% of the term is
+left, and SIGKILL when 10% is left, even if tenure itself is frozen or killed.
+When the command exits, any descendants that it has left are killed.
+SIGHUP, SIGUSR1 and SIGUSR2 are passed on to the command.
 
-If tenure itself is frozen or killed, nothing stops the group in time. The token is
-then the only protection: the system that the command writes to must refuse a token
-older than the newest it has seen.
+tenure exits with the command's status. But if it has stopped the command because
+the term was lost, revoked or transferred, it exits with 75 in place of 0.
 
 The first time that a NAME is used, the command starts only after one term length.`,
-		Example: `  tenure run nightly-backup -- sh -c 'backup --fence "$TENURE_TOKEN"'`,
+		Example: `  tenure run nightly-backup --wait 0 --once-per 24h -- backup /srv
+  tenure run mailer --restart -- mailer --foreground`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 || args[0] == "" {
 				return errors.New("give a name, then --, then the command")
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return a.runInTerm(cmd.Context(), o, args[0], args[1:]) },
 	}
 	hostname, _ := os.Hostname()
-	cmd.Flags().StringVar(&o.holder, "holder", "", "name to show as the primary (default: "+hostname+":PID)")
-	cmd.Flags().DurationVar(&o.term, "term", 5*time.Second, "term length: how long it takes to replace a crashed holder")
-	cmd.Flags().DurationVar(&o.grace, "grace", 10*time.Second, "time between SIGTERM and SIGKILL when tenure is asked to stop")
-	cmd.PreRun = func(*cobra.Command, []string) {
+	fs := cmd.Flags()
+	fs.StringVar(&o.holder, "holder", "", "name to show as the primary (default: "+hostname+":PID)")
+	fs.DurationVar(&o.term, "term", 15*time.Second, "term length: how long it takes to replace a crashed holder. The command survives a stall of etcd of a fifth of it")
+	fs.DurationVar(&o.grace, "grace", 10*time.Second, "longest time between SIGTERM and SIGKILL")
+	fs.DurationVar(&o.wait, "wait", 0, "give up after this long if the holder is alive; 0 gives up as soon as that is known (default: wait for ever)")
+	fs.Uint8Var(&o.conflictStatus, "conflict-exit-code", 3, "exit status when --wait gives up")
+	fs.DurationVar(&o.oncePer, "once-per", 0, "do nothing if a successful run began within nine tenths of this time, on any machine")
+	fs.BoolVar(&o.restart, "restart", false, "after losing the term, wait for another and run the command again")
+	cmd.MarkFlagsMutuallyExclusive("restart", "once-per")
+	cmd.MarkFlagsMutuallyExclusive("restart", "wait")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.holder = cmp.Or(o.holder, fmt.Sprintf("%s:%d", hostname, os.Getpid()))
+		switch _, err := exec.LookPath(args[1]); {
+		case err != nil:
+			return usageError{err}
+		case o.term < 500*time.Millisecond:
+			return usage("--term must be at least 500ms, to leave time to stop the command")
+		case o.grace < 0, o.wait < 0, o.oncePer < 0:
+			return usage("--grace, --wait and --once-per must not be negative")
+		case fs.Changed("conflict-exit-code") && !fs.Changed("wait"):
+			return usage("--conflict-exit-code needs --wait")
+		case !fs.Changed("wait"):
+			o.wait = election.Forever
+		}
+		r := &runner{app: a, runOptions: o, name: args[0], command: args[1:], invoked: time.Now()}
+		return r.run(cmd.Context())
 	}
 	return cmd
 }
 
-func (a *app) runInTerm(ctx context.Context, o runOptions, name string, command []string) error {
-	if _, err := exec.LookPath(command[0]); err != nil {
-		return usageError{err}
-	}
-	if o.term < 500*time.Millisecond {
-		return usage("--term must be at least 500ms, to leave time to stop the command")
-	}
-	if o.grace < 0 {
-		return usage("--grace must not be negative")
-	}
-	client, err := a.etcd.Dial(ctx)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	key := a.etcd.Under(hostkeys.Primary(hostkeys.RunService(name)))
-	candidate, err := election.New(client, key, election.Config{Name: o.holder, Term: o.term, Logger: a.log})
-	if err != nil {
-		return usageError{err}
-	}
+// A runner is one invocation of "tenure run".
+type runner struct {
+	*app
+	runOptions
+	name    string
+	command []string
+	invoked time.Time
 
-	// The command must run only once, so stop campaigning after the first term, even a lost one.
-	campaign, endCampaign := context.WithCancel(ctx)
-	defer endCampaign()
-	result := errors.New("interrupted before the command started")
-	err = candidate.Run(campaign, func(ctx context.Context, term *election.Term) error {
-		if err := cmp.Or(ctx.Err(), term.Check()); err != nil {
-			return err
-		}
-		defer endCampaign()
-		group, err := child.Start(command, append(telemetry.Environ(ctx), "TENURE_NAME="+name, fmt.Sprint("TENURE_TOKEN=", term.Token()))...)
-		if result = err; err == nil {
-			a.superviseCommand(ctx, o, term, group)
-			if status := group.Status(); status != 0 {
-				result = commandExit(status)
-			}
-		}
-		return nil
-	})
-	return cmp.Or(err, result)
+	client  *clientv3.Client
+	signals *signalRelay
+	// background has the tasks that go with a campaign. They end with it, and clean up in etcd.
+	background sync.WaitGroup
 }
 
-// superviseCommand waits for the command to exit, and then kills the rest of its process group. If
-// ctx ends or the term is not renewed, it stops the command before the term's deadline.
-func (a *app) superviseCommand(ctx context.Context, o runOptions, term *election.Term, group *child.Group) {
-	defer func() {
-		group.Signal(syscall.SIGKILL)
-		<-group.Done()
-	}()
-	// While renewals succeed, at least 70% of the term is always left.
-	untilTenthsLeft := func(tenths int) time.Duration { return time.Until(term.Deadline()) - o.term*time.Duration(tenths)/10 }
-	for untilTenthsLeft(4) > 0 && ctx.Err() == nil {
-		select {
-		case <-time.After(untilTenthsLeft(4)):
-		case <-ctx.Done():
-		case <-group.Done():
-			return
+// key returns the etcd key that a function of package hostkeys gives for this job.
+func (r *runner) key(of func(service string) string) string {
+	return r.etcd.Under(of(hostkeys.RunService(r.name)))
+}
+
+func (r *runner) run(ctx context.Context) (err error) {
+	r.signals = relaySignals(func() {
+		if !r.restart { // A daemon's standby must survive the SIGHUP that reloads its primary.
+			r.interrupt()
+		}
+	})
+	if r.client, err = r.etcd.Dial(ctx); err != nil {
+		return err
+	}
+	defer r.client.Close()
+	defer r.background.Wait()
+	candidate, err := election.New(r.client, r.key(hostkeys.Primary), election.Config{Name: r.holder, Term: r.term, Logger: r.log})
+	if err != nil {
+		return usageError{err}
+	}
+	if skip, err := r.ranRecently(ctx); skip || err != nil {
+		return err
+	}
+	for {
+		outcome, err := r.runOneTerm(ctx, candidate)
+		held := new(election.HeldError)
+		switch {
+		case errors.As(err, &held):
+			r.log.InfoContext(ctx, "giving up", "held_by", held.Primary.Name, "token", int64(held.Primary.Token))
+			return exitWith(int(r.conflictStatus))
+		case errors.Is(err, claim.ErrRewound):
+			return err
+		case outcome == nil && ctx.Err() != nil && r.restart:
+			return nil // A daemon's standby was told to stop.
+		case outcome == nil && ctx.Err() != nil:
+			return errors.New("interrupted before the command started")
+		case outcome == nil && errors.Is(err, claim.ErrLost): // The command has not run, so try again.
+		case outcome == nil:
+			return err
+		case outcome.lost == nil || !r.restart || ctx.Err() != nil:
+			return outcome.exit()
 		}
 	}
-	// Log in a goroutine: the command shares standard error, and a full pipe would block here.
-	go a.log.WarnContext(ctx, "stopping the command", "cause", cmp.Or(context.Cause(ctx), errors.New("the term is not being renewed")))
-	group.Signal(syscall.SIGTERM)
-	for graceEnd := time.Now().Add(o.grace); min(untilTenthsLeft(1), time.Until(graceEnd)) > 0; {
-		select {
-		case <-time.After(min(untilTenthsLeft(1), time.Until(graceEnd))):
-		case <-group.Done():
-			return
-		}
+}
+
+// runOneTerm returns no outcome if the command was neither started nor skipped.
+func (r *runner) runOneTerm(ctx context.Context, candidate *election.Candidate) (o *outcome, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stopWaiting := r.announceWait(ctx, cancel)
+	defer stopWaiting()
+	wait := r.wait
+	if wait != election.Forever {
+		wait = max(wait-time.Since(r.invoked), 0)
 	}
+	err = candidate.RunOnce(ctx, wait, func(ctx context.Context, term *election.Term) (err error) {
+		stopWaiting()
+		if o, err = r.work(ctx, term); o != nil {
+			return cmp.Or(o.lost, o.exit())
+		}
+		return err
+	})
+	return o, err
+}
+
+func exitWith(status int) error {
+	if status == 0 {
+		return nil
+	}
+	return commandExit(status)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/tenure/tenure/libs/api/hostkeys"
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/libs/claim/holders"
 	"github.com/tenure/tenure/libs/claim/registry"
 )
 
@@ -46,9 +47,11 @@ func (r statusReport) problem() error {
 }
 
 type serviceRow struct {
-	Name      string        `json:"name"`
-	Primary   *primaryRow   `json:"primary"`
-	Instances []instanceRow `json:"instances"`
+	Name    string      `json:"name"`
+	Primary *primaryRow `json:"primary"`
+	// PrimaryDead means that the primary is only on record: it has stopped renewing its term.
+	PrimaryDead bool          `json:"primary_dead"`
+	Instances   []instanceRow `json:"instances"`
 }
 
 type primaryRow struct {
@@ -72,6 +75,9 @@ func (a *app) status() *cobra.Command {
 		Short: "Show the members, the registered instances, the primaries and their tokens",
 		Long: `Show the members, the registered instances, the primaries and their tokens.
 
+A primary that no longer renews its term is marked as dead. To tell, the command
+watches each term for up to half its length, and for 9 s at most.
+
 Without a quorum it shows what a member last knew, and exits with status 4.
 While etcd is full it shows no primaries, and exits with status 1.`,
 		Example: "  tenure status\n  tenure status --watch -o json",
@@ -88,6 +94,7 @@ While etcd is full it shows no primaries, and exits with status 1.`,
 			}
 			report, err := a.readStatus(ctx, client)
 			if err == nil {
+				a.markDead(ctx, report, holders.NewMonitor(client), renewalLimit)
 				err = a.showStatus(report)
 			}
 			return cmp.Or(err, report.problem())
@@ -99,8 +106,9 @@ While etcd is full it shows no primaries, and exits with status 1.`,
 
 func (a *app) watchStatus(ctx context.Context, client *clientv3.Client) error {
 	var shown statusReport
-	for {
+	for monitor := holders.NewMonitor(client); ; {
 		report, err := a.readStatus(ctx, client)
+		a.markDead(ctx, report, monitor, 0)
 		switch {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // Ctrl-C is how a watch ends.
@@ -121,6 +129,27 @@ func (a *app) watchStatus(ctx context.Context, client *clientv3.Client) error {
 		case <-time.After(time.Second):
 		case <-ctx.Done():
 		}
+	}
+}
+
+// markDead sets PrimaryDead for each term that the monitor finds, within limit, not to be renewed.
+func (a *app) markDead(ctx context.Context, report statusReport, monitor *holders.Monitor, limit time.Duration) {
+	if !report.Quorum {
+		return
+	}
+	terms := make([]holders.Holding, len(report.Services))
+	for i, s := range report.Services {
+		if s.Primary != nil {
+			terms[i] = holders.Holding{Key: a.etcd.Under(hostkeys.Primary(s.Name)), Kind: holders.Term, Token: s.Primary.Token}
+		}
+	}
+	checkCtx, cancel := context.WithTimeout(ctx, limit+3*a.etcd.DialTimeout)
+	defer cancel()
+	if err := monitor.Await(checkCtx, terms, limit); err != nil && ctx.Err() == nil {
+		a.log.WarnContext(ctx, "cannot tell whether the primaries are alive", "error", err)
+	}
+	for i, term := range terms {
+		report.Services[i].PrimaryDead = term.Renewal == holders.Stopped
 	}
 }
 
@@ -227,6 +256,9 @@ func (a *app) showStatus(report statusReport) error {
 		row := []string{s.Name, "", "", ""}
 		if p := s.Primary; p != nil {
 			row = []string{s.Name, p.Name, p.Address, strconv.FormatInt(int64(p.Token), 10)}
+		}
+		if s.PrimaryDead {
+			row[1] += " (dead)"
 		}
 		primaries = append(primaries, row)
 		for _, in := range s.Instances {

@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -24,8 +25,8 @@ func (a *app) transfer() *cobra.Command {
 		security serviceTLS
 	)
 	cmd := &cobra.Command{
-		Use: "transfer SERVICE", Short: "Make a service's primary hand over, and wait for its successor",
-		Example: "  tenure transfer tso\n  tenure transfer tso --to tso-2", Args: cobra.ExactArgs(1),
+		Use: "transfer NAME", Short: "Make the primary of a service or of \"tenure run\" hand over, and wait for its successor",
+		Example: "  tenure transfer tso\n  tenure transfer tso --to tso-2\n  tenure transfer mailer", Args: cobra.ExactArgs(1),
 	}
 	cmd.Flags().StringVar(&to, "to", "", "name of the successor (default: any standby)")
 	security.addFlags(cmd.Flags())
@@ -34,23 +35,21 @@ func (a *app) transfer() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		key := a.etcd.Under(hostkeys.Primary(args[0]))
-		former, err := election.Current(ctx, client, key)
+		service, former, err := a.findPrimary(ctx, client, args[0])
 		if err != nil {
 			return err
 		}
-		if former.Address == "" {
-			return fmt.Errorf("%q has no primary with an address; \"tenure status\" lists the services", args[0])
-		}
 		next := former
 		if to == "" || to != former.Name {
-			if err := a.handOver(ctx, former.Address, &hostpb.HandoverRequest{Successor: to, Service: args[0], Token: int64(former.Token)}, tlsConfig); err != nil {
-				return fmt.Errorf("ask %s at %s to hand over term %d: %w", former.Name, former.Address, former.Token, err)
+			if former.Address == "" {
+				next, err = a.transferRun(ctx, client, service, former, to)
+			} else {
+				next, err = a.transferService(ctx, client, &hostpb.HandoverRequest{Successor: to, Service: service, Token: int64(former.Token)}, former, tlsConfig)
 			}
-			if next, err = awaitSuccessor(ctx, client, key, former); err != nil {
+			if err != nil {
 				return err
 			}
-			if next.Address == former.Address {
+			if next.Address == former.Address && (next.Address != "" || next.Name == former.Name) {
 				return fmt.Errorf("no standby took over within one term length, and %s is the primary again", next.Name)
 			}
 		}
@@ -59,6 +58,30 @@ func (a *app) transfer() *cobra.Command {
 		}
 		return show(a.output, primaryRow(next), grid{{"PRIMARY", "ADDRESS", "TOKEN"}, {next.Name, next.Address, strconv.FormatInt(int64(next.Token), 10)}})
 	})
+}
+
+// findPrimary returns the primary of the service that has a name, or else that of the job.
+func (a *app) findPrimary(ctx context.Context, client *clientv3.Client, name string) (service string, p election.Primary, err error) {
+	var denied error
+	for _, service := range []string{name, hostkeys.RunService(name)} {
+		switch p, err := election.Current(ctx, client, a.etcd.Under(hostkeys.Primary(service))); {
+		case isDenied(err):
+			denied = err
+		case err != nil, p.Address != "", p.Held() && strings.HasPrefix(service, hostkeys.RunService("")):
+			return service, p, err
+		}
+	}
+	return "", p, cmp.Or(denied, fmt.Errorf("%q has no primary with an address, and is no running job; \"tenure status\" lists both", name))
+}
+
+func (a *app) transferService(ctx context.Context, client *clientv3.Client, req *hostpb.HandoverRequest, former election.Primary, tlsConfig *tls.Config) (next election.Primary, err error) {
+	if err := a.handOver(ctx, former.Address, req, tlsConfig); err != nil {
+		return next, fmt.Errorf("ask %s at %s to hand over term %d: %w", former.Name, former.Address, former.Token, err)
+	}
+	if next, err = awaitSuccessor(ctx, client, a.etcd.Under(hostkeys.Primary(req.GetService())), former); err != nil {
+		return next, fmt.Errorf("the primary has handed over, but no successor has begun: %w", err)
+	}
+	return next, nil
 }
 
 func (a *app) handOver(ctx context.Context, address string, req *hostpb.HandoverRequest, tlsConfig *tls.Config) error {
@@ -87,5 +110,5 @@ func awaitSuccessor(ctx context.Context, client *clientv3.Client, key string, fo
 	if next.Held() {
 		return next, nil
 	}
-	return next, errors.Join(errors.New("the primary has handed over, but no successor has begun"), err)
+	return next, err
 }

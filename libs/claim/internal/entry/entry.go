@@ -20,7 +20,17 @@ type Header struct {
 	Holder      string `json:"holder"`
 	Incarnation string `json:"incarnation"`
 	Attempt     uint64 `json:"attempt"`
+	// Began is when the holder sent the write, in Unix milliseconds on its clock. It is only for people.
+	Began int64 `json:"began_ms,omitempty"`
 }
+
+// QueueSuffix follows a claim's key in the keys of its queue. It does not begin with a slash,
+// because users keep data under KEY/. It contains a slash, because a registry takes a key with no
+// further slash for an address.
+const QueueSuffix = "#waiters/"
+
+// ServedMark is the data of a place in the queue whose waiter has won the key.
+const ServedMark = "served"
 
 // Encode returns the value to store.
 func Encode(h Header, data []byte) string {

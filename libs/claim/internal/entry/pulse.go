@@ -21,7 +21,8 @@ const (
 	Held State = "held"
 	// Released means that Holder has stopped its work.
 	Released State = "released"
-	// Vacant means that the key was missing, and a former primary may still be serving.
+	// Vacant means that the key was missing, or that Holder's term was revoked. Either way a former
+	// primary may still be serving.
 	Vacant State = "vacant"
 	// Unreadable means that the key's value is not a pulse, or is a pulse in a newer format. It is
 	// never stored.
@@ -40,6 +41,8 @@ type Pulse struct {
 	// Token is the store's revision as the holder last saw it before it won.
 	Token     int64  `json:"token,omitempty"`
 	Successor string `json:"successor,omitempty"`
+	// Began is when the holder sent its takeover, in Unix milliseconds on its clock. It is only for people.
+	Began int64 `json:"began_ms,omitempty"`
 	// Trace is a W3C traceparent that the next term links to. In a released pulse it is the term's
 	// span. Before that it is the span of the campaign that won the term, because a crash would
 	// lose the term's own span.

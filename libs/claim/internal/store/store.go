@@ -78,12 +78,12 @@ func (s *Store) commit(ctx context.Context, cmps []clientv3.Cmp, then, otherwise
 // Swap is a compare-and-swap. It puts value at key if the key's mod revision is still rev, where
 // zero means absent. If it is not, Swap returns what is there now, or nil.
 func (s *Store) Swap(ctx context.Context, key string, rev int64, value string, opts ...clientv3.OpOption) (*clientv3.TxnResponse, *mvccpb.KeyValue, error) {
-	return s.PutIf(ctx, []clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(key), "=", rev)}, key, value, opts...)
+	return s.WriteIf(ctx, []clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(key), "=", rev)}, key, clientv3.OpPut(key, value, opts...))
 }
 
-// PutIf is [Store.Swap] with the caller's own comparisons.
-func (s *Store) PutIf(ctx context.Context, cmps []clientv3.Cmp, key, value string, opts ...clientv3.OpOption) (*clientv3.TxnResponse, *mvccpb.KeyValue, error) {
-	resp, err := s.Txn(ctx, cmps, []clientv3.Op{clientv3.OpPut(key, value, opts...)}, clientv3.OpGet(key))
+// WriteIf is [Store.Swap] with the caller's own comparisons and writes.
+func (s *Store) WriteIf(ctx context.Context, cmps []clientv3.Cmp, key string, writes ...clientv3.Op) (*clientv3.TxnResponse, *mvccpb.KeyValue, error) {
+	resp, err := s.Txn(ctx, cmps, writes, clientv3.OpGet(key))
 	if err != nil || resp.Succeeded {
 		return resp, nil, err
 	}

@@ -1,0 +1,46 @@
+package claim
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/tenure/tenure/libs/claim/internal/record"
+)
+
+// writeRecorded is write for a transaction whose Then branch begins the claim. If the holder keeps
+// history, that branch also writes the claim's record.
+func (a *attempt) writeRecorded(ctx context.Context, cmps []clientv3.Cmp, then []clientv3.Op, otherwise ...clientv3.Op) (*clientv3.TxnResponse, error) {
+	h := a.holder
+	if a.asked = time.Now(); !h.cfg.History || h.deniedRecently(a.key+record.Suffix) {
+		return a.write(ctx, cmps, then, otherwise...)
+	}
+	begun := record.Record{Holder: h.cfg.Name, Incarnation: h.incarnation, Start: a.asked, Previous: a.previous}
+	resp, recorded, err := record.Along(begun.Begin(a.key), func(history []clientv3.Op) (*clientv3.TxnResponse, error) {
+		return a.write(ctx, cmps, slices.Concat(then, history), otherwise...)
+	})
+	switch {
+	case err != nil:
+	case !recorded:
+		h.noteDenied(a.key + record.Suffix)
+		h.cfg.Logger.WarnContext(ctx, "etcd does not let this user write the claim's history", "prefix", a.key+record.Suffix)
+	default:
+		a.record = &begun
+		if deletion, due := record.Excess(a.key, resp); due {
+			h.spawn(func() { record.Send(ctx, h.store, deletion) })
+		}
+	}
+	return resp, err
+}
+
+// endOfRecord returns the write, if any, that records the claim's release.
+func (c *Claim) endOfRecord() []clientv3.Op {
+	if c.record == nil {
+		return nil
+	}
+	ended := *c.record
+	ended.Token, ended.End, ended.Ended = c.guard.Token, time.Now(), record.Released
+	return []clientv3.Op{ended.Put(c.Key())}
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/libs/telemetry"
+	"github.com/tenure/tenure/tools/internal/job"
+)
+
+// An outcome is how the command of "tenure run" ended in one term. The zero value is a success.
+type outcome struct {
+	job.Result
+	// lost is why the command was stopped, unless that is because tenure was told to stop.
+	lost error
+}
+
+func (o *outcome) exit() error {
+	switch {
+	case o.Failure != "":
+		return errors.New(o.Failure)
+	case o.Status == 0 && o.lost != nil:
+		return commandExit(lostStatus)
+	default:
+		return exitWith(o.Status)
+	}
+}
+
+// work runs the command in a term, unless --once-per skips it.
+func (r *runner) work(ctx context.Context, term *election.Term) (*outcome, error) {
+	switch skip, err := r.ranRecently(ctx); {
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("%w: %w", claim.ErrReleased, context.Cause(ctx))
+	case err != nil:
+		return nil, err
+	case skip:
+		return &outcome{}, nil
+	case time.Until(r.deadline(term).Term) < r.term/10:
+		return nil, claim.ErrExpired // The command would be stopped as soon as it had started.
+	}
+	began := time.Now()
+	env := append(telemetry.Environ(ctx), "TENURE_NAME="+r.name, fmt.Sprint("TENURE_TOKEN=", term.Token()))
+	running, err := job.Start(job.Spec{Command: r.command, Env: env, Grace: r.grace}, r.deadline(term))
+	if err != nil {
+		return nil, err
+	}
+
+	var requests sync.WaitGroup
+	defer requests.Wait()
+	listening, stopListening := context.WithCancel(ctx)
+	defer stopListening()
+	requests.Go(func() { r.obeyTransfers(listening, term) })
+
+	o := r.supervise(ctx, term, running)
+	switch {
+	case o.lost != nil:
+		r.log.WarnContext(ctx, "the command was stopped", "status", o.Status, "reason", o.lost)
+	case o.Result == job.Result{} && r.interrupted.Err() == nil: // The command may have had the signal too.
+		r.recordSuccess(ctx, term, began)
+	}
+	return o, nil
+}
+
+// deadline leaves the command time to stop. While renewals succeed, at least 70% of the term is always left.
+func (r *runner) deadline(term *election.Term) job.Deadline {
+	end := term.Deadline()
+	return job.Deadline{Term: end.Add(-r.term * 4 / 10), Kill: end.Add(-r.term / 10)}
+}
+
+// supervise passes each new deadline and signal on to the job, and stops it when ctx ends. It logs
+// nothing: the command shares standard error, and a full pipe would block here.
+func (r *runner) supervise(ctx context.Context, term *election.Term, running *job.Job) *outcome {
+	signals := r.signals.take()
+	defer r.signals.giveBack()
+	renewals := time.NewTicker(min(r.term/100, time.Second))
+	defer renewals.Stop()
+	var (
+		sent = term.Deadline()
+		stop = ctx.Done()
+		// What stopped the job, if that was not its deadline.
+		shutdown bool
+		cause    error
+	)
+	running.Extend(r.deadline(term))
+	for {
+		select {
+		case <-renewals.C:
+			if next := term.Deadline(); next.Sub(sent) > time.Millisecond {
+				sent = next
+				running.Extend(r.deadline(term))
+			}
+		case signal := <-signals:
+			running.Signal(signal)
+		case <-stop:
+			if stop = nil; time.Now().Before(sent.Add(-r.term * 4 / 10)) {
+				shutdown, cause = r.interrupted.Err() != nil, context.Cause(ctx)
+			}
+			running.Stop()
+		case result := <-running.Done():
+			o := &outcome{Result: result}
+			if result.Stopped && !shutdown {
+				o.lost = cmp.Or(cause, term.Check(), claim.ErrExpired)
+			}
+			return o
+		}
+	}
+}
