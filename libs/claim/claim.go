@@ -74,7 +74,9 @@ func (c *Claim) Check() error { return c.guard.Hold.Check() }
 // Txn starts a transaction that etcd runs only while this claim is held.
 // Otherwise neither branch runs, and Commit returns an error wrapping
 // [ErrLost]. Succeeded reports on the caller's own comparisons. After any other
-// error the outcome is unknown, as with a plain transaction: read again.
+// error the outcome is unknown, as with a plain transaction: read again. That includes
+// a write that was cut short, as when ctx is the claim's own and the claim is lost: its
+// error wraps both the cause and the context's error.
 //
 // The transaction is sent once, and never again. It may not put or delete the claim's own
 // key, alone or in a range: Commit then fails with [ErrOwnKey]. Use [Claim.Release].

@@ -18,7 +18,7 @@ func (a *attempt) writeRecorded(ctx context.Context, cmps []clientv3.Cmp, then [
 		return a.write(ctx, cmps, then, otherwise...)
 	}
 	begun := record.Record{Holder: h.cfg.Name, Incarnation: h.incarnation, Start: a.asked, Previous: a.previous}
-	resp, recorded, err := record.Along(begun.Begin(a.key), func(history []clientv3.Op) (*clientv3.TxnResponse, error) {
+	resp, recorded, err := record.Along(record.Of(a.key).Begin(begun), func(history []clientv3.Op) (*clientv3.TxnResponse, error) {
 		return a.write(ctx, cmps, slices.Concat(then, history), otherwise...)
 	})
 	switch {
@@ -28,7 +28,7 @@ func (a *attempt) writeRecorded(ctx context.Context, cmps []clientv3.Cmp, then [
 		h.cfg.Logger.WarnContext(ctx, "etcd does not let this user write the claim's history", "prefix", a.key+record.Suffix)
 	default:
 		a.record = &begun
-		if deletion, due := record.Excess(a.key, resp); due {
+		if deletion, due := record.Of(a.key).Excess(resp); due {
 			h.spawn(func() { record.Send(ctx, h.store, deletion) })
 		}
 	}
@@ -42,5 +42,5 @@ func (c *Claim) endOfRecord() []clientv3.Op {
 	}
 	ended := *c.record
 	ended.Token, ended.End, ended.Ended = c.guard.Token, time.Now(), record.Released
-	return []clientv3.Op{ended.Put(c.Key())}
+	return []clientv3.Op{record.Of(c.Key()).Put(ended)}
 }

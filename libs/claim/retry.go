@@ -15,9 +15,18 @@ import (
 // etcdflags, the first try is also cancelled as soon as its member is found not to answer.
 //
 // A try that failed may still have been applied, even after the next one. So try
-// must be safe to repeat, and should return only the request's own error.
+// must be safe to repeat. An error that is not etcd's counts as temporary, unless it is from [Final].
 func Retry[T any](ctx context.Context, client *clientv3.Client, try func(context.Context) (T, error)) (T, error) {
 	return store.Retry(ctx, store.New(client), try)
+}
+
+// Final marks an error as one that trying again will not help. [Retry] and [Hedge] return it at once, and
+// it ends a worker of package shard. The result wraps err, and is nil if that is.
+func Final(err error) error {
+	if err == nil {
+		return nil
+	}
+	return store.FinalError{Err: err}
 }
 
 // Hedge is [Retry] for a request that must not wait for a frozen or partitioned member. When a try

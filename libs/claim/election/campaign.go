@@ -49,6 +49,9 @@ func (c *Candidate) tryToWin(ctx context.Context) (*Term, error) {
 	if c.cfg.Legacy == nil {
 		return c.takeSeat(ctx, nil)
 	}
+	if err := c.awaitVacancy(ctx); err != nil {
+		return nil, err
+	}
 	place, err := c.cfg.Legacy.win(ctx, c.store)
 	if err != nil {
 		return nil, err
@@ -61,6 +64,32 @@ func (c *Candidate) tryToWin(ctx context.Context) (*Term, error) {
 		return nil, errors.Join(err, place.resign(ctx))
 	}
 	return term, nil
+}
+
+// awaitVacancy waits out a pulse that is missing or vacant. A candidate does that before it joins the legacy
+// election, whose observers would otherwise be sent to it one term length before it serves.
+func (c *Candidate) awaitVacancy(ctx context.Context) error {
+	for ctx.Err() == nil {
+		switch next, seen := c.decide(); {
+		case next.verb == markVacant:
+			if _, err := c.replace(ctx, seen.swapFor(next, ""), nil); err != nil {
+				return err
+			}
+		case next.verb != wait, seen.pulse.State == held, seen.pulse.State == released:
+			return nil
+		default:
+			c.awaitChange(ctx, next.delay)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (c *Candidate) awaitChange(ctx context.Context, limit time.Duration) {
+	select {
+	case <-c.changed:
+	case <-time.After(limit):
+	case <-ctx.Done():
+	}
 }
 
 // takeSeat carries out the actions that [seat.decide] returns, until one of them wins a term.
@@ -77,11 +106,7 @@ func (c *Candidate) takeSeat(ctx context.Context, place *legacyPlace) (*Term, er
 				c.cfg.Logger.WarnContext(ctx, "a claim holds the election's key; there is no primary until it ends", "held_by", seen.claimHolder)
 			}
 			claimHolder = seen.claimHolder
-			select {
-			case <-c.changed:
-			case <-time.After(next.delay):
-			case <-ctx.Done():
-			}
+			c.awaitChange(ctx, next.delay)
 		case giveUp:
 			if seen.claimHolder != "" {
 				return nil, &HeldError{Primary{Name: seen.claimHolder, Token: claim.Token(seen.rev)}}
@@ -122,7 +147,7 @@ func (c *Candidate) writeSeat(ctx context.Context, place *legacyPlace) (term *Te
 func (c *Candidate) take(ctx context.Context, w swap, seen seat, place *legacyPlace) (*Term, error) {
 	begun := record.Record{Holder: w.pulse.Holder, Incarnation: w.pulse.Incarnation, Token: w.pulse.Token, Start: time.Now(), Previous: seen.previous()}
 	w.pulse.Began = begun.Start.UnixMilli()
-	r, recorded, err := record.Along(begun.Begin(c.key), func(history []clientv3.Op) (swapReply, error) { return c.replace(ctx, w, history) })
+	r, recorded, err := record.Along(record.Of(c.key).Begin(begun), func(history []clientv3.Op) (swapReply, error) { return c.replace(ctx, w, history) })
 	if err != nil || !r.Succeeded {
 		return nil, err
 	}

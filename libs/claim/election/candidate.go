@@ -44,10 +44,7 @@ type Config struct {
 }
 
 func (cfg Config) check(key string) error {
-	errs := []error{entry.CheckName("candidate name", cfg.Name), entry.CheckText("address", cfg.Address), entry.CheckKey(key)}
-	if cfg.Term < MinTerm || cfg.Term > MaxTerm || cfg.Term%time.Millisecond != 0 {
-		errs = append(errs, fmt.Errorf("term length %v must be whole milliseconds from %v to %v", cfg.Term, MinTerm, MaxTerm))
-	}
+	errs := []error{entry.CheckName("candidate name", cfg.Name), entry.CheckText("address", cfg.Address), entry.CheckKey(key), entry.CheckTerm(cfg.Term)}
 	if cfg.Legacy != nil {
 		errs = append(errs, cfg.Legacy.check(key))
 	}

@@ -27,7 +27,9 @@ import (
 //
 // While it is set, the old election's limits apply as well: after a crash there is no primary for
 // the TTL, its queue decides the successor of a handover, and an old instance takes over without
-// waiting if someone deletes the leader's key.
+// waiting if someone deletes the leader's key. Its observers are sent to a candidate one write before that
+// one serves. That becomes one term length only after a handover to a successor that is not next in the
+// queue, or to a candidate that is alone, or if the TTL is shorter than the term length.
 type Legacy struct {
 	// Prefix is what the old code passes to concurrency.NewElection.
 	Prefix string

@@ -65,8 +65,7 @@ func (s *seat) observe(kv *mvccpb.KeyValue, asOf int64, now time.Time) {
 	switch {
 	case p.Token != s.last.Token:
 		s.renewedAt = time.Time{}
-	case p.State == held && pause >= p.length()/8 && pause <= p.length():
-		// A pulse that comes after a long silence, or in a burst, may have been written long ago.
+	case p.State == held && record.IsTimely(pause, p.length()):
 		s.renewedAt = now
 	}
 	s.last = p

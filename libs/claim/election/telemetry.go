@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -16,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/claim/internal/hold"
+	"github.com/tenure/tenure/libs/claim/internal/record"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
@@ -112,6 +112,6 @@ func (t *Term) recordStart(ctx context.Context) (context.Context, func(ending, e
 		log.LogAttrs(ctx, level, "term ended", attrs...)
 		// End the span no later than the deadline: a paused process notices the end of its term
 		// late.
-		span.End(trace.WithTimestamp(slices.MinFunc([]time.Time{time.Now(), t.Deadline()}, time.Time.Compare)))
+		span.End(trace.WithTimestamp(record.Earlier(time.Now(), t.Deadline())))
 	}
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
 
-// A Term is one candidate's time as primary. It is safe for concurrent use.
+// A Term is one candidate's time as primary. It is safe for concurrent use. The zero Term is over.
 type Term struct {
 	candidate *Candidate
 	incumbent incumbent
@@ -41,8 +41,14 @@ type Term struct {
 	releaseOps []clientv3.Op
 }
 
+var _ claim.Hold = (*Term)(nil)
+
 // Token returns the term's token.
 func (t *Term) Token() claim.Token { return claim.Token(t.incumbent.pulse.Token) }
+
+// Context is cancelled when the term ends. Its cause wraps [claim.ErrLost]. In a handover or a shutdown
+// that is only after the work has returned, so the work must go by the context that it is given.
+func (t *Term) Context() context.Context { return t.guard.Hold.Context() }
 
 // Check returns nil if no successor can have started yet, and otherwise an error
 // wrapping [claim.ErrLost]. It reads the clock, makes no request, and does not
@@ -164,7 +170,7 @@ func (t *Term) trimHistory(ctx context.Context) {
 	if t.record == nil {
 		return
 	}
-	if deletion, due := record.Excess(t.guard.Key, t.takeover); due {
+	if deletion, due := record.Of(t.guard.Key).Excess(t.takeover); due {
 		record.Send(ctx, t.guard.Store, deletion)
 	}
 }
@@ -176,8 +182,8 @@ func (t *Term) endOfRecord(why cause) []clientv3.Op {
 		return nil
 	}
 	ended := *t.record
-	ended.End, ended.Ended = slices.MinFunc([]time.Time{time.Now(), t.Deadline()}, time.Time.Compare), string(why)
-	return []clientv3.Op{ended.Put(t.guard.Key)}
+	ended.End, ended.Ended = record.Earlier(time.Now(), t.Deadline()), string(why)
+	return []clientv3.Op{record.Of(t.guard.Key).Put(ended)}
 }
 
 func (t *Term) release(ctx context.Context, successor string, history []clientv3.Op) error {

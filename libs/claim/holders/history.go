@@ -9,6 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim"
+	"github.com/tenure/tenure/libs/claim/internal/fleet"
 	"github.com/tenure/tenure/libs/claim/internal/record"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
@@ -32,7 +33,7 @@ type Period struct {
 	Holder string
 	Token  claim.Token
 	// Ended says why that tenure ended, if it has and that is known. It is "finished", "failed",
-	// "shutdown", "handover", "released", "expired", "revoked" or "deleted".
+	// "shutdown", "handover", "moved", "released", "expired", "revoked" or "deleted".
 	Ended string
 	// Note says in words why the state is Unknown.
 	Note string
@@ -54,11 +55,23 @@ func History(ctx context.Context, client *clientv3.Client, key string, limit tim
 	if err := NewMonitor(client).Await(ctx, checked, limit); err != nil {
 		return nil, err
 	}
-	records, err := record.Read(ctx, store.New(client), key)
+	records, err := readRecords(ctx, client, current)
+	if err != nil {
+		return nil, err
+	}
+	return periodsOf(records, checked[0], now), nil
+}
+
+func readRecords(ctx context.Context, client *clientv3.Client, current Holding) ([]record.Record, error) {
+	key := current.Key
+	records, err := current.history().Read(ctx, store.New(client))
+	if _, _, mayBeShard := fleet.ParseShardKey(key); mayBeShard && current.Kind == "" && len(records) == 0 && err == nil {
+		records, err = Holding{Key: key, Kind: Shard}.history().Read(ctx, store.New(client))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read the history of %s: %w", key, err)
 	}
-	return periodsOf(records, checked[0], now), nil
+	return records, nil
 }
 
 const noRecord = "nothing is recorded"
@@ -117,14 +130,11 @@ func gapBefore(from time.Time, next record.Record) Period {
 	return gap
 }
 
-// Exists reports whether a claim or an election is at key, or has left a history there.
+// Exists reports whether a claim, an election or a shard is at key, or has left a history there.
 func Exists(ctx context.Context, client *clientv3.Client, key string) (bool, error) {
 	if h, err := Get(ctx, client, key); err != nil || h.Kind != "" {
 		return err == nil, err
 	}
-	resp, err := store.New(client).Read(ctx, key+record.Suffix, clientv3.WithPrefix(), clientv3.WithCountOnly())
-	if err != nil {
-		return false, fmt.Errorf("read the history of %s: %w", key, err)
-	}
-	return resp.Count > 0, nil
+	records, err := readRecords(ctx, client, Holding{Key: key})
+	return len(records) > 0, err
 }

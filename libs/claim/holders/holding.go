@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/internal/entry"
+	"github.com/tenure/tenure/libs/claim/internal/fleet"
 	"github.com/tenure/tenure/libs/claim/internal/record"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
@@ -20,11 +21,12 @@ import (
 // A Kind says how a name is held.
 type Kind string
 
-// The kinds. A Registration is the claim of an instance in a registry.
+// The kinds. A Registration is the claim of an instance in a registry. Each worker of a fleet of shards has a Term.
 const (
 	Claim        Kind = "claim"
 	Registration Kind = "registration"
 	Term         Kind = "term"
+	Shard        Kind = "shard"
 )
 
 // A Holding is a name and its holder, as etcd has them. The holder may be dead: see [Monitor].
@@ -36,7 +38,7 @@ type Holding struct {
 	Token claim.Token
 	// Since is zero if the holder was built with a release that does not say.
 	Since time.Time
-	// TermLength is set for a term.
+	// TermLength is set for a term or a shard.
 	TermLength time.Duration
 	// Waiters names those in the key's queue, the first one first. Only [List] sets it. An election has
 	// no queue, so its standbys are here only if they put claims under KEY#waiters/, as "tenure run" does.
@@ -46,7 +48,8 @@ type Holding struct {
 
 	lease    clientv3.LeaseID
 	revision int64
-	pulse    entry.Pulse
+	pulse    entry.Pulse // of a shard, only State, Holder and Token are set
+	worker   string      // the key of the pulse that renews a shard
 }
 
 // decode returns a Holding with no Kind for a key that no claim or election wrote.
@@ -65,6 +68,12 @@ func decode(key string, kv *mvccpb.KeyValue) Holding {
 		if json.Unmarshal(data, &instance) == nil && !instance.StartTime.IsZero() {
 			h.Kind = Registration
 		}
+	} else if slot := fleet.DecodeSlot(kv.Value); slot.State != entry.Unreadable {
+		h.Kind, h.TermLength = Shard, time.Duration(slot.TermMillis)*time.Millisecond
+		h.pulse = entry.Pulse{State: slot.State, Holder: slot.Holder, Token: slot.Token}
+		if keys, _, _ := fleet.ParseShardKey(key); slot.State == entry.Held {
+			h.Holder, h.Token, h.worker, began = slot.Holder, claim.Token(kv.ModRevision), keys.Worker(slot.Worker), slot.Began
+		}
 	} else if h.pulse = entry.DecodePulse(kv.Value); h.pulse.State != entry.Unreadable {
 		h.Kind, h.TermLength = Term, time.Duration(h.pulse.TermMillis)*time.Millisecond
 		if h.pulse.State == entry.Held {
@@ -75,6 +84,14 @@ func decode(key string, kv *mvccpb.KeyValue) Holding {
 		h.Since = time.UnixMilli(began)
 	}
 	return h
+}
+
+// history returns where the name's records are.
+func (h Holding) history() record.History {
+	if keys, name, ok := fleet.ParseShardKey(h.Key); ok && h.Kind == Shard {
+		return keys.History(name)
+	}
+	return record.Of(h.Key)
 }
 
 // Get reads one name. If no claim or election is at the key, the result has only its Key.

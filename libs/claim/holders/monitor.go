@@ -34,12 +34,21 @@ const parallelChecks = 16
 // term must be watched for up to half its length. A Monitor is not safe for concurrent use.
 type Monitor struct {
 	client *clientv3.Client
-	terms  map[termID]pulseSighting
+	terms  map[renewer]pulseSighting
 }
 
-type termID struct {
+// A renewer is what keeps a holding alive: a lease, or the pulse at a key.
+type renewer struct {
+	lease clientv3.LeaseID
 	key   string
-	token claim.Token
+	token claim.Token // zero for a shard's worker, whose key has only one term
+}
+
+func (h Holding) renewer() renewer {
+	if h.Kind == Term {
+		return renewer{key: h.Key, token: h.Token}
+	}
+	return renewer{lease: h.lease, key: h.worker}
 }
 
 // A pulseSighting is when a revision of a pulse was first seen, and whether it followed another.
@@ -60,23 +69,24 @@ func (m *Monitor) Check(ctx context.Context, holdings []Holding) error {
 		slots    = make(chan struct{}, parallelChecks)
 		errs     = make([]error, len(holdings))
 		pulses   = make([]pulseSighting, len(holdings))
-		leases   = map[clientv3.LeaseID]func() (Renewal, error){}
+		shared   = map[renewer]func() (Renewal, error){}
 	)
 	for i := range holdings {
 		h := &holdings[i]
 		if h.Renewal != Unchecked || h.Token == 0 {
 			continue
 		}
-		check := leases[h.lease]
-		if h.Kind == Term {
-			check = func() (r Renewal, err error) {
+		id := h.renewer()
+		if shared[id] == nil {
+			shared[id] = sync.OnceValues(func() (r Renewal, err error) {
+				if id.key == "" {
+					return m.checkLease(ctx, id.lease)
+				}
 				r, pulses[i], err = m.checkTerm(ctx, *h)
 				return r, err
-			}
-		} else if check == nil {
-			check = sync.OnceValues(func() (Renewal, error) { return m.checkLease(ctx, h.lease) })
-			leases[h.lease] = check
+			})
 		}
+		check := shared[id]
 		slots <- struct{}{}
 		requests.Go(func() {
 			defer func() { <-slots }()
@@ -84,10 +94,10 @@ func (m *Monitor) Check(ctx context.Context, holdings []Holding) error {
 		})
 	}
 	requests.Wait()
-	m.terms = map[termID]pulseSighting{}
+	m.terms = map[renewer]pulseSighting{}
 	for i, h := range holdings {
 		if pulses[i].revision != 0 {
-			m.terms[termID{h.Key, h.Token}] = pulses[i]
+			m.terms[h.renewer()] = pulses[i]
 		}
 	}
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
@@ -111,8 +121,11 @@ func (m *Monitor) Await(ctx context.Context, holdings []Holding, limit time.Dura
 
 func (m *Monitor) checkTerm(ctx context.Context, h Holding) (Renewal, pulseSighting, error) {
 	asked := time.Now()
-	now, err := Get(ctx, m.client, h.Key)
-	last, known := m.terms[termID{h.Key, h.Token}]
+	now, err := Get(ctx, m.client, h.renewer().key)
+	last, known := m.terms[h.renewer()]
+	if h.Kind == Shard {
+		h = Holding{Token: max(now.Token, 1)} // Its worker's term, or one that is over.
+	}
 	switch {
 	case err != nil:
 		return Unchecked, last, err

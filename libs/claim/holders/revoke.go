@@ -17,6 +17,7 @@ import (
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/internal/entry"
+	"github.com/tenure/tenure/libs/claim/internal/fleet"
 	"github.com/tenure/tenure/libs/claim/internal/record"
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
@@ -24,7 +25,7 @@ import (
 // ErrNotHeld means that the tenure to revoke is over, or never was. Nothing was changed.
 var ErrNotHeld = errors.New("that token does not hold it")
 
-// Revoke ends the claim or term that has a token, and returns it. Its holder loses it with
+// Revoke ends the claim, term or tenure of a shard that has a token, and returns it. Its holder loses it with
 // [claim.ErrRevoked]. After any error but [ErrNotHeld] the outcome is unknown, and it is safe to call again.
 func Revoke(ctx context.Context, client *clientv3.Client, key string, token claim.Token) (_ Holding, err error) {
 	ctx, span := otel.Tracer(store.Scope).Start(ctx, "holders.revoke", trace.WithAttributes(attribute.String("key", key), attribute.Int64("token", int64(token))))
@@ -58,6 +59,8 @@ func Revoke(ctx context.Context, client *clientv3.Client, key string, token clai
 		vacant := held.pulse
 		vacant.State = entry.Vacant
 		isThatTenure, end = clientv3.Compare(clientv3.Value(key), "=", string(resp.Kvs[0].Value)), clientv3.OpPut(key, entry.EncodePulse(vacant))
+	} else if held.Kind == Shard {
+		end = clientv3.OpPut(key, fleet.Slot{State: entry.Vacant, TermMillis: held.TermLength.Milliseconds(), Holder: held.Holder, Token: int64(token)}.Encode())
 	}
 	var copies atomic.Int32
 	result, _, err := record.Along(history, func(history []clientv3.Op) (*clientv3.TxnResponse, error) {
@@ -86,7 +89,7 @@ func notHeld(now Holding) error {
 
 // endOfRecord returns the write that completes the record of a revoked tenure, if it has a record.
 func endOfRecord(ctx context.Context, s *store.Store, held Holding) ([]clientv3.Op, error) {
-	records, err := record.Read(ctx, s, held.Key)
+	records, err := held.history().Read(ctx, s)
 	i := slices.IndexFunc(records, func(r record.Record) bool { return r.Token == int64(held.Token) })
 	if errors.Is(err, rpctypes.ErrPermissionDenied) {
 		return nil, nil
@@ -94,6 +97,6 @@ func endOfRecord(ctx context.Context, s *store.Store, held Holding) ([]clientv3.
 		return nil, err
 	}
 	ended := records[i]
-	ended.End, ended.Ended, ended.MayHaveEndedSooner = time.Now(), record.Revoked, held.Kind == Term
-	return []clientv3.Op{ended.Put(held.Key)}, nil
+	ended.End, ended.Ended, ended.MayHaveEndedSooner = time.Now(), record.Revoked, held.TermLength > 0
+	return []clientv3.Op{held.history().Put(ended)}, nil
 }

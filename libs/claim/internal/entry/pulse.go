@@ -2,6 +2,7 @@ package entry
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
@@ -12,6 +13,14 @@ const (
 	MinTerm = 100 * time.Millisecond
 	MaxTerm = time.Hour
 )
+
+// CheckTerm refuses a term length that a pulse cannot have.
+func CheckTerm(length time.Duration) error {
+	if length < MinTerm || length > MaxTerm || length%time.Millisecond != 0 {
+		return fmt.Errorf("term length %v must be whole milliseconds from %v to %v", length, MinTerm, MaxTerm)
+	}
+	return nil
+}
 
 // A State says whether an election has a primary.
 type State string

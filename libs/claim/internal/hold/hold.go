@@ -3,6 +3,7 @@
 package hold
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ var (
 )
 
 // A Hold is valid until its deadline passes, its parent ends or End is called.
-// Once ended it stays ended.
+// Once ended it stays ended. A nil Hold has always been over.
 type Hold struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -54,7 +55,13 @@ func Start(parent *Hold, sent time.Time, schedule Schedule) *Hold {
 func (h *Hold) Child() *Hold { return New(h, time.Time{}, 0) }
 
 // Context is cancelled, with the cause, when the hold ends.
-func (h *Hold) Context() context.Context { return h.ctx }
+func (h *Hold) Context() context.Context { return cmp.Or(h, neverHeld).ctx }
+
+var neverHeld = func() *Hold {
+	h := New(nil, time.Time{}, 0)
+	h.End(fmt.Errorf("%w: it was never acquired; for a unit test, use package holdtest", ErrLost))
+	return h
+}()
 
 // End ends the hold. The first cause wins.
 func (h *Hold) End(cause error) { h.cancel(cause) }
@@ -70,6 +77,9 @@ func (h *Hold) Fail(err error) {
 // Check returns nil while the hold is valid, and the cause afterwards. It reads the clock itself,
 // because after a process pause the caller may run before any timer fires.
 func (h *Hold) Check() error {
+	if h == nil {
+		h = neverHeld
+	}
 	for p := h; p != nil && h.ctx.Err() == nil; p = p.parent {
 		if p.length > 0 && p.schedule.Load().Expired(p.now()) {
 			cause := p.expiry()
@@ -87,6 +97,9 @@ func (h *Hold) Check() error {
 // Deadline returns when the hold expires unless it is renewed. An ended hold
 // keeps its last one.
 func (h *Hold) Deadline() time.Time {
+	if h == nil {
+		return time.Time{}
+	}
 	deadline := time.Now().Add(h.schedule.Load().Deadline() - h.now())
 	if h.parent != nil {
 		if outer := h.parent.Deadline(); h.length == 0 || outer.Before(deadline) {

@@ -20,9 +20,6 @@ const (
 	// Suffix follows a name's key in the keys of its records. It has the form of entry.QueueSuffix, for
 	// the same reasons.
 	Suffix = "#history/"
-	// Kept is how many records of a name are always kept. Older ones are deleted trimmedAtOnce at a time.
-	Kept          = 1000
-	trimmedAtOnce = 25
 
 	version = 1
 )
@@ -61,32 +58,56 @@ type Previous struct {
 	Direct bool `json:"direct,omitempty"`
 }
 
-// Put returns the write of the record. Keys sort by their start, so that the oldest can be deleted as a range.
-func (r Record) Put(name string) clientv3.Op {
-	r.Version = version
-	value, _ := json.Marshal(r) //nolint:errchkjson // Only a year past 9999 does not encode.
-	return clientv3.OpPut(name+Suffix+r.Start.UTC().Format("20060102T150405.000000000Z-")+r.Incarnation, string(value))
+// IsTimely reports whether a pulse that arrives a pause after the last was written just now. One that comes
+// after a long silence, or in a burst, may be old.
+func IsTimely(pause, termLength time.Duration) bool {
+	return pause >= termLength/8 && pause <= termLength
 }
 
-// Begin returns the last operations of the transaction that begins the tenure. Pass its reply to [Excess].
-func (r Record) Begin(name string) []clientv3.Op {
-	return []clientv3.Op{r.Put(name), clientv3.OpGet(name+Suffix, clientv3.WithPrefix(), clientv3.WithKeysOnly(), clientv3.WithLimit(trimmedAtOnce+1))}
+// Earlier returns the earlier of two times.
+func Earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
+
+// A History is where a name's records are, and how many of them are always kept.
+type History struct {
+	Prefix string
+	Kept   int64
+}
+
+// Of returns the history of a claim or an election.
+func Of(key string) History { return History{key + Suffix, 1000} }
+
+// trimmedAtOnce is how many of the oldest records are deleted together.
+func (h History) trimmedAtOnce() int64 { return min(h.Kept, 25) }
+
+// Put returns the write of a record. Keys sort by their start, so that the oldest can be deleted as a range.
+func (h History) Put(r Record) clientv3.Op {
+	r.Version = version
+	value, _ := json.Marshal(r) //nolint:errchkjson // Only a year past 9999 does not encode.
+	return clientv3.OpPut(h.Prefix+r.Start.UTC().Format("20060102T150405.000000000Z-")+r.Incarnation, string(value))
+}
+
+// Begin returns the last operations of the transaction that begins the tenure. Pass its reply to [History.Excess].
+func (h History) Begin(r Record) []clientv3.Op {
+	return []clientv3.Op{h.Put(r), clientv3.OpGet(h.Prefix, clientv3.WithPrefix(), clientv3.WithKeysOnly(), clientv3.WithLimit(h.trimmedAtOnce()+1))}
 }
 
 // Excess returns the deletion of the oldest records, if it is time for one.
-func Excess(name string, begun *clientv3.TxnResponse) (deletion clientv3.Op, due bool) {
-	oldest := begun.Responses[len(begun.Responses)-1].GetResponseRange()
-	if !begun.Succeeded || oldest.GetCount() < Kept+trimmedAtOnce {
+func (h History) Excess(begun *clientv3.TxnResponse) (deletion clientv3.Op, due bool) {
+	if !begun.Succeeded {
 		return clientv3.Op{}, false
 	}
-	return clientv3.OpDelete(name+Suffix, clientv3.WithRange(string(oldest.Kvs[trimmedAtOnce].Key))), true
+	oldest := begun.Responses[len(begun.Responses)-1].GetResponseRange()
+	if oldest.GetCount() < h.Kept+h.trimmedAtOnce() {
+		return clientv3.Op{}, false
+	}
+	return clientv3.OpDelete(h.Prefix, clientv3.WithRange(string(oldest.Kvs[h.trimmedAtOnce()].Key))), true
 }
 
-// Send makes a write to a history that is safe to repeat and that may fail. It takes a second at most.
-func Send(ctx context.Context, s *store.Store, op clientv3.Op) {
+// Send makes writes to histories that are safe to repeat and that may fail. It takes a second at most.
+func Send(ctx context.Context, s *store.Store, ops ...clientv3.Op) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_, _ = store.HedgeWrite(ctx, s, func(ctx context.Context) (*clientv3.TxnResponse, error) { return s.Txn(ctx, nil, []clientv3.Op{op}) })
+	_, _ = store.HedgeWrite(ctx, s, func(ctx context.Context) (*clientv3.TxnResponse, error) { return s.Txn(ctx, nil, ops) })
 }
 
 // Along calls send with the history's operations, to add to its transaction. If they may be why etcd
@@ -101,9 +122,9 @@ func Along[T any](ops []clientv3.Op, send func(history []clientv3.Op) (T, error)
 	return result, false, err
 }
 
-// Read returns a name's records in the order of their tokens. It skips any in a newer format.
-func Read(ctx context.Context, s *store.Store, name string) ([]Record, error) {
-	resp, err := s.Read(ctx, name+Suffix, clientv3.WithPrefix())
+// Read returns the records in the order of their tokens. It skips any in a newer format.
+func (h History) Read(ctx context.Context, s *store.Store) ([]Record, error) {
+	resp, err := s.Read(ctx, h.Prefix, clientv3.WithPrefix())
 	if err != nil {
 		return nil, err
 	}

@@ -36,11 +36,19 @@ func (s *Store) FollowPrefix(ctx context.Context, prefix string, maxSilence time
 	return f.run(ctx)
 }
 
+// FollowBusyPrefix is FollowPrefix for keys of which one changes more often than maxSilence. Silence is then a
+// sure sign of trouble, so it is checked on that soon however many keys there are.
+func (s *Store) FollowBusyPrefix(ctx context.Context, prefix string, maxSilence time.Duration, fn func(events []Event, rev int64) error) error {
+	f := &watcher{store: s, key: prefix, maxSilence: maxSilence, busy: true, fn: fn, opts: []clientv3.OpOption{clientv3.WithPrefix()}}
+	return f.run(ctx)
+}
+
 type watcher struct {
 	store      *Store
 	key        string
 	opts       []clientv3.OpOption
 	maxSilence time.Duration
+	busy       bool
 	fn         func([]Event, int64) error
 
 	rev   atomic.Int64     // fn has been told of every change up to this revision
@@ -163,6 +171,9 @@ func (f *watcher) watch(caller context.Context) error {
 // probeAfter is how long the watch may be silent before a probe. It grows with the number of keys,
 // because a probe makes etcd read all of them.
 func (f *watcher) probeAfter() time.Duration {
+	if f.busy {
+		return f.maxSilence
+	}
 	return f.maxSilence + time.Duration(len(f.known))*time.Millisecond
 }
 

@@ -106,12 +106,23 @@ func (t *txn) send() (*clientv3.TxnResponse, error) {
 		err = g.failed(t.ctx, resp.Responses[0].GetResponseTxn().Responses[0])
 	}
 	if err != nil {
-		return nil, g.endIfLost(err)
+		return nil, g.explain(t.ctx, g.endIfLost(err))
 	}
 	if !resp.Succeeded {
 		resp.Responses = resp.Responses[0].GetResponseTxn().Responses
 	}
 	return resp, nil
+}
+
+// explain adds the cause to the error of a request that was cut short by the end of its context.
+func (g *Guard) explain(ctx context.Context, err error) error {
+	if ctx.Err() == nil || errors.Is(err, hold.ErrLost) {
+		return err
+	}
+	if cause := cmp.Or(g.Hold.Check(), context.Cause(ctx)); !errors.Is(err, cause) {
+		return g.refuse(fmt.Errorf("%w; it was cut short, and may have been applied: %w", cause, err))
+	}
+	return err
 }
 
 // endIfLost ends the hold if err shows that it is lost, and returns the error to report.

@@ -16,10 +16,19 @@ import (
 	"github.com/tenure/tenure/libs/claim/internal/steer"
 )
 
+// A FinalError is documented at claim.Final.
+type FinalError struct{ Err error }
+
+func (e FinalError) Error() string { return e.Err.Error() }
+func (e FinalError) Unwrap() error { return e.Err }
+
+// IsFinal reports whether err wraps a [FinalError].
+func IsFinal(err error) bool { return errors.As(err, new(FinalError)) }
+
 // Transient reports whether a request that failed with err may succeed if it is
 // sent again. Such a request may also have been applied.
 func (s *Store) Transient(err error) bool {
-	if s.state == nil || (s.Client.Ctx() != nil && s.Client.Ctx().Err() != nil) || errors.Is(err, hold.ErrLost) || errors.Is(err, ErrOwnKey) {
+	if s.state == nil || (s.Client.Ctx() != nil && s.Client.Ctx().Err() != nil) || errors.Is(err, hold.ErrLost) || errors.Is(err, ErrOwnKey) || IsFinal(err) {
 		return false
 	}
 	code := status.Code(err)
