@@ -36,7 +36,7 @@ test-etcd: ## Test join, check and the services against ETCD=/path/to/etcd
 test-adopt: $(GENERATORS) bin/tools/apidiff ## Test go get, release, dist and the template's commands from outside the checkout
 	go test -tags adopt -count=1 -timeout 30m $(call narrowed,./e2e/tests/adopt) $(TESTFLAGS)
 
-soak: build ## Check the guarantees under random faults; SOAKFLAGS=--help for options
+soak: build kube ## Check the guarantees under random faults; SOAKFLAGS=--help for options
 	@bin/tenure-demo soak $(SOAKFLAGS)
 
 bench: build kube ## Measure against the baselines; BENCHFLAGS=--help for options

@@ -475,6 +475,34 @@
   test: TestGuaranteesHoldThroughAShortSoak
   output: still served
   package: e2e/tests/services
+- name: 'soak on Kubernetes: finds work that overlaps'
+  file: libs/candidate/internal/elector/hold.go
+  code: 'h.safeAt = now.Add(max(s.timing.LeaseDuration, v1alpha1.Duration(s.offer)))'
+  without: ''
+  test: TestGuaranteesHoldThroughAShortSoakOnKubernetes
+  output: still served
+  package: e2e/tests/operator
+- name: 'soak on Kubernetes: finds a former leader''s write'
+  file: libs/candidate/fence/objects.go
+  code: 'rule("", "events"), '
+  without: 'rule("", "*"), '
+  test: TestGuaranteesHoldThroughAShortSoakOnKubernetes
+  output: a former leader's write landed
+  package: e2e/tests/operator
+- name: 'soak on Kubernetes: finds a write to another owner''s child'
+  file: libs/ownership/write.go
+  code: 'return send(doc.guarded(s.identity))'
+  without: 'return send(patch)'
+  test: TestGuaranteesHoldThroughAShortSoakOnKubernetes
+  output: another owner's child was touched
+  package: e2e/tests/operator
+- name: 'soak on Kubernetes: finds that nobody leads'
+  file: operators/election/ballot/step.go
+  code: 'e.Holder != "" && e.Age < e.Duration'
+  without: 'e.Holder != ""'
+  test: TestGuaranteesHoldThroughAShortSoakOnKubernetes
+  output: nobody led within
+  package: e2e/tests/operator
 - name: 'claim: watch streams are reused'
   file: libs/claim/internal/store/streams.go
   code: 'w.number%maxStreams'

@@ -53,7 +53,8 @@ func (a Account) PodAt(server *apiserver.Server, name string) *rest.Config {
 	b := a.bed
 	b.Must(b.Kube.Client.Create(b.Ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: name}, Spec: IdlePodSpec(a.Name)}))
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
-		BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: name},
+		BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: name},
+		ExpirationSeconds: new(int64(30 * 24 * 60 * 60)), // Nothing renews it, and a soak can be long.
 	}}
 	b.Must(server.Client.SubResource("token").Create(b.Ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: a.Name}}, request))
 	user := rest.AnonymousClientConfig(server.Admin)

@@ -23,7 +23,32 @@ type history struct {
 
 	acquired     map[acquisition]int
 	acknowledged []string
-	terms        map[int64][]int64 // by token, the times at which a worker found its term valid
+	terms        servedTerms
+}
+
+// servedTerms has, by token, the times at which a worker found its term valid.
+type servedTerms map[int64][]int64
+
+// addOutput parses a worker's standard output.
+func (terms servedTerms) addOutput(output string) {
+	for line := range strings.Lines(output) {
+		var token, at int64
+		if parses(line, servedFormat, &token, &at) {
+			terms[token] = append(terms[token], at)
+		}
+	}
+}
+
+// overlaps returns a message for each term that was still valid after the next had begun.
+func (terms servedTerms) overlaps() (problems []string) {
+	tokens := slices.Sorted(maps.Keys(terms))
+	for i := 1; i < len(tokens); i++ {
+		former, next := tokens[i-1], tokens[i]
+		if overlap := slices.Max(terms[former]) - slices.Min(terms[next]); overlap >= 0 {
+			problems = append(problems, fmt.Sprintf("term %d still served %v after term %d had begun", former, time.Duration(overlap), next))
+		}
+	}
+	return problems
 }
 
 type acquisition struct {
@@ -34,7 +59,7 @@ type acquisition struct {
 func newHistory() *history {
 	return &history{
 		firstSeen: map[string]time.Time{}, newest: map[string]int64{},
-		acquired: map[acquisition]int{}, terms: map[int64][]int64{},
+		acquired: map[acquisition]int{}, terms: servedTerms{},
 	}
 }
 
@@ -66,18 +91,17 @@ func (h *history) addEntries(entries []string, now time.Time) (done []string) {
 
 // addOutput parses a worker's standard output.
 func (h *history) addOutput(output string) {
+	h.terms.addOutput(output)
 	for line := range strings.Lines(output) {
 		var (
 			entry, name string
-			token, at   int64
+			token       int64
 		)
 		switch {
 		case parses(line, ackFormat, &entry):
 			h.acknowledged = append(h.acknowledged, entry)
 		case parses(line, beganFormat, &name, &token):
 			h.acquired[acquisition{name, token}]++
-		case parses(line, servedFormat, &token, &at):
-			h.terms[token] = append(h.terms[token], at)
 		}
 	}
 }
@@ -89,7 +113,7 @@ func parses(text, format string, into ...any) bool {
 
 // check returns the first ten violations of the guarantees.
 func (h *history) check() error {
-	problems := slices.Concat(h.stale, h.vanished)
+	problems := slices.Concat(h.stale, h.vanished, h.terms.overlaps())
 	for _, entry := range h.acknowledged {
 		if h.firstSeen[entry].IsZero() {
 			problems = append(problems, "an acknowledged write was lost: "+entry)
@@ -100,16 +124,14 @@ func (h *history) check() error {
 			problems = append(problems, fmt.Sprintf("%s was acquired %d times with token %d", a.name, times, a.token))
 		}
 	}
-	tokens := slices.Sorted(maps.Keys(h.terms))
-	for i := 1; i < len(tokens); i++ {
-		former, next := tokens[i-1], tokens[i]
-		if overlap := slices.Max(h.terms[former]) - slices.Min(h.terms[next]); overlap >= 0 {
-			problems = append(problems, fmt.Sprintf("term %d still served %v after term %d had begun", former, time.Duration(overlap), next))
-		}
-	}
 	if len(h.acknowledged) == 0 || len(h.terms) == 0 {
 		problems = append(problems, "the workers did nothing")
 	}
+	return firstTen(problems)
+}
+
+// firstTen returns an error with the first ten problems, or nil if there are none.
+func firstTen(problems []string) error {
 	if len(problems) > 0 {
 		return errors.New(strings.Join(problems[:min(len(problems), 10)], "\n"))
 	}

@@ -2,8 +2,13 @@ package soak
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -91,7 +96,19 @@ func (l *faultLog) apply(ctx context.Context, part string, f fault, rng random) 
 	l.hits[f.name] += hits // Adding 0 lists a fault that never takes effect.
 }
 
-// attempt gives a request to etcd three seconds, and reports whether it succeeded.
+// judge prints how often each fault took effect. After a long run it fails if one never did.
+func (l *faultLog) judge(duration time.Duration, table io.Writer) (err error) {
+	fmt.Fprint(table, "\nFAULT\tTIMES\n")
+	for _, name := range slices.Sorted(maps.Keys(l.hits)) {
+		fmt.Fprintf(table, "%s\t%d\n", name, l.hits[name])
+		if l.hits[name] == 0 && duration >= 5*time.Minute {
+			err = errors.Join(err, fmt.Errorf("the fault %q never took effect", name))
+		}
+	}
+	return err
+}
+
+// attempt gives a request three seconds, and reports whether it succeeded.
 func attempt(ctx context.Context, request func(context.Context) error) bool {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()

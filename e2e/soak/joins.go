@@ -48,7 +48,7 @@ func Joins(s *harness.Scope, programs harness.Local, cfg JoinsConfig) {
 			g, err := Grow(s.Ctx, programs, AtOnce(plan))
 			if err != nil {
 				fmt.Printf("FAIL seed %d\n", seed)
-				errs[i] = fmt.Errorf("%w\nrepeat it with: make soak SOAKFLAGS='--duration 0 --runs 1 --seed %d'", err, seed)
+				errs[i] = fmt.Errorf("%w\nrepeat it with: make soak SOAKFLAGS='--lanes joins --runs 1 --seed %d'", err, seed)
 				continue
 			}
 			fmt.Printf("ok   seed %d: %.1fs, %d writes, kills %v\n", seed, g.Elapsed.Seconds(), g.Writes, plan)

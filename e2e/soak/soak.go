@@ -1,6 +1,7 @@
-// Package soak has two long tests on real processes. [Faults] runs the platform under random
-// faults, records what happens, and checks that history against the guarantees. [Joins] grows etcd
-// clusters again and again, and kills joiners along the way.
+// Package soak has three long tests on real processes. [Faults] runs the services on etcd under random
+// faults, records what happens, and checks that history against the guarantees. [Kubernetes] does the
+// same with the controllers on an API server. [Joins] grows etcd clusters again and again, and kills
+// joiners along the way.
 //
 // A seed fixes the order of the faults, their targets and their lengths. It cannot fix how
 // they interleave with the processes, so a failure may take several runs to repeat.
@@ -11,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"text/tabwriter"
 	"time"
@@ -23,12 +23,21 @@ import (
 // recoveryLimit is how long service may take to return once the faults have stopped.
 const recoveryLimit = 2 * time.Minute
 
-// FaultsConfig describes a run of [Faults].
+// FaultsConfig describes a run of [Faults] or [Kubernetes].
 type FaultsConfig struct {
 	Seed     uint64
 	Duration time.Duration
-	// Slack is how long a call for a timestamp may take beyond what the active faults explain.
+	// Slack is how much longer than the faults explain a call for a timestamp or a change of leader may
+	// take. It is also how far an API server may be behind.
 	Slack time.Duration
+}
+
+// withCommand adds to a failure the command that repeats the run.
+func (cfg FaultsConfig) withCommand(lane string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w\nrepeat it with: make soak SOAKFLAGS='--lanes %s --seed %d --duration %v --slack %v'", err, lane, cfg.Seed, cfg.Duration, cfg.Slack)
 }
 
 // A run is the state of one call of [Faults].
@@ -43,7 +52,7 @@ type run struct {
 
 // Faults applies faults for a while, prints what it counted, and fails if a guarantee was broken.
 func Faults(ctx context.Context, programs harness.Local, cfg FaultsConfig, out io.Writer) error {
-	if err := harness.RunTestbed(ctx, programs, func(b *harness.Testbed) {
+	return cfg.withCommand("etcd", harness.RunTestbed(ctx, programs, func(b *harness.Testbed) {
 		defer b.Limit(cfg.Duration + 3*recoveryLimit)()
 		r := &run{FaultsConfig: cfg, platform: startPlatform(b), history: newHistory(), log: faultLog{hits: map[string]int{}}}
 		r.awaitService()
@@ -58,11 +67,7 @@ func Faults(ctx context.Context, programs harness.Local, cfg FaultsConfig, out i
 			b.Must(errors.Join(fmt.Errorf("service did not return: %w", err), r.callers.Stop().Err()))
 		}
 		b.Must(r.judge(time.Since(faultsEnded), out))
-	}); err != nil {
-		return fmt.Errorf("%w\nrepeat it with: make soak SOAKFLAGS='--runs 0 --seed %d --duration %v --slack %v'",
-			err, cfg.Seed, cfg.Duration, cfg.Slack)
-	}
-	return nil
+	}))
 }
 
 // freezeEachMember freezes etcd's followers and then its leader, with no other fault active. This
@@ -140,13 +145,7 @@ func (r *run) judge(recovery time.Duration, out io.Writer) error {
 	}
 
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprint(table, "\nFAULT\tTIMES\n")
-	for _, name := range slices.Sorted(maps.Keys(r.log.hits)) {
-		fmt.Fprintf(table, "%s\t%d\n", name, r.log.hits[name])
-		if r.log.hits[name] == 0 && r.Duration >= 5*time.Minute {
-			errs = append(errs, fmt.Errorf("the fault %q never took effect", name))
-		}
-	}
+	errs = append(errs, r.log.judge(r.Duration, table))
 	slow := slices.DeleteFunc(r.callers.Slow(), func(call load.Interval) bool { return call.From.Before(r.began) })
 	errs = append(errs, timeline{r.log.faults, r.probe.Outages(), r.Slack}.judge(slow, table))
 	fmt.Fprint(table, "\nGAUGE\tEARLY\tLATE\n")

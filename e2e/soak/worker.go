@@ -69,7 +69,7 @@ func RunWorker(s *harness.Scope, cfg host.Config) {
 	})
 	s.Must(candidate.Run(s.Ctx, func(ctx context.Context, term *election.Term) error {
 		var serving sync.WaitGroup
-		serving.Go(func() { serve(ctx, term) })
+		serving.Go(func() { serve(ctx, term.Token(), term.Check) })
 		appendEntries(ctx, termKey, term)
 		serving.Wait()
 		return nil
@@ -95,11 +95,11 @@ func appendEntries(ctx context.Context, name string, under guard) {
 
 // serve stands in for a primary that answers from memory: it prints the times at which the term is
 // valid. It uses the monotonic clock, which all processes of a machine share.
-func serve(ctx context.Context, term *election.Term) {
+func serve[Token claim.Token | int64](ctx context.Context, token Token, check func() error) {
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		var now unix.Timespec
-		if unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) == nil && term.Check() == nil {
-			fmt.Printf(servedFormat, term.Token(), now.Nano())
+		if unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) == nil && check() == nil {
+			fmt.Printf(servedFormat, token, now.Nano())
 		}
 	}
 }

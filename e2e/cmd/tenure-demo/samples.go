@@ -24,6 +24,7 @@ func sampleCommands() []*cobra.Command {
 		loadCommand(), simulateCommand(),
 		soakProgram("soak-worker", "Write under a term and a claim", soak.RunWorker),
 		soakProgram("soak-tso", "Run tso with a clock that jumps on SIGUSR1 and SIGUSR2", soak.RunTSO),
+		soakKubeWorkerCommand(),
 		unguardedCommand("tso", 3379), unguardedCommand("scheduling", 3479), unguardedJoinCommand(), unguardedOperatorCommand(),
 		workloadCommand("workload", "Run a sample workload in a coordinated election", (*workload.Config).Coordinated),
 		workloadCommand("unguarded-workload", "Run that workload in client-go's plain election", (*workload.Config).Plain),

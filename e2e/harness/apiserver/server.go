@@ -113,6 +113,19 @@ func (s *Server) StartPeer(flags map[string]string) (_ *Server, err error) {
 	return peer, nil
 }
 
+// ReplicaCommand returns the command line of another server that has the etcd and the keys of s, and so
+// accepts the same users. Unlike a peer, it is for the caller to run, kill and run again.
+func (s *Server) ReplicaCommand(port string) []string {
+	server := s.env.ControlPlane.GetAPIServer()
+	return append([]string{server.Path}, server.Configure().AsStrings(map[string][]string{
+		"bind-address": {server.Address}, "secure-port": {port}, "cert-dir": {server.CertDir}, "etcd-servers": {"http://" + s.EtcdAddress()},
+		"authorization-mode": {"RBAC"}, "service-cluster-ip-range": {"10.0.0.0/24"},
+		"service-account-issuer":           {server.SecureServing.URL("https", "/").String()},
+		"service-account-key-file":         {filepath.Join(server.CertDir, "sa-signer.crt")},
+		"service-account-signing-key-file": {filepath.Join(server.CertDir, "sa-signer.key")},
+	})...)
+}
+
 // EtcdAddress returns the host and port of the server's etcd.
 func (s *Server) EtcdAddress() string { return s.env.ControlPlane.Etcd.URL.Host }
 

@@ -26,10 +26,10 @@
 // takeover can also be stored after it, at the latest when the request times out. A write with a
 // resourceVersion is safe from both, if the successor has changed the object.
 //
-// A fence fails open: while its Lease does not exist, nothing is refused. It is no defence against a
-// hostile process, which could take the Lease or name any term. Admission policies never see writes
-// of admission policies, their bindings and webhook configurations, so those are not fenced. Nor is
-// anything outside Kubernetes.
+// A fence fails open: nothing is refused while its Lease does not exist, or while a server that has just
+// started needs more than a second to list the Leases. It is no defence against a hostile process, which
+// could take the Lease or name any term. Admission policies never see writes of admission policies, their
+// bindings and webhook configurations, so those are not fenced. Nor is anything outside Kubernetes.
 //
 // When the last policy binding with a Lease parameter is deleted, an API server stops watching Leases
 // until it is restarted. A later fence would then admit a former leader and refuse the real one. The
