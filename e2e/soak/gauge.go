@@ -19,9 +19,14 @@ type gauge struct {
 	samples []float64
 }
 
-func (g *gauge) sample(ctx context.Context) {
+// sampleQuickly does not wait for a process that is frozen.
+func (g *gauge) sampleQuickly(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 	defer cancel()
+	g.sample(ctx)
+}
+
+func (g *gauge) sample(ctx context.Context) {
 	value, err := g.read(ctx)
 	if err != nil {
 		value = math.Inf(1) // Only the lowest samples count, so this matters only if every read fails.

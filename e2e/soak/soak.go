@@ -114,7 +114,7 @@ func (r *run) applyRandomFaults() {
 		r.gauges = append(r.gauges, processGauges(g.neverKilled.Process, r.Duration)...)
 	}
 	for _, g := range r.gauges {
-		every(r.Duration/200, g.sample)
+		every(r.Duration/200, g.sampleQuickly)
 	}
 	r.Parallel(len(tasks), func(i int) { tasks[i]() })
 }
@@ -125,7 +125,8 @@ func (r *run) judge(recovery time.Duration, out io.Writer) error {
 	for _, g := range r.groups() {
 		errs = append(errs, g.restartExited())
 	}
-	// Sample once more: in a short run, a fault may have made a gauge unreadable for the last fifth.
+	// Sample once more, and wait for the answer: in a short run, a fault or a busy machine may have made a
+	// gauge unreadable for the last fifth.
 	for _, g := range r.gauges {
 		g.sample(r.Ctx)
 	}
