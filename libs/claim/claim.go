@@ -44,12 +44,14 @@ func (a *attempt) newClaim(rev int64) *Claim {
 	}}
 	// Renewals of the lease would not show that the entry was deleted or overwritten.
 	a.lease.monitor.Add(a.key, rev, a.held)
+	h.noteRecorded(c, true)
 	h.spawnAfter(c.Context(), c.ended)
 	return c
 }
 
 func (c *Claim) ended() {
 	c.holder.forgetAttempt(c.attempt)
+	c.holder.noteRecorded(c, false)
 	cause := context.Cause(c.Context())
 	c.recordEnd(c.Context(), cause)
 	if !errors.Is(cause, ErrReleased) {

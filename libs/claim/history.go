@@ -3,6 +3,7 @@ package claim
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -33,6 +34,33 @@ func (a *attempt) writeRecorded(ctx context.Context, cmps []clientv3.Cmp, then [
 		}
 	}
 	return resp, err
+}
+
+// recordClose completes the records of the claims that are still held, for up to a second.
+func (h *Holder) recordClose() {
+	var ends []clientv3.Op
+	h.mu.Lock()
+	for c := range h.recorded {
+		ends = append(ends, clientv3.OpTxn(c.guard.Cmps, c.endOfRecord(), nil))
+	}
+	h.mu.Unlock()
+	var requests sync.WaitGroup
+	for batch := range slices.Chunk(ends, 64) {
+		requests.Go(func() { record.Send(context.Background(), h.store, clientv3.OpTxn(nil, batch, nil)) })
+	}
+	requests.Wait()
+}
+
+// noteRecorded keeps track of the claims whose records have no end yet.
+func (h *Holder) noteRecorded(c *Claim, held bool) {
+	if c.record == nil {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.recorded[c] = true; !held {
+		delete(h.recorded, c)
+	}
 }
 
 // endOfRecord returns the write, if any, that records the claim's release.

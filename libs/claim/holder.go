@@ -50,6 +50,7 @@ type Holder struct {
 	lease    *sharedLease
 	attempts uint64
 	active   map[uint64]*hold.Hold // attempts in flight and claims, by attempt
+	recorded map[*Claim]bool       // the claims that are in the history
 
 	denied   map[string]time.Time // by the prefix of a queue or a history, when etcd last denied its use
 	handover struct {             // the last release of a claim that was won through its queue
@@ -86,12 +87,13 @@ func NewHolder(client *clientv3.Client, cfg Config) (*Holder, error) {
 		life:        hold.New(nil, time.Time{}, 0),
 		grantLock:   make(chan struct{}, 1),
 		active:      map[uint64]*hold.Hold{},
+		recorded:    map[*Claim]bool{},
 		denied:      map[string]time.Time{},
 	}, nil
 }
 
 // Close releases every claim, so stop the work under them first. It waits up to
-// two seconds for etcd; after an error the claims expire with their lease.
+// two seconds for etcd, and one more with Config.History; after an error the claims expire with their lease.
 func (h *Holder) Close() error {
 	h.life.End(errClosed)
 	h.grantLock <- struct{}{}
@@ -104,6 +106,7 @@ func (h *Holder) Close() error {
 
 	var err error
 	if l != nil {
+		h.recordClose()
 		err = l.Revoke(context.Background())
 	}
 	h.tasks.Wait()

@@ -27,6 +27,7 @@ type seat struct {
 	last      pulse     // the last pulse that named a holder
 	renewedAt time.Time // when that holder was last seen to renew, if it was
 	rivalAt   time.Time // when another candidate was last seen to take, renew or release a term
+	expired   int64     // the token of the candidate's last term that expired, which it did not mean to give up
 	giveUpAt  time.Time // from then on, a live rival ends the campaign; zero for never
 }
 
@@ -188,7 +189,7 @@ func (s *seat) requiredWait() time.Duration {
 		}
 		return p.length()
 	case released:
-		if p.Successor == s.name || (p.Successor == "" && !own) {
+		if p.Successor == s.name || (p.Successor == "" && (!own || (p.Token == s.expired && s.expired != 0))) {
 			return 0
 		}
 		return p.length()

@@ -104,10 +104,12 @@ func (t *Term) serve(ctx context.Context, work Work, last bool) (done bool, err 
 			c.cfg.Logger.WarnContext(ctx, "term not released; a successor waits for it to expire", "error", t.releaseErr)
 		}
 	} else if errors.Is(lost, claim.ErrRevoked) {
-		// Whoever deleted the key has recorded nothing. After any other loss, etcd may be unreachable.
-		for _, put := range t.endOfRecord(end.cause) {
-			record.Send(ctx, c.store, put)
-		}
+		t.recordRevocation(ctx) // After any other loss, etcd may be unreachable.
+	}
+	if errors.Is(end.err, claim.ErrExpired) {
+		c.mu.Lock()
+		c.seat.expired = t.guard.Token
+		c.mu.Unlock()
 	}
 	if t.place != nil {
 		if err := t.place.resign(ctx); err != nil {
@@ -178,6 +180,15 @@ func (t *Term) endOfRecord(why cause) []clientv3.Op {
 	ended := *t.record
 	ended.End, ended.Ended = slices.MinFunc([]time.Time{time.Now(), t.Deadline()}, time.Time.Compare), string(why)
 	return []clientv3.Op{ended.Put(t.guard.Key)}
+}
+
+// recordRevocation records when the term really ended. A revocation has already rewritten the record. If
+// nothing has, the key was deleted or overwritten.
+func (t *Term) recordRevocation(ctx context.Context) {
+	if revoked := t.endOfRecord(record.Revoked); revoked != nil {
+		rewritten := clientv3.Compare(clientv3.Version(string(revoked[0].KeyBytes())), ">", 1)
+		record.Send(ctx, t.guard.Store, clientv3.OpTxn([]clientv3.Cmp{rewritten}, revoked, t.endOfRecord(record.Deleted)))
+	}
 }
 
 func (t *Term) release(ctx context.Context, successor string, history []clientv3.Op) error {

@@ -38,8 +38,9 @@ type Period struct {
 	Note string
 }
 
-// Covers reports whether t is in the period. If the holders' clocks differ, several periods can cover one time.
-func (p Period) Covers(t time.Time) bool { return !t.Before(p.From) && t.Before(p.To) }
+// Overlaps reports whether the period has a moment from one time to another, which may be the same. If the
+// holders' clocks differ, several periods can have the same moment.
+func (p Period) Overlaps(from, to time.Time) bool { return !to.Before(p.From) && !from.After(p.To) }
 
 // History returns the periods of a name until now, the oldest first. If the name is held, History
 // takes up to limit to find out whether the holder is alive, as [Monitor.Await] does.

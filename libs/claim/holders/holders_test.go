@@ -161,7 +161,9 @@ func TestHistoryOfClaimsIsBoundedAndDoesNotPreventAReleaseWhenEtcdIsFull(t *test
 		OK(t, err)
 	}
 	h := f.holder(f.client, "a")
-	OK(t, f.acquire(h, key).Release(f.ctx))
+	f.acquire(h, key)
+	OK(t, h.Close())
+	h = f.holder(f.client, "a")
 	Eventually(t, "the oldest records are deleted", func() bool {
 		resp, err := f.client.Get(f.ctx, key+"#history/", clientv3.WithPrefix(), clientv3.WithCountOnly())
 		return err == nil && resp.Count == 1031-25
@@ -190,6 +192,18 @@ func TestRevokedTermIsWaitedOutAndGoesToAnother(t *testing.T) {
 	_, err = holders.Revoke(f.ctx, f.client, key, revoked.Token())
 	Is(t, err, holders.ErrNotHeld)
 	OK(t, next.Check())
+}
+
+func TestTermWhoseKeyWasDeletedIsNotSaidToBeRevoked(t *testing.T) {
+	f := newFixture(t, claimtest.Config{})
+	Put(t, f.client, key, releasedPulse)
+	err := f.candidate(f.client, "a", 4*time.Second).RunOnce(f.ctx, 0, func(ctx context.Context, _ *election.Term) error {
+		Delete(t, f.client, key)
+		<-ctx.Done()
+		return nil
+	})
+	Is(t, err, claim.ErrRevoked)
+	f.expectHistory("unknown, a deleted, unknown")
 }
 
 func TestRevokeThatArrivesLateSparesTheNextHolder(t *testing.T) {

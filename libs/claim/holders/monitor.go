@@ -25,6 +25,8 @@ const (
 	Renewed
 	// Stopped means that it has not, so it has missed two renewals.
 	Stopped
+	// Over means that the term has ended since it was read.
+	Over
 )
 
 // parallelChecks limits the requests that a monitor has in flight.
@@ -116,10 +118,8 @@ func (m *Monitor) checkTerm(ctx context.Context, h Holding) (Renewal, pulseSight
 	switch {
 	case err != nil:
 		return Unchecked, last, err
-	case now.Token != h.Token && howEnded(h, now) == Released:
-		return Renewed, last, nil // It was alive to release its term.
 	case now.Token != h.Token:
-		return Stopped, last, nil
+		return Over, last, nil
 	case !known || now.revision != last.revision:
 		last = pulseSighting{now.revision, time.Now(), known || (h.revision != 0 && now.revision != h.revision)}
 	case asked.Sub(last.at) >= max(now.TermLength/2, time.Second):

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,9 +35,9 @@ The times are from the holders' clocks, shown in this machine's time zone. Where
 nothing is recorded, the state is "unknown".`,
 		Example: "  tenure history nightly-backup\n  tenure history tso --at 03:12", Args: cobra.ExactArgs(1),
 	}
-	cmd.Flags().StringVar(&atText, "at", "", `show only this time: 03:12[:45] (the last one), "2026-12-31 03:12[:45]", RFC 3339, or how long ago, as in 90m`)
+	cmd.Flags().StringVar(&atText, "at", "", `show only this minute or second: 03:12[:45] (the last one), "2026-12-31 03:12[:45]", RFC 3339, or how long ago, as in 90m`)
 	return a.withEtcd(cmd, func(ctx context.Context, client *clientv3.Client, args []string) error {
-		at, err := parseTime(atText, time.Now())
+		at, precision, err := parseTime(atText, time.Now())
 		if err != nil {
 			return usage("--at %q: %w", atText, err)
 		}
@@ -49,7 +50,7 @@ nothing is recorded, the state is "unknown".`,
 			return err
 		}
 		if !at.IsZero() {
-			periods = slices.DeleteFunc(periods, func(p holders.Period) bool { return !p.Covers(at) })
+			periods = slices.DeleteFunc(periods, func(p holders.Period) bool { return !p.Overlaps(at, at.Add(precision)) })
 		}
 		return a.showPeriods(periods)
 	})
@@ -73,13 +74,19 @@ func (a *app) showPeriods(periods []holders.Period) error {
 	return show(a.output, rows, table)
 }
 
-// parseTime returns the zero time for empty text. A time without a zone is in that of now.
-func parseTime(text string, now time.Time) (t time.Time, err error) {
+// parseTime returns the zero time for empty text. A time without a zone is in that of now. It stands for
+// the whole minute or second that it names, because a job for 03:12 starts a little after 03:12:00.
+func parseTime(text string, now time.Time) (t time.Time, precision time.Duration, err error) {
 	if text == "" {
-		return t, nil
+		return t, 0, nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.TimeOnly, "15:04"} {
 		if t, err = time.ParseInLocation(layout, text, now.Location()); err == nil {
+			if precision = time.Second; strings.HasSuffix(layout, "15:04") {
+				precision = time.Minute
+			} else if t.Nanosecond() != 0 {
+				precision = 0
+			}
 			break
 		}
 	}
@@ -87,14 +94,14 @@ func parseTime(text string, now time.Time) (t time.Time, err error) {
 	case notAgo == nil:
 		t = now.Add(-ago)
 	case err != nil:
-		return t, errors.New(`write it as 03:12, "2026-12-31 03:12", 2026-12-31T03:12:00Z or 90m`)
+		return t, 0, errors.New(`write it as 03:12, "2026-12-31 03:12", 2026-12-31T03:12:00Z or 90m`)
 	case t.Year() == 0:
 		if t = time.Date(now.Year(), now.Month(), now.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), now.Location()); t.After(now) {
 			t = t.AddDate(0, 0, -1)
 		}
 	}
 	if t.After(now) {
-		return t, errors.New("that is in the future")
+		return t, 0, errors.New("that is in the future")
 	}
-	return t, nil
+	return t, precision, nil
 }

@@ -25,7 +25,7 @@ type holdingRow struct {
 	Holder string       `json:"holder"`
 	Token  claim.Token  `json:"token"`
 	Since  time.Time    `json:"since,omitzero"`
-	// Waiters and Renewed are not set in a watch. Renewed is yes, no or unknown.
+	// Waiters and Renewed are not set in a watch. Renewed is yes, no, ended or unknown.
 	Waiters []string `json:"waiters,omitempty"`
 	Renewed string   `json:"renewed,omitempty"`
 }
@@ -55,7 +55,7 @@ To tell, the command watches each term for that long, and for 9 s at most.`,
 			err = list(cmd, args)
 		}
 		if isDenied(err) {
-			return fmt.Errorf("%w; give a PREFIX that this user may read", err)
+			return fmt.Errorf("%w; the user must be allowed to read every key that begins with PREFIX", err)
 		}
 		return err
 	}
@@ -76,7 +76,7 @@ func (a *app) listHolders(ctx context.Context, client *clientv3.Client, prefix s
 	rows, table := []holdingRow{}, grid{{"KEY", "KIND", "HOLDER", "TOKEN", "AGE", "RENEWED", "WAITERS"}}
 	for _, h := range held {
 		row, age, waiters := rowOf(h), "", strings.Join(h.Waiters, ", ")
-		row.Renewed = map[holders.Renewal]string{holders.Renewed: "yes", holders.Stopped: "no", holders.Unchecked: "unknown"}[h.Renewal]
+		row.Renewed = map[holders.Renewal]string{holders.Renewed: "yes", holders.Stopped: "no", holders.Over: "ended", holders.Unchecked: "unknown"}[h.Renewal]
 		if !h.Since.IsZero() {
 			age = max(time.Since(h.Since), 0).Round(time.Second).String()
 		}

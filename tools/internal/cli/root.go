@@ -36,7 +36,7 @@ type app struct {
 
 	// interrupted ends when the process is told to stop, by a signal or by interrupt.
 	interrupted context.Context
-	interrupt   func()
+	interrupt   context.CancelCauseFunc
 
 	telemetry *telemetry.Telemetry // nil until the command line has been accepted
 	log       *slog.Logger
@@ -50,9 +50,19 @@ var rpcPreamble = regexp.MustCompile(`rpc error: code = \w+ desc = `)
 // Main runs the command line, and returns the exit status.
 func Main() int {
 	job.SuperviseIfAsked()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	return execute(ctx, os.Args[1:])
+	return execute(context.Background(), os.Args[1:])
+}
+
+// An interruption is the cause with which a signal ends the command's context.
+type interruption struct{ os.Signal }
+
+func (i interruption) Error() string { return i.String() + " signal received" }
+func (interruption) Unwrap() error   { return context.Canceled }
+
+func (a *app) interruptOn(signals ...os.Signal) {
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, signals...)
+	go func() { a.interrupt(interruption{<-caught}) }()
 }
 
 // hangUpSignal returns SIGHUP, unless the program was started with that ignored, as by nohup.
@@ -64,9 +74,10 @@ func hangUpSignal() []os.Signal {
 }
 
 func execute(ctx context.Context, args []string) int {
-	ctx, interrupt := context.WithCancel(ctx)
-	defer interrupt()
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
 	a := &app{output: table, interrupted: ctx, interrupt: interrupt}
+	a.interruptOn(os.Interrupt, syscall.SIGTERM)
 	root := a.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
@@ -122,12 +133,7 @@ func (a *app) prepare(cmd *cobra.Command) (err error) {
 		return err
 	}
 	if hangUp := hangUpSignal(); len(hangUp) > 0 && cmd.Name() != "run" { // "run" passes it on.
-		hungUp := make(chan os.Signal, 1)
-		signal.Notify(hungUp, hangUp...)
-		go func() {
-			<-hungUp
-			a.interrupt()
-		}()
+		a.interruptOn(hangUp...)
 	}
 	cmd.Flags().Visit(etcdflags.TrimList) // etcd and etcdctl allow spaces in every list of addresses.
 	if err := errors.Join(etcdflags.ApplyEnv(cmd.Flags()), a.etcd.Validate(), a.connectTo.complete(cmd.Flags())); err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -108,7 +109,7 @@ func (r *runner) key(of func(service string) string) string {
 func (r *runner) run(ctx context.Context) (err error) {
 	r.signals = relaySignals(func() {
 		if !r.restart { // A daemon's standby must survive the SIGHUP that reloads its primary.
-			r.interrupt()
+			r.interrupt(interruption{syscall.SIGHUP})
 		}
 	})
 	if r.client, err = r.etcd.Dial(ctx); err != nil {

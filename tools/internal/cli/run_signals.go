@@ -18,6 +18,7 @@ type signalRelay struct {
 func relaySignals(hangUp func()) *signalRelay {
 	r := &signalRelay{caught: make(chan os.Signal, 8), toCommand: make(chan syscall.Signal, 8)}
 	signal.Notify(r.caught, append(hangUpSignal(), syscall.SIGUSR1, syscall.SIGUSR2)...)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A closed log must not end the term.
 	go func() {
 		for s := range r.caught {
 			if r.running.Load() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -81,8 +82,9 @@ func (r *runner) supervise(ctx context.Context, term *election.Term, running *jo
 	renewals := time.NewTicker(min(r.term/100, time.Second))
 	defer renewals.Stop()
 	var (
-		sent = term.Deadline()
-		stop = ctx.Done()
+		sent  = term.Deadline()
+		stop  = ctx.Done()
+		ctrlC <-chan time.Time
 		// What stopped the job, if that was not its deadline.
 		shutdown bool
 		cause    error
@@ -101,6 +103,12 @@ func (r *runner) supervise(ctx context.Context, term *election.Term, running *jo
 			if stop = nil; time.Now().Before(sent.Add(-r.term * 4 / 10)) {
 				shutdown, cause = r.interrupted.Err() != nil, context.Cause(ctx)
 			}
+			if errors.Is(cause, interruption{os.Interrupt}) && job.OnTerminal() {
+				ctrlC = time.After(r.grace) // The command has had it too, and may be cleaning up.
+			} else {
+				running.Stop()
+			}
+		case <-ctrlC:
 			running.Stop()
 		case result := <-running.Done():
 			o := &outcome{Result: result}

@@ -23,7 +23,8 @@ func (r *runner) announceWait(ctx context.Context, fail func(error)) (stop func(
 	queue := sync.OnceFunc(func() { r.background.Go(func() { r.standInQueue(ctx, key) }) })
 	r.background.Go(func() {
 		_ = election.Observe(ctx, r.client, key, func(p election.Primary) { // The campaign reports any error.
-			if p.Held() && p.Name != r.holder {
+			// A primary with our name is most likely this process, whose wait is then about to end.
+			if p.Held() && (p.Name != r.holder || sleep(ctx, time.Second)) {
 				r.log.InfoContext(ctx, "waiting", "held_by", p.Name, "token", int64(p.Token))
 				queue()
 			}
@@ -39,8 +40,10 @@ func (r *runner) announceWait(ctx context.Context, fail func(error)) (stop func(
 	return stop
 }
 
-// standInQueue keeps a claim among the key's waiters until ctx ends. It is only for show, so it may fail.
+// standInQueue keeps a claim among the key's waiters until ctx or --wait ends. It is only for show, so it may fail.
 func (r *runner) standInQueue(ctx context.Context, key string) {
+	ctx, cancel := context.WithDeadline(ctx, r.invoked.Add(r.wait))
+	defer cancel()
 	holder, err := claim.NewHolder(r.client, claim.Config{Name: r.holder, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return
@@ -61,18 +64,20 @@ func (r *runner) standInQueue(ctx context.Context, key string) {
 
 // awaitOverdue returns true when even a dead holder should long have been replaced, or false if ctx ends first.
 func (r *runner) awaitOverdue(ctx context.Context, key string) bool {
-	sleep := func(d time.Duration) bool {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-		return ctx.Err() == nil
-	}
-	if !sleep(r.wait) {
+	if !sleep(ctx, r.wait) {
 		return false
 	}
 	readCtx, cancel := context.WithTimeout(ctx, r.etcd.DialTimeout)
 	defer cancel()
 	held, _ := holders.Get(readCtx, r.client, key) // Without an answer, go by our own term length.
-	return sleep(2*max(r.term, held.TermLength) + r.etcd.DialTimeout)
+	return sleep(ctx, 2*max(r.term, held.TermLength)+r.etcd.DialTimeout)
+}
+
+// sleep returns false, early, if ctx ends.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }

@@ -39,7 +39,7 @@ type Deadline struct{ Term, Kill time.Time }
 type Result struct {
 	// Status is the command's, as a shell reports it: 128 plus the signal, if one ended it.
 	Status int
-	// Stopped means that the command did not end by itself.
+	// Stopped means that the command was stopped, by [Job.Stop] or at its deadline.
 	Stopped bool
 	// Failure says why the command could not be started, or why its status is unknown.
 	Failure string
@@ -75,8 +75,9 @@ func (d Deadline) order() order {
 
 // A Job is a running command. Only one goroutine at a time may use it.
 type Job struct {
-	orders *gob.Encoder
-	done   chan Result
+	supervisor *os.Process
+	orders     *gob.Encoder
+	done       chan Result
 	// backstop kills a supervisor that has not kept the deadline, as when it is frozen itself.
 	backstop *time.Timer
 }
@@ -89,12 +90,12 @@ func Start(spec Spec, deadline Deadline) (*Job, error) {
 	if err := adoptOrphans(); err != nil {
 		return nil, err
 	}
-	inherited := descendants(os.Getpid(), 0, nil) // as after "other & exec tenure run"
+	inherited := descendants(os.Getpid(), 0, nil).found // as after "other & exec tenure run"
 	supervisor, socket, err := startSupervisor()
 	if err != nil {
 		return nil, fmt.Errorf("start the command's supervisor: %w", err)
 	}
-	j := &Job{orders: gob.NewEncoder(socket), done: make(chan Result, 1)}
+	j := &Job{supervisor: supervisor.Process, orders: gob.NewEncoder(socket), done: make(chan Result, 1)}
 	j.backstop = time.AfterFunc(deadline.backstopAfter(), func() { _ = supervisor.Process.Kill() })
 	go func() {
 		defer socket.Close()
@@ -107,7 +108,7 @@ func Start(spec Spec, deadline Deadline) (*Job, error) {
 		_ = supervisor.Wait()
 		if j.backstop.Stop(); last.Result == nil {
 			killOrphans(last.Group, inherited)
-			last.Result = &Result{Stopped: true, Failure: fmt.Sprintf("the command was killed, because its supervisor ended (%v)", supervisor.ProcessState)}
+			last.Result = &Result{Failure: fmt.Sprintf("the command was killed, because its supervisor ended (%v)", supervisor.ProcessState)}
 		}
 		j.done <- *last.Result
 	}()
@@ -146,34 +147,44 @@ func startSupervisor() (*exec.Cmd, *os.File, error) {
 	return supervisor, socket, nil
 }
 
-// groupToJoin returns the command's process group, or 0 for a new one. On a terminal it is ours, so that
-// the command can read from it and obeys Ctrl-Z, as if the shell had started it.
-func groupToJoin() int {
+// OnTerminal reports whether this process has a controlling terminal. A command then shares its process
+// group, so that it can read input and gets Ctrl-C and Ctrl-Z, as if the shell had started it.
+func OnTerminal() bool {
 	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return 0
+	return err == nil && terminal.Close() == nil
+}
+
+// groupToJoin returns the command's process group, or 0 for a new one.
+func groupToJoin() int {
+	if OnTerminal() {
+		return syscall.Getpgrp()
 	}
-	defer terminal.Close()
-	return syscall.Getpgrp()
+	return 0
 }
 
 // killOrphans kills what a dead supervisor has left to this process. It gives up after a second, because
 // it may not be allowed to kill them all.
 func killOrphans(group int, inherited []process) {
+	if group != 0 {
+		_ = syscall.Kill(-group, syscall.SIGKILL) // It may be empty.
+	}
 	for end := time.Now().Add(time.Second); time.Now().Before(end); time.Sleep(sweepInterval) {
 		orphans := descendants(os.Getpid(), group, inherited)
-		if len(orphans) == 0 {
+		if len(orphans.found) == 0 {
 			return
 		}
-		for _, p := range orphans {
-			_ = p.signal(syscall.SIGKILL)
+		orphans.kill()
+		for _, p := range orphans.found {
 			_, _ = syscall.Wait4(p.pid, nil, syscall.WNOHANG, nil)
 		}
 	}
 }
 
 // send ignores a failure: the supervisor has then ended, and Done reports how.
-func (j *Job) send(o order) { _ = j.orders.Encode(o) }
+func (j *Job) send(o order) {
+	_ = j.supervisor.Signal(syscall.SIGCONT) // in case someone has stopped it
+	_ = j.orders.Encode(o)
+}
 
 // Extend moves the deadline. That does not undo a SIGTERM that has been sent.
 func (j *Job) Extend(deadline Deadline) {

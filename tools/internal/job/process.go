@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"syscall"
@@ -28,12 +29,33 @@ func (p process) signal(signal syscall.Signal) error {
 	return handle.Signal(signal)
 }
 
-// descendants returns the descendants of root and, unless group is 0, the members of that process group
-// with theirs. It leaves out the spared processes and their descendants. Parents come first.
-func descendants(root, group int, spared []process) (found []process) {
-	children := map[int][]process{}
+// A search is the result of one look at the machine's processes.
+type search struct {
+	found []process // parents come first
+	// groups are the process groups that have no members but those.
+	groups map[int]bool
+}
+
+// kill signals whole groups first, which cannot miss a member that forks and exits meanwhile. It returns a
+// process that it is not allowed to kill, or 0.
+func (s search) kill() (denied int) {
+	for group := range s.groups {
+		_ = syscall.Kill(-group, syscall.SIGKILL) // The signal to each member reports any failure.
+	}
+	for _, p := range s.found {
+		if errors.Is(p.signal(syscall.SIGKILL), syscall.EPERM) {
+			denied = p.pid
+		}
+	}
+	return denied
+}
+
+// descendants finds the descendants of root. Where orphans are not adopted, it also finds the members of
+// group with theirs. That is a group of the job's own, or 0. It leaves out the spared processes and their descendants.
+func descendants(root, group int, spared []process) search {
+	s, children, outside := search{groups: map[int]bool{}}, map[int][]process{}, map[int]int{}
 	for _, p := range listProcesses() {
-		if group != 0 && p.group == group && !adoptsOrphans {
+		if outside[p.group]++; group != 0 && p.group == group && !adoptsOrphans {
 			p.parent = root
 		}
 		if !slices.ContainsFunc(spared, p.is) {
@@ -42,9 +64,12 @@ func descendants(root, group int, spared []process) (found []process) {
 	}
 	for parents := []int{root}; len(parents) > 0; parents = parents[1:] {
 		for _, p := range children[parents[0]] {
-			found, parents = append(found, p), append(parents, p.pid)
+			s.found, parents = append(s.found, p), append(parents, p.pid)
+			if outside[p.group]--; outside[p.group] == 0 && p.group > 1 {
+				s.groups[p.group] = true
+			}
 		}
 		delete(children, parents[0])
 	}
-	return found
+	return s
 }

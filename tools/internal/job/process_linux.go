@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -27,9 +28,15 @@ func commandAttributes(group int) *syscall.SysProcAttr {
 }
 
 func listProcesses() (all []process) {
-	entries, _ := os.ReadDir("/proc") // The supervisor was started through it.
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return nil // The next search tries again.
+	}
+	defer proc.Close()
+	entries, _ := proc.Readdirnames(-1)
+	// Read the last first: those are most often the newest, which may be about to fork and exit.
+	for _, entry := range slices.Backward(entries) {
+		if pid, err := strconv.Atoi(entry); err == nil {
 			if p, ok := readProcess(pid); ok {
 				all = append(all, p)
 			}

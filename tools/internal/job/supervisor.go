@@ -176,11 +176,11 @@ func (s *supervision) obey(o order) {
 	}
 }
 
-func (s *supervision) processes() []process { return descendants(os.Getpid(), s.group, nil) }
+func (s *supervision) processes() search { return descendants(os.Getpid(), s.group, nil) }
 
 func (s *supervision) stop() {
 	s.stoppedAt = monotonic()
-	for _, p := range s.processes() {
+	for _, p := range s.processes().found {
 		// SIGCONT lets a process that is suspended, as by Ctrl-Z, act on the SIGTERM.
 		_, _ = p.signal(syscall.SIGTERM), p.signal(syscall.SIGCONT)
 	}
@@ -190,7 +190,7 @@ func (s *supervision) stop() {
 func (s *supervision) isGone(noChildren <-chan struct{}) bool {
 	select {
 	case <-noChildren:
-		return adoptsOrphans || len(s.processes()) == 0
+		return adoptsOrphans || len(s.processes().found) == 0
 	default:
 		return false
 	}
@@ -198,18 +198,16 @@ func (s *supervision) isGone(noChildren <-chan struct{}) bool {
 
 // killAll returns only when no process is left, so that the caller does not give its term up before that.
 func (s *supervision) killAll(noChildren <-chan struct{}) {
-	for warned := false; !s.isGone(noChildren); {
-		for _, p := range s.processes() {
-			if err := p.signal(syscall.SIGKILL); errors.Is(err, syscall.EPERM) && !warned {
-				warned = true
-				// Write in a goroutine: the command shares standard error, and a full pipe would block here.
-				go fmt.Fprintf(os.Stderr, "tenure: waiting for process %d, which runs as another user and cannot be killed\n", p.pid)
-			}
+	if s.group != 0 && !s.isGone(noChildren) {
+		_ = syscall.Kill(-s.group, syscall.SIGKILL) // It may be empty.
+	}
+	for warned, began := false, time.Now(); !s.isGone(noChildren); {
+		if denied := s.processes().kill(); denied != 0 && !warned {
+			warned = true
+			// Write in a goroutine: the command shares standard error, and a full pipe would block here.
+			go fmt.Fprintf(os.Stderr, "tenure: waiting for process %d, which runs as another user and cannot be killed\n", denied)
 		}
-		pause := sweepInterval
-		if warned {
-			pause = 100 * time.Millisecond
-		}
+		pause := min(time.Since(began)/100, time.Second)
 		select {
 		case <-noChildren:
 		case <-time.After(pause):
