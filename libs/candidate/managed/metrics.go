@@ -3,6 +3,7 @@ package managed
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -10,10 +11,15 @@ import (
 	"github.com/tenure/tenure/libs/candidate/internal/series"
 )
 
+// registering keeps two calls of Start from both adding the series, which would break /metrics.
+var registering sync.Mutex
+
 // serveMetrics adds the candidate's series to the manager's /metrics. It leaves them out if they are
 // there already, as when the program exports OpenTelemetry's metrics to that registry.
 func serveMetrics(ctx context.Context) error {
 	series.Leading.Add(ctx, 0) // Create the series, so that an alert can fire before anyone has led.
+	registering.Lock()
+	defer registering.Unlock()
 	families, _ := metrics.Registry.Gather()
 	for _, family := range families {
 		if family.GetName() == prometheusName(series.Leading) {
