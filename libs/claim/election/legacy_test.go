@@ -134,3 +134,16 @@ func TestWaiterWhoseLegacyKeyVanishedQueuesAgain(t *testing.T) {
 	OK(t, second.Resign(f.ctx))
 	f.next(a)
 }
+
+func TestOldObserversAreNotSentToACandidateThatMustStillWait(t *testing.T) {
+	f := newFixture(t, claimtest.Config{})
+	Delete(t, f.etcd.Client(), key)
+	cfg := bridged(time.Minute)
+	cfg.Term = shortTerm
+	queued, began := f.etcd.Client().Watch(f.ctx, legacyPrefix+"/", clientv3.WithPrefix()), time.Now()
+	a := f.run(f.etcd.Client(), cfg)
+	if Next(t, queued); time.Since(began) < shortTerm {
+		t.Error("it led the old election while the pulse was vacant")
+	}
+	f.next(a)
+}

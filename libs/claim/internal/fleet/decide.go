@@ -73,8 +73,8 @@ func (s *State) Decide(now time.Time) Plan {
 	if s.epoch == 0 && s.term.ID != "" {
 		p.Writes = slices.Insert(p.Writes, 0, s.newEpoch())
 	}
-	if waiting := s.revision < s.writeRevision && now.Before(s.writeAt); s.writing || waiting {
-		if p.Writes, p.join, p.Exit = nil, (Term{}), p.Exit && !s.writing; waiting {
+	if waiting := s.revision < s.writeRevision && (s.writeAt.IsZero() || now.Before(s.writeAt)); s.writing || waiting {
+		if p.Writes, p.join, p.Exit = nil, (Term{}), false; waiting && !s.writeAt.IsZero() {
 			p.wakeAt(s.writeAt)
 		}
 	}

@@ -70,7 +70,11 @@ func (s *State) TermEnded() {
 func (s *State) Wrote(revision int64, failed bool, now time.Time) {
 	// If none was applied, the view was behind, so wait for any change.
 	s.writing, s.writeRevision, s.writeAt = false, max(s.writeRevision, revision), now.Add(s.length/4)
-	if failed {
+	if revision != 0 {
+		// Wait for as long as it takes. A worker that can write but not see would otherwise join again and
+		// again, and have shards kept for it that it never takes.
+		s.writeAt = time.Time{}
+	} else if failed {
 		s.writeRevision, s.writeAt = math.MaxInt64, now.Add(s.length/10)
 	}
 }

@@ -47,7 +47,8 @@ type State struct {
 	terms    int
 	runs     map[string]run
 	quitting bool
-	// One batch of writes is sent at a time. The next waits until the view has reached a revision, or for a time.
+	// One batch of writes is sent at a time. The next waits until the view has reached a revision, or
+	// until a time that is not zero.
 	writing       bool
 	writeRevision int64
 	writeAt       time.Time
@@ -127,7 +128,7 @@ func (s *State) Reached(revision int64) (matters bool, err error) {
 		return false, fmt.Errorf("%s does not exist, so the shards must be named", s.keys.Set())
 	}
 	matters = s.revision == 0 || (s.revision < s.writeRevision && revision >= s.writeRevision)
-	s.revision = revision
+	s.revision = max(s.revision, revision)
 	return matters, nil
 }
 

@@ -37,7 +37,8 @@ func (s *Store) FollowPrefix(ctx context.Context, prefix string, maxSilence time
 }
 
 // FollowBusyPrefix is FollowPrefix for keys of which one changes more often than maxSilence. Silence is then a
-// sure sign of trouble, so it is checked on that soon however many keys there are.
+// sure sign of trouble, so it is checked on that soon however many keys there are. fn is also called,
+// with no events, when a read has shown that there were none up to a later revision.
 func (s *Store) FollowBusyPrefix(ctx context.Context, prefix string, maxSilence time.Duration, fn func(events []Event, rev int64) error) error {
 	f := &watcher{store: s, key: prefix, maxSilence: maxSilence, busy: true, fn: fn, opts: []clientv3.OpOption{clientv3.WithPrefix()}}
 	return f.run(ctx)
@@ -106,7 +107,7 @@ func (f *watcher) list(ctx context.Context) error {
 	first := f.known == nil
 	f.known = known
 	f.rev.Store(resp.Header.Revision)
-	if !first && len(events) == 0 {
+	if !first && len(events) == 0 && !f.busy {
 		return nil
 	}
 	return f.fn(events, f.rev.Load())
@@ -161,6 +162,11 @@ func (f *watcher) watch(caller context.Context) error {
 				streams.replaceIfSilent(stream, f.maxSilence)
 				return nil
 			}
+			if f.busy && p.readAt > 0 && p.rev == f.rev.Load() {
+				if err := f.fn(nil, p.readAt); err != nil {
+					return err
+				}
+			}
 			silence.Reset(f.probeAfter())
 		case <-ctx.Done():
 			return context.Cause(caller) // Nil if only the stream was replaced.
@@ -198,6 +204,7 @@ func (f *watcher) apply(raw []*clientv3.Event) error {
 // revision and the number of keys that the watcher knew when the probe began.
 type probe struct {
 	rev, count int64
+	readAt     int64 // the revision of the read, if it was answered
 	missed     bool
 	err        error
 }
@@ -212,6 +219,9 @@ func (f *watcher) probe(ctx context.Context, p probe) probe {
 		opts := append([]clientv3.OpOption{clientv3.WithMinModRev(p.rev + 1), clientv3.WithKeysOnly(), clientv3.WithLimit(1)}, f.opts...)
 		resp, err := f.store.Read(ctx, f.key, opts...)
 		p.err, p.missed = err, err == nil && (len(resp.Kvs) > 0 || resp.Count != p.count)
+		if err == nil {
+			p.readAt = resp.Header.Revision
+		}
 		return true
 	})
 	return p
