@@ -42,6 +42,7 @@ var parts = []struct {
 	{"contention", contention},
 	{"idle", idleClaims},
 	{"overload", overload},
+	{"shards", shards},
 	{"registry", registries},
 	{"join", joining},
 	{"balance", balance},

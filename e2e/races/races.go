@@ -34,7 +34,7 @@ type Race struct {
 // All returns every race.
 func All() []Race {
 	return []Race{
-		duplicateAddress, crashRestart, pausedPrimary, revokedPrimary, expiredWaiter,
+		duplicateAddress, crashRestart, pausedPrimary, revokedPrimary, expiredWaiter, pausedShardOwner,
 		concurrentJoin, abandonedJoin, sharedRevision, staleRead,
 		sameNameOwner, swappedChild, versionSkew, deadCandidate, pausedLeader,
 	}

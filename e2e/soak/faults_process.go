@@ -6,10 +6,11 @@ import (
 	"syscall"
 	"time"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
+
 	"github.com/tenure/tenure/e2e/harness"
-	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/claimtest"
-	"github.com/tenure/tenure/libs/claim/election"
+	"github.com/tenure/tenure/libs/claim/holders"
 )
 
 // injector returns an injector of the faults that suit every group, and of the extra ones.
@@ -25,15 +26,8 @@ func (g *processGroup) injector(extra ...fault) injector {
 func (g *processGroup) holder(ctx context.Context, key string) *process {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	var name string
-	if key == claimKey {
-		entry, _ := claim.Current(ctx, g.bed.Client, key)
-		name = entry.Holder
-	} else {
-		primary, _ := election.Current(ctx, g.bed.Client, key)
-		name = primary.Name
-	}
-	if i := slices.IndexFunc(g.processes, func(p *process) bool { return p.Name == name }); i >= 0 {
+	held, _ := holders.Get(ctx, g.bed.Client, key)
+	if i := slices.IndexFunc(g.processes, func(p *process) bool { return p.Name == held.Holder }); i >= 0 {
 		return g.processes[i]
 	}
 	return nil
@@ -128,15 +122,25 @@ func (g *processGroup) deleteKey(ctx context.Context, rng random) bool {
 	if g.electionKey != termKey {
 		keys[1] = harness.Key(g.name, "instances/") + g.pick(ctx, rng, g.processes).Address
 	}
-	// Half of the time, cut the primary off first, so that it cannot see the deletion.
-	if p := g.holder(ctx, g.electionKey); rng.IntN(2) == 0 && slices.Contains(g.linked, p) {
+	return g.delete(ctx, rng, g.electionKey, keys[rng.IntN(len(keys))])
+}
+
+// deleteFleetKey deletes a shard's key, all the workers' keys, the epoch, the set, or all of them.
+func (g *processGroup) deleteFleetKey(ctx context.Context, rng random) bool {
+	prefixes := []string{shardKeys[0], fleetPrefix + "/workers/", fleetPrefix + "/epoch", fleetPrefix + "/set", fleetPrefix + "/"}
+	return g.delete(ctx, rng, shardKeys[0], prefixes[rng.IntN(len(prefixes))], clientv3.WithPrefix())
+}
+
+// delete deletes a key. Half of the time it first cuts off the holder of name, so that it cannot see that.
+func (g *processGroup) delete(ctx context.Context, rng random, name, key string, opts ...clientv3.OpOption) bool {
+	if p := g.holder(ctx, name); rng.IntN(2) == 0 && slices.Contains(g.linked, p) {
 		p.link.Cut()
 		defer p.link.Heal()
 		defer rng.wait(ctx, longestFault)
 	}
 	deleteCtx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	resp, err := g.bed.Client.Delete(deleteCtx, keys[rng.IntN(len(keys))])
+	resp, err := g.bed.Client.Delete(deleteCtx, key, opts...)
 	return err == nil && resp.Deleted > 0
 }
 

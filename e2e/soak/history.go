@@ -1,12 +1,15 @@
 package soak
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // A history is what etcd stored, and what the workers reported that they did. Tokens put the
@@ -26,26 +29,29 @@ type history struct {
 	terms        servedTerms
 }
 
-// servedTerms has, by token, the times at which a worker found its term valid.
-type servedTerms map[int64][]int64
+// servedTerms has the times at which a worker found its term, or its tenure of a shard, valid.
+type servedTerms map[acquisition][]int64
 
 // addOutput parses a worker's standard output.
 func (terms servedTerms) addOutput(output string) {
 	for line := range strings.Lines(output) {
-		var token, at int64
-		if parses(line, servedFormat, &token, &at) {
-			terms[token] = append(terms[token], at)
+		var (
+			held acquisition
+			at   int64
+		)
+		if parses(line, servedFormat, &held.name, &held.token, &at) {
+			terms[held] = append(terms[held], at)
 		}
 	}
 }
 
 // overlaps returns a message for each term that was still valid after the next had begun.
 func (terms servedTerms) overlaps() (problems []string) {
-	tokens := slices.Sorted(maps.Keys(terms))
-	for i := 1; i < len(tokens); i++ {
-		former, next := tokens[i-1], tokens[i]
-		if overlap := slices.Max(terms[former]) - slices.Min(terms[next]); overlap >= 0 {
-			problems = append(problems, fmt.Sprintf("term %d still served %v after term %d had begun", former, time.Duration(overlap), next))
+	all := slices.SortedFunc(maps.Keys(terms), func(a, b acquisition) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.token, b.token)) })
+	for i := 1; i < len(all); i++ {
+		former, next := all[i-1], all[i]
+		if overlap := slices.Max(terms[former]) - slices.Min(terms[next]); overlap >= 0 && former.name == next.name {
+			problems = append(problems, fmt.Sprintf("token %d of %s still served %v after token %d had begun", former.token, former.name, time.Duration(overlap), next.token))
 		}
 	}
 	return problems
@@ -65,8 +71,9 @@ func newHistory() *history {
 
 // addEntries takes all entries now in etcd, in revision order, and returns those that can be deleted.
 func (h *history) addEntries(entries []string, now time.Time) (done []string) {
+	stored := sets.New(entries...)
 	for _, entry := range h.kept {
-		if !slices.Contains(entries, entry) {
+		if !stored.Has(entry) {
 			h.vanished = append(h.vanished, "a stored write vanished: "+entry)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // A short run on real processes is in e2e/tests/services.
 func TestEveryKindOfWrongHistoryIsFound(t *testing.T) {
 	entry := func(token, serial int) string { return fmt.Sprintf(entryFormat, termKey, token, serial) }
-	served := func(token, at int) string { return fmt.Sprintf(servedFormat, token, at) }
+	served := func(token, at int) string { return fmt.Sprintf(servedFormat, termKey, token, at) }
 	good := fmt.Sprintf(beganFormat, termKey, 5) + fmt.Sprintf(beganFormat, claimKey, 5) +
 		served(5, 10) + served(5, 20) + served(9, 21) + fmt.Sprintf(ackFormat, entry(5, 0))
 	for want, tc := range map[string]struct {
@@ -22,7 +22,7 @@ func TestEveryKindOfWrongHistoryIsFound(t *testing.T) {
 		"<nil>":                          {[]string{entry(5, 0), entry(9, 0), fmt.Sprintf(entryFormat, claimKey, 3, 0)}, good},
 		"token 5 after one of token 9":   {[]string{entry(5, 0), entry(9, 0), entry(5, 1)}, good},
 		"an acknowledged write was lost": {[]string{entry(9, 0)}, good},
-		"term 5 still served 9ns after":  {[]string{entry(5, 0)}, good + served(5, 30)},
+		"still served 9ns after token 9": {[]string{entry(5, 0)}, good + served(5, 30)},
 		"acquired 2 times with token 5":  {[]string{entry(5, 0)}, good + fmt.Sprintf(beganFormat, termKey, 5)},
 		"did nothing":                    {nil, ""},
 	} {

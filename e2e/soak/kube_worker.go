@@ -36,7 +36,7 @@ func RunKubeWorker(ctx context.Context, server *rest.Config, cfg candidate.Confi
 			}
 			var serving sync.WaitGroup
 			defer serving.Wait()
-			serving.Go(func() { serve(ctx, token, term.Check) })
+			serving.Go(func() { serve(ctx, cfg.Lease, token, term.Check) })
 			// A create has no precondition, so only the fence can refuse it. The link records the outcome.
 			wait.UntilWithContext(ctx, func(ctx context.Context) {
 				entry := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: cfg.Namespace, GenerateName: "entry-"}}

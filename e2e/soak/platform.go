@@ -52,7 +52,8 @@ func (p *platform) injectors() []injector {
 	lateBound := tso.lateWrite(tso.electionKey, harness.Key("tso", "bound"))
 	return []injector{
 		p.etcdInjector(), p.storeInjector(),
-		workers.injector(workers.lateWrite(termKey, lastKey(termKey)), workers.lateWrite(claimKey, lastKey(claimKey))),
+		workers.injector(workers.lateWrite(termKey, lastKey(termKey)), workers.lateWrite(claimKey, lastKey(claimKey)),
+			workers.lateWrite(shardKeys[0], lastKey(shardKeys[0])), fault{"fleet's key deleted", workers.deleteFleetKey}),
 		tso.injector(lateBound, fault{duplicate, tso.duplicate}, fault{clockStep, tso.stepClock}),
 		sched.injector(sched.lateWrite(sched.electionKey, sched.electionKey), fault{duplicate, sched.duplicate}),
 	}
@@ -60,7 +61,7 @@ func (p *platform) injectors() []injector {
 
 // awaitService waits until the workers write, callers get timestamps and all regions are repaired.
 func (p *platform) awaitService() {
-	for _, name := range []string{termKey, claimKey} {
+	for _, name := range append([]string{termKey, claimKey}, shardKeys...) {
 		acks := func() (n int) {
 			for _, worker := range p.workers.processes {
 				n += strings.Count(worker.Output(), entryPrefix+name)

@@ -157,7 +157,7 @@ func (r *run) judge(recovery time.Duration, out io.Writer) error {
 	}
 	fmt.Fprintf(table, "\n%v\n%d guarded writes acknowledged, and %d writes of a former holder stored\n",
 		timestamps, len(r.history.acknowledged), len(r.history.stale))
-	fmt.Fprintf(table, "%d terms of workers\n%d commands obeyed by stores\n", len(r.history.terms), commands)
+	fmt.Fprintf(table, "%d terms of workers and tenures of shards\n%d commands obeyed by stores\n", len(r.history.terms), commands)
 	fmt.Fprintf(table, "service returned %.1fs after the last fault\n", recovery.Seconds())
 	return errors.Join(append(errs, table.Flush())...)
 }

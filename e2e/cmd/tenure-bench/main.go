@@ -35,6 +35,12 @@ func main() {
 		Use: "null-server", Short: "Serve the do-nothing baseline", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return bench.ServeNull(cmd.Context()) },
 	})
+	root.AddCommand(&cobra.Command{
+		Use: "shard-worker ENDPOINT...", Short: "Run the worker that is killed", Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, endpoints []string) error {
+			return harness.Run(cmd.Context(), func(s *harness.Scope) { bench.RunShardWorker(s, endpoints) })
+		},
+	})
 	root.AddCommand(apiserver.Command("lws-operator", "Run the baseline operator, from sigs.k8s.io/lws", bench.SetupBaselineOperator))
 	harness.Main(root)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	clientv3 "go.etcd.io/etcd/client/v3"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/tenure/tenure/e2e/samples/workload"
 	"github.com/tenure/tenure/e2e/soak"
 	"github.com/tenure/tenure/libs/telemetry"
+	"github.com/tenure/tenure/services/host"
 )
 
 // sampleCommands are the programs that the demo, the races and the soak start.
@@ -28,6 +30,8 @@ func sampleCommands() []*cobra.Command {
 		unguardedCommand("tso", 3379), unguardedCommand("scheduling", 3479), unguardedJoinCommand(), unguardedOperatorCommand(),
 		workloadCommand("workload", "Run a sample workload in a coordinated election", (*workload.Config).Coordinated),
 		workloadCommand("unguarded-workload", "Run that workload in client-go's plain election", (*workload.Config).Plain),
+		shardWorkerCommand("shard-worker", "Run a worker of a sample fleet", workload.RunShards),
+		shardWorkerCommand("unguarded-shard-worker", "Run that worker on a hash ring", unguarded.RunRing),
 		plannerCommand(),
 		apiserver.Command("unguarded-elector", "Run the election controller that the races break", unguarded.SetupElector),
 	}
@@ -91,6 +95,13 @@ func workloadCommand(use, short string, run func(*workload.Config, context.Conte
 		return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return run(&cfg, ctx, mgr.GetConfig()) }))
 	})
 	cfg.AddFlags(cmd.Flags())
+	return cmd
+}
+
+func shardWorkerCommand(use, short string, run func(context.Context, *clientv3.Client, host.Config) error) *cobra.Command {
+	var cfg host.Config
+	cmd := command(use, short, func(s *harness.Scope) { s.Must(run(s.Ctx, s.DialConfig(cfg.Etcd), cfg)) })
+	cfg.AddFlags(cmd.Flags(), 0)
 	return cmd
 }
 

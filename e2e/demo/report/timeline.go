@@ -130,7 +130,7 @@ func (t *timeline) addRefusals(lane string, s traces.Span) {
 func (t *timeline) addHold(all traces.Spans, s, process traces.Span) {
 	lane, key, until := process.Attrs["name"], s.Attrs["key"], nextSignal(process, "SIGKILL", process.Start)
 	switch {
-	case s.Name == "election.term" || s.Name == "candidate.term":
+	case s.Name == "election.term" || s.Name == "candidate.term" || s.Name == "shard.tenure":
 		t.add(lane, "hold", key, "primary", s.Start, s.End)
 	case s.Name == "election.campaign" && s.Attrs["outcome"] == "won":
 		// A killed process never exports its term's span, so the campaign stands in for it.

@@ -1,5 +1,5 @@
-// Package unguarded has the two services, an etcd join, an operator and an election controller,
-// written the usual way for the races to break. Do not copy it.
+// Package unguarded has the two services, an etcd join, a fleet, an operator and an election
+// controller, written the usual way for the races to break. Do not copy it.
 package unguarded
 
 import (
@@ -82,17 +82,17 @@ func (svc *Service) session(ctx context.Context) error {
 		return err
 	}
 	defer session.Close()
-	_, span := svc.startSpan(ctx, "claim.acquire", svc.registryKey)
+	_, span := startSpan(ctx, "claim.acquire", svc.registryKey, svc.Name)
 	if err := endSpan(span, "acquired", svc.register(ctx, session.Lease())); err != nil {
 		return err
 	}
 	svc.Logger.InfoContext(ctx, "campaigning")
 	election := concurrency.NewElection(session, svc.electionKey)
-	ctx, span = svc.startSpan(ctx, "election.campaign", svc.electionKey)
+	ctx, span = startSpan(ctx, "election.campaign", svc.electionKey, svc.Name)
 	if err := endSpan(span, "won", election.Campaign(ctx, svc.Name)); err != nil {
 		return err
 	}
-	ctx, span = svc.startSpan(ctx, "election.term", svc.electionKey)
+	ctx, span = startSpan(ctx, "election.term", svc.electionKey, svc.Name)
 	defer span.End()
 	svc.Logger.InfoContext(ctx, "term began")
 
@@ -104,8 +104,8 @@ func (svc *Service) session(ctx context.Context) error {
 }
 
 // startSpan is given the same span names as libs/claim uses, so that the report draws both alike.
-func (svc *Service) startSpan(ctx context.Context, name, key string) (context.Context, trace.Span) {
-	return otel.Tracer("unguarded").Start(ctx, name, trace.WithAttributes(attribute.String("key", key), attribute.String("holder", svc.Name)))
+func startSpan(ctx context.Context, name, key, holder string) (context.Context, trace.Span) {
+	return otel.Tracer("unguarded").Start(ctx, name, trace.WithAttributes(attribute.String("key", key), attribute.String("holder", holder)))
 }
 
 func endSpan(span trace.Span, outcome string, err error) error {

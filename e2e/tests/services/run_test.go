@@ -213,3 +213,26 @@ func TestGuidesCrontabLineAndUnitRunTheirCommands(t *testing.T) {
 	}
 	s.awaitOutput(s.exits(unit, 0, ""), "mailer")
 }
+
+func TestRunSpreadsShardsAndFollowsAReshard(t *testing.T) {
+	s := newShell(t, claimtest.Config{})
+	const script = `trap 'exit 0' TERM; echo started $TENURE_SHARD; sleep 120 & wait`
+	a := s.job(script, "--shards=2", "--holder=a", "--term=6s")
+	s.awaitStarts(a, 2)
+	b := s.job(script, "--shards=2", "--holder=b", "--term=6s")
+	if moved := s.awaitStarts(b, 1); moved != "1" {
+		t.Errorf("b got the shard %q", moved)
+	}
+	type period struct{ State, Holder, Ended string }
+	if got := result[[]period](s, "history", "job/1"); !slices.Contains(got, period{"held", "a", "moved"}) {
+		t.Errorf("the history is %+v", got)
+	}
+	s.exits(s.job(script, "--shards=3"), 3, "tenure reshard")
+	s.exits(s.tenure("reshard", "job", "--from=2", "--to=3"), 0, "")
+	s.awaitOutput(a, "started 2")
+	a.Terminate()
+	s.awaitStarts(b, 3)
+	if held := result[[]struct{ Holder string }](s, "holders", harness.Key("run/job", "fleet/shards/")); len(held) != 3 {
+		t.Errorf("the holders are %+v", held)
+	}
+}

@@ -8,6 +8,7 @@
 //	run/NAME/primary             the election of "tenure run NAME"
 //	run/NAME/last-success        when that job's last successful run began
 //	run/NAME/transfer            a claim that asks its holder to hand over
+//	run/NAME/fleet/...           the shards of "tenure run NAME --shards"
 //	membership/...               the records of etcd joins (package membership in libs/claim)
 //
 // The layout is a stored format, so it does not change between releases.
@@ -48,6 +49,9 @@ func LastSuccess(service string) string { return Key(service, "last-success") }
 
 // TransferRequest returns the key that asks a job's holder to hand over. The service is from [RunService].
 func TransferRequest(service string) string { return Key(service, "transfer") }
+
+// Fleet returns the prefix of a job's shards, without a trailing slash. The service is from [RunService].
+func Fleet(service string) string { return Key(service, "fleet") }
 
 // ServiceOf returns the service that an election key or a registry entry belongs to. It returns
 // false for any other key.

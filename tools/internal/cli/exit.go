@@ -13,6 +13,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/etcdflags"
 	"github.com/tenure/tenure/libs/claim/holders"
 	"github.com/tenure/tenure/libs/claim/membership"
+	"github.com/tenure/tenure/libs/claim/shard"
 )
 
 const exitStatuses = `Exit status:
@@ -48,7 +49,7 @@ func exitStatus(ctx context.Context, err error) int {
 	case ctx.Err() != nil:
 		return 130
 	case errors.Is(err, membership.ErrRefused), errors.As(err, new(*claim.HeldError)), errors.Is(err, holders.ErrNotHeld), errors.Is(err, errNoSuchName),
-		code == codes.NotFound, code == codes.OutOfRange, code == codes.InvalidArgument, code == codes.PermissionDenied:
+		errors.Is(err, shard.ErrOtherSet), code == codes.NotFound, code == codes.OutOfRange, code == codes.InvalidArgument, code == codes.PermissionDenied:
 		return 3
 	case etcdflags.Unreachable(err), code == codes.DeadlineExceeded:
 		return 4

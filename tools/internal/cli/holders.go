@@ -37,8 +37,8 @@ func rowOf(h holders.Holding) holdingRow {
 func (a *app) holders() *cobra.Command {
 	var watch bool
 	cmd := &cobra.Command{
-		Use: "holders [PREFIX]", Short: "List who holds each claim, term and registration",
-		Long: `List who holds each claim, term and registration under a prefix, or in all of etcd.
+		Use: "holders [PREFIX]", Short: "List who holds each claim, term, shard and registration",
+		Long: `List who holds each claim, term, shard and registration under a prefix, or in all of etcd.
 
 RENEWED is "no" for a holder that has not renewed within half its TTL or term length.
 To tell, the command watches each term for that long, and for 9 s at most.`,

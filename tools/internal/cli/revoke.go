@@ -20,8 +20,8 @@ has begun since, the command changes nothing and exits with status 3.
 
 ` + nameHelp + `
 
-After a term is revoked, nobody is the primary for one term length, so that the former
-one has surely stopped. After a claim is revoked, etcd refuses its writes at once, but
+After a term or a shard is revoked, nobody holds it for one term length, so that the former
+holder has surely stopped. After a claim is revoked, etcd refuses its writes at once, but
 its work can overlap with the next holder's for a moment.`,
 		Example: "  tenure revoke nightly-backup --token 1742", Args: cobra.ExactArgs(1),
 	}
@@ -38,8 +38,8 @@ its work can overlap with the next holder's for a moment.`,
 		if err != nil {
 			return err
 		}
-		if ended.Kind == holders.Term {
-			a.log.InfoContext(ctx, "revoked; a successor starts once the former primary has surely stopped", "after", ended.TermLength)
+		if ended.TermLength > 0 {
+			a.log.InfoContext(ctx, "revoked; a successor starts once the former holder has surely stopped", "after", ended.TermLength)
 		} else {
 			a.log.InfoContext(ctx, "revoked; etcd refuses its writes, but its work can overlap with the next holder's for a moment")
 		}

@@ -28,6 +28,7 @@ type runOptions struct {
 	term, grace, wait, oncePer time.Duration
 	conflictStatus             uint8
 	restart                    bool
+	shards                     int
 }
 
 func (a *app) run() *cobra.Command {
@@ -43,12 +44,17 @@ left, and SIGKILL when 10% is left, even if tenure itself is frozen or killed.
 When the command exits, any descendants that it has left are killed.
 SIGHUP, SIGUSR1 and SIGUSR2 are passed on to the command.
 
+With --shards N, all who run NAME share N shards. Each runs the command once for each
+shard that it owns, with TENURE_SHARD from 0, until tenure is told to stop. A command
+that fails is started again.
+
 tenure exits with the command's status. But if it has stopped the command because
 the term was lost, revoked or transferred, it exits with 75 in place of 0.
 
 The first time that a NAME is used, the command starts only after one term length.`,
 		Example: `  tenure run nightly-backup --wait 0 --once-per 24h -- backup /srv
-  tenure run mailer --restart -- mailer --foreground`,
+  tenure run mailer --restart -- mailer --foreground
+  tenure run indexer --shards 8 -- sh -c 'index --partition "$TENURE_SHARD"'`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 || args[0] == "" {
 				return errors.New("give a name, then --, then the command")
@@ -65,8 +71,11 @@ The first time that a NAME is used, the command starts only after one term lengt
 	fs.Uint8Var(&o.conflictStatus, "conflict-exit-code", 3, "exit status when --wait gives up")
 	fs.DurationVar(&o.oncePer, "once-per", 0, "do nothing if a successful run began within nine tenths of this time, on any machine")
 	fs.BoolVar(&o.restart, "restart", false, "after losing the term, wait for another and run the command again")
-	cmd.MarkFlagsMutuallyExclusive("restart", "once-per")
-	cmd.MarkFlagsMutuallyExclusive("restart", "wait")
+	fs.IntVar(&o.shards, "shards", 0, "spread this many shards over all who run NAME, and run the command once for each owned shard")
+	for _, endless := range []string{"restart", "shards"} {
+		cmd.MarkFlagsMutuallyExclusive(endless, "once-per")
+		cmd.MarkFlagsMutuallyExclusive(endless, "wait")
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.holder = cmp.Or(o.holder, fmt.Sprintf("%s:%d", hostname, os.Getpid()))
 		switch _, err := exec.LookPath(args[1]); {
@@ -76,6 +85,8 @@ The first time that a NAME is used, the command starts only after one term lengt
 			return usage("--term must be at least 500ms, to leave time to stop the command")
 		case o.grace < 0, o.wait < 0, o.oncePer < 0:
 			return usage("--grace, --wait and --once-per must not be negative")
+		case fs.Changed("shards") && (o.shards < 1 || o.shards > maxCommandShards):
+			return usage("--shards must be 1 to %d", maxCommandShards)
 		case fs.Changed("conflict-exit-code") && !fs.Changed("wait"):
 			return usage("--conflict-exit-code needs --wait")
 		case !fs.Changed("wait"):
@@ -108,7 +119,7 @@ func (r *runner) key(of func(service string) string) string {
 
 func (r *runner) run(ctx context.Context) (err error) {
 	r.signals = relaySignals(func() {
-		if !r.restart { // A daemon's standby must survive the SIGHUP that reloads its primary.
+		if !r.restart && r.shards == 0 { // A daemon's standby must survive the SIGHUP that reloads its primary.
 			r.interrupt(interruption{syscall.SIGHUP})
 		}
 	})
@@ -120,6 +131,9 @@ func (r *runner) run(ctx context.Context) (err error) {
 	candidate, err := election.New(r.client, r.key(hostkeys.Primary), election.Config{Name: r.holder, Term: r.term, Logger: r.log})
 	if err != nil {
 		return usageError{err}
+	}
+	if r.shards > 0 {
+		return r.runShards(ctx)
 	}
 	if skip, err := r.ranRecently(ctx); skip || err != nil {
 		return err

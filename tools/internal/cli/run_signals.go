@@ -3,30 +3,24 @@ package cli
 import (
 	"os"
 	"os/signal"
-	"sync/atomic"
+	"sync"
 	"syscall"
 )
 
-// A signalRelay catches the signals that "tenure run" passes on to its command.
+// A signalRelay catches the signals that "tenure run" passes on to its commands.
 type signalRelay struct {
-	caught    chan os.Signal
-	toCommand chan syscall.Signal
-	running   atomic.Bool
+	mu       sync.Mutex
+	commands map[chan syscall.Signal]bool
 }
 
 // relaySignals calls hangUp for a SIGHUP that comes while no command runs. It drops the other signals then.
 func relaySignals(hangUp func()) *signalRelay {
-	r := &signalRelay{caught: make(chan os.Signal, 8), toCommand: make(chan syscall.Signal, 8)}
-	signal.Notify(r.caught, append(hangUpSignal(), syscall.SIGUSR1, syscall.SIGUSR2)...)
+	r, caught := &signalRelay{commands: map[chan syscall.Signal]bool{}}, make(chan os.Signal, 8)
+	signal.Notify(caught, append(hangUpSignal(), syscall.SIGUSR1, syscall.SIGUSR2)...)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A closed log must not end the term.
 	go func() {
-		for s := range r.caught {
-			if r.running.Load() {
-				select {
-				case r.toCommand <- s.(syscall.Signal):
-				default: // The kernel too merges signals that come faster than they are handled.
-				}
-			} else if s == syscall.SIGHUP {
+		for s := range caught {
+			if !r.pass(s.(syscall.Signal)) && s == syscall.SIGHUP {
 				hangUp()
 			}
 		}
@@ -34,13 +28,28 @@ func relaySignals(hangUp func()) *signalRelay {
 	return r
 }
 
-// take returns the signals for a command that has started, until giveBack is called.
-func (r *signalRelay) take() <-chan syscall.Signal {
-	for len(r.toCommand) > 0 {
-		<-r.toCommand // It was for an earlier command.
+// pass reports whether any command runs.
+func (r *signalRelay) pass(s syscall.Signal) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for command := range r.commands {
+		select {
+		case command <- s:
+		default: // The kernel too merges signals that come faster than they are handled.
+		}
 	}
-	r.running.Store(true)
-	return r.toCommand
+	return len(r.commands) > 0
 }
 
-func (r *signalRelay) giveBack() { r.running.Store(false) }
+// subscribe returns the signals for one command, until cancel is called.
+func (r *signalRelay) subscribe() (signals <-chan syscall.Signal, cancel func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	command := make(chan syscall.Signal, 8)
+	r.commands[command] = true
+	return command, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.commands, command)
+	}
+}

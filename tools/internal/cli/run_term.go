@@ -42,12 +42,9 @@ func (r *runner) work(ctx context.Context, term *election.Term) (*outcome, error
 		return nil, err
 	case skip:
 		return &outcome{}, nil
-	case time.Until(r.deadline(term).Term) < r.term/10:
-		return nil, claim.ErrExpired // The command would be stopped as soon as it had started.
 	}
 	began := time.Now()
-	env := append(telemetry.Environ(ctx), "TENURE_NAME="+r.name, fmt.Sprint("TENURE_TOKEN=", term.Token()))
-	running, err := job.Start(job.Spec{Command: r.command, Env: env, Grace: r.grace}, r.deadline(term))
+	running, err := r.startJob(ctx, term)
 	if err != nil {
 		return nil, err
 	}
@@ -68,17 +65,31 @@ func (r *runner) work(ctx context.Context, term *election.Term) (*outcome, error
 	return o, nil
 }
 
+// A tenure is a term or a shard.
+type tenure interface {
+	claim.Hold
+	Deadline() time.Time
+}
+
+func (r *runner) startJob(ctx context.Context, term tenure, env ...string) (*job.Job, error) {
+	if time.Until(r.deadline(term).Term) < r.term/10 {
+		return nil, claim.ErrExpired // The command would be stopped as soon as it had started.
+	}
+	env = append(append(env, telemetry.Environ(ctx)...), "TENURE_NAME="+r.name, fmt.Sprint("TENURE_TOKEN=", term.Token()))
+	return job.Start(job.Spec{Command: r.command, Env: env, Grace: r.grace}, r.deadline(term))
+}
+
 // deadline leaves the command time to stop. While renewals succeed, at least 70% of the term is always left.
-func (r *runner) deadline(term *election.Term) job.Deadline {
+func (r *runner) deadline(term tenure) job.Deadline {
 	end := term.Deadline()
 	return job.Deadline{Term: end.Add(-r.term * 4 / 10), Kill: end.Add(-r.term / 10)}
 }
 
 // supervise passes each new deadline and signal on to the job, and stops it when ctx ends. It logs
 // nothing: the command shares standard error, and a full pipe would block here.
-func (r *runner) supervise(ctx context.Context, term *election.Term, running *job.Job) *outcome {
-	signals := r.signals.take()
-	defer r.signals.giveBack()
+func (r *runner) supervise(ctx context.Context, term tenure, running *job.Job) *outcome {
+	signals, unsubscribe := r.signals.subscribe()
+	defer unsubscribe()
 	renewals := time.NewTicker(min(r.term/100, time.Second))
 	defer renewals.Stop()
 	var (

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -87,10 +88,6 @@ func (d Deadline) backstopAfter() time.Duration { return time.Until(d.Kill) + d.
 
 // Start starts a job. The program's main function must call [SuperviseIfAsked].
 func Start(spec Spec, deadline Deadline) (*Job, error) {
-	if err := adoptOrphans(); err != nil {
-		return nil, err
-	}
-	inherited := descendants(os.Getpid(), 0, nil).found // as after "other & exec tenure run"
 	supervisor, socket, err := startSupervisor()
 	if err != nil {
 		return nil, fmt.Errorf("start the command's supervisor: %w", err)
@@ -106,8 +103,9 @@ func Start(spec Spec, deadline Deadline) (*Job, error) {
 			}
 		}
 		_ = supervisor.Wait()
+		forget(supervisor.Process.Pid)
 		if j.backstop.Stop(); last.Result == nil {
-			killOrphans(last.Group, inherited)
+			killOrphans(last.Group)
 			last.Result = &Result{Failure: fmt.Sprintf("the command was killed, because its supervisor ended (%v)", supervisor.ProcessState)}
 		}
 		j.done <- *last.Result
@@ -118,16 +116,25 @@ func Start(spec Spec, deadline Deadline) (*Job, error) {
 	return j, nil
 }
 
-// starting keeps one supervisor from inheriting the socket of another.
-var starting sync.Mutex
+// children has the processes that are no orphans of a job: the supervisors, and any that this process had
+// before, as after "other & exec tenure run". Its lock also keeps a supervisor from inheriting another's socket.
+var children struct {
+	sync.Mutex
+	known []process
+}
+
+var prepare = sync.OnceValue(func() error {
+	children.known = descendants(os.Getpid(), 0, nil).found
+	return adoptOrphans()
+})
 
 // startSupervisor lets the supervisor inherit its end of the socket under whichever number that has.
 // ExtraFiles would replace descriptor 3, which the user may have opened for the command.
 func startSupervisor() (*exec.Cmd, *os.File, error) {
-	starting.Lock()
-	defer starting.Unlock()
+	children.Lock()
+	defer children.Unlock()
 	self, err := executable()
-	if err != nil {
+	if err := errors.Join(err, prepare()); err != nil {
 		return nil, nil, err
 	}
 	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -144,7 +151,16 @@ func startSupervisor() (*exec.Cmd, *os.File, error) {
 	if err := supervisor.Start(); err != nil {
 		return nil, nil, errors.Join(err, socket.Close())
 	}
+	if p, ok := readProcess(supervisor.Process.Pid); ok {
+		children.known = append(children.known, p)
+	}
 	return supervisor, socket, nil
+}
+
+func forget(pid int) {
+	children.Lock()
+	defer children.Unlock()
+	children.known = slices.DeleteFunc(children.known, func(p process) bool { return p.pid == pid })
 }
 
 // OnTerminal reports whether this process has a controlling terminal. A command then shares its process
@@ -164,12 +180,14 @@ func groupToJoin() int {
 
 // killOrphans kills what a dead supervisor has left to this process. It gives up after a second, because
 // it may not be allowed to kill them all.
-func killOrphans(group int, inherited []process) {
+func killOrphans(group int) {
+	children.Lock()
+	defer children.Unlock()
 	if group != 0 {
 		_ = syscall.Kill(-group, syscall.SIGKILL) // It may be empty.
 	}
 	for end := time.Now().Add(time.Second); time.Now().Before(end); time.Sleep(sweepInterval) {
-		orphans := descendants(os.Getpid(), group, inherited)
+		orphans := descendants(os.Getpid(), group, children.known)
 		if len(orphans.found) == 0 {
 			return
 		}
