@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kind, adopt]
+  build-tags: [kind, adopt, postgres]
 
 linters:
   default: standard
@@ -68,6 +68,11 @@ linters:
           files: ["**/libs/**", "!**/libs/candidate/**"]
           deny:
             - pkg: github.com/tenure/tenure/libs/candidate
+              desc: libraries do not import each other
+        not-sqlfence:
+          files: ["**/libs/**", "!**/libs/sqlfence/**"]
+          deny:
+            - pkg: github.com/tenure/tenure/libs/sqlfence
               desc: libraries do not import each other
         operators:
           files: ["**/operators/**"]

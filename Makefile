@@ -1,6 +1,6 @@
 # Written for GNU Make 3.81 and BSD tools, so that it also runs on macOS.
 
-LIBRARIES := libs/api libs/candidate libs/claim libs/ownership libs/telemetry
+LIBRARIES := libs/api libs/candidate libs/claim libs/ownership libs/sqlfence libs/telemetry
 MODULES   := $(LIBRARIES) $(wildcard services operators tools e2e)
 PACKAGES  := $(MODULES:%=./%/...)
 PINNED    := $(patsubst %/go.mod,%,$(wildcard tools/pinned/*/go.mod))
@@ -61,7 +61,7 @@ TESTING := -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
 TEST    := CGO_ENABLED=1 go test -race $(TESTING)
 
 .PHONY: help build kube images install dist release rename add-service \
-	test test-fast test-oldest test-auth fuzz unguard lint generate tidy verify \
+	test test-fast test-oldest test-auth test-postgres fuzz unguard lint generate tidy verify \
 	vet verify-macos verify-generated verify-modules verify-compat clean
 
 help: ## Show this list
@@ -123,6 +123,11 @@ test-oldest: $(API_SERVER) ## Test each library alone, on the oldest dependencie
 test-auth: ## Test claims, elections and the services with etcd's authentication on
 	@CLAIMTEST_TOKEN_TTL=2s go test $(TESTING) $(call narrowed,./libs/claim ./libs/claim/election ./libs/claim/holders ./libs/claim/registry ./services/...)
 
+# The tests start their own servers. If PostgreSQL is not installed, they fail and say how to install it.
+test-postgres: list = $(shell go list -tags postgres $(1))
+test-postgres: ## Test the SQL fence on a real PostgreSQL (needs its programs, and a C compiler)
+	@$(TEST) -tags postgres $(call narrowed,./libs/sqlfence/... $(patsubst %,./%/...,$(wildcard e2e/tests/postgres)))
+
 fuzz: $(API_SERVER) ## Fuzz each parser for FUZZTIME
 	@set -e; for dir in $(call list,-f '{{.Dir}}' $(call narrowed,$(PACKAGES))); do \
 		for name in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\).*/\1/p' "$$dir"/*.go); do \
@@ -147,10 +152,10 @@ tidy: ## Tidy every go.mod
 verify: lint vet verify-macos verify-generated verify-modules verify-compat ## Lint, vet, and check generated files, modules and APIs
 
 vet:
-	go vet -tags kind,adopt $(PACKAGES)
+	go vet -tags kind,adopt,postgres $(PACKAGES)
 
 verify-macos: bin/tools/sourcevet
-	GOOS=darwin GOARCH=arm64 GOFLAGS="$$GOFLAGS -tags=kind,adopt" $(TOOLS)/sourcevet $(PACKAGES)
+	GOOS=darwin GOARCH=arm64 GOFLAGS="$$GOFLAGS -tags=kind,adopt,postgres" $(TOOLS)/sourcevet $(PACKAGES)
 
 verify-generated: $(GENERATORS)
 	cd libs/api && $(BUF) lint
@@ -168,6 +173,8 @@ verify-modules:
 	@! grep -nE '^replace|github.com/tenure/tenure/.* v[0-9]' $(LIBRARIES:%=%/go.mod) || { echo "a library must stand alone"; exit 1; }
 	@set -e; linked=$$(GOWORK=off go -C libs/claim list -deps . ./registry ./election ./membership ./revision ./holders); \
 	! echo "$$linked" | grep -E '^(go.etcd.io/etcd/server|k8s.io|sigs.k8s.io)/' || { echo "libs/claim must not link these"; exit 1; }
+	@set -e; linked=$$(GOWORK=off go -C libs/sqlfence list -deps . ./pgtest); \
+	! echo "$$linked" | grep '^github.com/jackc/' || { echo "only pgxfence may link pgx"; exit 1; }
 
 # A copy of the template has its own Git history, which lacks the BASELINE commit. That fails only
 # if BASELINE was given on the command line.

@@ -7,7 +7,7 @@ updates:
       programs: {patterns: ["*"]}
   # These take only security updates: libraries require the oldest versions that they support, and tools are pinned.
   - package-ecosystem: gomod
-    directories: [/libs/api, /libs/candidate, /libs/claim, /libs/ownership, "/tools/pinned/*"]
+    directories: [/libs/api, /libs/candidate, /libs/claim, /libs/ownership, /libs/sqlfence, "/tools/pinned/*"]
     schedule: {interval: weekly}
     open-pull-requests-limit: 0
   - package-ecosystem: github-actions

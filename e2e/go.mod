@@ -11,6 +11,7 @@ require (
 	github.com/tenure/tenure/libs/api v0.0.0
 	github.com/tenure/tenure/libs/candidate v0.0.0
 	github.com/tenure/tenure/libs/claim v0.0.0
+	github.com/tenure/tenure/libs/sqlfence v0.0.0
 	github.com/tenure/tenure/libs/telemetry v0.0.0
 	github.com/tenure/tenure/operators v0.0.0
 	github.com/tenure/tenure/services v0.0.0
@@ -168,6 +169,7 @@ replace (
 	github.com/tenure/tenure/libs/candidate => ../libs/candidate
 	github.com/tenure/tenure/libs/claim => ../libs/claim
 	github.com/tenure/tenure/libs/ownership => ../libs/ownership
+	github.com/tenure/tenure/libs/sqlfence => ../libs/sqlfence
 	github.com/tenure/tenure/libs/telemetry => ../libs/telemetry
 	github.com/tenure/tenure/operators => ../operators
 	github.com/tenure/tenure/services => ../services

@@ -49,3 +49,6 @@ jobs:
       - run: make test
       - run: make test-oldest
       - run: make test-auth
+      # The Ubuntu image comes with PostgreSQL.
+      - if: runner.os == 'Linux'
+        run: make test-postgres
