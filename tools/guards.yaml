@@ -719,6 +719,76 @@
   code: 'return s.longest * 3 / 2'
   without: 'return s.longest'
   test: TestSeatDecides
+- name: 'sqlfence: a refused transaction does not run'
+  file: libs/sqlfence/internal/protocol/do.go
+  code: 'if n != 1 {'
+  without: 'if n < 0 {'
+  test: TestFormerHolderCannotWrite
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a transaction locks its row'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: ' FOR SHARE) locked'
+  without: ') locked'
+  test: TestSnapshotFromBeforeTheRaiseIsRefused
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a newer row refuses new transactions'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: 'name = own.name AND token > own.token'
+  without: 'false'
+  test: TestRaiseWaitsForALockThatIsNotAFormerHolders
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a raise waits for the older rows'
+  file: libs/sqlfence/internal/protocol/raise.go
+  code: 'case found.oldest == f.token:'
+  without: 'case true:'
+  test: TestFrozenHolderIsEndedAndCommitsNothing
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a stale raise is refused'
+  file: libs/sqlfence/internal/protocol/raise.go
+  code: 'case found.newest > f.token:'
+  without: 'case false:'
+  test: TestNewerOfTwoSuccessorsWins
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a raise ends a frozen holder'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: 'WHERE pg_terminate_backend(l.pid)'
+  without: 'WHERE false'
+  test: TestFrozenHolderIsEndedAndCommitsNothing
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a raise spares other names'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: 'WHERE f.name = $1 AND'
+  without: 'WHERE $1::text IS NOT NULL AND'
+  test: TestRaiseEndsNoBystander
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a raise spares other databases'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: ' AND a.datname = current_database()'
+  without: ''
+  test: TestRaiseEndsNoBystander
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a raise spares its own token'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: 'f.token < $2'
+  without: 'f.token <= $2'
+  test: TestRepeatedOrStaleRaiseSparesTheHolder
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: an ended context frees a pgx connection'
+  file: libs/sqlfence/pgxfence/fence.go
+  code: 'context.AfterFunc(ctx,'
+  without: 'context.AfterFunc(context.Background(),'
+  test: TestEndedContextFreesAnExhaustedPoolAndIsTheCause
+  package: libs/sqlfence
+  tags: postgres
 - name: 'run: the supervisor adopts orphans'
   file: tools/internal/job/process_linux.go
   code: 'unix.PR_SET_CHILD_SUBREAPER, 1,'

@@ -28,6 +28,8 @@ type Guard struct {
 	// defaults to the directory of File.
 	Test    string `json:"test"`
 	Package string `json:"package"`
+	// Tags are the build tags that the test needs, separated by commas.
+	Tags string `json:"tags"`
 	// Output, if set, is text that the failing test's output must contain. Use it for a test that
 	// can also fail for other reasons.
 	Output string `json:"output"`
@@ -77,7 +79,7 @@ func (g Guard) Try(ctx context.Context, checkout string) error {
 		return err
 	}
 
-	test := exec.CommandContext(ctx, "go", "test", "-count=1", "-vet=off", "-failfast", "-run", "^"+g.Test+"$", "./"+g.Package) //nolint:gosec // The arguments come from the checkout's guards.yaml.
+	test := exec.CommandContext(ctx, "go", "test", "-count=1", "-vet=off", "-failfast", "-tags="+g.Tags, "-run", "^"+g.Test+"$", "./"+g.Package) //nolint:gosec // The arguments come from the checkout's guards.yaml.
 	// Pass -overlay in GOFLAGS, so that it also applies to the programs that the test builds.
 	test.Dir, test.Env = checkout, append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+overlay)
 	output, err := test.CombinedOutput()
