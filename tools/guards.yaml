@@ -125,10 +125,11 @@
   without: 'if false {'
   test: TestKeyInTheQueueThatIsNoPlaceIsLeftAlone
 - name: 'queue: a registry does not list it'
-  file: libs/claim/queue.go
-  code: 'queueSuffix = "#waiters/"'
-  without: 'queueSuffix = "#waiters-"'
+  file: libs/claim/internal/entry/entry.go
+  code: 'QueueSuffix = "#waiters/"'
+  without: 'QueueSuffix = "#waiters-"'
   test: TestRegistriesDoNotListPlaces
+  package: libs/claim
 - name: 'monitor: keys are read if the member of their watches is behind'
   file: libs/claim/internal/store/streams.go
   code: 'resp.Header.Revision >= rev'
@@ -180,8 +181,8 @@
   package: libs/claim/election
 - name: 'election: a release is guarded'
   file: libs/claim/election/term.go
-  code: 't.guard.Store.Txn(ctx, t.guard.Cmps, ops,'
-  without: 't.guard.Store.Txn(ctx, nil, ops,'
+  code: 't.guard.Store.Txn(ctx, t.guard.Cmps, slices'
+  without: 't.guard.Store.Txn(ctx, nil, slices'
   test: TestLatePulseOrReleaseDoesNotTouchTheSuccessor
 - name: 'election: a standby waits out the term'
   file: libs/claim/election/seat.go
