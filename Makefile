@@ -121,7 +121,7 @@ test-oldest: $(API_SERVER) ## Test each library alone, on the oldest dependencie
 	done
 
 test-auth: ## Test claims, elections and the services with etcd's authentication on
-	@CLAIMTEST_TOKEN_TTL=2s go test $(TESTING) $(call narrowed,./libs/claim ./libs/claim/election ./libs/claim/holders ./libs/claim/registry ./services/...)
+	@CLAIMTEST_TOKEN_TTL=2s go test $(TESTING) $(call narrowed,./libs/claim ./libs/claim/election ./libs/claim/holders ./libs/claim/registry ./libs/claim/shard ./services/...)
 
 # The tests start their own servers. If PostgreSQL is not installed, they fail and say how to install it.
 test-postgres: list = $(shell go list -tags postgres $(1))
@@ -171,7 +171,7 @@ verify-modules:
 	for m in $(MODULES) $(PINNED); do go -C $$m mod tidy -diff || { echo "$$m is not tidy: run make tidy"; exit 1; }; done; \
 	for m in $(MODULES); do echo "go build $$m, alone"; go -C $$m build ./...; done
 	@! grep -nE '^replace|github.com/tenure/tenure/.* v[0-9]' $(LIBRARIES:%=%/go.mod) || { echo "a library must stand alone"; exit 1; }
-	@set -e; linked=$$(GOWORK=off go -C libs/claim list -deps . ./registry ./election ./membership ./revision ./holders); \
+	@set -e; linked=$$(GOWORK=off go -C libs/claim list -deps . ./registry ./election ./membership ./revision ./holders ./holdtest ./shard); \
 	! echo "$$linked" | grep -E '^(go.etcd.io/etcd/server|k8s.io|sigs.k8s.io)/' || { echo "libs/claim must not link these"; exit 1; }
 	@set -e; linked=$$(GOWORK=off go -C libs/sqlfence list -deps . ./pgtest); \
 	! echo "$$linked" | grep '^github.com/jackc/' || { echo "only pgxfence may link pgx"; exit 1; }

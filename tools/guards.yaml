@@ -728,6 +728,18 @@
   without: 'length < 0 {'
   test: TestCandidateThatCrashedSoonDoesNotUnseatItsSuccessor
   package: e2e/tests/election
+- name: 'shards: a pulse compares the epoch'
+  file: libs/claim/internal/fleet/write.go
+  code: 'append(t.Guard(), unchanged(t.keys.Epoch(), epoch))'
+  without: 't.Guard()'
+  test: TestShardWhoseKeysAreDeletedWaitsForAnOwnerThatHasNotSeenThat
+  package: libs/claim/shard
+  output: began with token
+- name: 'shards: a write is guarded'
+  file: libs/claim/shard/shard.go
+  code: 'comparisons(w.term.ShardGuard(t.Shard, t.Token))'
+  without: 'nil'
+  test: TestCutOffWorkerLosesItsShardsAndItsLateWrite
 - name: 'holders: a revocation spares a later claim'
   file: libs/claim/holders/revoke.go
   code: '[]clientv3.Cmp{isThatTenure}'
