@@ -125,10 +125,11 @@
   without: 'if false {'
   test: TestKeyInTheQueueThatIsNoPlaceIsLeftAlone
 - name: 'queue: a registry does not list it'
-  file: libs/claim/queue.go
-  code: 'queueSuffix = "#waiters/"'
-  without: 'queueSuffix = "#waiters-"'
+  file: libs/claim/internal/entry/entry.go
+  code: 'QueueSuffix = "#waiters/"'
+  without: 'QueueSuffix = "#waiters-"'
   test: TestRegistriesDoNotListPlaces
+  package: libs/claim
 - name: 'monitor: keys are read if the member of their watches is behind'
   file: libs/claim/internal/store/streams.go
   code: 'resp.Header.Revision >= rev'
@@ -180,8 +181,8 @@
   package: libs/claim/election
 - name: 'election: a release is guarded'
   file: libs/claim/election/term.go
-  code: 't.guard.Store.Txn(ctx, t.guard.Cmps, ops,'
-  without: 't.guard.Store.Txn(ctx, nil, ops,'
+  code: 't.guard.Store.Txn(ctx, t.guard.Cmps, slices'
+  without: 't.guard.Store.Txn(ctx, nil, slices'
   test: TestLatePulseOrReleaseDoesNotTouchTheSuccessor
 - name: 'election: a standby waits out the term'
   file: libs/claim/election/seat.go
@@ -727,6 +728,18 @@
   without: 'length < 0 {'
   test: TestCandidateThatCrashedSoonDoesNotUnseatItsSuccessor
   package: e2e/tests/election
+- name: 'shards: a pulse compares the epoch'
+  file: libs/claim/internal/fleet/write.go
+  code: 'append(t.Guard(), unchanged(t.keys.Epoch(), epoch))'
+  without: 't.Guard()'
+  test: TestShardWhoseKeysAreDeletedWaitsForAnOwnerThatHasNotSeenThat
+  package: libs/claim/shard
+  output: began with token
+- name: 'shards: a write is guarded'
+  file: libs/claim/shard/shard.go
+  code: 'comparisons(w.term.ShardGuard(t.Shard, t.Token))'
+  without: 'nil'
+  test: TestCutOffWorkerLosesItsShardsAndItsLateWrite
 - name: 'holders: a revocation spares a later claim'
   file: libs/claim/holders/revoke.go
   code: '[]clientv3.Cmp{isThatTenure}'
@@ -747,6 +760,76 @@
   code: 'return s.longest * 3 / 2'
   without: 'return s.longest'
   test: TestSeatDecides
+- name: 'sqlfence: a refused transaction does not run'
+  file: libs/sqlfence/internal/protocol/do.go
+  code: 'if n != 1 {'
+  without: 'if n < 0 {'
+  test: TestFormerHolderCannotWrite
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a transaction locks its row'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: ' FOR SHARE) locked'
+  without: ') locked'
+  test: TestSnapshotFromBeforeTheRaiseIsRefused
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a newer row refuses new transactions'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: 'name = own.name AND token > own.token'
+  without: 'false'
+  test: TestRaiseWaitsForALockThatIsNotAFormerHolders
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a raise waits for the older rows'
+  file: libs/sqlfence/internal/protocol/raise.go
+  code: 'case found.oldest == f.token:'
+  without: 'case true:'
+  test: TestFrozenHolderIsEndedAndCommitsNothing
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a stale raise is refused'
+  file: libs/sqlfence/internal/protocol/raise.go
+  code: 'case found.newest > f.token:'
+  without: 'case false:'
+  test: TestNewerOfTwoSuccessorsWins
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a raise ends a frozen holder'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: 'WHERE pg_terminate_backend(l.pid)'
+  without: 'WHERE false'
+  test: TestFrozenHolderIsEndedAndCommitsNothing
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a raise spares other names'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: 'WHERE f.name = $1 AND'
+  without: 'WHERE $1::text IS NOT NULL AND'
+  test: TestRaiseEndsNoBystander
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a raise spares other databases'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: ' AND a.datname = current_database()'
+  without: ''
+  test: TestRaiseEndsNoBystander
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: a raise spares its own token'
+  file: libs/sqlfence/internal/protocol/sql.go
+  code: 'f.token < $2'
+  without: 'f.token <= $2'
+  test: TestRepeatedOrStaleRaiseSparesTheHolder
+  package: libs/sqlfence
+  tags: postgres
+- name: 'sqlfence: an ended context frees a pgx connection'
+  file: libs/sqlfence/pgxfence/fence.go
+  code: 'context.AfterFunc(ctx,'
+  without: 'context.AfterFunc(context.Background(),'
+  test: TestEndedContextFreesAnExhaustedPoolAndIsTheCause
+  package: libs/sqlfence
+  tags: postgres
 - name: 'run: the supervisor adopts orphans'
   file: tools/internal/job/process_linux.go
   code: 'unix.PR_SET_CHILD_SUBREAPER, 1,'
