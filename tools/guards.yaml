@@ -462,6 +462,81 @@
   without: '}}'
   test: TestSilentCandidateIsCollectedUnlessItSpeaksInTime
   package: e2e/tests/election
+- name: 'model: a term needs the margin for drift'
+  file: libs/claim/internal/hold/schedule.go
+  code: ' - s.length/DriftDivisor'
+  without: ''
+  test: TestModelOfTheElection
+  output: 'two primaries'
+  package: libs/claim/election
+- name: 'model: a takeover needs to compare the revision'
+  file: libs/claim/election/condition.go
+  code: '[]clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(key), "=", c.modRevision)}'
+  without: '[]clientv3.Cmp{}'
+  test: TestModelOfTheElection
+  output: 'two primaries'
+- name: 'model: a vacant pulse needs the wait'
+  file: libs/claim/election/seat.go
+  code: "\treturn s.longest\n}"
+  without: "\treturn 0\n}"
+  test: TestModelOfTheElection
+  output: 'two primaries'
+- name: 'model: a deadline needs to count from the send'
+  file: libs/claim/internal/hold/schedule.go
+  code: 'from := sent - max'
+  without: 'from := now - max'
+  test: TestModelOfTheElection
+  output: 'two primaries'
+  package: libs/claim/election
+- name: 'model: shards need the margin for drift'
+  file: libs/claim/internal/hold/schedule.go
+  code: ' - s.length/DriftDivisor'
+  without: ''
+  test: TestModelOfTheShards
+  output: 'two owners of shard'
+  package: libs/claim/internal/fleet
+- name: 'model: a worker''s pulse needs to compare the epoch'
+  file: libs/claim/internal/fleet/write.go
+  code: 'append(t.Guard(), unchanged(t.keys.Epoch(), epoch))'
+  without: 't.Guard()'
+  test: TestModelOfTheShards
+  output: 'two owners of shard'
+- name: 'model: a take needs to compare the owner''s pulse'
+  file: libs/claim/internal/fleet/write.go
+  code: 'append(s.term.Guard(), s.ownerUnchanged(name)...)...'
+  without: 's.term.Guard()...'
+  test: TestModelOfTheShards
+  output: 'two owners of shard'
+- name: 'model: a vacant shard needs the wait'
+  file: libs/claim/internal/fleet/decide.go
+  code: 's.epochSince.Add(s.longest)'
+  without: 's.epochSince'
+  test: TestModelOfTheShards
+  output: 'two owners of shard'
+- name: 'model: a vacant shard needs the whole wait'
+  file: libs/claim/internal/fleet/decide.go
+  code: 's.epochSince.Add(s.longest)'
+  without: 's.epochSince.Add(s.longest * 9 / 10)'
+  test: TestModelOfTheShards
+  output: 'two owners of shard'
+- name: 'model: a fleet needs its epoch put back'
+  file: libs/claim/internal/fleet/decide.go
+  code: 's.epoch == 0 && s.term.ID != ""'
+  without: 'false'
+  test: TestModelOfTheShards
+  output: 'no progress'
+- name: 'model: a removal needs the claim on the learner''s name'
+  file: libs/claim/membership/decide.go
+  code: 'next.intent.Name != s.cfg.Name && !s.did(opClaimOtherName)'
+  without: 'false'
+  test: TestModelOfTheJoiners
+  output: 'which holds its claims'
+- name: 'model: an add that may land needs its intent'
+  file: libs/claim/membership/decide.go
+  code: 'case s.addMayLand:'
+  without: 'case false:'
+  test: TestModelOfTheJoiners
+  output: 'refused for no good reason'
 - name: 'soak: finds a late write'
   file: libs/claim/internal/store/guard.go
   code: 'slices.Concat(g.Cmps, t.cmps)'
