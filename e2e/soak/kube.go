@@ -22,9 +22,9 @@ const (
 
 	// A round is a stretch of random faults, after which all are undone.
 	roundLength = 30 * time.Second
-	// roundLimit is how long it may then take until each election has a leader at work. Most of that is
-	// for client-go. It takes 20 s to replace the election controller's own leader, and after failures
-	// its watches wait for up to a minute.
+	// roundLimit is how long it may then take until each election has a leader at work. client-go takes
+	// 20 s to replace the election controller's own leader, and after failures its watches wait for up to a
+	// minute. An API server that has just started can refuse the operator's creates for 30 s.
 	roundLimit = 90 * time.Second
 )
 

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -26,6 +28,11 @@ import (
 // +kubebuilder:rbac:groups=leaderworkerset.x-k8s.io,resources=leaderworkersets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// longestRetryDelay replaces controller-runtime's 1,000 s. Each event during a short outage counts as
+// another failure, as when an API server that has just started refuses owner references to a CRD. So a
+// set could otherwise wait for minutes after an outage of seconds.
+const longestRetryDelay = 30 * time.Second
 
 // setLabelIndex is the cache index of objects by the value of their set label.
 const setLabelIndex = "disaggregated.setLabel"
@@ -70,7 +77,10 @@ func Setup(ctx context.Context, mgr manager.Manager) error {
 		For(&v1alpha1.DisaggregatedSet{}).
 		Watches(&lwsv1.LeaderWorkerSet{}, byName).
 		Watches(&corev1.Service{}, byName).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: 4,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](5*time.Millisecond, longestRetryDelay),
+		}).
 		Complete(r)
 }
 
