@@ -30,9 +30,15 @@
 // etcd cannot make a membership change conditional. Before a removal the remover
 // claims the learner's name and reads the member list again, but a promotion
 // that lands between that read and the removal makes it remove a voter. That can
-// happen only if a joiner or remover was paused for longer than its claim's TTL, or
-// after a promotion by hand. etcd still refuses a removal that would break quorum,
-// and the removed member keeps its data.
+// happen only if a joiner or remover lost its claim meanwhile, as in a pause longer than
+// the TTL; if etcd applies a promotion or removal after it has timed out; or after a
+// promotion by hand. etcd still refuses a removal that would break quorum, and the
+// removed member keeps its data.
+//
+// Likewise, an add that etcd applies long after it has timed out, when its intent has been
+// deleted or names another learner, leaves a learner that no join removes. Joins name that
+// learner in their messages; remove it with [Leave]. And a joiner that has not yet seen that
+// its claim was deleted can be refused wrongly. Run it again.
 //
 // If a joiner dies between recording its intent and learning its member id, the
 // intent names only peer URLs. A learner that someone then adds by hand with
