@@ -34,6 +34,8 @@ endif
 ON_KUBE := %/libs/candidate %/libs/ownership %/e2e/tests/election %/e2e/tests/fence %/e2e/tests/operator %/e2e/tests/tutorials
 # Each simulation runs on one goroutine, so the race detector would only make it ten times slower.
 SIMULATIONS := %/e2e/samples/simulator
+# So does each search of a model. These packages have other tests too, so their models have the build tag !race.
+MODELS := %/libs/claim/election %/libs/claim/internal/fleet %/libs/claim/membership
 
 # $(call selected,PATTERNS) lists the packages that match PATTERNS and, if it is set, PKG.
 # $(call narrowed,PATTERNS) is the same, but stops Make if there are none.
@@ -44,6 +46,7 @@ narrowed = $(call required,$(call selected,$(1)))
 without_kube = $(filter-out $(ON_KUBE),$(call narrowed,$(PACKAGES)))
 with_kube    = $(filter $(ON_KUBE),$(call narrowed,$(PACKAGES)))
 simulations  = $(filter $(SIMULATIONS),$(without_kube))
+models       = $(filter $(MODELS),$(without_kube))
 others       = $(filter-out $(SIMULATIONS),$(without_kube))
 
 # $(call controller-gen,DIR) writes what is generated from Go types under DIR.
@@ -61,7 +64,7 @@ TESTING := -count=1 -parallel 4 -timeout 20m $(TESTFLAGS)
 TEST    := CGO_ENABLED=1 go test -race $(TESTING)
 
 .PHONY: help build kube images install dist release rename add-service \
-	test test-fast test-oldest test-auth test-postgres fuzz unguard lint generate tidy verify \
+	test test-fast test-oldest test-auth test-postgres fuzz explore unguard lint generate tidy verify \
 	vet verify-macos verify-generated verify-modules verify-compat clean
 
 help: ## Show this list
@@ -107,12 +110,13 @@ add-service: $(GENERATORS) ## Add an elected gRPC service, with its test and man
 # The tests with an API server run last: a busy one would starve the tests that have short terms.
 test: ## Run every test, with the race detector (needs a C compiler)
 	@$(if $(simulations),go test $(TESTING) $(simulations))
+	@$(if $(models),go test -run ^TestModelOf $(TESTING) $(models))
 	@$(if $(others),$(TEST) $(others))
 	@$(if $(with_kube),$(MAKE) -s kube)
 	@$(if $(with_kube),$(TEST) $(with_kube))
 
 test-fast: ## Run the tests that need no API server, except e2e/tests/services, in about a minute
-	@go test -p 8 -parallel 8 -count=1 $(TESTFLAGS) $(call required,$(filter-out %/e2e/tests/services,$(without_kube)))
+	@go test -p 8 -parallel 8 -count=1 -skip ^TestModelOf $(TESTFLAGS) $(call required,$(filter-out %/e2e/tests/services,$(without_kube)))
 
 test-oldest: $(API_SERVER) ## Test each library alone, on the oldest dependencies it supports
 	@set -e; for m in $(LIBRARIES); do \
@@ -134,6 +138,9 @@ fuzz: $(API_SERVER) ## Fuzz each parser for FUZZTIME
 			echo "== $$name"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 50x "$$dir"; \
 		done; \
 	done
+
+explore: ## Search the models of the election, the shards and the joiner at their larger bounds
+	@EXPLORE=large go test -v -p 1 -run ^TestModelOf $(TESTING) $(call required,$(models))
 
 unguard: kube ## Check that a test fails when each guard is removed; GUARD=word for some
 	@go run ./tools/cmd/unguard "$(GUARD)"

@@ -24,4 +24,5 @@ jobs:
           cache-dependency-path: "**/go.sum"
       - run: make soak SOAKFLAGS='--duration 30m'
       - run: make fuzz
+      - run: make explore
       - run: make unguard
