@@ -58,7 +58,7 @@ func (w *world) timeSteps(s *explore.Steps[*world], i int) {
 }
 
 // elapsed reports whether a wait that began at t has been ended.
-func elapsed(t time.Time) bool { return explore.Offset(t) <= -tooShort }
+func elapsed(t time.Time) bool { return explore.Offset(t) <= -min(tooShort, modelTerm) }
 
 func (s *State) isJoining() bool { return s.joining.ID != "" && !elapsed(s.joining.SentAt) }
 
@@ -135,7 +135,10 @@ func (w *world) waitOnEpoch(a *actor) {
 // term ends only if etcd refuses that pulse. That it does not even try is a separate step, the pause.
 func (w *world) outlast(i int, began time.Time, waited time.Duration) {
 	a := &w.actors[i]
-	if !a.inTerm() || !explore.Outlasts(began, waited, a.deadline()) {
+	if !a.inTerm() || !explore.Precedes(a.deadline(), began) {
+		return
+	} else if !explore.Outlasts(began, waited, a.deadline()) {
+		w.Say("%s's clock is 5%% slower, and has not reached its deadline of %v", a.name, explore.Offset(a.deadline()))
 		return
 	}
 	w.Say("%s pulses meanwhile", a.name)
