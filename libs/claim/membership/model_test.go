@@ -115,10 +115,12 @@ func (m *model) Next(s *explore.Steps[*model]) {
 		return
 	}
 	for i := range m.machines {
-		if m.machines[i].status == stopped {
+		switch m.machines[i].status {
+		case stopped:
 			s.Step(func(m *model) { m.startJoin(i) })
-		} else if m.machines[i].status == inProgress {
+		case inProgress:
 			m.joinSteps(s, i)
+		case refused, joined:
 		}
 	}
 	for i, r := range m.late {

@@ -117,7 +117,8 @@ func (s *search[W]) sum(w W) sum {
 }
 
 // layer visits all that the seeds reach without another fault, and returns the seeds of the next layer.
-// Seeds are listed by their number of steps from the start.
+// Seeds are listed by their number of steps from the start. To save memory, a seed has its parent's world,
+// which many seeds share, and its step is taken again when its turn comes.
 func (s *search[W]) layer(seeds map[int][]arrival[W], mayFault bool, maxStates int) (map[int][]arrival[W], error) {
 	var (
 		nextSeeds = map[int][]arrival[W]{}
@@ -135,6 +136,9 @@ func (s *search[W]) layer(seeds map[int][]arrival[W], mayFault bool, maxStates i
 	}
 	for depth := 0; len(seeds)+len(queue) > 0; depth++ {
 		for _, a := range seeds[depth] {
+			if _, known := s.ids[a.sum]; !known && a.parent >= 0 {
+				a.world = take(a.world, a.step, false)
+			}
 			admit(a)
 		}
 		delete(seeds, depth)
@@ -152,6 +156,7 @@ func (s *search[W]) layer(seeds map[int][]arrival[W], mayFault bool, maxStates i
 				if !w.story().fault {
 					s.edges = append(s.edges, edge{id, admit(next)})
 				} else if _, known := s.ids[next.sum]; !known && !seeded[next.sum] {
+					next.world = a.world
 					seeded[next.sum], nextSeeds[depth+1] = true, append(nextSeeds[depth+1], next)
 				}
 			})
@@ -172,6 +177,17 @@ func (s *search[W]) expand(from W, mayFault bool, reached func(step int32, w W))
 			reached(step, w)
 		}
 	}})
+}
+
+// take takes one of a state's steps again.
+func take[W World[W]](from W, wanted int32, telling bool) (w W) {
+	step := int32(-1)
+	from.Next(&Steps[W]{func(fault bool, change func(W)) {
+		if step++; step == wanted {
+			w = apply(from, Story{telling: telling, fault: fault}, change)
+		}
+	}})
+	return w
 }
 
 func apply[W World[W]](from W, story Story, change func(W)) W {
@@ -226,12 +242,7 @@ func (s *search[W]) counterExample(id int32, violation string) error {
 	var text strings.Builder
 	w := s.start
 	for i, wanted := range path {
-		from, step := w, int32(-1)
-		from.Next(&Steps[W]{func(fault bool, change func(W)) {
-			if step++; step == wanted {
-				w = apply(from, Story{telling: true, fault: fault}, change)
-			}
-		}})
+		w = take(w, wanted, true)
 		fmt.Fprintf(&text, "\n%3d. %s", i+1, strings.Join(w.story().lines, "; "))
 		if w.story().fault {
 			text.WriteString(" [fault]")
