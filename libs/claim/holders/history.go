@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -86,7 +87,7 @@ func periodsOf(records []record.Record, current Holding, now time.Time) []Period
 	if current.Renewal == Renewed {
 		present.Previous.HeldAt = now
 	}
-	all := append(records[:len(records):len(records)], present)
+	all := slices.Concat(records, []record.Record{present})
 
 	periods := []Period{gapBefore(time.Time{}, all[0])}
 	for i, r := range records {

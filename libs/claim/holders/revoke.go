@@ -54,12 +54,14 @@ func Revoke(ctx context.Context, client *clientv3.Client, key string, token clai
 	}
 
 	isThatTenure, end := clientv3.Compare(clientv3.ModRevision(key), "=", int64(token)), clientv3.OpDelete(key)
-	if held.Kind == Term {
+	switch held.Kind {
+	case Claim, Registration:
+	case Term:
 		// Compare the value, which has the token, because each pulse changes the revision.
 		vacant := held.pulse
 		vacant.State = entry.Vacant
 		isThatTenure, end = clientv3.Compare(clientv3.Value(key), "=", string(resp.Kvs[0].Value)), clientv3.OpPut(key, entry.EncodePulse(vacant))
-	} else if held.Kind == Shard {
+	case Shard:
 		end = clientv3.OpPut(key, fleet.Slot{State: entry.Vacant, TermMillis: held.TermLength.Milliseconds(), Holder: held.Holder, Token: int64(token)}.Encode())
 	}
 	var copies atomic.Int32

@@ -108,14 +108,14 @@ func (a *app) watchHolders(ctx context.Context, prefix string) error {
 			fmt.Printf("%s  %-8s  %s  %s  token %d\n", time.Now().Format("15:04:05.000"), event, cell(h.Key), cell(h.Holder), h.Token)
 			return
 		}
-		_ = json.NewEncoder(os.Stdout).Encode(struct { //nolint:errchkjson // A closed pipe ends the process.
+		_ = json.NewEncoder(os.Stdout).Encode(struct { // A closed pipe ends the process.
 			Time  time.Time     `json:"time"`
 			Event holders.Event `json:"event"`
 			holdingRow
 		}{time.Now(), event, rowOf(h)})
 	})
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Ctrl-C is how a watch ends.
+		return nil // Ctrl-C is how a watch ends.
 	}
 	return err
 }

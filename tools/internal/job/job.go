@@ -141,7 +141,7 @@ func startSupervisor() (*exec.Cmd, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	defer syscall.Close(ends[1]) //nolint:errcheck // Nothing was written to it.
+	defer syscall.Close(ends[1])
 	syscall.CloseOnExec(ends[0])
 	socket := os.NewFile(uintptr(ends[0]), "supervisor")
 	supervisor := &exec.Cmd{
