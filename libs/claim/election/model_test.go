@@ -15,11 +15,21 @@ import (
 )
 
 func TestModelOfTheElection(t *testing.T) {
-	w := &world{etcd: explore.NewEtcd()}
-	for i := range w.actors {
-		w.start(i)
+	for _, c := range []struct {
+		name                     string
+		candidates, small, large int
+	}{
+		{"three candidates", 3, 1, 2},
+		{"two candidates", 2, 2, 3},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := &world{etcd: explore.NewEtcd()}
+			for i := range c.candidates {
+				w.start(i)
+			}
+			explore.Check(t, w, c.small, c.large)
+		})
 	}
-	explore.Check(t, w, 1, 2)
 }
 
 const (
@@ -27,7 +37,7 @@ const (
 	modelTerm = 12 * time.Second // every fraction that the cores take of it is whole milliseconds
 )
 
-// A world is three candidates, etcd, and the requests between them. Its steps do what campaign.go and
+// A world is up to three candidates, etcd, and the requests between them. Its steps do what campaign.go and
 // term.go do, and leave every decision to [seat], [incumbent] and [hold.Schedule].
 type world struct {
 	explore.Story
@@ -105,7 +115,7 @@ func (w *world) Next(s *explore.Steps[*world]) {
 		if w.actors[i].up {
 			w.actorSteps(s, i)
 			w.actorFaults(s, i)
-		} else {
+		} else if w.actors[i].starts > 0 {
 			s.Fault(func(w *world) { w.start(i) })
 		}
 	}

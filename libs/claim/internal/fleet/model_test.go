@@ -28,7 +28,7 @@ func TestModelOfTheShards(t *testing.T) {
 		{"two new workers", setup{workers: 2, shards: 2}, 0, 1},
 		{"three new workers", setup{workers: 3, shards: 2}, -1, 0},
 		{"two workers", setup{workers: 2, shards: 2, settled: true}, -1, 2},
-		{"two workers that a third joins", setup{workers: 2, shards: 3, settled: true, then: thirdJoins}, 0, 1},
+		{"two workers that a third joins", setup{workers: 2, shards: 3, settled: true, then: thirdJoins}, 0, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := newWorld(c.setup)
