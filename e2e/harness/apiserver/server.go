@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -26,6 +27,10 @@ import (
 	candidatev1 "github.com/tenure/tenure/libs/candidate/v1alpha1"
 	"github.com/tenure/tenure/operators/disaggregated"
 )
+
+// discardLogs keeps controller-runtime from printing a stack trace for want of a logger. SetLogger is not
+// safe for concurrent use.
+var discardLogs = sync.OnceFunc(func() { ctrllog.SetLogger(logr.Discard()) })
 
 // A Server is an API server with the CRDs of Tenure and LeaderWorkerSet.
 type Server struct {
@@ -60,7 +65,7 @@ func Start(ctx context.Context, checkout string, mode Mode) (_ *Server, err erro
 			return nil, fmt.Errorf(`%w; run "make kube" in a checkout`, err)
 		}
 	}
-	ctrllog.SetLogger(logr.Discard())
+	discardLogs()
 	s := &Server{env: &envtest.Environment{
 		BinaryAssetsDirectory: binaries, CRDDirectoryPaths: crds, UseExistingCluster: new(false),
 		ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute,
@@ -155,7 +160,7 @@ func newScheme() *runtime.Scheme {
 
 // NewClient returns a client with no cache, that knows the types of Tenure and LeaderWorkerSet.
 func NewClient(user *rest.Config) (client.WithWatch, error) {
-	ctrllog.SetLogger(logr.Discard())
+	discardLogs()
 	return client.NewWithWatch(user, client.Options{Scheme: newScheme()})
 }
 

@@ -66,7 +66,7 @@ func TestTransferKeepsTheFormerHolderAway(t *testing.T) {
 	// Without a controller it fails, and leaves the ranks as they were.
 	controller.Terminate()
 	f.tenure(4, "leases transfer lease --to 1.0.0 --timeout 3s")
-	if table := f.tenure(0, "leases"); strings.Count(table, "aside\n") != 2 || f.replicas.Overlaps() > 0 {
+	if table := f.tenure(0, "leases"); strings.Count(table, "  aside\n") != 2 || f.replicas.Overlaps() > 0 {
 		t.Errorf("%d terms overlapped, and the candidates are:\n%s", f.replicas.Overlaps(), table)
 	}
 }
