@@ -735,6 +735,12 @@
   test: TestShardWhoseKeysAreDeletedWaitsForAnOwnerThatHasNotSeenThat
   package: libs/claim/shard
   output: began with token
+- name: 'shards: a lost shard''s deadline stops'
+  file: libs/claim/internal/hold/hold.go
+  code: 'h.lastDeadline.CompareAndSwap(nil, &deadline)'
+  without: '_ = deadline'
+  test: TestDeadlineOfARevokedShardStopsThoughItsWorkerGoesOn
+  package: libs/claim/shard
 - name: 'shards: a write is guarded'
   file: libs/claim/shard/shard.go
   code: 'comparisons(w.term.ShardGuard(t.Shard, t.Token))'

@@ -11,7 +11,8 @@ import (
 type Hold interface {
 	// Token returns the tenure's token, for a receiver outside etcd to check.
 	Token() Token
-	// Context is cancelled when the tenure ends. Its cause wraps [ErrLost].
+	// Context is cancelled when the work must stop. Its cause wraps [ErrLost] if the name is lost. A term or
+	// a shard that is handed over cancels it too, and stays held until the work has returned.
 	Context() context.Context
 	// Check returns nil while the name is held, and the cause afterwards. See [Claim.Check].
 	Check() error

@@ -33,6 +33,7 @@ type Term struct {
 	record   *record.Record        // nil unless the term is in the history
 	takeover *clientv3.TxnResponse // the reply to the write of that record
 
+	workCtx    context.Context
 	handovers  chan string   // the successor of a requested handover
 	over       chan struct{} // closed once releaseErr is set
 	releaseErr error
@@ -46,9 +47,13 @@ var _ claim.Hold = (*Term)(nil)
 // Token returns the term's token.
 func (t *Term) Token() claim.Token { return claim.Token(t.incumbent.pulse.Token) }
 
-// Context is cancelled when the term ends. Its cause wraps [claim.ErrLost]. In a handover or a shutdown
-// that is only after the work has returned, so the work must go by the context that it is given.
-func (t *Term) Context() context.Context { return t.guard.Hold.Context() }
+// Context returns the context that the term's [Work] is given.
+func (t *Term) Context() context.Context {
+	if t.workCtx == nil {
+		return t.guard.Hold.Context()
+	}
+	return t.workCtx
+}
 
 // Check returns nil if no successor can have started yet, and otherwise an error
 // wrapping [claim.ErrLost]. It reads the clock, makes no request, and does not
@@ -139,6 +144,7 @@ func (t *Term) serve(ctx context.Context, work Work, last bool) (done bool, err 
 func (t *Term) runWork(ctx context.Context, work Work) (ending, error) {
 	workCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	t.workCtx = workCtx
 	returned := make(chan error, 1)
 	go func() { returned <- work(workCtx, t) }()
 

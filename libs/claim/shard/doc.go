@@ -25,7 +25,8 @@
 // and need automatic compaction. If keys are deleted, guarantee 1 needs equal term lengths.
 //
 // A shard whose key is absent cannot be told from one whose key was just deleted. So the shards of a new
-// fleet, and those that are added later, start only after one term length.
+// fleet, and those that are added later, start only after one term length, which is the longest that
+// the worker has ever seen in the fleet. That takes up to twice as long if other shards are still waiting.
 //
 // A worker that is frozen, or whose work is slow to stop after a loss, can still be running when the next
 // owner starts. Send [Shard.Token] with any effect outside etcd, and have the receiver check it.

@@ -50,7 +50,7 @@ func Numbered(n int) []string {
 //
 // If it returns nil sooner, the worker keeps the shard, and does nothing more for it. If it returns an
 // error, that is logged and Work is called again for the same tenure, after a pause that grows from 0.1 s to
-// 30 s. An error from claim.Final ends [Run] instead.
+// 30 s. An error from claim.Final ends [Run] instead. Once ctx is cancelled, any error is only logged.
 type Work func(ctx context.Context, shard *Shard) error
 
 var (
@@ -69,6 +69,9 @@ func Run(ctx context.Context, client *clientv3.Client, prefix string, cfg Config
 	cfg.Term = cmp.Or(cfg.Term, DefaultTerm)
 	keys, err := keysOf(prefix)
 	errs := []error{err, entry.CheckName("worker name", cfg.Name), entry.CheckTerm(cfg.Term)}
+	if work == nil {
+		errs = append(errs, errors.New("the work must not be nil"))
+	}
 	var set string
 	if len(cfg.Shards) > 0 {
 		set, err = fleet.EncodeSet(cfg.Shards)

@@ -18,7 +18,8 @@ import (
 type Shard struct {
 	name  string
 	guard store.Guard
-	stop  context.CancelCauseFunc // tells the work to stop
+	ctx   context.Context // the work's
+	stop  context.CancelCauseFunc
 	// record is the tenure's entry in the history.
 	record record.Record
 }
@@ -34,15 +35,14 @@ func (s *Shard) Key() string { return s.guard.Key }
 // Token returns the tenure's token.
 func (s *Shard) Token() claim.Token { return claim.Token(s.guard.Token) }
 
-// Context is cancelled when the tenure ends. Its cause wraps [claim.ErrLost]. In a clean move that is only
-// after the work has returned, so the work must go by the context that it is given.
-func (s *Shard) Context() context.Context { return s.guard.Hold.Context() }
+// Context returns the context that the shard's [Work] is given.
+func (s *Shard) Context() context.Context { return s.ctx }
 
 // Check returns nil if no successor can have started yet, and otherwise an error wrapping
 // [claim.ErrLost]. It reads the clock, and makes no request.
 func (s *Shard) Check() error { return s.guard.Hold.Check() }
 
-// Deadline returns when the tenure ends unless another pulse is acknowledged.
+// Deadline returns when the tenure ends unless another pulse is acknowledged. After a loss it no longer moves.
 func (s *Shard) Deadline() time.Time { return s.guard.Hold.Deadline() }
 
 // Txn starts a transaction that etcd runs only in this tenure. See [claim.Claim.Txn].
@@ -55,10 +55,11 @@ func (w *worker) start(ctx context.Context, t fleet.Tenure) {
 		Cmps: comparisons(w.term.ShardGuard(t.Shard, t.Token)),
 	}}
 	ctx, s.stop = context.WithCancelCause(ctx)
-	context.AfterFunc(s.Context(), func() { s.stop(s.Check()) })
+	context.AfterFunc(s.guard.Hold.Context(), func() { s.stop(s.Check()) })
 	w.shards[t.Shard] = s
 	w.tasks.Go(func() {
 		ctx, recordEnd := w.recordStart(ctx, s)
+		s.ctx = ctx
 		w.keepWorking(ctx, s)
 		// End the hold before the shard is released, because a successor then starts at once.
 		lost := s.Check()

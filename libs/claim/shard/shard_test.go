@@ -129,6 +129,8 @@ func (f *fixture) awaitSuccessor(former *shard.Shard) {
 	Eventually(f, "shard "+former.Name()+" has a new owner", func() bool { return f.owner(former.Name()) != former })
 }
 
+func idle(context.Context, *shard.Shard) error { return nil }
+
 func TestJoinAndLeaveMoveTheFewestShards(t *testing.T) {
 	f := newFixture(t, 200, longTerm, claimtest.Config{})
 	client := f.etcd.Client()
@@ -240,6 +242,18 @@ func TestShardWhoseKeysAreDeletedWaitsForAnOwnerThatHasNotSeenThat(t *testing.T)
 	}
 }
 
+func TestDeadlineOfARevokedShardStopsThoughItsWorkerGoesOn(t *testing.T) {
+	f := newFixture(t, 2, shortTerm, claimtest.Config{})
+	f.run(f.etcd.Client(), "a")
+	f.settle("a:2")
+	revoked := f.owner("1")
+	_, err := holders.Revoke(f.ctx, f.etcd.Client(), revoked.Key(), revoked.Token())
+	OK(t, err)
+	if f.awaitSuccessor(revoked); time.Until(revoked.Deadline()) > 0 {
+		t.Error("its deadline is after its successor's start")
+	}
+}
+
 // A splitKV sends its reads another way than its transactions.
 type splitKV struct {
 	clientv3.KV
@@ -256,7 +270,7 @@ func TestSetIsCheckedAtTheStartAndChangesUnderRunningWorkers(t *testing.T) {
 	f.run(client, "a")
 	f.settle("a:4")
 	kept, removed, next := f.owner("0"), f.owner("3"), []string{"0", "1", "2", "x", "y"}
-	Is(t, shard.Run(f.ctx, client, prefix, shard.Config{Name: "b", Shards: next}, nil), shard.ErrOtherSet)
+	Is(t, shard.Run(f.ctx, client, prefix, shard.Config{Name: "b", Shards: next}, idle), shard.ErrOtherSet)
 	Is(t, shard.ChangeSet(f.ctx, client, prefix, shard.Numbered(5), next), shard.ErrOtherSet)
 
 	for range 2 {
@@ -315,12 +329,12 @@ func TestBadInputAndAMissingPermissionFailAtOnce(t *testing.T) {
 		"term length": {Name: "a", Shards: f.names, Term: time.Millisecond}, "must be named": {Name: "a"},
 	}
 	for _, want := range slices.Sorted(maps.Keys(cases)) {
-		if err := shard.Run(f.ctx, f.etcd.Client(), prefix, cases[want], nil); !strings.Contains(fmt.Sprint(err), want) {
+		if err := shard.Run(f.ctx, f.etcd.Client(), prefix, cases[want], idle); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 	narrow := Dial(t, AddUser(t, f.etcd.Client(), f.etcd.ClientConfig(), "/other"))
-	if err := shard.Run(f.ctx, narrow, prefix, shard.Config{Name: "a", Shards: f.names}, nil); !strings.Contains(fmt.Sprint(err), "permission denied") {
+	if err := shard.Run(f.ctx, narrow, prefix, shard.Config{Name: "a", Shards: f.names}, idle); !strings.Contains(fmt.Sprint(err), "permission denied") {
 		t.Errorf("got %v", err)
 	}
 }

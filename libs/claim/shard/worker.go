@@ -51,6 +51,7 @@ func (w *worker) run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { w.send(background, func() bool { return w.quit(context.Cause(ctx)) }) })()
 	w.tasks.Go(func() { w.follow(background) })
 	shardsOwned.Add(ctx, 0)
+	w.log.InfoContext(ctx, "joining the fleet")
 
 	var leaveBy time.Time
 	for {

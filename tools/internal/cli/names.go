@@ -49,6 +49,6 @@ func (a *app) resolve(ctx context.Context, client *clientv3.Client, name string)
 	case denied != nil:
 		return "", denied
 	default:
-		return "", fmt.Errorf("%w: there is no claim, election or history at any of the keys %q", errNoSuchName, keys)
+		return "", fmt.Errorf("%w: there is no claim, election or history at any of the keys %q; a job's shard is NAME/NUMBER", errNoSuchName, keys)
 	}
 }

@@ -46,7 +46,7 @@ SIGHUP, SIGUSR1 and SIGUSR2 are passed on to the command.
 
 With --shards N, all who run NAME share N shards. Each runs the command once for each
 shard that it owns, with TENURE_SHARD from 0, until tenure is told to stop. A command
-that fails is started again.
+that fails is started again, and tenure does not exit with its status.
 
 tenure exits with the command's status. But if it has stopped the command because
 the term was lost, revoked or transferred, it exits with 75 in place of 0.

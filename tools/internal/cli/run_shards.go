@@ -14,7 +14,7 @@ import (
 )
 
 // maxCommandShards is far below the library's limit, because each shard takes two processes.
-const maxCommandShards = 1024
+const maxCommandShards = 256
 
 // runShards runs the command once for each shard that this worker owns, until ctx ends.
 func (r *runner) runShards(ctx context.Context) error {
@@ -26,7 +26,13 @@ func (r *runner) runShards(ctx context.Context) error {
 		}
 		r.log.InfoContext(ctx, "command started", "shard", s.Name(), "token", int64(s.Token()))
 		o := r.supervise(ctx, s, running)
+		if o.Failure != "" {
+			return o.exit()
+		}
 		r.log.InfoContext(ctx, "command ended", "shard", s.Name(), "token", int64(s.Token()), "status", o.Status, "stopped", o.Stopped)
+		if ctx.Err() != nil {
+			return nil // It was told to stop.
+		}
 		return cmp.Or(o.lost, o.exit())
 	})
 	if errors.Is(err, shard.ErrOtherSet) {

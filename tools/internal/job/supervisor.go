@@ -72,7 +72,7 @@ type supervision struct {
 func supervise(orders <-chan order, send func(report), group int) Result {
 	first := <-orders
 	s := &supervision{termAt: first.TermAt, killAt: first.KillAt}
-	if first.Spec == nil || s.isDue(orders) {
+	if first.Spec == nil || s.isDue(orders, time.Second) {
 		return Result{Stopped: true, Failure: "the command was stopped before it had started"}
 	}
 	command := exec.Command(first.Spec.Command[0], first.Spec.Command[1:]...) //nolint:gosec,noctx // The user's own command.
@@ -128,7 +128,7 @@ func reap(command int) (exited <-chan int, noChildren <-chan struct{}) {
 // After SIGTERM, its descendants too have until the end of the grace.
 func (s *supervision) await(orders <-chan order, exited <-chan int, noChildren <-chan struct{}) (status int, ended bool) {
 	for {
-		if s.stoppedAt == 0 && !ended && s.isDue(orders) {
+		if s.stoppedAt == 0 && !ended && s.isDue(orders, sweepInterval) {
 			s.stop()
 		}
 		now, wakeAt := monotonic(), s.termAt
@@ -151,14 +151,14 @@ func (s *supervision) await(orders <-chan order, exited <-chan int, noChildren <
 	}
 }
 
-// isDue reports whether it is time for SIGTERM. It first reads any orders that have queued up, because it
-// may be this process that is late.
-func (s *supervision) isDue(orders <-chan order) bool {
+// isDue reports whether it is time for SIGTERM. It first waits a little for orders that have queued up,
+// because it may be this process that is late.
+func (s *supervision) isDue(orders <-chan order, patience time.Duration) bool {
 	for !s.toldToStop && monotonic() >= s.termAt {
 		select {
 		case o := <-orders:
 			s.obey(o)
-		case <-time.After(sweepInterval):
+		case <-time.After(patience):
 			return true
 		}
 	}

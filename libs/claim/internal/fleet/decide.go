@@ -270,19 +270,20 @@ func (s *State) takeShare(p *Plan, live, free []string) {
 // shards as vacant, then begins an epoch, and deletes the keys that are no longer needed.
 func (s *State) tidy(p *Plan, gone, free []string) {
 	var absent []string
-	needsEpoch := false
+	var needsEpoch, waitsOnEpoch bool
 	for name := range s.unowned {
 		if slot := s.slots[name]; slot.revision == 0 {
 			absent = append(absent, name)
-		} else if slot.State != entry.Released && slot.revision >= s.epoch {
-			needsEpoch = true
+		} else if slot.State != entry.Released {
+			needsEpoch, waitsOnEpoch = needsEpoch || slot.revision >= s.epoch, waitsOnEpoch || slot.revision < s.epoch
 		}
 	}
 	slices.Sort(absent)
 	for _, name := range absent[:min(len(absent), maxWrites)] {
 		p.Writes = append(p.Writes, s.slotWrite(name, Slot{State: entry.Vacant}))
 	}
-	if needsEpoch && len(absent) == 0 && s.epoch != 0 {
+	// A new epoch would restart the wait of the shards that are vacant already, so let those be taken first.
+	if needsEpoch && !waitsOnEpoch && len(absent) == 0 && s.epoch != 0 {
 		p.Writes = append(p.Writes, s.newEpoch())
 	}
 	for _, name := range free {

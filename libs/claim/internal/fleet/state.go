@@ -236,6 +236,8 @@ func (s *State) Slot(name string) Slot { return s.slots[name].Slot }
 // Previous returns what a tenure of a shard that begins now records of its predecessor.
 func (s *State) Previous(name string) record.Previous {
 	switch slot := s.slots[name]; {
+	case slot.State == entry.Held && s.workers[slot.Worker].pulse.State == entry.Vacant:
+		return record.Previous{Holder: slot.Holder, Token: slot.revision, Ended: record.Revoked, HeldAt: s.workers[slot.Worker].renewedAt, Direct: true}
 	case slot.State == entry.Held:
 		return record.Previous{Holder: slot.Holder, Token: slot.revision, Ended: record.Expired, HeldAt: s.workers[slot.Worker].renewedAt, Direct: true}
 	case slot.Token == 0:

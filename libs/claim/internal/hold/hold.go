@@ -31,6 +31,8 @@ type Hold struct {
 	epoch    time.Time                // the schedule's times count from here
 	schedule atomic.Pointer[Schedule] // as of the newest acknowledged renewal
 	failure  atomic.Pointer[error]    // why the newest renewal failed, if it did
+	// lastDeadline is set when a child ends, because its parent may go on being renewed.
+	lastDeadline atomic.Pointer[time.Time]
 }
 
 // New returns a hold that lasts for length from sent, the time read just before
@@ -64,7 +66,13 @@ var neverHeld = func() *Hold {
 }()
 
 // End ends the hold. The first cause wins.
-func (h *Hold) End(cause error) { h.cancel(cause) }
+func (h *Hold) End(cause error) {
+	if h.parent != nil && h.lastDeadline.Load() == nil {
+		deadline := h.Deadline()
+		h.lastDeadline.CompareAndSwap(nil, &deadline)
+	}
+	h.cancel(cause)
+}
 
 // Fail ends the hold because the watch on its key has stopped with err.
 func (h *Hold) Fail(err error) {
@@ -99,6 +107,9 @@ func (h *Hold) Check() error {
 func (h *Hold) Deadline() time.Time {
 	if h == nil {
 		return time.Time{}
+	}
+	if last := h.lastDeadline.Load(); last != nil {
+		return *last
 	}
 	deadline := time.Now().Add(h.schedule.Load().Deadline() - h.now())
 	if h.parent != nil {
