@@ -158,7 +158,7 @@ func (r *kubeRun) judge(out io.Writer) error {
 	row(fmt.Sprintf("workers, after each of %d rounds", len(r.workerWaits)), r.workerWaits, roundLimit)
 	row("operators, after each round", r.operatorWaits, roundLimit)
 
-	fmt.Fprint(table, "\nWRITES\tREFUSED\tADMITTED\tOF THOSE, WITH NO LEASE\tJUST AFTER A TAKEOVER\tAT MOST\n")
+	fmt.Fprint(table, "\nWRITES\tFORBIDDEN\tADMITTED\tOF THOSE, WITH NO LEASE\tJUST AFTER A TAKEOVER\tAT MOST\n")
 	for _, g := range []*podGroup{r.workers, r.operators} {
 		v := g.writes.judge(r.Slack)
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%v\n", g.name, v.refused, v.admitted, v.withoutLease, v.late, v.latest.Round(time.Millisecond))

@@ -31,6 +31,9 @@
 // A worker that is frozen, or whose work is slow to stop after a loss, can still be running when the next
 // owner starts. Send [Shard.Token] with any effect outside etcd, and have the receiver check it.
 //
+// When many shards move, they are told to stop a few at a time, within two seconds. That goes for a
+// shutdown too.
+//
 // Shards are counted, not weighed, and any worker can get any shard. Every worker watches all the others'
 // pulses, so a fleet is meant for up to about a hundred workers. A worker that has lost its term joins again
 // only when the work of all its shards has returned.

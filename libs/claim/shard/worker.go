@@ -177,13 +177,29 @@ func (w *worker) step(ctx context.Context) fleet.Plan {
 	for _, tenure := range plan.Start {
 		w.start(ctx, tenure)
 	}
-	for _, name := range plan.Stop {
-		w.shards[name].stop(cmp.Or(w.quitting, ErrMoved))
-	}
+	w.stopInTurn(plan)
 	if len(plan.Writes) > 0 {
 		w.write(ctx, plan.Writes)
 	}
 	return plan
+}
+
+// A fleet moves about movesPerStep shards at a time. If hundreds stopped at once, each would stand still
+// until etcd and every worker had dealt with them all. The steps never take longer than longestMove in all.
+const (
+	movesPerStep = 16
+	moveStep     = 50 * time.Millisecond
+	longestMove  = 2 * time.Second
+)
+
+// stopInTurn tells the work of shards to stop. It does not wait for any, so slow work delays no other shard.
+func (w *worker) stopInTurn(plan fleet.Plan) {
+	cause, inFleet := cmp.Or(w.quitting, ErrMoved), max(len(plan.Stop)*max(plan.Workers, 1), 1)
+	perShard := min(moveStep/movesPerStep, longestMove/time.Duration(inFleet))
+	for i, name := range plan.Stop {
+		stop, turn := w.shards[name].stop, plan.Rank*len(plan.Stop)+i
+		time.AfterFunc((time.Duration(turn) * perShard).Truncate(moveStep), func() { stop(cause) })
+	}
 }
 
 func (w *worker) beginTerm(ctx context.Context, term fleet.Term) {

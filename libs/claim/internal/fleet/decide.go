@@ -29,6 +29,8 @@ type Plan struct {
 	// reports to [State.Returned] when any work has returned.
 	Start []Tenure
 	Stop  []string
+	// Rank is how many older workers are probably stopping as many shards just now, out of Workers.
+	Rank, Workers int
 	// Writes are sent in any order. The caller reports to [State.Wrote] when it is done with them.
 	Writes []Write
 	// Exit means that the worker has left.
@@ -153,7 +155,8 @@ func (s *State) decideInTerm(p *Plan, now time.Time) {
 		s.keepOwn(p, math.MaxInt)
 	} else {
 		live, gone := s.sortWorkers(p, now)
-		s.keepOwn(p, s.share(slices.Index(live, s.term.ID), len(live)))
+		p.Rank, p.Workers = slices.Index(live, s.term.ID), len(live)
+		s.keepOwn(p, s.share(p.Rank, p.Workers))
 		free := s.freeShards(p, gone, now)
 		s.takeShare(p, live, free)
 		if live[0] == s.term.ID {
@@ -165,19 +168,15 @@ func (s *State) decideInTerm(p *Plan, now time.Time) {
 // sortWorkers returns the terms that want shards, the oldest first, and those whose work is surely over.
 func (s *State) sortWorkers(p *Plan, now time.Time) (live, gone []string) {
 	for term, w := range s.workers {
-		wait := s.longest
-		if w.pulse.State == entry.Held {
-			wait = millis(w.pulse.TermMillis)
-		}
-		switch expiry := w.since.Add(wait); {
-		case term == s.term.ID:
+		if s.wantsShards(term, w, now) {
 			live = append(live, term)
+		}
+		switch expiry := s.expiry(w); {
+		case term == s.term.ID:
 		case w.pulse.State == entry.Released, !now.Before(expiry):
 			gone = append(gone, term)
 		default:
-			if p.wakeAt(expiry); w.pulse.State == entry.Held && s.leaving[term] == 0 && !s.isOwn(term) {
-				live = append(live, term)
-			}
+			p.wakeAt(expiry)
 		}
 	}
 	slices.SortFunc(live, func(a, b string) int {
@@ -185,6 +184,18 @@ func (s *State) sortWorkers(p *Plan, now time.Time) (live, gone []string) {
 	})
 	slices.Sort(gone)
 	return live, gone
+}
+
+// expiry returns when a term is surely over, unless its key changes.
+func (s *State) expiry(w worker) time.Time {
+	if w.pulse.State == entry.Held {
+		return w.since.Add(millis(w.pulse.TermMillis))
+	}
+	return w.since.Add(s.longest)
+}
+
+func (s *State) wantsShards(term string, w worker, now time.Time) bool {
+	return term == s.term.ID || (w.pulse.State == entry.Held && now.Before(s.expiry(w)) && s.leaving[term] == 0 && !s.isOwn(term))
 }
 
 // share returns how many shards the worker of some rank should have. The oldest get those that are left
@@ -198,11 +209,11 @@ func (s *State) share(rank, workers int) int {
 
 // keepOwn runs the work of up to share of the worker's own shards, and stops and releases the others.
 func (s *State) keepOwn(p *Plan, share int) {
-	var running, idle, unwanted []string
-	for _, name := range slices.Sorted(maps.Keys(s.owned[s.term.ID])) {
+	var running, idle, unwanted, done []string
+	for name := range s.owned[s.term.ID] {
 		switch r, started := s.runs[name]; {
 		case started && r.phase == stopped:
-			p.Writes = append(p.Writes, s.release(name))
+			done = append(done, name)
 		case started && (r.phase != working || r.token != s.slots[name].revision):
 			// Its work, or that of an earlier tenure, has yet to return.
 		case !s.names[name]:
@@ -212,6 +223,15 @@ func (s *State) keepOwn(p *Plan, share int) {
 		default:
 			idle = append(idle, name)
 		}
+	}
+	if len(running) > share {
+		slices.Sort(running) // Only then does their order matter, and it is the longest list.
+	}
+	for _, names := range [][]string{idle, unwanted, done} {
+		slices.Sort(names)
+	}
+	for _, name := range done {
+		p.Writes = append(p.Writes, s.release(name))
 	}
 	// Those that run come first, so that no work is stopped for the sake of work that has not begun.
 	wanted := slices.Concat(running, idle)

@@ -98,7 +98,8 @@ var ErrOtherSet = errors.New("the fleet has another set of shards")
 // Observe records the new value of a key under the prefix, which is nil if it was deleted. now must have
 // been read after it arrived. Once all the changes up to a revision are in, call [State.Reached].
 //
-// It reports whether that could change the plan, which an ordinary pulse does not.
+// It reports whether that could change the plan, which an ordinary pulse does not, nor most moves
+// between other workers.
 func (s *State) Observe(key string, kv *mvccpb.KeyValue, now time.Time) (matters bool, err error) {
 	if kv == nil {
 		kv = new(mvccpb.KeyValue)
@@ -113,7 +114,9 @@ func (s *State) Observe(key string, kv *mvccpb.KeyValue, now time.Time) (matters
 	case folder == workersFolder:
 		return s.observeWorker(name, kv, now), nil
 	case folder == shardsFolder:
+		was := s.slots[name]
 		s.observeSlot(name, kv, now)
+		return !s.isOthersMove(name, was, now), nil
 	case folder == leavingFolder:
 		if s.leaving[name] = kv.ModRevision; kv.ModRevision == 0 {
 			delete(s.leaving, name)
@@ -214,11 +217,38 @@ func (s *State) observeSlot(name string, kv *mvccpb.KeyValue, now time.Time) {
 	s.indexUnowned(name)
 }
 
+// isOthersMove reports whether a shard has only been released or taken by others, and this worker has its
+// share, or older ones lack all that is unowned.
+func (s *State) isOthersMove(name string, was slot, now time.Time) bool {
+	next := s.slots[name]
+	released := was.State == entry.Held && next.State == entry.Released && len(s.owned[was.Worker]) > 0
+	taken := was.State == entry.Released && next.State == entry.Held
+	if (!released && !taken) || s.term.ID == "" || s.isOwn(was.Worker) || s.isOwn(next.Worker) || !s.names[name] {
+		return false
+	}
+	var live, older, ownedByOlder int
+	for term, w := range s.workers {
+		if s.wantsShards(term, w, now) {
+			if live++; w.created < s.term.created {
+				older, ownedByOlder = older+1, ownedByOlder+len(s.owned[term])
+			}
+		}
+	}
+	lackedByOlder := -ownedByOlder
+	for rank := range older {
+		lackedByOlder += s.share(rank, live)
+	}
+	return len(s.owned[s.term.ID]) >= s.share(older, max(live, 1)) || len(s.unowned) <= lackedByOlder
+}
+
 func (s *State) indexUnowned(name string) {
 	if slot := s.slots[name]; slot.State != entry.Held && (slot.revision != 0 || s.names[name]) {
 		s.unowned[name] = true
-	} else {
+	} else if s.unowned[name] {
 		delete(s.unowned, name)
+		if len(s.unowned) == 0 {
+			s.unowned = map[string]bool{} // A map that once had every shard stays slow to range over.
+		}
 	}
 }
 
