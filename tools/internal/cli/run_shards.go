@@ -30,10 +30,8 @@ func (r *runner) runShards(ctx context.Context) error {
 			return o.exit()
 		}
 		r.log.InfoContext(ctx, "command ended", "shard", s.Name(), "token", int64(s.Token()), "status", o.Status, "stopped", o.Stopped)
-		if ctx.Err() != nil {
-			return nil // It was told to stop.
-		}
-		return cmp.Or(o.lost, o.exit())
+		// If the command was told to stop, its status is no failure.
+		return cmp.Or(ctx.Err(), o.lost, o.exit())
 	})
 	if errors.Is(err, shard.ErrOtherSet) {
 		return fmt.Errorf(`%w; give the same --shards, or change it with "tenure reshard"`, err)
