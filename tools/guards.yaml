@@ -809,7 +809,6 @@
   without: 't.Guard()'
   test: TestShardWhoseKeysAreDeletedWaitsForAnOwnerThatHasNotSeenThat
   package: libs/claim/shard
-  output: began with token
 - name: 'shards: a lost shard''s deadline stops'
   file: libs/claim/internal/hold/hold.go
   code: 'h.lastDeadline.CompareAndSwap(nil, &deadline)'

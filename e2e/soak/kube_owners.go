@@ -91,7 +91,9 @@ func (o *owners) swapChild(ctx context.Context, _ random) bool {
 	}
 	o.remove(service)
 	name.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: string(bystander), UID: bystander, Controller: new(true)}}
-	err := o.Kube.Client.Create(o.Ctx, &corev1.Service{ObjectMeta: name, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}})
+	// Without a selector the Service would be dual-stack, and the server would refuse the repair for that alone.
+	spec := corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: map[string]string{"app": string(bystander)}}
+	err := o.Kube.Client.Create(o.Ctx, &corev1.Service{ObjectMeta: name, Spec: spec})
 	o.Must(client.IgnoreAlreadyExists(err)) // A successor of the operator may have been quicker.
 	defer o.collect()
 	return repair.Deliver() == nil && err == nil
