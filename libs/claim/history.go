@@ -58,7 +58,9 @@ func (h *Holder) noteRecorded(c *Claim, held bool) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.recorded[c] = true; !held {
+	if held {
+		h.recorded[c] = true
+	} else {
 		delete(h.recorded, c)
 	}
 }

@@ -152,9 +152,7 @@ func (w *worker) abort(ctx context.Context, err error) bool {
 
 // step decides on a plan, and carries it out.
 func (w *worker) step(ctx context.Context) fleet.Plan {
-	if w.hold != nil && w.hold.Check() != nil {
-		w.endTerm(ctx, nil)
-	}
+	w.endTermIfLost(ctx)
 	if w.aborted {
 		return fleet.Plan{Exit: len(w.shards) == 0}
 	}
@@ -230,11 +228,15 @@ func (w *worker) endTerm(ctx context.Context, cause error) {
 	w.state.TermEnded()
 }
 
-// returned is the event of work that is over. lost is why its hold had ended by then, or nil.
-func (w *worker) returned(ctx context.Context, s *Shard, lost error) bool {
+func (w *worker) endTermIfLost(ctx context.Context) {
 	if w.hold != nil && w.hold.Check() != nil {
 		w.endTerm(ctx, nil)
 	}
+}
+
+// returned is the event of work that is over. lost is why its hold had ended by then, or nil.
+func (w *worker) returned(ctx context.Context, s *Shard, lost error) bool {
+	w.endTermIfLost(ctx)
 	delete(w.shards, s.name)
 	w.state.Returned(s.name)
 	// Whoever has revoked the shard could not know whether its owner was still alive.

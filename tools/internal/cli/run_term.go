@@ -93,25 +93,25 @@ func (r *runner) supervise(ctx context.Context, term tenure, running *job.Job) *
 	renewals := time.NewTicker(min(r.term/100, time.Second))
 	defer renewals.Stop()
 	var (
-		sent  = term.Deadline()
+		sent  = r.deadline(term)
 		stop  = ctx.Done()
 		ctrlC <-chan time.Time
 		// What stopped the job, if that was not its deadline.
 		shutdown bool
 		cause    error
 	)
-	running.Extend(r.deadline(term))
+	running.Extend(sent)
 	for {
 		select {
 		case <-renewals.C:
-			if next := term.Deadline(); next.Sub(sent) > time.Millisecond {
+			if next := r.deadline(term); next.Term.Sub(sent.Term) > time.Millisecond {
 				sent = next
-				running.Extend(r.deadline(term))
+				running.Extend(sent)
 			}
 		case signal := <-signals:
 			running.Signal(signal)
 		case <-stop:
-			if stop = nil; time.Now().Before(sent.Add(-r.term * 4 / 10)) {
+			if stop = nil; time.Now().Before(sent.Term) {
 				shutdown, cause = r.interrupted.Err() != nil, context.Cause(ctx)
 			}
 			if errors.Is(cause, interruption{os.Interrupt}) && job.OnTerminal() {

@@ -125,10 +125,7 @@ func (a *app) watchStatus(ctx context.Context, client *clientv3.Client) error {
 				return err
 			}
 		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-		}
+		sleep(ctx, time.Second)
 	}
 }
 
