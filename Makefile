@@ -35,6 +35,7 @@ ON_KUBE := %/libs/candidate %/libs/ownership %/e2e/tests/election %/e2e/tests/fe
 # Each simulation runs on one goroutine, so the race detector would only make it ten times slower.
 SIMULATIONS := %/e2e/samples/simulator
 # So does each search of a model. These packages have other tests too, so their models have the build tag !race.
+# So has the test of an overloaded etcd.
 MODELS := %/libs/claim/election %/libs/claim/internal/fleet %/libs/claim/membership
 
 # $(call selected,PATTERNS) lists the packages that match PATTERNS and, if it is set, PKG.
@@ -110,7 +111,7 @@ add-service: $(GENERATORS) ## Add an elected gRPC service, with its test and man
 # The tests with an API server run last: a busy one would starve the tests that have short terms.
 test: ## Run every test, with the race detector (needs a C compiler)
 	@$(if $(simulations),go test $(TESTING) $(simulations))
-	@$(if $(models),go test -run ^TestModelOf $(TESTING) $(models))
+	@$(if $(models),go test -run '^Test(ModelOf|Overloaded)' $(TESTING) $(models))
 	@$(if $(others),$(TEST) $(others))
 	@$(if $(with_kube),$(MAKE) -s kube)
 	@$(if $(with_kube),$(TEST) $(with_kube))

@@ -135,7 +135,8 @@ func (c *Candidate) run(ctx context.Context, work Work, giveUpAt time.Time) erro
 	runCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	watcher.Go(func() {
-		err := c.store.FollowKey(runCtx, c.key, c.cfg.Term/2, func(kv *mvccpb.KeyValue, rev int64) error {
+		pulsing := func() bool { return c.term.Load() != nil }
+		err := c.store.FollowPulse(runCtx, c.key, c.cfg.Term/2, pulsing, func(kv *mvccpb.KeyValue, rev int64) error {
 			c.observe(kv, rev)
 			return nil
 		})

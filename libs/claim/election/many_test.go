@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -180,33 +179,5 @@ func TestFullEtcdRefusesSharedPulses(t *testing.T) {
 		Is(t, term.Check(), rpctypes.ErrNoSpace)
 	}
 	OK(t, etcd.Free(ctx))
-	f.awaitPrimaries()
-}
-
-func TestOverloadedEtcdKeepsSomeTermsAndThenRegainsAll(t *testing.T) {
-	// Not in parallel: so many elections would starve the tests that have short terms.
-	etcd := claimtest.Start(t, claimtest.Config{})
-	link, _ := etcd.Link(t)
-	cfg := etcd.ClientConfig()
-	cfg.Endpoints = []string{link.Endpoint()}
-	var requests atomic.Int64
-	const elections = 700
-	f := startFleet(t, Dial(t, cfg, Count[*pb.TxnRequest](&requests), Count[*pb.RangeRequest](&requests)), fleetKeys(elections))
-
-	// At this rate etcd cannot carry all the terms, even though they share transactions.
-	const serviceTime = 200 * time.Millisecond
-	terms := f.primaries()
-	link.Slow(serviceTime)
-	Eventually(t, "terms end", func() bool { return len(f.primaries()) < elections })
-	before := requests.Load()
-	time.Sleep(2 * fleetTerm)
-	if sent, served := requests.Load()-before, int64(2*fleetTerm/serviceTime); sent > 3*served {
-		t.Errorf("sent %d requests to an etcd that could serve %d", sent, served)
-	}
-	maps.DeleteFunc(terms, func(_ string, term *election.Term) bool { return term.Check() != nil })
-	if len(terms) == 0 {
-		t.Error("the overload ended every term")
-	}
-	link.Slow(0)
 	f.awaitPrimaries()
 }

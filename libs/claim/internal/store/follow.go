@@ -20,7 +20,16 @@ type Event struct {
 // change, until fn fails, ctx ends or etcd returns a permanent error. If the watch sends nothing
 // for maxSilence, a read checks that it has missed no change.
 func (s *Store) FollowKey(ctx context.Context, key string, maxSilence time.Duration, fn func(kv *mvccpb.KeyValue, rev int64) error) error {
-	f := &watcher{store: s, key: key, maxSilence: maxSilence, fn: func(events []Event, rev int64) error {
+	return s.FollowPulse(ctx, key, maxSilence, nil, fn)
+}
+
+// FollowPulse is FollowKey for a key that the caller rewrites, under a guard, whenever pulsing reports true.
+// Those writes find any change by themselves. So no read checks on the watch meanwhile, unless the client's other
+// watches are silent too. The pulses of many terms are late together, and their reads would make them later still.
+func (s *Store) FollowPulse(
+	ctx context.Context, key string, maxSilence time.Duration, pulsing func() bool, fn func(kv *mvccpb.KeyValue, rev int64) error,
+) error {
+	f := &watcher{store: s, key: key, maxSilence: maxSilence, pulsing: pulsing, fn: func(events []Event, rev int64) error {
 		if len(events) == 0 {
 			return fn(nil, rev)
 		}
@@ -50,6 +59,7 @@ type watcher struct {
 	opts       []clientv3.OpOption
 	maxSilence time.Duration
 	busy       bool
+	pulsing    func() bool // may be nil
 	fn         func([]Event, int64) error
 
 	rev   atomic.Int64     // fn has been told of every change up to this revision
@@ -151,7 +161,7 @@ func (f *watcher) watch(caller context.Context) error {
 			p := probe{rev: f.rev.Load(), count: int64(len(f.known))}
 			if !probing {
 				probing = true
-				tasks.Go(func() { probed <- f.probe(ctx, p) })
+				tasks.Go(func() { probed <- f.probe(ctx, stream, p) })
 			}
 		case p := <-probed:
 			probing = false
@@ -209,10 +219,13 @@ type probe struct {
 	err        error
 }
 
-func (f *watcher) probe(ctx context.Context, p probe) probe {
+func (f *watcher) probe(ctx context.Context, stream *watchStream, p probe) probe {
 	f.inWindow(ctx, func() (sent bool) {
 		if f.rev.Load() != p.rev {
 			return false // The watch has reported a change meanwhile.
+		}
+		if _, delivered := stream.lastResponses(); f.pulsing != nil && f.pulsing() && time.Since(delivered) < f.maxSilence {
+			return false
 		}
 		// The revision filter finds keys that were put. etcd counts the keys before it applies that
 		// filter, so the count reveals deletions.
