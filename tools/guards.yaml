@@ -928,3 +928,26 @@
   without: 'false'
   test: TestRunFailsWhenItsTermIsRevokedAndTheHistorySaysSo
   package: e2e/tests/services
+- name: 'access: a unary call is checked'
+  file: services/host/access.go
+  code: 'authorize(ctx, info.FullMethod); err != nil'
+  without: 'authorize(ctx, info.FullMethod); err != nil && false'
+  test: TestEachMethodIsOpenOnlyToItsCallers
+  package: services/scheduling
+- name: 'access: so is a stream'
+  file: services/host/access.go
+  code: 'authorize(stream.Context(), info.FullMethod); err != nil'
+  without: 'authorize(stream.Context(), info.FullMethod); err != nil && false'
+  test: TestEachMethodIsOpenOnlyToItsCallers
+  package: services/scheduling
+- name: 'access: only an admin changes the settings'
+  file: services/scheduling/admin.go
+  code: 's.in.Authorize(ctx, host.Admins)'
+  without: 's.in.Authorize(ctx, host.Anyone)'
+  test: TestAnyoneReadsTheSettingsButOnlyAnAdminChangesThem
+- name: 'access: a service reads its CA bundle for etcd again'
+  file: services/host/run.go
+  code: 'cfg.Etcd.ReloadCACert = true'
+  without: 'cfg.Etcd.ReloadCACert = false'
+  test: TestAuthorityIsReplacedUnderLoadWithNoFailedCall
+  package: services/tso

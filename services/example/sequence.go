@@ -22,7 +22,9 @@ import (
 func Spec() host.Spec {
 	return host.Spec{
 		Name: "sequence", Summary: "Hand out increasing numbers", DefaultPort: 3579,
-		New: func(_ context.Context, in *host.Instance) (host.Service, error) { return &service{in: in}, nil },
+		// Only admins may call a method that is not listed.
+		Access: map[string]host.Access{sequencepb.SequenceService_Next_FullMethodName: host.Anyone},
+		New:    func(_ context.Context, in *host.Instance) (host.Service, error) { return &service{in: in}, nil },
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenure/tenure/libs/claim/claimtest"
 	"github.com/tenure/tenure/services/example/sequencepb"
+	"github.com/tenure/tenure/services/host"
 	"github.com/tenure/tenure/services/internal/hosttest"
 )
 
@@ -43,4 +44,8 @@ func TestWriteThatGetsNoAnswerIsSentAgain(t *testing.T) {
 	if second := next(f, h); second != first+2 {
 		t.Errorf("got %d after %d, but the late write should skip one number", second, first)
 	}
+}
+
+func TestEachMethodIsOpenOnlyToItsCallers(t *testing.T) {
+	hosttest.New(t, claimtest.Config{}).CheckAccess(Spec(), map[string]host.Access{"SequenceService/Next": host.Anyone})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
+	"slices"
 
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/peer"
@@ -17,25 +18,36 @@ func Caller(ctx context.Context) string {
 	if !ok {
 		return "unknown"
 	}
-	if info, ok := p.AuthInfo.(credentials.TLSInfo); ok && len(info.State.VerifiedChains) > 0 {
-		return fmt.Sprintf("%.256s at %v", certificateName(info.State.VerifiedChains[0][0]), p.Addr)
+	cert := callerCertificate(ctx)
+	if cert == nil {
+		return p.Addr.String()
 	}
-	return p.Addr.String()
+	names := append(callerNames(ctx), "certificate "+cert.SerialNumber.String())
+	return fmt.Sprintf("%.256s at %v", names[0], p.Addr)
 }
 
-// certificateName returns a name from cert. It prefers the common name, which etcd also uses as the
-// user name.
-func certificateName(cert *x509.Certificate) string {
-	switch {
-	case cert.Subject.CommonName != "":
-		return cert.Subject.CommonName
-	case len(cert.URIs) > 0:
-		return cert.URIs[0].String()
-	case len(cert.DNSNames) > 0:
-		return cert.DNSNames[0]
-	case len(cert.EmailAddresses) > 0:
-		return cert.EmailAddresses[0]
-	default:
-		return "certificate " + cert.SerialNumber.String()
+// callerCertificate returns nil unless the client's certificate has been verified.
+func callerCertificate(ctx context.Context) *x509.Certificate {
+	if p, ok := peer.FromContext(ctx); ok {
+		if info, ok := p.AuthInfo.(credentials.TLSInfo); ok && len(info.State.VerifiedChains) > 0 {
+			return info.State.VerifiedChains[0][0]
+		}
 	}
+	return nil
+}
+
+// callerNames returns the names in the client's verified certificate. The common name comes first,
+// because etcd also uses it as the user name.
+func callerNames(ctx context.Context) (names []string) {
+	cert := callerCertificate(ctx)
+	if cert == nil {
+		return nil
+	}
+	if cert.Subject.CommonName != "" {
+		names = append(names, cert.Subject.CommonName)
+	}
+	for _, uri := range cert.URIs {
+		names = append(names, uri.String())
+	}
+	return slices.Concat(names, cert.DNSNames, cert.EmailAddresses)
 }

@@ -2,7 +2,6 @@ package host
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"go.etcd.io/etcd/client/pkg/v3/transport"
 
 	"github.com/tenure/tenure/libs/claim"
 	"github.com/tenure/tenure/libs/claim/election"
@@ -31,6 +29,7 @@ type Config struct {
 
 	CertFile, KeyFile, TrustedCAFile string
 	ClientCertAuth                   bool
+	Admins, Stores                   []string
 
 	// The rest have no flags, and may be left zero.
 	Version string
@@ -50,6 +49,8 @@ func (c *Config) AddFlags(fs *pflag.FlagSet, defaultPort int) {
 	fs.StringVar(&c.KeyFile, "key-file", "", "key of --cert-file")
 	fs.StringVar(&c.TrustedCAFile, "trusted-ca-file", "", "CA bundle that gRPC clients' certificates must come from; turns mutual TLS on")
 	fs.BoolVar(&c.ClientCertAuth, "client-cert-auth", false, "refuse to start without mutual TLS")
+	fs.StringSliceVar(&c.Admins, "admins", nil, "certificate `names` that may make changes; with this or --stores, other clients may only read")
+	fs.StringSliceVar(&c.Stores, "stores", nil, "certificate `names` that may report as a store")
 	c.Etcd.AddFlags(fs)
 }
 
@@ -84,7 +85,7 @@ func (c *Config) advertised(port int) (string, error) {
 
 // validate reports every mistake at once, without touching the network.
 func (c *Config) validate() error {
-	errs := []error{c.Etcd.Validate(), c.validateTLS()}
+	errs := []error{c.Etcd.Validate(), c.validateTLS(), c.validateAccess()}
 	_, err := listenPort("--listen-addr", c.ListenAddr)
 	if err == nil {
 		_, err = c.advertised(1)
@@ -105,31 +106,6 @@ func (c *Config) validate() error {
 		errs = append(errs, errors.New("--lease-ttl and --term must be positive"))
 	}
 	return errors.Join(errs...)
-}
-
-func (c *Config) validateTLS() error {
-	https := strings.HasPrefix(c.ListenAddr, "https://") || strings.HasPrefix(strings.ToLower(c.AdvertiseAddr), "https://")
-	switch {
-	case (c.CertFile == "") != (c.KeyFile == ""):
-		return errors.New("--cert-file and --key-file must be given together")
-	case c.ClientCertAuth && c.TrustedCAFile == "":
-		return errors.New("--client-cert-auth needs --trusted-ca-file")
-	case c.CertFile == "" && (c.TrustedCAFile != "" || https):
-		return errors.New("--trusted-ca-file and https addresses need --cert-file and --key-file")
-	default:
-		_, err := c.serverTLS()
-		return err
-	}
-}
-
-// serverTLS returns nil for plaintext. As in etcd, the certificate is read again
-// at each handshake, so it can be replaced without a restart.
-func (c *Config) serverTLS() (*tls.Config, error) {
-	if c.CertFile == "" {
-		return nil, nil
-	}
-	cfg, err := transport.TLSInfo{CertFile: c.CertFile, KeyFile: c.KeyFile, TrustedCAFile: c.TrustedCAFile}.ServerConfig()
-	return cfg, flagError("--cert-file, --key-file, --trusted-ca-file", err)
 }
 
 func flagError(flag string, err error) error {

@@ -35,6 +35,9 @@ func TestBadSettingsAreRefusedByFlagBeforeAnyRequest(t *testing.T) {
 		"--cert-file=c.pem --key-file=k.pem":        "c.pem",
 		"--client-cert-auth":                        "--trusted-ca-file",
 		"--trusted-ca-file=ca.pem":                  "need --cert-file",
+		"--admins=ops":                              "--admins and --stores need --trusted-ca-file",
+		"--admins=":                                 "--admins: give at least one name",
+		"--stores=s*":                               "--stores: \"s*\" must be a name",
 		"--endpoints=nowhere":                       "--endpoints",
 	} {
 		err := host.Run(t.Context(), host.Spec{}, hosttest.Config(t, strings.Fields(flags)...))

@@ -20,7 +20,7 @@
 //     reason, and hands over if another instance might be able to serve.
 //
 // The limits of packages registry and election apply. The host authenticates clients only by mutual
-// TLS, and any client may call any method.
+// TLS. Unless --admins or --stores is set, any client may call any method: see [Access].
 //
 // # Keys
 //

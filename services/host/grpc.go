@@ -38,14 +38,14 @@ func (in *Instance) newServer(service Service) (*grpc.Server, error) {
 		grpc.ConnectionTimeout(2 * time.Second),
 		grpc.WaitForHandlers(true),
 	}
-	tlsConfig, err := in.cfg.serverTLS()
-	if err != nil {
-		return nil, err
-	}
-	if tlsConfig != nil {
+	if in.Secure() {
+		tlsConfig, err := in.cfg.reloadingTLS(in.log)
+		if err != nil {
+			return nil, err
+		}
 		opts = append(opts, grpc.Creds(credentials.NewTLS(tlsConfig)))
 	}
-	server := grpc.NewServer(opts...)
+	server := grpc.NewServer(append(opts, in.accessOptions()...)...)
 	service.Register(server)
 	hostpb.RegisterHostServiceServer(server, &hostServer{in: in})
 	healthpb.RegisterHealthServer(server, in.health)

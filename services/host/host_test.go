@@ -10,11 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/status"
@@ -299,9 +297,7 @@ func TestTLSAdmitsOnlyTheRightClients(t *testing.T) {
 	mutual := f.Start(toySpec, "mutual", append(flags, "--client-cert-auth", "--trusted-ca-file="+certs.CA)...)
 
 	withCert := func(client *claimtest.Certs) []grpc.DialOption {
-		cfg, err := transport.TLSInfo{TrustedCAFile: certs.CA, CertFile: client.Cert, KeyFile: client.Key}.ClientConfig()
-		f.OK(err)
-		return []grpc.DialOption{grpc.WithTransportCredentials(credentials.NewTLS(cfg))}
+		return []grpc.DialOption{f.Presenting(client, certs.CA)}
 	}
 	for name, tc := range map[string]struct {
 		host     *hosttest.Host
@@ -317,6 +313,21 @@ func TestTLSAdmitsOnlyTheRightClients(t *testing.T) {
 		_, err := hostpb.NewHostServiceClient(tc.host.Dial(tc.opts...)).Describe(f.Ctx, &hostpb.DescribeRequest{})
 		if (err == nil) != tc.admitted {
 			t.Errorf("%s: got error %v", name, err)
+		}
+	}
+}
+
+func TestWithoutListsEveryClientIsAnAdminAndWithOnlyStoresNoneIs(t *testing.T) {
+	certs, f := claimtest.NewCerts(t), hosttest.New(t, claimtest.Config{})
+	flags := []string{"--cert-file=" + certs.Cert, "--key-file=" + certs.Key, "--trusted-ca-file=" + certs.CA}
+	for h, want := range map[*hosttest.Host]struct{ answer, warning string }{
+		f.Start(toySpec, "open", flags...):                                 {"now belongs to", "every client may call every method"},
+		f.Start(toySpec, "closed", append(flags, "--stores=claimtest")...): {"no name that is in --admins", "no client may make changes"},
+	} {
+		_, err := hostpb.NewHostServiceClient(h.Dial(f.Presenting(certs, certs.CA))).Handover(f.Ctx, &hostpb.HandoverRequest{Service: "another"})
+		f.Fails(err, want.answer)
+		if n := strings.Count(h.Log(), want.warning); n != 1 {
+			t.Errorf("logged %q %d times", want.warning, n)
 		}
 	}
 }

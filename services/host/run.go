@@ -25,6 +25,9 @@ type Spec struct {
 	// Summary and Example are shown by --help.
 	Summary, Example string
 	DefaultPort      int
+	// Access says who may call each method, by its full name, such as "/package.Service/Method". Only
+	// admins may call a method that it leaves out.
+	Access map[string]Access
 	// New is called once, after registration and before the first campaign.
 	New func(context.Context, *Instance) (Service, error)
 }
@@ -61,6 +64,7 @@ func Run(ctx context.Context, spec Spec, cfg Config) error {
 }
 
 func run(ctx context.Context, spec Spec, cfg Config) error {
+	cfg.Etcd.ReloadCACert = true
 	etcd, err := cfg.Etcd.Dial(ctx)
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
@@ -91,6 +95,7 @@ func run(ctx context.Context, spec Spec, cfg Config) error {
 	}
 	in.name = cmp.Or(cfg.Name, in.address)
 	in.log = cmp.Or(cfg.Logger, slog.Default()).With("name", in.name)
+	in.warnOfAccess(ctx)
 
 	// Serve the probes before registering, because registration may wait for a crashed
 	// predecessor's entry to expire.

@@ -109,6 +109,9 @@ func (s *service) UpdateSettings(ctx context.Context, req *pb.UpdateSettingsRequ
 			return nil
 		})
 	}
+	if err := s.in.Authorize(ctx, host.Admins); err != nil {
+		return nil, err
+	}
 	p, err := s.primaryFor(req.GetClusterId())
 	if err != nil {
 		return nil, err

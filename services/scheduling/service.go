@@ -23,6 +23,15 @@ func Spec() host.Spec {
   # Scheduling settings are stored in etcd, and shared by all instances
   tenure scheduling --replicas 5`,
 		DefaultPort: 3479,
+		Access: map[string]host.Access{
+			pb.SchedulingService_Heartbeat_FullMethodName:   host.Stores,
+			pb.SchedulingService_GetRegion_FullMethodName:   host.Anyone,
+			pb.SchedulingService_ListRegions_FullMethodName: host.Anyone,
+			pb.SchedulingService_ListStores_FullMethodName:  host.Anyone,
+			pb.SchedulingService_ListMoves_FullMethodName:   host.Anyone,
+			// With no settings it only reads. Its handler refuses the other requests.
+			pb.SchedulingService_UpdateSettings_FullMethodName: host.Anyone,
+		},
 		New: func(ctx context.Context, in *host.Instance) (host.Service, error) {
 			// Fail at start-up if the stored state is unusable, not when this standby is elected.
 			_, _, err := newStorage(in, in.Etcd().Txn).load(ctx)

@@ -31,6 +31,12 @@ func SpecWithClock(now func() time.Time) host.Spec {
   # Reachable from other machines, with metrics and probes
   tso --endpoints etcd-0:2379,etcd-1:2379 --listen-addr :3379 --advertise-listen-addr tso-1:3379 --http-addr :8080`,
 		DefaultPort: 3379,
+		Access: map[string]host.Access{
+			tsopb.TimestampService_Allocate_FullMethodName: host.Anyone,
+			"/pdpb.PD/Tso":                    host.Anyone,
+			"/pdpb.PD/GetMembers":             host.Anyone,
+			"/meta_storagepb.MetaStorage/Get": host.Anyone,
+		},
 		New: func(ctx context.Context, in *host.Instance) (host.Service, error) {
 			s := &service{in: in, now: now, bound: storedBound{client: in.Etcd(), key: in.Key("bound"), marker: in.Key("initialized")}}
 			// Fail at start-up if the bound is unusable, not when this standby is elected.

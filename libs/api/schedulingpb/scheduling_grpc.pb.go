@@ -45,6 +45,7 @@ type SchedulingServiceClient interface {
 	//	ALREADY_EXISTS      a live store holds the id from another address
 	//	PERMISSION_DENIED   the store was removed
 	//	RESOURCE_EXHAUSTED  there are too many stores
+	//	UNAUTHENTICATED     the service's --stores does not name the store's certificate
 	Heartbeat(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[HeartbeatRequest, HeartbeatResponse], error)
 	// GetRegion fails with NOT_FOUND if no such region has been reported, or with
 	// UNAVAILABLE while a new primary is still collecting reports.
@@ -161,6 +162,7 @@ type SchedulingServiceServer interface {
 	//	ALREADY_EXISTS      a live store holds the id from another address
 	//	PERMISSION_DENIED   the store was removed
 	//	RESOURCE_EXHAUSTED  there are too many stores
+	//	UNAUTHENTICATED     the service's --stores does not name the store's certificate
 	Heartbeat(grpc.BidiStreamingServer[HeartbeatRequest, HeartbeatResponse]) error
 	// GetRegion fails with NOT_FOUND if no such region has been reported, or with
 	// UNAVAILABLE while a new primary is still collecting reports.

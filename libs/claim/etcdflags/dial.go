@@ -7,11 +7,13 @@ import (
 	"strings"
 	"time"
 
+	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
 	"github.com/tenure/tenure/libs/claim/internal/store"
@@ -51,6 +53,11 @@ func (c Config) Dial(ctx context.Context) (*clientv3.Client, error) {
 	if user, password := c.credentials(); err == nil && (user != "" || c.usesTLS()) {
 		_ = client.Close() // It only reports that its context is now cancelled.
 		cfg.Username, cfg.Password = user, password
+		if c.ReloadCACert && c.CACert != "" {
+			files := transport.TLSInfo{TrustedCAFile: c.CACert, CertFile: c.Cert, KeyFile: c.Key}
+			reloading := grpc.WithTransportCredentials(reloadingCredentials{credentials.NewTLS(cfg.TLS), files})
+			cfg.DialOptions = append([]grpc.DialOption{reloading}, cfg.DialOptions...)
+		}
 		client, err = logIn(ctx, *cfg)
 	}
 	if err != nil {

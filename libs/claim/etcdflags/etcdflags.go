@@ -39,6 +39,10 @@ type Config struct {
 	Prefix string
 	// DialOptions have no flag, and come after the defaults.
 	DialOptions []grpc.DialOption
+	// ReloadCACert has no flag. It makes the client read CACert again for each connection, as it does
+	// Cert and Key, so that it outlasts a change of authority. The client then never uses plain
+	// http, not even for an http URL that is passed to its Status or Dial method.
+	ReloadCACert bool
 
 	// hasFlags means that AddFlags has set the defaults, so a zero value came from the user.
 	hasFlags bool

@@ -123,6 +123,7 @@ func (r *runner) run(ctx context.Context) (err error) {
 			r.interrupt(interruption{syscall.SIGHUP})
 		}
 	})
+	r.etcd.ReloadCACert = true
 	if r.client, err = r.etcd.Dial(ctx); err != nil {
 		return err
 	}
