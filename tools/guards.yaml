@@ -951,3 +951,33 @@
   without: 'cfg.Etcd.ReloadCACert = false'
   test: TestAuthorityIsReplacedUnderLoadWithNoFailedCall
   package: services/tso
+- name: 'restore: claims are ended'
+  file: tools/internal/backup/database.go
+  code: 'db.DeleteRange(kv.Key, nil)'
+  without: 'return nil'
+  test: TestNoTokenOrTimestampRepeatsAfterARestoreNorAfterASecond
+  package: e2e/tests/services
+- name: 'restore: so are terms and shards'
+  file: tools/internal/backup/database.go
+  code: 'db.Put(kv.Key, vacant, lease.NoLease)'
+  without: '_ = vacant'
+  test: TestNoTokenOrTimestampRepeatsAfterARestoreNorAfterASecond
+  package: e2e/tests/services
+- name: 'restore: a second one skips further than the first'
+  file: tools/internal/backup/restore.go
+  code: 'skip.past(time.UnixMicro(from.Revision)).UnixMicro()'
+  without: 'from.Revision + 1_000_000_000'
+  test: TestNoTokenOrTimestampRepeatsAfterARestoreNorAfterASecond
+  package: e2e/tests/services
+- name: 'restore: the timestamp bound is raised'
+  file: tools/internal/backup/timestamps.go
+  code: 'tso.At(skip.past(bounds[key].Time()))'
+  without: 'bounds[key]'
+  test: TestNoTokenOrTimestampRepeatsAfterARestoreNorAfterASecond
+  package: e2e/tests/services
+- name: 'restore: a backup is from a member that is up to date'
+  file: tools/internal/backup/save.go
+  code: 'err != nil || s.Stale'
+  without: 'true'
+  test: TestBackupAvoidsMembersThatAreSilentOrBehind
+  package: e2e/tests/services

@@ -75,5 +75,5 @@
 //
 // Restoring etcd from a snapshot can rewind tokens. A holder that sees the
 // revision go back, in several reads in a row, fails with [ErrRewound]; a new
-// process cannot know.
+// process cannot know. The command "tenure restore" keeps tokens growing.
 package claim

@@ -18,7 +18,7 @@ import (
 const boundVersion = 1
 
 // errUnusable stops the process, because no retry can repair the stored bound.
-var errUnusable = errors.New(`serving could repeat timestamps; see "Restoring" in docs/guides/operations.md`)
+var errUnusable = errors.New(`serving could repeat timestamps; see "Restoring" in docs/reference/tso.md`)
 
 // boundRecord is the stored form of the bound.
 type boundRecord struct {

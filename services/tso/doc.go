@@ -24,8 +24,8 @@
 // Real-time order depends on the term's deadline, and therefore on the clock assumptions of package
 // election. Uniqueness does not.
 //
-// If all of the service's keys are deleted, or etcd is restored from a snapshot, only an instance
-// that was running at the time can detect it. An instance that starts afterwards, even one that a
-// supervisor restarts, continues from the clock or the restored bound. Likewise a bound that is
+// If all of the service's keys are deleted, or etcd is restored other than by "tenure restore", only
+// an instance that was running at the time can detect it. An instance that starts afterwards, even one
+// that a supervisor restarts, continues from the clock or the restored bound. Likewise a bound that is
 // overwritten with a lower one is detected only if the primary keeps its term for two more seconds.
 package tso

@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -9,9 +10,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"google.golang.org/grpc"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure/tenure/libs/api/tso"
 )
 
 // Access is how the host reaches the platform.
@@ -20,6 +24,28 @@ type Access struct {
 	Env []string
 	// Jaeger is the URL of Jaeger's UI. It answers only if Jaeger is deployed.
 	Jaeger string
+	// Etcd has the host's addresses for the first three members.
+	Etcd []string
+
+	routes map[string]string // from the address that a pod advertises to the host's address for it
+}
+
+// DialOption makes a gRPC client on the host reach pods by the addresses that they advertise.
+func (a Access) DialOption() grpc.DialOption {
+	return grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", cmp.Or(a.routes[address], address))
+	})
+}
+
+// TSO returns the settings of a client on the host.
+func (a Access) TSO() tso.Config {
+	cfg := tso.Config{DialOptions: []grpc.DialOption{a.DialOption()}}
+	for advertised, onHost := range a.routes {
+		if strings.HasPrefix(advertised, "tso-") {
+			cfg.Endpoints = append(cfg.Endpoints, onHost)
+		}
+	}
+	return cfg
 }
 
 // Access looks up which ports of the host lead to which pods.
@@ -38,7 +64,8 @@ func (c *Cluster) Access(ctx context.Context) (a Access, err error) {
 	if err != nil {
 		return a, err
 	}
-	var endpoints, connectTo []string
+	var connectTo []string
+	a.routes = map[string]string{}
 	for _, service := range services.Items {
 		if service.Spec.Type != corev1.ServiceTypeNodePort {
 			continue
@@ -46,16 +73,17 @@ func (c *Cluster) Access(ctx context.Context) (a Access, err error) {
 		port, pod := service.Spec.Ports[0], service.Spec.Selector[appsv1.StatefulSetPodNameLabel]
 		address := mapped[fmt.Sprint(port.NodePort, "/tcp")]
 		if set, ordinal, ok := strings.Cut(pod, "-"); ok {
-			connectTo = append(connectTo, fmt.Sprintf("%s.%s.%s.svc:%d=%s", pod, set, Namespace, port.Port, address))
+			advertised := fmt.Sprintf("%s.%s.%s.svc:%d", pod, set, Namespace, port.Port)
+			a.routes[advertised], connectTo = address, append(connectTo, advertised+"="+address)
 			if set == "etcd" && ordinal < "3" { // The others exist only after etcd has been scaled up.
-				endpoints = append(endpoints, address)
+				a.Etcd = append(a.Etcd, address)
 			}
 		} else if _, port, err := net.SplitHostPort(address); err == nil && service.Name == "host-jaeger" {
 			a.Jaeger = "http://localhost:" + port
 		}
 	}
 	a.Env = []string{
-		"KUBECONFIG=" + c.Path("kubeconfig"), "ETCDCTL_ENDPOINTS=" + strings.Join(endpoints, ","), "TENURE_CONNECT_TO=" + strings.Join(connectTo, ","),
+		"KUBECONFIG=" + c.Path("kubeconfig"), "ETCDCTL_ENDPOINTS=" + strings.Join(a.Etcd, ","), "TENURE_CONNECT_TO=" + strings.Join(connectTo, ","),
 	}
 	return a, nil
 }

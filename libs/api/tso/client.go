@@ -21,7 +21,7 @@ var (
 	ErrClosed = primary.ErrClosed
 	// ErrWentBack means that the service sent a timestamp no larger than one it had sent before.
 	// The upper bound on timestamps that the service stores in etcd has gone back: see "Restoring"
-	// in docs/guides/operations.md.
+	// in docs/reference/tso.md.
 	ErrWentBack = errors.New("timestamps went back")
 )
 

@@ -61,5 +61,5 @@
 // Deleting the key, or overwriting it with something else, is safe. Writing back
 // a copy of an earlier pulse is not, and nor is restoring a snapshot under
 // running candidates: one that sees the revision go back stops with
-// [claim.ErrRewound].
+// [claim.ErrRewound]. The command "tenure restore" makes that safe.
 package election

@@ -14,6 +14,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/holders"
 	"github.com/tenure/tenure/libs/claim/membership"
 	"github.com/tenure/tenure/libs/claim/shard"
+	"github.com/tenure/tenure/tools/internal/backup"
 )
 
 const exitStatuses = `Exit status:
@@ -49,7 +50,8 @@ func exitStatus(ctx context.Context, err error) int {
 	case ctx.Err() != nil:
 		return 130
 	case errors.Is(err, membership.ErrRefused), errors.As(err, new(*claim.HeldError)), errors.Is(err, holders.ErrNotHeld), errors.Is(err, errNoSuchName),
-		errors.Is(err, shard.ErrOtherSet), code == codes.NotFound, code == codes.OutOfRange, code == codes.InvalidArgument, code == codes.PermissionDenied:
+		errors.Is(err, backup.ErrRefused), errors.Is(err, shard.ErrOtherSet),
+		code == codes.NotFound, code == codes.OutOfRange, code == codes.InvalidArgument, code == codes.PermissionDenied:
 		return 3
 	case etcdflags.Unreachable(err), code == codes.DeadlineExceeded:
 		return 4

@@ -120,7 +120,7 @@ func (a *app) root() *cobra.Command {
 		_ = root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	}
 	root.AddCommand(a.node(), a.join(), a.leave(), a.members(), a.status(), a.transfer(), a.leases(), a.fence(), a.audit(), a.check(), a.version())
-	root.AddCommand(a.run(), a.reshard(), a.holders(), a.history(), a.revoke())
+	root.AddCommand(a.run(), a.reshard(), a.holders(), a.history(), a.revoke(), a.backup(), a.restore())
 	root.AddCommand(a.sampleCommands()...)
 	return root
 }

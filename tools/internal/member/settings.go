@@ -33,14 +33,19 @@ type Side struct {
 
 // AddFlags defines etcd's flags in fs.
 func (s *Settings) AddFlags(fs *pflag.FlagSet) {
-	fs.StringVar(&s.Name, "name", "", "name of this member (default: the host name)")
-	fs.StringVar(&s.DataDir, "data-dir", "", "directory for the member's data (default: NAME.etcd)")
+	s.AddIdentityFlags(fs)
 	fs.StringSliceVar(&s.Client.Listen, "listen-client-urls", nil, "URLs to serve clients on (default: the advertised ones, or http://127.0.0.1:2379)")
 	fs.StringSliceVar(&s.Client.Advertise, "advertise-client-urls", nil, "URLs at which clients reach this member (default: --listen-client-urls)")
 	fs.StringSliceVar(&s.Peer.Listen, "listen-peer-urls", nil, "URLs to serve peers on (default: the advertised ones, or http://127.0.0.1:2380)")
-	fs.StringSliceVar(&s.Peer.Advertise, "initial-advertise-peer-urls", nil, "URLs at which peers reach this member (default: --listen-peer-urls)")
 	s.Client.addTLSFlags(fs, "", "clients")
 	s.Peer.addTLSFlags(fs, "peer-", "peers")
+}
+
+// AddIdentityFlags defines only the flags that a data directory depends on.
+func (s *Settings) AddIdentityFlags(fs *pflag.FlagSet) {
+	fs.StringVar(&s.Name, "name", "", "name of this member (default: the host name)")
+	fs.StringVar(&s.DataDir, "data-dir", "", "directory for the member's data (default: NAME.etcd)")
+	fs.StringSliceVar(&s.Peer.Advertise, "initial-advertise-peer-urls", nil, "URLs at which peers reach this member (default: the ones it listens on, or http://127.0.0.1:2380)")
 }
 
 func (s *Side) addTLSFlags(fs *pflag.FlagSet, prefix, whom string) {
@@ -52,7 +57,31 @@ func (s *Side) addTLSFlags(fs *pflag.FlagSet, prefix, whom string) {
 
 // Complete fills in the defaults, and makes paths absolute because another process may use them. It
 // returns an error for settings that etcd would refuse.
-func (s *Settings) Complete() (err error) {
+func (s *Settings) Complete() error {
+	if err := s.fillIn(); err != nil {
+		return err
+	}
+	if err := s.Join().Validate(); err != nil {
+		return err
+	}
+	return errors.Join(s.Client.check("--listen-client-urls", "--"), s.Peer.check("--listen-peer-urls", "--peer-"))
+}
+
+// CompleteIdentity is Complete for the flags of [Settings.AddIdentityFlags].
+func (s *Settings) CompleteIdentity() error {
+	if err := s.fillIn(); err != nil {
+		return err
+	}
+	// Validate the URLs as if they were http, because no certificate is needed until the member starts.
+	plain := s.Join()
+	plain.PeerURLs = nil
+	for _, url := range s.Peer.Advertise {
+		plain.PeerURLs = append(plain.PeerURLs, strings.Replace(url, "https://", "http://", 1))
+	}
+	return plain.Validate()
+}
+
+func (s *Settings) fillIn() (err error) {
 	if s.Name == "" {
 		if s.Name, err = os.Hostname(); err != nil {
 			return fmt.Errorf("--name: %w", err)
@@ -69,10 +98,7 @@ func (s *Settings) Complete() (err error) {
 	}
 	s.Client.setDefaults("http://127.0.0.1:2379")
 	s.Peer.setDefaults("http://127.0.0.1:2380")
-	if err := s.Join().Validate(); err != nil {
-		return err
-	}
-	return errors.Join(s.Client.check("--listen-client-urls", "--"), s.Peer.check("--listen-peer-urls", "--peer-"))
+	return nil
 }
 
 // files returns the certificate files that are set.

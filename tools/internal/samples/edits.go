@@ -17,6 +17,7 @@ var cuts = []struct{ file, pattern string }{
 	// API compatibility check would report.
 	{"Makefile", `(?m)^(BASELINE +:=).*$`},
 	{"tools/internal/cli/root.go", `(?m)^.*a\.sampleCommands\(\).*\n`},
+	{"tools/internal/backup/restore.go", `(?m)^.*db\.raiseTimestampBounds\(.*\n`},
 	{".github/dependabot.yml", `, /e2e\b`},
 	{".github/workflows/test.yml", `(?m)^.*make test-adopt\n`},
 	{".github/workflows/soak.yml", `(?m)^.*make soak .*\n`},

@@ -21,6 +21,7 @@ var paths = []string{
 	"tools/internal/cli/samples.go", "tools/internal/cli/samples_test.go",
 	"tools/internal/cli/ts.go", "tools/internal/cli/scheduling.go",
 	"tools/internal/cli/stores.go", "tools/internal/cli/moves.go",
+	"tools/internal/backup/timestamps.go",
 	"tools/internal/cli/regions.go", "tools/internal/cli/regions_test.go",
 	"deploy/tso", "deploy/scheduling", "deploy/simulated-stores", "deploy/samples", "deploy/sample-fences", "deploy/races", "deploy/overlays",
 	"docs/reference/tso.md", "docs/reference/scheduling.md", "docs/start/walkthrough.md",
