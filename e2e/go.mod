@@ -3,6 +3,7 @@ module github.com/tenure/tenure/e2e
 go 1.26.0
 
 require (
+	github.com/dustin/go-humanize v1.0.1
 	github.com/go-logr/logr v1.4.4
 	github.com/jackc/pgx/v5 v5.14.1
 	github.com/pingcap/kvproto v0.0.0-20260608025309-50b863799195
@@ -16,6 +17,7 @@ require (
 	github.com/tenure/tenure/libs/telemetry v0.0.0
 	github.com/tenure/tenure/operators v0.0.0
 	github.com/tenure/tenure/services v0.0.0
+	github.com/tenure/tenure/tools v0.0.0
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.10
 	github.com/tikv/pd/client v0.0.0-20260609141937-b01426f6b08b
@@ -56,7 +58,6 @@ require (
 	github.com/coreos/go-semver v0.3.1 // indirect
 	github.com/coreos/go-systemd/v22 v22.7.0 // indirect
 	github.com/davecgh/go-spew v1.1.2-0.20180830191138-d8f796af33cc // indirect
-	github.com/dustin/go-humanize v1.0.1 // indirect
 	github.com/emicklei/go-restful/v3 v3.13.0 // indirect
 	github.com/evanphx/json-patch/v5 v5.9.11 // indirect
 	github.com/fsnotify/fsnotify v1.9.0 // indirect
@@ -177,4 +178,5 @@ replace (
 	github.com/tenure/tenure/libs/telemetry => ../libs/telemetry
 	github.com/tenure/tenure/operators => ../operators
 	github.com/tenure/tenure/services => ../services
+	github.com/tenure/tenure/tools => ../tools
 )

@@ -14,3 +14,5 @@ nodes:
       - {containerPort: 30020, listenAddress: 127.0.0.1}
       - {containerPort: 30021, listenAddress: 127.0.0.1}
       - {containerPort: 30030, listenAddress: 127.0.0.1}
+      # The node port of ../demo-console.
+      - {containerPort: 30031, listenAddress: 127.0.0.1}

@@ -73,13 +73,18 @@ func applyAndAwait(s *harness.Scope, c *kind.Cluster, objects []*unstructured.Un
 func KindUp(s *harness.Scope, programs harness.Local) {
 	c := KindCluster(programs)
 	access := Deploy(s, c)
-	step("jaeger", func() string { return deployJaeger(s, c, access.Jaeger) })
+	step("jaeger", func() string { return deployJaeger(s, c, &access) })
+	step("console", func() string { DeployConsole(s, c, access); return "ready" })
 	env := c.Path("env")
 	if here, err := os.Getwd(); err == nil && here == c.Checkout {
 		env, _ = filepath.Rel(here, env)
 	}
 	fmt.Printf(`
-Try, in any shell (docs/start/walkthrough.md has more):
+Open the console, and break the platform from there:
+
+  %s
+
+Or try, in any shell (docs/start/walkthrough.md has more):
 
   . %q
   tenure status
@@ -88,11 +93,13 @@ Try, in any shell (docs/start/walkthrough.md has more):
   tenure-demo race paused-primary
 
 "make delete-kind" removes it all.
-`, env)
+`, access.Console, env)
 }
 
-// deployJaeger returns a summary. The demo works without Jaeger, so it need not become ready.
-func deployJaeger(s *harness.Scope, c *kind.Cluster, url string) string {
+// deployJaeger returns a summary. The demo works without Jaeger, so it need not become ready. If it
+// is left out, its URL is cleared.
+func deployJaeger(s *harness.Scope, c *kind.Cluster, access *kind.Access) string {
+	url := access.Jaeger
 	objects, err := c.Render("jaeger")
 	s.Must(err)
 	s.Must(c.Apply(s.Ctx, objects))
@@ -102,6 +109,7 @@ func deployJaeger(s *harness.Scope, c *kind.Cluster, url string) string {
 	switch err := c.AwaitRollout(pull, jaeger); {
 	case errors.Is(err, kind.ErrNoImage):
 		s.Must(c.Client.Delete(s.Ctx, jaeger))
+		access.Jaeger = ""
 		return "left out, as its image cannot be pulled; races still check their traces"
 	case err != nil:
 		s.Must(s.Ctx.Err())
@@ -109,6 +117,18 @@ func deployJaeger(s *harness.Scope, c *kind.Cluster, url string) string {
 	default:
 		return url
 	}
+}
+
+// DeployConsole starts the pod that serves the console and its controls, and waits for it.
+func DeployConsole(s *harness.Scope, c *kind.Cluster, access kind.Access) {
+	s.Require(access.Console != "", `the cluster has no port for the console; run "make delete-kind", and then this again`)
+	objects, err := c.Render("demo-console")
+	s.Must(err)
+	s.Must(c.Apply(s.Ctx, append([]*unstructured.Unstructured{{Object: map[string]any{
+		"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"namespace": kind.RacesNamespace, "name": "console"},
+		"data": map[string]any{"JAEGER_URL": access.Jaeger},
+	}}}, objects...)))
+	s.Must(c.AwaitRollout(s.Ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: kind.RacesNamespace, Name: "console"}}))
 }
 
 func jaegerDeployment() *appsv1.Deployment {

@@ -20,17 +20,9 @@ import (
 	"github.com/tenure/tenure/libs/claim/claimtest"
 )
 
-// Output names the files that a run of races writes.
-type Output struct {
-	// Report is the HTML page. If it is empty, the page goes to a new temporary file.
-	Report string
-	// Picture, unless empty, is an SVG file for the first race's drawing.
-	Picture string
-}
-
 // Races runs each race on local processes, prints a table of the outcomes, writes a report,
 // and fails if an outcome is wrong.
-func Races(s *harness.Scope, programs harness.Local, selected []races.Race, out Output) {
+func Races(s *harness.Scope, programs harness.Local, selected []races.Race, reportFile string) {
 	// The report opens with a plot of a failover.
 	var rate report.Rate
 	s.Must(harness.RunTestbed(s.Ctx, programs, func(b *harness.Testbed) {
@@ -38,10 +30,10 @@ func Races(s *harness.Scope, programs harness.Local, selected []races.Race, out 
 		b.StartEmbeddedEtcd(claimtest.Config{})
 		platform{Testbed: b, tso: b.StartService("tso", 2)}.breakTimestamps(&rate, harness.Kill)
 	}))
-	localRaces(s, programs, selected, out, rate)
+	localRaces(s, programs, selected, reportFile, rate)
 }
 
-func localRaces(s *harness.Scope, programs harness.Local, selected []races.Race, out Output, rate report.Rate) {
+func localRaces(s *harness.Scope, programs harness.Local, selected []races.Race, reportFile string, rate report.Rate) {
 	runner, err := races.NewRunner(s.Ctx, programs)
 	s.Must(err)
 	s.Defer(runner.Close)
@@ -54,11 +46,11 @@ func localRaces(s *harness.Scope, programs harness.Local, selected []races.Race,
 			slog.WarnContext(s.Ctx, "the traces were not exported", "error", err)
 		}
 	}
-	s.Must(errors.Join(err, printTable(results, ""), out.write(results, rate)))
+	s.Must(errors.Join(err, printTable(results, ""), writeReport(reportFile, results, rate)))
 }
 
 // RacesOnKind is Races on the demo's cluster.
-func RacesOnKind(s *harness.Scope, c *kind.Cluster, selected []races.Race, out Output) {
+func RacesOnKind(s *harness.Scope, c *kind.Cluster, selected []races.Race, reportFile string) {
 	err := c.Connect()
 	s.Require(err == nil, `%w; run "make demo-kind", or add --local`, err)
 	var tracePage string
@@ -70,7 +62,7 @@ func RacesOnKind(s *harness.Scope, c *kind.Cluster, selected []races.Race, out O
 	results, err := runEach(s, "as pods on kind", selected, 0, func(r races.Race) (races.Result, error) {
 		return races.RunOnKind(s.Ctx, c, r)
 	})
-	s.Must(errors.Join(err, printTable(results, tracePage), out.write(results, report.Rate{})))
+	s.Must(errors.Join(err, printTable(results, tracePage), writeReport(reportFile, results, report.Rate{})))
 }
 
 // runEach runs the races in order and prints a line for each. startEarly is how many of the following
@@ -103,10 +95,11 @@ func runEach(s *harness.Scope, where string, selected []races.Race, startEarly i
 	return results, err
 }
 
-func (out Output) write(results []races.Result, rate report.Rate) error {
+// writeReport writes to a new temporary file if path is empty.
+func writeReport(path string, results []races.Result, rate report.Rate) error {
 	create := func() (*os.File, error) { return os.CreateTemp("", "tenure-report-*.html") }
-	if out.Report != "" {
-		create = func() (*os.File, error) { return os.Create(out.Report) }
+	if path != "" {
+		create = func() (*os.File, error) { return os.Create(path) }
 	}
 	page, err := create()
 	if err == nil {
@@ -116,14 +109,7 @@ func (out Output) write(results []races.Result, rate report.Rate) error {
 		return fmt.Errorf("--report: %w", err)
 	}
 	fmt.Printf("\nTo see who held what and when, open %s\n", page.Name())
-	if out.Picture == "" || len(results) == 0 {
-		return nil
-	}
-	picture, err := os.Create(out.Picture)
-	if err != nil {
-		return fmt.Errorf("--picture: %w", err)
-	}
-	return errors.Join(report.WritePicture(picture, results[0]), picture.Close())
+	return nil
 }
 
 // printTable prints each race's outcomes and trace id. tracePage, unless empty, is a URL that is

@@ -13,7 +13,7 @@ import (
 )
 
 // Run breaks the platform under load, and then runs the races that need only etcd.
-func Run(s *harness.Scope, programs harness.Local, out Output) {
+func Run(s *harness.Scope, programs harness.Local, reportFile string) {
 	var rate report.Rate
 	s.Must(harness.RunTestbed(s.Ctx, programs, func(b *harness.Testbed) {
 		p := startPlatform(b)
@@ -21,7 +21,7 @@ func Run(s *harness.Scope, programs harness.Local, out Output) {
 		p.breakScheduling()
 		p.breakTimestamps(&rate, harness.Handover, harness.Terminate, harness.Kill, harness.Freeze)
 	}))
-	localRaces(s, programs, races.OnEtcd(), out, rate)
+	localRaces(s, programs, races.OnEtcd(), reportFile, rate)
 }
 
 // breakTimestamps applies faults to the timestamp service under load, and then kills etcd's leader

@@ -18,7 +18,7 @@ func (a *attempt) writeRecorded(ctx context.Context, cmps []clientv3.Cmp, then [
 	if a.asked = time.Now(); !h.cfg.History || h.deniedRecently(a.key+record.Suffix) {
 		return a.write(ctx, cmps, then, otherwise...)
 	}
-	begun := record.Record{Holder: h.cfg.Name, Incarnation: h.incarnation, Start: a.asked, Previous: a.previous}
+	begun := record.Record{Holder: h.cfg.Name, Incarnation: h.incarnation, Start: a.asked, Previous: a.previous, Trace: record.TraceOf(ctx)}
 	resp, recorded, err := record.Along(record.Of(a.key).Begin(begun), func(history []clientv3.Op) (*clientv3.TxnResponse, error) {
 		return a.write(ctx, cmps, slices.Concat(then, history), otherwise...)
 	})

@@ -3,10 +3,12 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tenure/tenure/e2e/demo"
+	"github.com/tenure/tenure/e2e/demo/live"
 	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/e2e/harness/traces"
 	"github.com/tenure/tenure/e2e/races"
@@ -31,6 +33,9 @@ func podCommands() []*cobra.Command {
 			s.Must(err)
 			s.Must(races.RunInPod(s.Ctx, selected[0], os.Stderr))
 		}),
+	}, {
+		Use: "console [JAEGER-URL]", Short: "Serve the console and its controls from inside the cluster", Hidden: true, Args: cobra.MaximumNArgs(1),
+		RunE: inScope(func(s *harness.Scope, args []string) { live.ServeInPod(s, strings.Join(args, "")) }),
 	}, {
 		Use: "idle [LABEL]", Short: "Do nothing until stopped; the sample set's pods run this", Hidden: true, Args: cobra.MaximumNArgs(1),
 		Run: func(cmd *cobra.Command, _ []string) { <-cmd.Context().Done() },

@@ -14,7 +14,7 @@ import (
 func main() {
 	var (
 		level slog.Level
-		out   demo.Output
+		out   string
 	)
 	root := command("tenure-demo", "Break the platform under load, then run the races with and without the guards",
 		func(s *harness.Scope) { demo.Run(s, programs(s), out) })
@@ -24,12 +24,19 @@ func main() {
 	root.PersistentFlags().TextVar(&level, "log-level", slog.LevelInfo, "lowest `level` to log: debug, info, warn or error")
 	addReportFlag(root, &out)
 	root.AddCommand(kindCommand(), raceCommand(), soakCommand(),
-		command("up", "Run the platform until Ctrl-C", func(s *harness.Scope) { demo.Up(s, programs(s)) }))
+		upCommand())
 	root.AddCommand(podCommands()...)
 	for _, sample := range sampleCommands() {
 		root.AddCommand(traced(sample, &level))
 	}
 	harness.Main(root)
+}
+
+func upCommand() *cobra.Command {
+	var address string
+	cmd := command("up", "Run the platform and its console until Ctrl-C", func(s *harness.Scope) { demo.Up(s, programs(s), address) })
+	cmd.Flags().StringVar(&address, "listen-addr", "127.0.0.1:0", "address to serve the console on; port 0 picks a free one")
+	return cmd
 }
 
 // inScope returns a RunE that runs steps in a scope.

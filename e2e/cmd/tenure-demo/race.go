@@ -20,7 +20,7 @@ func raceCommand() *cobra.Command {
 	}
 	var (
 		local bool
-		out   demo.Output
+		out   string
 	)
 	cmd := &cobra.Command{
 		Use: "race [NAME...]", Short: "Run races with and without the guards", Long: help.String(),
@@ -35,11 +35,10 @@ func raceCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&local, "local", false, "run local processes even if there is a cluster")
-	cmd.Flags().StringVar(&out.Picture, "picture", "", "also write the first race's drawing to this SVG `file`")
 	addReportFlag(cmd, &out)
 	return cmd
 }
 
-func addReportFlag(cmd *cobra.Command, out *demo.Output) {
-	cmd.Flags().StringVar(&out.Report, "report", "", "write the HTML report to this `file` (default: a new temporary one)")
+func addReportFlag(cmd *cobra.Command, out *string) {
+	cmd.Flags().StringVar(out, "report", "", "write the HTML report to this `file` (default: a new temporary one)")
 }

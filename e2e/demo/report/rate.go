@@ -41,6 +41,12 @@ func ticks(limit float64) (all []float64) {
 	return all
 }
 
+// A shape is a rectangle, or a piece of text if it has no size. Class is its CSS class.
+type shape struct {
+	Class, Text string
+	X, Y, W, H  float64
+}
+
 type plot struct {
 	Points       string
 	Bars, Labels []shape
@@ -65,16 +71,16 @@ func newPlot(r Rate) *plot {
 		p.Points += fmt.Sprintf("%.1f,%.1f ", x(r.Samples[i].At.Sub(start).Seconds()), y(rates[i]))
 	}
 	for _, rate := range ticks(highest) {
-		p.Bars = append(p.Bars, shape{Class: "grid", X: left, Y: y(rate), W: width, H: 0.5})
-		p.Labels = append(p.Labels, shape{Class: "lane", Text: fmt.Sprintf("%.0f/s", rate), X: left - 6, Y: y(rate) + 4})
+		p.Bars = append(p.Bars, shape{Class: "rule", X: left, Y: y(rate), W: width, H: 0.5})
+		p.Labels = append(p.Labels, shape{Class: "tick rate", Text: fmt.Sprintf("%.0f/s", rate), X: left - 6, Y: y(rate) + 4})
 	}
 	for _, seconds := range ticks(length) {
 		p.Labels = append(p.Labels, shape{Class: "tick", Text: fmt.Sprintf("%.4gs", seconds), X: x(seconds), Y: bottom + 18})
 	}
 	for i, f := range r.Faults {
 		at, label := x(f.At.Sub(start).Seconds()), 16+14*float64(i%2)
-		p.Bars = append(p.Bars, shape{Class: "overlap", X: at, Y: label + 4, W: 1, H: bottom - label - 4})
-		p.Labels = append(p.Labels, shape{Class: "tick damage", Text: f.Name, X: at, Y: label})
+		p.Bars = append(p.Bars, shape{Class: "fault", X: at, Y: label + 4, W: 1, H: bottom - label - 4})
+		p.Labels = append(p.Labels, shape{Class: "tick fault", Text: f.Name, X: at, Y: label})
 	}
 	return &p
 }

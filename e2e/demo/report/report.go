@@ -1,41 +1,59 @@
-// Package report draws the traces of races as a self-contained HTML page.
+// Package report draws the traces of races, with the code that draws the console's timeline.
 package report
 
 import (
 	_ "embed"
 	"html/template"
 	"io"
+	"strings"
 
 	"github.com/tenure/tenure/e2e/races"
+	"github.com/tenure/tenure/tools/console/timeline"
 )
 
-//go:embed report.html
-var source string
+var (
+	//go:embed report.html
+	source string
+	//go:embed report.css
+	style string
 
-var page = template.Must(template.New("page").Funcs(template.FuncMap{"add": func(a, b float64) float64 { return a + b }}).Parse(source))
+	page = template.Must(template.New("page").Parse(source))
+)
 
-// Write writes the page. If rate has no samples, the page has no plot of the failover.
-func Write(w io.Writer, results []races.Result, rate Rate) error {
-	type section struct {
-		races.Race
-		TraceID string
-		Chart   chart
+// Style returns what [Drawing] needs besides [timeline.Style].
+func Style() string { return style }
+
+// A section is one race, with its two runs.
+type section struct {
+	races.Race
+	TraceID string
+	Runs    []run
+}
+
+func newSection(r races.Result) section {
+	race := races.Race{Name: r.Name}
+	if known, err := races.Named(r.Name); err == nil {
+		race = known[0]
 	}
+	return section{race, r.TraceID, newRuns(r)}
+}
+
+// Write writes a self-contained page. If rate has no samples, the page has no plot of the failover.
+func Write(w io.Writer, results []races.Result, rate Rate) error {
 	content := struct {
+		Style template.CSS
 		Rate  *plot
 		Races []section
-	}{Rate: newPlot(rate)}
+	}{Style: timeline.Style() + template.CSS(style), Rate: newPlot(rate)} //nolint:gosec // It is embedded.
 	for _, r := range results {
-		race := races.Race{Name: r.Name}
-		if known, err := races.Named(r.Name); err == nil {
-			race = known[0]
-		}
-		content.Races = append(content.Races, section{race, r.TraceID, newChart(r)})
+		content.Races = append(content.Races, newSection(r))
 	}
 	return page.Execute(w, content)
 }
 
-// WritePicture writes one race's drawing as an SVG file.
-func WritePicture(w io.Writer, r races.Result) error {
-	return page.ExecuteTemplate(w, "chart", newChart(r))
+// Drawing returns one race as a part of a page.
+func Drawing(r races.Result) (template.HTML, error) {
+	var text strings.Builder
+	err := page.ExecuteTemplate(&text, "race", newSection(r))
+	return template.HTML(text.String()), err //nolint:gosec // The template has escaped it.
 }

@@ -1,7 +1,7 @@
 package report_test
 
 import (
-	"encoding/xml"
+	"html"
 	"strings"
 	"testing"
 	"time"
@@ -27,15 +27,20 @@ func twoTerms(name string, second int64) races.Result {
 	return races.Result{Name: name, Spans: spans, Guarded: races.Outcome{Failure: name}}
 }
 
+func draw(t *testing.T, result races.Result) string {
+	drawing, err := report.Drawing(result)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(drawing)
+}
+
 func TestOverlapIsDrawnOnlyForTermsThatOverlap(t *testing.T) {
 	for second, want := range map[int64]int{3: 2, 5: 0} {
-		var picture strings.Builder
-		if err := report.WritePicture(&picture, twoTerms("a", second)); err != nil {
-			t.Fatal(err)
-		}
-		// The overlap lasts 2 s of 10, which is 86 of the 430 pixels.
-		if got := strings.Count(picture.String(), `<rect class="overlap" x="239.0"`); got != want || strings.Count(picture.String(), `width="86.0"`) != want {
-			t.Errorf("from second %d, %d overlaps are drawn, want %d:\n%s", second, got, want, &picture)
+		// The overlap lasts 2 s of 10, which is 84.2 of the 421 units.
+		drawing := draw(t, twoTerms("a", second))
+		if got := strings.Count(drawing, `<rect class="overlap" x="251.3"`); got != want || strings.Count(drawing, `width="84.2"`) != want {
+			t.Errorf("from second %d, %d overlaps are drawn, want %d:\n%s", second, got, want, drawing)
 		}
 	}
 }
@@ -43,28 +48,17 @@ func TestOverlapIsDrawnOnlyForTermsThatOverlap(t *testing.T) {
 func TestWhatEndedBeforeTheRaceBeganIsLeftOut(t *testing.T) {
 	result := twoTerms("a", 7)
 	result.Spans[0].Events = []traces.Event{{Name: "begin", Time: time.Unix(6, 0)}}
-	var picture strings.Builder
-	err := report.WritePicture(&picture, result)
-	if err != nil || strings.Count(picture.String(), `<rect class="hold`) != 1 || strings.Contains(picture.String(), "guard.refused") {
-		t.Errorf("got %v, and:\n%s", err, &picture)
+	if drawing := draw(t, result); strings.Count(drawing, `<rect class="held`) != 1 || strings.Contains(drawing, "guard.refused") {
+		t.Errorf("got:\n%s", drawing)
 	}
 }
 
 func TestMarkupInNamesIsEscaped(t *testing.T) {
 	const name = `"></title></svg><script>alert(1)</script>&`
-	result := twoTerms(name, 3)
-	var page, picture strings.Builder
+	var page strings.Builder
 	rate := report.Rate{Samples: []report.Sample{{At: time.Unix(0, 0)}, {At: time.Unix(1, 0), Count: 5}}, Faults: []report.Fault{{At: time.Unix(0, 5), Name: name}}}
-	if err := report.Write(&page, []races.Result{result}, rate); err != nil || strings.Contains(page.String(), "<script") || !strings.Contains(page.String(), "<polyline") {
+	err := report.Write(&page, []races.Result{twoTerms(name, 3)}, rate)
+	if text := page.String(); err != nil || strings.Contains(text, "<script") || !strings.Contains(text, "<polyline") || !strings.Contains(text, "<title>"+html.EscapeString(name)+"</title>") {
 		t.Errorf("got %v, and:\n%s", err, &page)
-	}
-	var drawing struct {
-		Texts []string `xml:"g>text"`
-	}
-	if err := report.WritePicture(&picture, result); err != nil {
-		t.Fatal(err)
-	}
-	if err := xml.Unmarshal([]byte(picture.String()), &drawing); err != nil || !strings.Contains(strings.Join(drawing.Texts, "\n"), "\n"+name+"\n") {
-		t.Errorf("got %v, and the texts %q", err, drawing.Texts)
 	}
 }

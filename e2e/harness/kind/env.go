@@ -87,7 +87,7 @@ func (e etcdPods) MoveLeader(ctx context.Context) error { return e.Nodes.MoveLea
 func (e etcdPods) Isolate(member int) (heal func()) {
 	peerURL, err := url.Parse(e.Nodes[member].PeerURL)
 	e.bed.Must(err)
-	unblock, err := blockPort(e.Nodes[member].PID(), peerURL.Port())
+	unblock, err := BlockPort(e.Nodes[member].PID(), peerURL.Port())
 	e.bed.Must(err)
 	return func() { e.bed.Must(unblock()) }
 }
@@ -144,4 +144,24 @@ func copyFile(pod *corev1.Pod, path string) error {
 		{Path: filepath.Base(path), FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['file']"}},
 	}}})
 	return err
+}
+
+// Server returns the pod's own access to the API server.
+func (e *Env) Server() *rest.Config { return e.server }
+
+// DeleteNamespaces deletes those of all the testbeds that this pod has had.
+func (e *Env) DeleteNamespaces(ctx context.Context) error {
+	return deleteNamespacesOf(ctx, e.kube, e.runner)
+}
+
+// ProcessOf returns the process of a running pod of the platform.
+func (e *Env) ProcessOf(ctx context.Context, name string) (*os.Process, error) {
+	pod, err := e.kube.CoreV1().Pods(Namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	if len(pod.Status.ContainerStatuses) == 0 || pod.Status.ContainerStatuses[0].State.Running == nil {
+		return nil, fmt.Errorf("the pod %s is not running", name)
+	}
+	return findProcess(pod.Status.ContainerStatuses[0].ContainerID)
 }

@@ -18,12 +18,17 @@ import (
 	"github.com/tenure/tenure/libs/api/tso"
 )
 
+// consolePort is the node port of deploy/demo-console.
+const consolePort = "30031/tcp"
+
 // Access is how the host reaches the platform.
 type Access struct {
 	// Env has the NAME=value settings for tenure, etcdctl and kubectl.
 	Env []string
 	// Jaeger is the URL of Jaeger's UI. It answers only if Jaeger is deployed.
 	Jaeger string
+	// Console is the URL of the demo's console. It answers only if that is deployed.
+	Console string
 	// Etcd has the host's addresses for the first three members.
 	Etcd []string
 
@@ -58,6 +63,10 @@ func (c *Cluster) Access(ctx context.Context) (a Access, err error) {
 	for line := range strings.Lines(string(table)) {
 		port, address, _ := strings.Cut(strings.TrimSpace(line), " -> ")
 		mapped[port] = address
+	}
+
+	if address := mapped[consolePort]; address != "" {
+		a.Console = "http://" + address + "/"
 	}
 
 	services, err := c.Kube.CoreV1().Services(Namespace).List(ctx, metav1.ListOptions{})

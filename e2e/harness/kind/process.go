@@ -28,9 +28,9 @@ func findProcess(containerID string) (*os.Process, error) {
 	return &os.Process{}, err
 }
 
-// blockPort drops the packets that reach a process's pod from or to a TCP port, so it does not matter
+// BlockPort drops the packets that reach a process's pod from or to a TCP port, so it does not matter
 // which end opened the connection. The rules are in the pod's network namespace, and go away with it.
-func blockPort(pid int, port string) (unblock func() error, err error) {
+func BlockPort(pid int, port string) (unblock func() error, err error) {
 	edit := func(verb string) error {
 		for _, end := range []string{"--dport", "--sport"} {
 			// Use the node's nsenter and iptables, because our image has neither.

@@ -3,15 +3,20 @@ package kind
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/e2e/harness/traces"
 )
+
+// RacesNamespace allows privileged pods.
+const RacesNamespace = "tenure-races"
 
 // runnerLabel is on each namespace that a runner pod creates. Its value is the name of that pod.
 const runnerLabel = "tenure.example.com/runner"
@@ -22,7 +27,7 @@ var scratch = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium:
 // of its node. Under Docker Desktop, the host can do neither. When the scope closes, it deletes the
 // pod and the namespaces that the pod has created.
 func (c *Cluster) StartRunner(s *harness.Scope, args ...string) *Pod {
-	pod := NewPod("tenure-races", "runner", "tenure-demo", args...)
+	pod := NewPod(RacesNamespace, "runner", "tenure-demo", args...)
 	spec, container := &pod.Spec, &pod.Spec.Containers[0]
 	spec.HostPID, spec.SecurityContext = true, nil
 	spec.ServiceAccountName, spec.AutomountServiceAccountToken = "runner", new(true) // See deploy/races.
@@ -42,12 +47,17 @@ func (c *Cluster) StartRunner(s *harness.Scope, args ...string) *Pod {
 func (c *Cluster) deleteRunner(s *harness.Scope, runner *Pod) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.Ctx), 30*time.Second)
 	defer cancel()
-	err := runner.Delete(ctx)
-	namespaces := c.Kube.CoreV1().Namespaces()
-	created, listErr := namespaces.List(ctx, metav1.ListOptions{LabelSelector: runnerLabel + "=" + runner.Name})
-	s.Require(listErr == nil, "list the runner's namespaces: %w", errors.Join(listErr, err))
+	s.Must(errors.Join(runner.Delete(ctx), deleteNamespacesOf(ctx, c.Kube, runner.Name)))
+}
+
+func deleteNamespacesOf(ctx context.Context, kube kubernetes.Interface, runner string) error {
+	namespaces := kube.CoreV1().Namespaces()
+	created, err := namespaces.List(ctx, metav1.ListOptions{LabelSelector: runnerLabel + "=" + runner})
+	if err != nil {
+		return fmt.Errorf("list the runner's namespaces: %w", err)
+	}
 	for _, namespace := range created.Items {
 		err = errors.Join(err, namespaces.Delete(ctx, namespace.Name, *metav1.NewPreconditionDeleteOptions(string(namespace.UID))))
 	}
-	s.Must(err)
+	return err
 }

@@ -145,7 +145,9 @@ func (c *Candidate) writeSeat(ctx context.Context, place *legacyPlace) (term *Te
 
 // take sends a takeover with its record. It returns no term if another write came first.
 func (c *Candidate) take(ctx context.Context, w swap, seen seat, place *legacyPlace) (*Term, error) {
-	begun := record.Record{Holder: w.pulse.Holder, Incarnation: w.pulse.Incarnation, Token: w.pulse.Token, Start: time.Now(), Previous: seen.previous()}
+	begun := record.Record{
+		Holder: w.pulse.Holder, Incarnation: w.pulse.Incarnation, Token: w.pulse.Token, Start: time.Now(), Previous: seen.previous(), Trace: record.TraceOf(ctx),
+	}
 	w.pulse.Began = begun.Start.UnixMilli()
 	r, recorded, err := record.Along(record.Of(c.key).Begin(begun), func(history []clientv3.Op) (swapReply, error) { return c.replace(ctx, w, history) })
 	if err != nil || !r.Succeeded {

@@ -1,5 +1,6 @@
 // Package holders is for those who operate claims, registries and elections. It shows who holds a name
-// and who held it, and ends a tenure from outside. A tenure is one claim, one term, or one ownership of a shard.
+// and who held it, and ends a tenure from outside. A [Journal] follows all the names under a prefix. A tenure is one
+// claim, one term, or one ownership of a shard.
 //
 // # Guarantees
 //

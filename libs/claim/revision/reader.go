@@ -153,7 +153,7 @@ func (r *Reader) Watch(ctx context.Context, prefix string, fn func(changes []Cha
 		r.Observe(rev)
 		changes := make([]Change, len(events))
 		for i, ev := range events {
-			changes[i] = Change(ev)
+			changes[i] = Change{Key: ev.Key, KV: ev.KV}
 		}
 		fn(changes, rev)
 		return nil

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
+	"github.com/tenure/tenure/tools/internal/elections"
 )
 
 // A leaseTransfer moves a Lease by making some of its candidates rank last for a while. The election
@@ -78,13 +79,13 @@ func (t *leaseTransfer) run(ctx context.Context) (from, to string, err error) {
 		return slices.ContainsFunc(all, func(c v1alpha1.LeaseCandidate) bool { return c.Name == name })
 	}
 	switch {
-	case from == "", lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) > v1alpha1.Duration(lease)+expiryAllowance:
+	case from == "", lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) > v1alpha1.Duration(lease)+elections.ExpiryAllowance:
 		return "", "", errors.New(`it has no live holder; "tenure leases" says why`)
 	case !stands(from):
 		return "", "", fmt.Errorf("its holder %s is not one of Tenure's candidates, so it cannot be asked to hand over", from)
 	case t.to != "" && !stands(t.to):
 		return "", "", fmt.Errorf("%s is not one of its candidates", t.to)
-	case t.to == "" && !slices.ContainsFunc(all, func(c v1alpha1.LeaseCandidate) bool { return c.Name != from && !standsAside(c.ObjectMeta) }):
+	case t.to == "" && !slices.ContainsFunc(all, func(c v1alpha1.LeaseCandidate) bool { return c.Name != from && !elections.StandsAside(c.ObjectMeta) }):
 		return "", "", fmt.Errorf("%s is its only candidate, or the others stand aside; --to can name one of those", from)
 	}
 
@@ -113,11 +114,6 @@ func (t *leaseTransfer) run(ctx context.Context) (from, to string, err error) {
 	}
 	to, err = t.awaitSuccessor(ctx, from)
 	return from, to, err
-}
-
-func standsAside(candidate metav1.ObjectMeta) bool {
-	until, err := time.Parse(time.RFC3339, candidate.Annotations[v1alpha1.StandAsideAnnotation])
-	return err == nil && time.Now().Before(until)
 }
 
 // setAside makes a candidate rank last until the given time, or lifts that if it is empty.

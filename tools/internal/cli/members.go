@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,10 +9,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/tenure/tenure/libs/claim/membership"
+	"github.com/tenure/tenure/tools/internal/member"
 )
 
 type memberRow struct {
@@ -53,41 +52,9 @@ func (a *app) readMembers(ctx context.Context, client *clientv3.Client) ([]membe
 func memberRows(members []membership.Health) []memberRow {
 	rows := make([]memberRow, len(members))
 	for i, m := range members {
-		rows[i] = memberRow{m.ID, m.Name, memberRole(m), memberState(m), m.Version, m.PeerURLs, m.ClientURLs, m.PeerChecked}
+		rows[i] = memberRow{m.ID, m.Name, member.Role(m), member.State(m), m.Version, m.PeerURLs, m.ClientURLs, m.PeerChecked}
 	}
 	return rows
-}
-
-func memberRole(m membership.Health) string {
-	switch {
-	case m.Leader:
-		return "leader"
-	case m.Learner:
-		return "learner"
-	case m.URL != "":
-		return "follower"
-	default:
-		return "voter"
-	}
-}
-
-func memberState(m membership.Health) string {
-	switch {
-	case errors.Is(m.Err, rpctypes.ErrPermissionDenied):
-		return "unknown: only root may ask"
-	case m.Err != nil:
-		return "unreachable"
-	case m.URL == "":
-		return "unstarted"
-	}
-	problems := slices.Clone(m.Complaints)
-	if m.PeerErr != nil {
-		problems = append(problems, "not at its peer URL "+strings.Join(m.PeerURLs, ","))
-	}
-	if m.Unconfirmed {
-		problems = append(problems, "no join has confirmed its promotion")
-	}
-	return cmp.Or(strings.Join(problems, "; "), "ok")
 }
 
 func memberGrid(rows []memberRow) grid {

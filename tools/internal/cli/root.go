@@ -120,7 +120,7 @@ func (a *app) root() *cobra.Command {
 		_ = root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	}
 	root.AddCommand(a.node(), a.join(), a.leave(), a.members(), a.status(), a.transfer(), a.leases(), a.fence(), a.audit(), a.check(), a.version())
-	root.AddCommand(a.run(), a.reshard(), a.holders(), a.history(), a.revoke(), a.backup(), a.restore())
+	root.AddCommand(a.run(), a.reshard(), a.holders(), a.history(), a.revoke(), a.backup(), a.restore(), a.console())
 	root.AddCommand(a.sampleCommands()...)
 	return root
 }
@@ -146,7 +146,7 @@ func (a *app) prepare(cmd *cobra.Command) (err error) {
 	ctx := telemetry.Inherit(cmd.Context())
 	// A span is exported only when it ends. So a long-running command gets none: its child spans
 	// would have no parent in the trace until the command exits.
-	if longRunning := cmd.Name() == "node" || cmd.ArgsLenAtDash() >= 0; !longRunning {
+	if longRunning := cmd.Name() == "node" || cmd.Name() == "console" || cmd.ArgsLenAtDash() >= 0; !longRunning {
 		ctx, a.span = otel.Tracer("github.com/tenure/tenure/tools/cmd/tenure").Start(ctx, cmd.CommandPath())
 	}
 	cmd.SetContext(ctx)

@@ -10,8 +10,10 @@ import (
 	"slices"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenure/tenure/libs/claim/internal/store"
 )
@@ -45,6 +47,16 @@ type Record struct {
 	// MayHaveEndedSooner is set by whoever revokes a term, because its holder may have died long before.
 	MayHaveEndedSooner bool     `json:"may_have_ended_sooner,omitempty"`
 	Previous           Previous `json:"previous,omitzero"`
+	// Trace is the id of the trace in which the name was won, if that was sampled.
+	Trace string `json:"trace,omitempty"`
+}
+
+// TraceOf returns the value for [Record.Trace].
+func TraceOf(ctx context.Context) string {
+	if span := trace.SpanContextFromContext(ctx); span.IsSampled() {
+		return span.TraceID().String()
+	}
+	return ""
 }
 
 // Previous is what a new holder knows of the last holder that it saw.
@@ -122,6 +134,13 @@ func Along[T any](ops []clientv3.Op, send func(history []clientv3.Op) (T, error)
 	return result, false, err
 }
 
+// Decode returns false for a value that is not a record, or is in a newer format.
+func Decode(kv *mvccpb.KeyValue) (r Record, ok bool) {
+	ok = json.Unmarshal(kv.Value, &r) == nil && r.Version == version && !r.Start.IsZero()
+	r.Token = cmp.Or(r.Token, kv.CreateRevision)
+	return r, ok
+}
+
 // Read returns the records in the order of their tokens. It skips any in a newer format.
 func (h History) Read(ctx context.Context, s *store.Store) ([]Record, error) {
 	resp, err := s.Read(ctx, h.Prefix, clientv3.WithPrefix())
@@ -130,9 +149,7 @@ func (h History) Read(ctx context.Context, s *store.Store) ([]Record, error) {
 	}
 	var records []Record
 	for _, kv := range resp.Kvs {
-		var r Record
-		if json.Unmarshal(kv.Value, &r) == nil && r.Version == version && !r.Start.IsZero() {
-			r.Token = cmp.Or(r.Token, kv.CreateRevision)
+		if r, ok := Decode(kv); ok {
 			records = append(records, r)
 		}
 	}

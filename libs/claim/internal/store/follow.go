@@ -14,6 +14,8 @@ import (
 type Event struct {
 	Key string
 	KV  *mvccpb.KeyValue
+	// Listed means that it comes from a read. So it may have happened long ago, and after others that were missed.
+	Listed bool
 }
 
 // FollowKey calls fn with the value of key (nil if absent) as of a revision, and again at each
@@ -53,13 +55,27 @@ func (s *Store) FollowBusyPrefix(ctx context.Context, prefix string, maxSilence 
 	return f.run(ctx)
 }
 
+// FollowLargePrefix is FollowBusyPrefix for any number of keys, which may be idle. It reads them in pages, and
+// lists only those that are wanted. Checking on a silent watch costs the same however many there are. So
+// while etcd has a quorum, fn is called at least about once in every maxSilence.
+func (s *Store) FollowLargePrefix(
+	ctx context.Context, prefix string, maxSilence time.Duration, wanted func(*mvccpb.KeyValue) bool, fn func(events []Event, rev int64) error,
+) error {
+	f := &watcher{
+		store: s, key: max(prefix, "\x00"), maxSilence: maxSilence, busy: true, wanted: wanted, fn: fn,
+		opts: []clientv3.OpOption{clientv3.WithRange(clientv3.GetPrefixRangeEnd(prefix))},
+	}
+	return f.run(ctx)
+}
+
 type watcher struct {
 	store      *Store
 	key        string
 	opts       []clientv3.OpOption
 	maxSilence time.Duration
 	busy       bool
-	pulsing    func() bool // may be nil
+	pulsing    func() bool                 // may be nil
+	wanted     func(*mvccpb.KeyValue) bool // set only for a large prefix
 	fn         func([]Event, int64) error
 
 	rev   atomic.Int64     // fn has been told of every change up to this revision
@@ -89,7 +105,11 @@ func (f *watcher) list(ctx context.Context) error {
 	var resp *clientv3.GetResponse
 	var err error
 	read := func() bool {
-		resp, err = f.store.Read(ctx, f.key, f.opts...)
+		if f.wanted != nil {
+			resp, err = f.store.ReadPages(ctx, f.key, f.wanted, f.opts...)
+		} else {
+			resp, err = f.store.Read(ctx, f.key, f.opts...)
+		}
 		return true
 	}
 	if f.known == nil {
@@ -106,12 +126,12 @@ func (f *watcher) list(ctx context.Context) error {
 		key := string(kv.Key)
 		known[key] = kv.ModRevision
 		if f.known[key] != kv.ModRevision {
-			events = append(events, Event{key, kv})
+			events = append(events, Event{Key: key, KV: kv, Listed: true})
 		}
 	}
 	for key := range f.known {
 		if _, ok := known[key]; !ok {
-			events = append(events, Event{Key: key})
+			events = append(events, Event{Key: key, Listed: true})
 		}
 	}
 	first := f.known == nil
@@ -200,9 +220,10 @@ func (f *watcher) apply(raw []*clientv3.Event) error {
 		events[i].Key = key
 		if ev.Type == clientv3.EventTypeDelete {
 			delete(f.known, key)
-		} else {
-			events[i].KV = ev.Kv
+		} else if events[i].KV = ev.Kv; f.wanted == nil || f.wanted(ev.Kv) {
 			f.known[key] = ev.Kv.ModRevision
+		} else {
+			delete(f.known, key)
 		}
 		f.rev.Store(ev.Kv.ModRevision)
 	}
@@ -226,6 +247,14 @@ func (f *watcher) probe(ctx context.Context, stream *watchStream, p probe) probe
 		}
 		if _, delivered := stream.lastResponses(); f.pulsing != nil && f.pulsing() && time.Since(delivered) < f.maxSilence {
 			return false
+		}
+		if f.wanted != nil {
+			// The read shows that there is a quorum, and gives the revision that the watch's member must have reached.
+			resp, err := f.store.Read(ctx, f.key, clientv3.WithCountOnly())
+			if p.err = err; err == nil {
+				p.readAt, p.missed = resp.Header.Revision, !f.store.upToDate(ctx, stream, f.key)
+			}
+			return true
 		}
 		// The revision filter finds keys that were put. etcd counts the keys before it applies that
 		// filter, so the count reveals deletions.

@@ -43,6 +43,29 @@ func (s *Store) Read(ctx context.Context, key string, opts ...clientv3.OpOption)
 	})
 }
 
+// pageSize keeps a reply small, even where other programs have large values.
+const pageSize = 500
+
+// ReadPages is [Store.Read] for a range of any size. It reads it in pages, at one revision, and returns the keys that are wanted.
+func (s *Store) ReadPages(ctx context.Context, from string, wanted func(*mvccpb.KeyValue) bool, rangeEnd ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	all := &clientv3.GetResponse{}
+	for more := true; more; {
+		page, err := s.Read(ctx, from, append(slices.Clip(rangeEnd), clientv3.WithLimit(pageSize), clientv3.WithRev(all.Header.GetRevision()))...)
+		if err != nil {
+			return nil, err
+		}
+		if more = page.More; all.Header == nil {
+			all.Header = page.Header
+		}
+		for _, kv := range page.Kvs {
+			if from = string(kv.Key) + "\x00"; wanted(kv) {
+				all.Kvs = append(all.Kvs, kv)
+			}
+		}
+	}
+	return all, nil
+}
+
 // ReadTxn makes several linearizable reads at one revision, through [Hedge]. The ops must be gets:
 // etcd sends any other transaction through Raft, even one that only nests gets.
 func (s *Store) ReadTxn(ctx context.Context, cmps []clientv3.Cmp, then []clientv3.Op, otherwise ...clientv3.Op) (*clientv3.TxnResponse, error) {

@@ -12,8 +12,8 @@ import (
 	"github.com/tenure/tenure/e2e/harness/traces"
 )
 
-// A timeline is what one run's spans say about who held what, and when.
-type timeline struct {
+// A story is what one run's spans say about who held what, and when.
+type story struct {
 	load.Interval // the part of the run that is drawn
 	items         []item
 	// notes are the observations that the race recorded.
@@ -32,17 +32,17 @@ type item struct {
 	row string
 }
 
-// kinds lists the items' CSS classes, from back to front. A "hold" is a period in which a process
+// kinds lists the kinds of item, from back to front. A "hold" is a period in which a process
 // believed that it held a name, and an "overlap" is a part of it in which another believed so too.
 var kinds = []string{"life", "hold", "overlap", "frozen", "kill", "refusal"}
 
-func (t *timeline) add(lane, kind, title, row string, from, to time.Time) {
+func (t *story) add(lane, kind, title, row string, from, to time.Time) {
 	t.items = append(t.items, item{load.Interval{From: from, To: to}, lane, kind, title, row})
 }
 
-// newTimeline reads the spans of one run. side names its root span: "unguarded" or "guarded".
-func newTimeline(all traces.Spans, side string) *timeline {
-	t := &timeline{}
+// newStory reads the spans of one run. side names its root span: "unguarded" or "guarded".
+func newStory(all traces.Spans, side string) *story {
+	t := &story{}
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b traces.Span) int { return a.Start.Compare(b.Start) })
 	i := slices.IndexFunc(all, func(s traces.Span) bool { return s.Name == side })
 	if i < 0 {
@@ -102,7 +102,7 @@ func nextSignal(process traces.Span, signal string, after time.Time) time.Time {
 	return process.End
 }
 
-func (t *timeline) addProcess(process traces.Span) {
+func (t *story) addProcess(process traces.Span) {
 	name := process.Attrs["name"]
 	t.add(name, "life", name+" runs", "", process.Start, nextSignal(process, "SIGKILL", process.Start))
 	for _, e := range process.Events {
@@ -115,7 +115,7 @@ func (t *timeline) addProcess(process traces.Span) {
 	}
 }
 
-func (t *timeline) addRefusals(lane string, s traces.Span) {
+func (t *story) addRefusals(lane string, s traces.Span) {
 	for _, e := range s.Events {
 		if title := e.Name; strings.HasSuffix(e.Name, ".refused") {
 			for _, key := range slices.Sorted(maps.Keys(e.Attrs)) {
@@ -127,7 +127,7 @@ func (t *timeline) addRefusals(lane string, s traces.Span) {
 }
 
 // addHold adds a hold if s is a term, or the winning of a term or an address.
-func (t *timeline) addHold(all traces.Spans, s, process traces.Span) {
+func (t *story) addHold(all traces.Spans, s, process traces.Span) {
 	lane, key, until := process.Attrs["name"], s.Attrs["key"], nextSignal(process, "SIGKILL", process.Start)
 	switch {
 	case s.Name == "election.term" || s.Name == "candidate.term" || s.Name == "shard.tenure":
@@ -148,7 +148,7 @@ func (t *timeline) addHold(all traces.Spans, s, process traces.Span) {
 	}
 }
 
-func (t *timeline) addOverlaps() {
+func (t *story) addOverlaps() {
 	holds := slices.DeleteFunc(slices.Clone(t.items), func(it item) bool { return it.kind != "hold" })
 	for i, a := range holds {
 		for j, b := range holds {
