@@ -35,7 +35,11 @@ func (v view) matches(texts ...string) bool {
 func (s *sketch) addSections(all []name) {
 	bySection := map[sectionID][]*name{}
 	for i := range all {
-		if n := &all[i]; (s.section == "" || s.section == n.section) && strings.HasPrefix(n.path, s.under) && s.matches(n.path, n.id.key, n.last.Holder) {
+		n := &all[i]
+		if n.section == joins && !n.last.Current() && n.changedAt().Before(s.chart.From) {
+			continue // A join's claims are of no interest once it is over.
+		}
+		if (s.section == "" || s.section == n.section) && strings.HasPrefix(n.path, s.under) && s.matches(n.path, n.id.key, n.last.Holder) {
 			bySection[n.section] = append(bySection[n.section], n)
 			s.matched++
 		}

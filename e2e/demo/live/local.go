@@ -63,7 +63,7 @@ func (l *Local) StartEtcd() string {
 			for b := l.bed; harness.Sleep(b.Ctx, time.Second); {
 				job := b.Start(machine, "tenure", "run", "send-reports", "--endpoints="+strings.Join(b.Endpoints, ","), "--holder="+machine, "--term=5s", "--", "sleep", "23")
 				_ = harness.Poll(b.Ctx, 200*time.Millisecond, "the job ends", job.Exited) // It fails only when the demo ends.
-				_ = job.Signal(syscall.SIGKILL) // The testbed may have killed its processes just before this one started.
+				_ = job.Signal(syscall.SIGKILL)                                           // The testbed may have killed its processes just before this one started.
 			}
 		})
 	}

@@ -24,7 +24,7 @@ func (d *demo) runRace(s *harness.Scope, f form) string {
 	d.mu.Unlock()
 
 	s.Require(result.Err() == nil, "%s", cmp.Or(result.Unguarded.Failure, result.Guarded.Failure, strings.Join(result.Guarded.Damage, "; "), "the usual way did no damage"))
-	// Where a race runs against both services, its lines begin with the service's name.
-	first := func(lines []string) string { return strings.TrimPrefix(cmp.Or(lines...), "tso: ") }
-	return fmt.Sprintf("Written the usual way, %s; with Tenure, %s.", first(result.Unguarded.Damage), first(result.Guarded.SafeBehaviour))
+	// Where a race runs against both services, the first lines are about tso, and begin with its name.
+	damage := strings.Join(result.Unguarded.Damage[:min(len(result.Unguarded.Damage), 2)], ", and ")
+	return strings.ReplaceAll(fmt.Sprintf("Written the usual way, %s; with Tenure, %s.", damage, cmp.Or(result.Guarded.SafeBehaviour...)), "tso: ", "")
 }

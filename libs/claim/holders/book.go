@@ -35,8 +35,9 @@ type book struct {
 type page struct {
 	kind    Kind
 	now     Holding   // what is at the key
-	seenAt  time.Time // when that was written, or else when it was read
-	pulseAt time.Time // when it was last seen being written
+	seenAt  time.Time // when that arrived
+	pulseAt time.Time // when a pulse last showed that its holder was alive
+	readAt  time.Time // when its tenure, or a change of it, was last learned from a read
 	tenures []Tenure  // by token
 	waits   []Wait
 }
@@ -63,8 +64,9 @@ func (b *book) page(key string) *page {
 
 // apply takes changes that arrived at now, and that leave the book up to date.
 func (b *book) apply(events []store.Event, now time.Time) {
-	recorded := map[*page]bool{}
+	recorded, late := map[*page]bool{}, now.Sub(b.asOf) > 3*journalSilence
 	for _, ev := range events {
+		ev.Listed = ev.Listed || late // What a watch delivers after a long silence may have happened at any time in it.
 		if name, rest, ok := strings.Cut(ev.Key, record.Suffix); ok {
 			if shard, _, isShard := strings.Cut(strings.TrimPrefix(rest, "shards/"), "/"); isShard {
 				name = fleet.Keys(name).Shard(shard)
@@ -131,10 +133,14 @@ func (b *book) addHolding(ev store.Event, now time.Time) {
 			t.Data = string(data[:min(len(data), dataSize)])
 		}
 	}
-	p.kind, p.now, p.seenAt = cmp.Or(next.Kind, p.kind), next, now
-	if !ev.Listed && next.Token != 0 {
+	switch {
+	case ev.Listed:
+		p.readAt = now
+	case next.Token != 0 && (next.Token != p.now.Token || record.IsTimely(now.Sub(p.seenAt), next.TermLength)):
+		// Any other pulse may be a late one, whose holder has given its term up since it sent it.
 		p.pulseAt = now
 	}
+	p.kind, p.now, p.seenAt = cmp.Or(next.Kind, p.kind), next, now
 	if ev.KV == nil && len(p.tenures) == 0 {
 		delete(b.pages, ev.Key)
 	}
@@ -185,7 +191,9 @@ func (b *book) upToNow(p *page, t Tenure) Tenure {
 		return t
 	}
 	t.HeldUntil, t.End = b.lastSignOfLife(p, t), time.Time{}
-	if r := b.renewer(p); r != nil && r.now.Token != 0 && b.asOf.Sub(r.seenAt) < max(p.now.TermLength/2, time.Second)+p.now.TermLength/8 {
+	// Allow for two pulses, and for a little delay. A holder that has only just been read gets that long too.
+	patience := max(p.now.TermLength/2, time.Second) + p.now.TermLength/8
+	if r := b.renewer(p); r != nil && r.now.Token != 0 && min(b.asOf.Sub(r.pulseAt), b.asOf.Sub(r.readAt)) < patience {
 		t.HeldUntil = b.asOf
 	}
 	return t

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -109,8 +110,12 @@ func (d *drawing) addLane(lane Lane) {
 			s.Y, s.H = top+height/2-1.5, 3
 		case Frozen:
 			s.Y, s.H = top-3, height+6
-		case Doubtful, Unknown, Overlap:
+		case Doubtful:
 			s.Text = ifItFits(bar.Text, s.W)
+		case Unknown:
+			s.Text = cmp.Or(ifItFits(bar.Text, s.W), ifItFits("?", s.W))
+		case Overlap:
+			s.Text, s.W = ifItFits(bar.Text, s.W), max(s.W, 2*minBarWidth)
 		case Summary:
 		}
 		row.Bars = append(row.Bars, s)
@@ -147,7 +152,7 @@ func ifItFits(text string, width float64) string {
 	return text
 }
 
-// shorten cuts out the middle of a text until it fits, because generated names differ at their ends. It also replaces
+// shorten cuts out the middle or the start of a text until it fits, because generated names differ at their ends. It also replaces
 // the characters that would not show, or would reorder the text around them.
 func shorten(text string, width float64) string {
 	letters, wide := []rune(text), 1.0
@@ -158,13 +163,16 @@ func shorten(text string, width float64) string {
 			wide = 1.8
 		}
 	}
+	// An ellipsis is about as wide as two letters.
 	switch room := int(width / letterWidth / wide); {
 	case len(letters) <= room:
 		return string(letters)
-	case room < 5:
+	case room < 3:
 		return ""
+	case room < 12:
+		return "…" + string(letters[len(letters)-room+2:])
 	default:
-		return string(letters[:(room-1)/2]) + "…" + string(letters[len(letters)-room/2:])
+		return string(letters[:(room-2)/2]) + "…" + string(letters[len(letters)-(room-1)/2:])
 	}
 }
 
