@@ -965,14 +965,14 @@
   package: e2e/tests/services
 - name: 'restore: a second one skips further than the first'
   file: tools/internal/backup/restore.go
-  code: 'skip.past(time.UnixMicro(from.Revision)).UnixMicro()'
-  without: 'from.Revision + 1_000_000_000'
+  code: 'revisionAsTime.UnixMicro()'
+  without: 'min(revisionAsTime.UnixMicro(), from.Revision+1_000_000_000)'
   test: TestNoTokenOrTimestampRepeatsAfterARestoreNorAfterASecond
   package: e2e/tests/services
 - name: 'restore: the timestamp bound is raised'
   file: tools/internal/backup/timestamps.go
-  code: 'tso.At(skip.past(bounds[key].Time()))'
-  without: 'bounds[key]'
+  code: 'tso.At(from)'
+  without: 'min(tso.At(from), bounds[key])'
   test: TestNoTokenOrTimestampRepeatsAfterARestoreNorAfterASecond
   package: e2e/tests/services
 - name: 'restore: a backup is from a member that is up to date'
@@ -980,4 +980,10 @@
   code: 'err != nil || s.Stale'
   without: 'true'
   test: TestBackupAvoidsMembersThatAreSilentOrBehind
+  package: e2e/tests/services
+- name: 'restore: a client with an old auth token is refused, not kept waiting'
+  file: tools/internal/backup/restore.go
+  code: 'db.raiseRaftIndex(member, uint64(revision)), '
+  without: ''
+  test: TestBackupNeedsRootAndAClientThatWasLoggedInGoesOnAfterTheRestore
   package: e2e/tests/services

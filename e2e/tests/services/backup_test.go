@@ -1,7 +1,9 @@
 package services_test
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"github.com/tenure/tenure/e2e/harness"
 	"github.com/tenure/tenure/libs/api/tso"
 	"github.com/tenure/tenure/libs/claim/claimtest"
+	"github.com/tenure/tenure/libs/claim/etcdflags"
 )
 
 type savedFile struct {
@@ -52,6 +55,12 @@ func TestRestoreRefusesADamagedFileAndNeitherCommandReplacesAnything(t *testing.
 		s.Require(os.IsNotExist(err), "a refused restore left a directory")
 	}
 	s.exits(s.tenure("restore", good, "--data-dir="+data, "--name=a,b"), 2, "must not contain")
+	// A restore that was killed leaves this folder.
+	killed := s.NewNode("killed")
+	killed.Dir = data
+	s.Must(os.MkdirAll(filepath.Join(data, ".tenure-restoring", "member"), 0o700))
+	killed.Start()
+	s.exits(killed.Process, 3, "has not finished")
 	s.exits(s.tenure("restore", good, "--data-dir="+data, "--initial-advertise-peer-urls=https://a:2380"), 0, "")
 	s.exits(s.tenure("restore", good, "--data-dir="+data), 3, "never replaces data")
 }
@@ -106,10 +115,11 @@ func TestRestoreRaisesEachBoundByItsAgeOrToTheMargin(t *testing.T) {
 	s.Must(os.WriteFile(file, content, 0o600))
 	s.Must(os.Chtimes(file, now, now.Add(3*time.Hour)))
 	s.exits(s.tenure("restore", file, "--data-dir="+t.TempDir()), 3, "correct the clock")
-	s.Must(os.Chtimes(file, now, now.Add(-5*time.Hour)))
+	s.Must(os.Chtimes(file, now, time.Unix(1, 0)))
+	s.exits(s.tenure("restore", file, "--data-dir="+t.TempDir()), 3, "confirm or correct that date with --taken")
 
-	s.startRestored(file, "--margin=2h")
-	for key, want := range map[string]time.Duration{"/ahead/tso/bound": (24 + 5 + 2) * time.Hour, "/tenure/tso/bound": 2 * time.Hour} {
+	s.startRestored(file, "--margin=2h", "--taken="+now.Add(-5*time.Hour).Format(time.RFC3339))
+	for key, want := range map[string]time.Duration{"/ahead/tso/bound": (24 + 5) * time.Hour, "/tenure/tso/bound": 2 * time.Hour} {
 		resp, err := s.Client.Get(s.Ctx, key)
 		s.Must(err)
 		var stored struct {
@@ -121,13 +131,27 @@ func TestRestoreRaisesEachBoundByItsAgeOrToTheMargin(t *testing.T) {
 	}
 }
 
-func TestBackupNeedsRootAndTheRestoredEtcdKeepsItsUsers(t *testing.T) {
-	s, file := newShell(t, claimtest.Config{TokenTTL: time.Hour}), filepath.Join(t.TempDir(), "etcd.db")
-	login := s.Etcd.ClientConfig()
-	root := "--user=" + login.User + ":" + login.Password
+func TestBackupNeedsRootAndAClientThatWasLoggedInGoesOnAfterTheRestore(t *testing.T) {
+	s, file := emptyShell(t), filepath.Join(t.TempDir(), "etcd.db")
+	nodes := s.StartNodes(1)
+	s.useEndpoints(s.Endpoints...)
+	for i := range 100 { // The Raft index in a token must be one that a new cluster does not reach by itself.
+		s.put("key", fmt.Sprint(i))
+	}
+	_, err := s.Client.UserAdd(s.Ctx, "root", "secret")
+	s.Must(err)
+	_, err = s.Client.UserGrantRole(s.Ctx, "root", "root")
+	s.Must(err)
+	_, err = s.Client.AuthEnable(s.Ctx)
+	s.Must(err)
+	loggedIn := s.DialConfig(etcdflags.Config{Endpoints: s.Endpoints, User: "root:secret"})
 	s.exits(s.tenure("backup", file), 1, "user name is empty")
-	s.exits(s.tenure("backup", file, root), 0, "")
-	s.startRestored(file)
+	s.exits(s.tenure("backup", file, "--user=root:secret"), 0, "")
+
+	s.loseAndRestore(nodes, file, func() {})
 	s.exits(s.tenure("holders"), 1, "user name is empty")
-	s.exits(s.tenure("holders", root), 0, "")
+	ctx, cancel := context.WithTimeout(s.Ctx, 30*time.Second)
+	defer cancel()
+	_, err = loggedIn.Get(ctx, "key")
+	s.Must(err)
 }

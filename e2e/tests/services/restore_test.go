@@ -133,13 +133,16 @@ func (s shell) loseAndRestore(nodes harness.Nodes, file string, alone func()) {
 	for _, n := range nodes {
 		s.Must(os.RemoveAll(n.Dir))
 	}
-	first, join := nodes[0], "--join="+strings.Join(s.Endpoints, ",")
+	first, join := nodes[0], []string{"--join=" + strings.Join(s.Endpoints, ",")}
+	if len(nodes) == 1 {
+		join = nil
+	}
 	s.exits(s.tenure("restore", file, "--name="+first.Name, "--data-dir="+first.Dir, "--initial-advertise-peer-urls="+first.PeerURL), 0, "restored")
-	first.Start(join)
+	first.Start(join...)
 	first.AwaitLog(harness.Running)
 	alone()
 	for _, n := range nodes[1:] {
-		n.Start(join)
+		n.Start(join...)
 	}
 	for _, n := range nodes[1:] {
 		n.AwaitLog(harness.Joined)

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -50,11 +51,13 @@ func (db database) eachKey(ctx context.Context, fn func(*mvccpb.KeyValue) error)
 
 // endHolders deletes every lease with its keys, which ends every claim, and makes every term and shard vacant.
 // It also drops the alarms of the lost members.
-func (db database) endHolders(ctx context.Context) (leases, terms int, err error) {
+func (db database) endHolders(ctx context.Context, log *slog.Logger) (leases, terms int, err error) {
 	err = db.eachKey(ctx, func(kv *mvccpb.KeyValue) error {
 		if kv.Lease != int64(lease.NoLease) {
 			db.DeleteRange(kv.Key, nil)
-		} else if vacant, ok := holders.Vacate(kv.Value); ok {
+		} else if vacant, err := holders.Vacate(kv.Value); err != nil {
+			log.WarnContext(ctx, "leaving a key as it is; if it is a term or a shard, its former holder can write again", "key", string(kv.Key), "error", err)
+		} else if vacant != nil {
 			db.Put(kv.Key, vacant, lease.NoLease)
 			terms++
 		}

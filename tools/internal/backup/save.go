@@ -94,6 +94,7 @@ func (s Source) download(ctx context.Context, to *os.File) (err error) {
 				return nil
 			}
 			m.err = fmt.Errorf("save a snapshot of %s: %w", m.endpoint, m.err)
+			s.Logger.WarnContext(ctx, "that member failed", "error", m.err)
 		}
 		err = errors.Join(err, m.err)
 	}
@@ -111,10 +112,10 @@ func (s Source) connect(ctx context.Context, endpoint string) (*clientv3.Client,
 	// Allow for an election of etcd's leader, during which a read waits.
 	ctx, cancel := context.WithTimeout(ctx, s.Etcd.WithDefaults().DialTimeout+5*time.Second)
 	defer cancel()
-	if _, err := client.Get(ctx, s.Etcd.Under(""), clientv3.WithCountOnly()); err != nil {
-		return client, fmt.Errorf("check that %s is up to date (--stale saves what it has regardless): %w", endpoint, err)
+	if _, err = client.Get(ctx, s.Etcd.Under(""), clientv3.WithCountOnly()); etcdflags.Unreachable(err) {
+		err = fmt.Errorf("%s cannot show that it is up to date (--stale saves what it has regardless): %w", endpoint, err)
 	}
-	return client, nil
+	return client, err
 }
 
 func copySnapshot(ctx context.Context, client *clientv3.Client, to *os.File) error {

@@ -43,7 +43,11 @@ func (db database) raiseTimestampBounds(ctx context.Context, to Target, skip ski
 		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(bounds)) {
-		raised := tso.At(skip.past(bounds[key].Time()))
+		from, err := skip.past(bounds[key].Time())
+		if err != nil {
+			return err
+		}
+		raised := tso.At(from)
 		value, _ := json.Marshal(storedBound{1, raised}) //nolint:errchkjson // Integers always encode.
 		db.Put([]byte(key), value, lease.NoLease)
 		to.Logger.InfoContext(ctx, "timestamps will continue from a later time", "key", key, "time", raised.Time())

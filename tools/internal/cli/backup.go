@@ -68,6 +68,7 @@ member with "tenure node", and the others on empty directories with --join.`,
 	}
 	settings.AddIdentityFlags(cmd.Flags())
 	margin := cmd.Flags().Duration("margin", time.Minute, "how far ahead of this machine's clock a timestamp or another clock may have been")
+	taken := cmd.Flags().Time("taken", time.Time{}, []string{time.RFC3339}, "when the backup was taken, as in 2026-03-01T12:00:00Z; too early is safe (default: its own date, or the file's)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := settings.CompleteIdentity(); err != nil {
 			return usageError{err}
@@ -76,7 +77,7 @@ member with "tenure node", and the others on empty directories with --join.`,
 			return usage("--margin must be from a second to 100 years")
 		}
 		restored, err := backup.Restore(cmd.Context(), args[0], backup.Target{
-			Name: settings.Name, DataDir: settings.DataDir, PeerURLs: settings.Peer.Advertise, Prefix: a.etcd.Prefix, Margin: *margin, Logger: a.log,
+			Name: settings.Name, DataDir: settings.DataDir, PeerURLs: settings.Peer.Advertise, Prefix: a.etcd.Prefix, Margin: *margin, Taken: *taken, Logger: a.log,
 		})
 		if err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/tenure/tenure/libs/claim/membership"
+	"github.com/tenure/tenure/tools/internal/backup"
 	"github.com/tenure/tenure/tools/internal/member"
 )
 
@@ -96,6 +97,9 @@ has no data. So if the first node loses its data, it never creates a second clus
 }
 
 func startNode(ctx context.Context, cfg membership.Config, etcd *member.Embedded, join []string, timeout time.Duration) error {
+	if err := backup.CheckFinished(cfg.DataDir); err != nil {
+		return err
+	}
 	deadline := time.Now().Add(timeout)
 	discoverCtx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
