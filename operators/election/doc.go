@@ -16,6 +16,9 @@
 // A controller that has just started does not know how old anything is. It treats every Lease as
 // just renewed, so a crashed holder is replaced up to one Lease duration later than usual.
 //
+// If the API server forbids a write of a Lease, the controller reports that once, and tries again at
+// most once in each window.
+//
 // A native candidate is a coordination.k8s.io LeaseCandidate, as client-go creates. It gets no
 // token, and is never asked to hand over. It starts work without waiting, even if it is not known
 // whether the previous holder has stopped. It must not have the same name as a tenure.example.com

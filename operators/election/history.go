@@ -19,6 +19,9 @@ type history struct {
 	renewedAt time.Time
 	// replacedVersion is the resourceVersion of the Lease that our last write replaced.
 	replacedVersion string
+	// refusedAt is when the API server last forbade a write of the Lease. It is zero once a write
+	// has succeeded.
+	refusedAt time.Time
 
 	candidates map[types.UID]*candidateHistory
 	terms      termHistory

@@ -71,9 +71,18 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		trace.SpanFromContext(ctx).AddEvent("guard.refused", trace.WithAttributes(attribute.Stringer("key", r.name), attribute.String("held_by", r.record.holder)))
 		return nil // The other change's watch event will trigger the next step.
+	} else if apierrors.IsForbidden(err) {
+		// A role or an admission policy will refuse the next attempt too, so report it only once.
+		if r.refusedAt.IsZero() {
+			r.warn(ctx, r.eventObject(), "LeaseForbidden", err.Error())
+		}
+		trace.SpanFromContext(ctx).SetStatus(codes.Error, err.Error())
+		r.refusedAt = time.Now()
+		return nil
 	} else if err != nil {
 		return err
 	}
+	r.refusedAt = time.Time{}
 	if r.current != nil && written.ResourceVersion != r.current.ResourceVersion {
 		r.replacedVersion = r.current.ResourceVersion
 	}

@@ -53,6 +53,9 @@ func (c *controller) sync(ctx context.Context, name cache.ObjectName) (again tim
 	if r.current != nil && r.current.ResourceVersion == r.replacedVersion {
 		return c.Window, nil // The cache does not show our last write yet.
 	}
+	if pause := r.pauseLeft(); pause > 0 {
+		return pause, nil
+	}
 	defer func() { r.reported = r.warnings }()
 
 	// Resend the pings that could not be written. The server may have been at fault, so a ping that
@@ -71,7 +74,15 @@ func (c *controller) sync(ctx context.Context, name cache.ObjectName) (again tim
 		err = r.applyOutcome(ctx, out)
 	}
 	collectIn, collectErr := r.collectSilent(ctx, now)
-	return min(cmp.Or(out.Requeue, collectIn), collectIn), errors.Join(resendErr, err, collectErr)
+	return min(cmp.Or(r.pauseLeft(), out.Requeue, collectIn), collectIn), errors.Join(resendErr, err, collectErr)
+}
+
+// pauseLeft returns how much longer the election rests, after a write of its Lease was forbidden.
+func (r *round) pauseLeft() time.Duration {
+	if r.refusedAt.IsZero() {
+		return 0
+	}
+	return max(r.Window-time.Since(r.refusedAt), 0)
 }
 
 func (r *round) historyOf(e entry) *candidateHistory { return r.history.candidates[e.GetUID()] }
