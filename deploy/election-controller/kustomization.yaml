@@ -5,5 +5,7 @@ namespace: tenure
 resources:
   - role.yaml
   - candidate-role.yaml
+  - user-roles.yaml
+  - lease-policy.yaml
   - account.yaml
   - deployment.yaml

@@ -4,5 +4,6 @@ kind: Kustomization
 namespace: tenure
 resources:
   - role.yaml
+  - user-roles.yaml
   - account.yaml
   - deployment.yaml
