@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kind, adopt, postgres]
+  build-tags: [kind, adopt, postgres, deploy]
 
 linters:
   default: standard

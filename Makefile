@@ -8,7 +8,7 @@ PROGRAMS  := $(wildcard ./services/cmd/* ./operators/cmd/* ./tools/cmd/tenure ./
 PROTO     := libs/api services
 TOOLS     := $(CURDIR)/bin/tools
 BUF       := PATH="$(TOOLS):$$PATH" buf
-GENERATORS := bin/tools/buf bin/tools/protoc-gen-go bin/tools/controller-gen
+GENERATORS := bin/tools/buf bin/tools/protoc-gen-go bin/tools/controller-gen bin/tools/kustomize
 
 # Everything is built with the same settings as the images, so that all targets share one build cache.
 # "make vet" vets the code once, so "go test" need not vet it and its dependencies for each target.
@@ -23,7 +23,7 @@ STAMP     := -ldflags '-s -w -X github.com/tenure/tenure/libs/telemetry.ve
 FUZZTIME  := 15s
 # The last release. Its Go and protobuf APIs must keep working.
 BASELINE  := 8eab2ca5dda4
-LWS       := deploy/leaderworkerset/upstream
+CHART     := deploy/charts/tenure-controllers
 
 # Tests and the Kubernetes races need a real API server, and its etcd.
 ifndef KUBEBUILDER_ASSETS
@@ -78,7 +78,7 @@ build: ## Build the programs into bin/
 
 kube: $(API_SERVER) bin/tools/lws-crds ## Build the API server for tests and races
 
-images: $(LWS) ## Build images into bin/images; ARCHS=amd64 for one; IMAGEFLAGS=--help for how to push
+images: ## Build images into bin/images; ARCHS=amd64 for one; IMAGEFLAGS=--help for how to push
 	@set -e; for arch in $(ARCHS); do \
 		echo "Building the programs for linux/$$arch (minutes, the first time)." >&2; \
 		GOOS=linux GOARCH=$$arch go build $(STAMP) -o bin/linux-$$arch/ $(PROGRAMS); \
@@ -150,9 +150,10 @@ lint: bin/tools/golangci-lint bin/tools/actionlint ## Lint all code, tests and w
 	$(TOOLS)/golangci-lint run $(PACKAGES)
 	$(TOOLS)/actionlint .github/workflows/*.yml
 
-generate: $(GENERATORS) ## Regenerate the protobuf code, CRDs, RBAC and deep copies
+generate: $(GENERATORS) ## Regenerate the protobuf code, deep copies and generated manifests
 	@set -e; for m in $(PROTO); do (cd $$m && $(BUF) generate); done
 	@set -e; $(call controller-gen,.)
+	@deploy/generate.sh .
 
 tidy: ## Tidy every go.mod
 	@set -e; for m in $(MODULES) $(PINNED); do GOWORK=off go -C $$m mod tidy; done
@@ -160,17 +161,18 @@ tidy: ## Tidy every go.mod
 verify: lint vet verify-macos verify-generated verify-modules verify-compat ## Lint, vet, and check generated files, modules and APIs
 
 vet:
-	go vet -tags kind,adopt,postgres $(PACKAGES)
+	go vet -tags kind,adopt,postgres,deploy $(PACKAGES)
 
 verify-macos: bin/tools/sourcevet
-	GOOS=darwin GOARCH=arm64 GOFLAGS="$$GOFLAGS -tags=kind,adopt,postgres" $(TOOLS)/sourcevet $(PACKAGES)
+	GOOS=darwin GOARCH=arm64 GOFLAGS="$$GOFLAGS -tags=kind,adopt,postgres,deploy" $(TOOLS)/sourcevet $(PACKAGES)
 
 verify-generated: $(GENERATORS)
 	cd libs/api && $(BUF) lint
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
 	for m in $(PROTO); do (cd $$m && $(BUF) generate -o "$$fresh/$$m"); done; \
 	$(call controller-gen,$$fresh); \
-	for f in $$( (find $(PROTO) -name '*.pb.go'; find deploy/crds -name '*_*.yaml'; cd "$$fresh" && find * -type f) | sort -u); do \
+	deploy/generate.sh "$$fresh"; \
+	for f in $$( (find $(PROTO) -name '*.pb.go'; find deploy/crds -name '*_*.yaml'; find $(CHART)/generated -type f; cd "$$fresh" && find * -type f) | sort -u); do \
 		cmp -s $$f "$$fresh/$$f" || { echo "$$f is out of date: run make generate"; exit 1; }; \
 	done
 
@@ -200,7 +202,7 @@ verify-compat: bin/tools/apidiff bin/tools/buf
 	! grep . "$$old/broken" || { echo "These changes break programs that were written against $(BASELINE)."; exit 1; }
 
 clean: ## Remove what was built
-	rm -rf bin $(LWS)
+	rm -rf bin
 
 include e2e/e2e.mk
 
@@ -220,11 +222,7 @@ bin/tools/etcd: tools/go.mod
 	go build -o $@ go.etcd.io/etcd/server/v3
 	@touch $@
 
-# LeaderWorkerSet's CRDs come from its module, and are not committed.
+# LeaderWorkerSet's CRDs as its module has them, with no conversion webhook, for a test's API server.
 bin/tools/lws-crds: operators/go.mod
 	@set -e; go mod download sigs.k8s.io/lws; rm -rf $@; mkdir -p $@; \
 	cp "$$(go list -m -f '{{.Dir}}' sigs.k8s.io/lws)"/config/crd/bases/*.yaml $@
-
-$(LWS): tools/pinned/lws/go.mod
-	@set -e; export GOWORK=off; go -C tools/pinned/lws mod download; rm -rf $@; \
-	cp -R "$$(go -C tools/pinned/lws list -m -f '{{.Dir}}' sigs.k8s.io/lws)/config" $@; chmod -R u+w $@

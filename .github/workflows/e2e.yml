@@ -13,6 +13,21 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
+  manifests:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+          check-latest: true
+          cache-dependency-path: "**/go.sum"
+      - run: sudo apt-get update && sudo apt-get install --yes prometheus
+      - run: make test-deploy test-alerts
+
   kind:
     runs-on: ubuntu-latest
     timeout-minutes: 45

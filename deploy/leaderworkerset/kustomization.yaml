@@ -1,9 +1,8 @@
-# The pinned LeaderWorkerSet controller. "make images" builds its image, and copies its manifests to
-# upstream/.
+# The pinned LeaderWorkerSet controller. "make images" builds its image.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - upstream/default
+  - upstream.yaml
 patches:
   - target: {kind: Namespace}
     patch: |

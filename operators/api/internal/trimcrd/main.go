@@ -1,5 +1,5 @@
-// Command trimcrd removes the descriptions inside the pod and volume claim templates from the
-// DisaggregatedSet CRD. With them, the CRD would not fit in the 256 KiB annotation that
+// Command trimcrd removes the descriptions inside the pod and volume claim templates from a
+// CRD. With them, the DisaggregatedSet CRD would not fit in the 256 KiB annotation that
 // "kubectl apply" writes. "make generate" runs it.
 package main
 
