@@ -7,6 +7,8 @@ patches:
     path: tls.yaml
   - target: {kind: StatefulSet, name: etcd}
     path: peer-tls.yaml
+  - target: {kind: StatefulSet, name: tso|scheduling}
+    path: access.yaml
   - target: {kind: CronJob, name: backup}
     path: backup-tls.yaml
   - target: {kind: StatefulSet, name: etcd}

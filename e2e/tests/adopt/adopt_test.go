@@ -89,6 +89,7 @@ func TestRenamedCopyInstallsAndRuns(t *testing.T) {
 		t.Errorf("these files still have an old name:\n%s", left)
 	}
 	s.run("make", "verify-generated")
+	s.run("bin/tools/kustomize", "build", "deploy/overlays/production")
 	s.run("go", "test", "./operators/...", "./services/example/...", "./tools/internal/unguard")
 	installed := t.TempDir()
 	s.run("make", "install", "GOBIN="+installed)
@@ -122,6 +123,9 @@ func TestCopyWithAServiceOfItsOwnAndNoSamplesBuildsAndPasses(t *testing.T) {
 		t.Errorf("the new service has no port of its own:\n%s", out)
 	}
 	s.fails(`unknown command "ts"`, "bin/tenure", "ts")
+	if out := s.run("bin/tools/kustomize", "build", "deploy/overlays/production"); strings.Contains(out, "name: tso") || !strings.Contains(out, "name: etcd") {
+		t.Error("the production overlay must keep etcd, and lose the samples")
+	}
 	// Every target that a workflow runs must still exist.
 	for step := range strings.SplitSeq(s.run("git", "grep", "-hoE", "run: make [a-z-]+", ".github"), "\n") {
 		s.run("make", "--dry-run", strings.TrimPrefix(step, "run: make "))

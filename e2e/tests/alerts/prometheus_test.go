@@ -119,7 +119,7 @@ func startPrometheus(t *testing.T, b *harness.Testbed, program string, jobs []jo
 }
 
 func (p prometheus) query(expression string) model.Vector {
-	value, _, err := p.api.Query(p.bed.Ctx, expression, time.Time{})
+	value, _, _, err := p.api.Query(p.bed.Ctx, expression, time.Time{})
 	p.bed.Require(err == nil, "%s: %v", expression, err)
 	return value.(model.Vector)
 }

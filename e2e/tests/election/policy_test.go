@@ -117,7 +117,7 @@ func TestRefusedControllerReportsOnceWaitsAndElectsWhenAllowed(t *testing.T) {
 	if took := time.Since(start); took < 3*window {
 		t.Errorf("four attempts took only %v", took)
 	}
-	if n := strings.Count(strings.Join(controller.Lines(), "\n"), "election-controller-leases"); n != 1 {
+	if n := strings.Count(strings.Join(controller.Lines(), "\n"), "denied request"); n != 1 {
 		t.Errorf("the refusal was logged %d times", n)
 	}
 	f.Until("an Event says what to do", func() bool {

@@ -17,6 +17,8 @@ var cuts = []struct{ file, pattern string }{
 	// API compatibility check would report.
 	{"Makefile", `(?m)^(BASELINE +:=).*$`},
 	{"tools/internal/cli/root.go", `(?m)^.*a\.sampleCommands\(\).*\n`},
+	{"deploy/overlays/production/kustomization.yaml", `(?m)^  - (?:\.\./\.\./(?:tso|scheduling)|path: service-resources\.yaml)\n`},
+	{"deploy/components/cert-manager/kustomization.yaml", `(?m)^  - services\.yaml\n`},
 	{".github/dependabot.yml", `, /e2e\b`},
 	{".github/workflows/test.yml", `(?m)^.*make test-adopt\n`},
 	{".github/workflows/soak.yml", `(?m)^.*make soak .*\n`},
