@@ -951,3 +951,9 @@
   without: 'cfg.Etcd.ReloadCACert = false'
   test: TestAuthorityIsReplacedUnderLoadWithNoFailedCall
   package: services/tso
+- name: 'election controller: it rests after a forbidden write'
+  file: operators/election/sync.go
+  code: 'max(r.Window-time.Since(r.refusedAt), 0)'
+  without: 'time.Duration(0)'
+  test: TestRefusedControllerReportsOnceWaitsAndElectsWhenAllowed
+  package: e2e/tests/election

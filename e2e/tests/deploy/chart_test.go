@@ -21,7 +21,11 @@ import (
 	"github.com/tenure/tenure/libs/candidate/v1alpha1"
 )
 
-const chart = "deploy/charts/tenure-controllers"
+const (
+	chart = "deploy/charts/tenure-controllers"
+	// bases is a kustomization of what the chart installs.
+	bases = "resources: [../deploy/crds, ../deploy/ownership-operator, ../deploy/election-controller]"
+)
 
 var template = []string{"template", "tenure", chart, "--namespace=tenure"}
 
@@ -29,7 +33,7 @@ func TestChartRendersWhatTheBasesDo(t *testing.T) {
 	f := newFixture(t)
 	f.run("helm", "lint", "--strict", chart)
 	got := byName(f.render("helm", template...))
-	want := byName(f.renderOverlay("resources: [../deploy/crds, ../deploy/ownership-operator, ../deploy/election-controller]"))
+	want := byName(f.renderOverlay(bases))
 	for name, object := range got {
 		if object.GetKind() == "CustomResourceDefinition" {
 			annotations := object.GetAnnotations()
@@ -96,17 +100,38 @@ func TestSchemaRefusesBadValuesByName(t *testing.T) {
 	}
 }
 
-func TestCRDsAreUpgradedWithTheReleaseAndOutliveIt(t *testing.T) {
-	f := newFixture(t)
+// startEmptyServer starts an API server without CRDs. helm works in its namespace "default".
+func (f fixture) startEmptyServer() (c client.Client, helm func(args ...string)) {
 	empty := &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute}
 	admin, err := empty.Start()
 	f.Must(err)
 	f.Defer(func() { f.Must(empty.Stop()) })
-	c, err := apiserver.NewClient(admin)
+	c, err = apiserver.NewClient(admin)
 	f.Must(err)
 	kubeconfig := filepath.Join(f.TempDir(), "kubeconfig")
 	f.Must(os.WriteFile(kubeconfig, empty.KubeConfig, 0o600))
-	helm := func(args ...string) { f.run("helm", append(args, "--kubeconfig", kubeconfig, "--namespace=default")...) }
+	return c, func(args ...string) { f.run("helm", append(args, "--kubeconfig", kubeconfig, "--namespace=default")...) }
+}
+
+func TestReleaseTakesOverFromTheBases(t *testing.T) {
+	f := newFixture(t)
+	c, helm := f.startEmptyServer()
+	for _, object := range f.renderOverlay("namespace: default\n" + bases) {
+		f.Must(c.Apply(f.Ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("kubectl")))
+	}
+	var before, after appsv1.Deployment
+	key := client.ObjectKey{Namespace: "default", Name: "election-controller"}
+	f.Must(c.Get(f.Ctx, key, &before))
+	helm("upgrade", "--install", "tenure", chart, "--take-ownership", "--force-conflicts", "--set-string=image.tag=v1.0.0")
+	f.Must(c.Get(f.Ctx, key, &after))
+	if image := after.Spec.Template.Spec.Containers[0].Image; after.UID != before.UID || !strings.HasSuffix(image, ":v1.0.0") {
+		t.Errorf("the Deployment %s is now %s, with the image %s", before.UID, after.UID, image)
+	}
+}
+
+func TestCRDsAreUpgradedWithTheReleaseAndOutliveIt(t *testing.T) {
+	f := newFixture(t)
+	c, helm := f.startEmptyServer()
 
 	// In the older chart, a candidate's priority has another name.
 	older := f.TempDir()
