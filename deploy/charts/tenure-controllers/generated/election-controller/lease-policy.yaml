@@ -7,12 +7,16 @@ metadata:
   name: election-controller-leases
 spec:
   failurePolicy: Fail
+  # A server-side apply treats this as one value. With its defaults spelled out, two tools that apply it
+  # do not conflict.
   matchConstraints:
+    matchPolicy: Equivalent
+    objectSelector: {}
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: In, values: [kube-system, kube-node-lease]}
     resourceRules:
-      - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE, UPDATE]}
+      - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE, UPDATE], scope: "*"}
   matchConditions:
     # Kustomize cannot change a name inside an expression. So this matches the account in any namespace
     # and with any prefix or suffix, and uses its role to tell it from another product's account.
