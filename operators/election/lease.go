@@ -68,10 +68,11 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 	} else {
 		written, err = leases.Update(ctx, next, metav1.UpdateOptions{})
 	}
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+	switch {
+	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
 		trace.SpanFromContext(ctx).AddEvent("guard.refused", trace.WithAttributes(attribute.Stringer("key", r.name), attribute.String("held_by", r.record.holder)))
 		return nil // The other change's watch event will trigger the next step.
-	} else if apierrors.IsForbidden(err) {
+	case apierrors.IsForbidden(err):
 		// A role or an admission policy will refuse the next attempt too, so report it only once.
 		if r.refusedAt.IsZero() {
 			r.warn(ctx, r.eventObject(), "LeaseForbidden", err.Error())
@@ -79,7 +80,7 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 		trace.SpanFromContext(ctx).SetStatus(codes.Error, err.Error())
 		r.refusedAt = time.Now()
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	r.refusedAt = time.Time{}

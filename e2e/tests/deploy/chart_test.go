@@ -110,7 +110,9 @@ func (f fixture) startEmptyServer() (c client.Client, helm func(args ...string))
 	f.Must(err)
 	kubeconfig := filepath.Join(f.TempDir(), "kubeconfig")
 	f.Must(os.WriteFile(kubeconfig, empty.KubeConfig, 0o600))
-	return c, func(args ...string) { f.run("helm", append(args, "--kubeconfig", kubeconfig, "--namespace=default")...) }
+	return c, func(args ...string) {
+		f.run("helm", append(args, "--kubeconfig", kubeconfig, "--namespace=default")...)
+	}
 }
 
 func TestReleaseTakesOverFromTheBases(t *testing.T) {
