@@ -113,7 +113,12 @@ func TestRefusedControllerReportsOnceWaitsAndElectsWhenAllowed(t *testing.T) {
 
 	start := time.Now()
 	f.addCandidate(workload.Tenure, "1.0.0")
-	f.Until("the controller was refused four times", func() bool { return len(f.route.Forbidden()) >= 4 })
+	f.Until("the controller was refused four times", func() bool {
+		// Each change of the Lease wakes the controller.
+		lease.Annotations = map[string]string{"changed": time.Now().String()}
+		f.Must(f.Update(f.Ctx, lease))
+		return len(f.route.Forbidden()) >= 4
+	})
 	if took := time.Since(start); took < 3*window {
 		t.Errorf("four attempts took only %v", took)
 	}
