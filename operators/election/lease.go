@@ -68,12 +68,22 @@ func (r *round) write(ctx context.Context, w ballot.Write) (err error) {
 	} else {
 		written, err = leases.Update(ctx, next, metav1.UpdateOptions{})
 	}
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+	switch {
+	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
 		trace.SpanFromContext(ctx).AddEvent("guard.refused", trace.WithAttributes(attribute.Stringer("key", r.name), attribute.String("held_by", r.record.holder)))
 		return nil // The other change's watch event will trigger the next step.
-	} else if err != nil {
+	case apierrors.IsForbidden(err):
+		// A role or an admission policy will refuse the next attempt too, so report it only once.
+		if r.refusedAt.IsZero() {
+			r.warn(ctx, r.eventObject(), "LeaseForbidden", err.Error())
+		}
+		trace.SpanFromContext(ctx).SetStatus(codes.Error, err.Error())
+		r.refusedAt = time.Now()
+		return nil
+	case err != nil:
 		return err
 	}
+	r.refusedAt = time.Time{}
 	if r.current != nil && written.ResourceVersion != r.current.ResourceVersion {
 		r.replacedVersion = r.current.ResourceVersion
 	}
