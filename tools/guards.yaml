@@ -951,6 +951,12 @@
   without: 'cfg.Etcd.ReloadCACert = false'
   test: TestAuthorityIsReplacedUnderLoadWithNoFailedCall
   package: services/tso
+- name: 'election controller: it rests after a forbidden write'
+  file: operators/election/sync.go
+  code: 'max(r.Window-time.Since(r.refusedAt), 0)'
+  without: 'time.Duration(0)'
+  test: TestRefusedControllerReportsOnceWaitsAndElectsWhenAllowed
+  package: e2e/tests/election
 - name: 'restore: claims are ended'
   file: tools/internal/backup/database.go
   code: 'db.DeleteRange(kv.Key, nil)'
@@ -965,14 +971,14 @@
   package: e2e/tests/services
 - name: 'restore: a second one skips further than the first'
   file: tools/internal/backup/restore.go
-  code: 'skip.past(time.UnixMicro(from.Revision)).UnixMicro()'
-  without: 'from.Revision + 1_000_000_000'
+  code: 'revisionAsTime.UnixMicro()'
+  without: 'min(revisionAsTime.UnixMicro(), from.Revision+1_000_000_000)'
   test: TestNoTokenOrTimestampRepeatsAfterARestoreNorAfterASecond
   package: e2e/tests/services
 - name: 'restore: the timestamp bound is raised'
   file: tools/internal/backup/timestamps.go
-  code: 'tso.At(skip.past(bounds[key].Time()))'
-  without: 'bounds[key]'
+  code: 'tso.At(from)'
+  without: 'min(tso.At(from), bounds[key])'
   test: TestNoTokenOrTimestampRepeatsAfterARestoreNorAfterASecond
   package: e2e/tests/services
 - name: 'restore: a backup is from a member that is up to date'
@@ -980,4 +986,10 @@
   code: 'err != nil || s.Stale'
   without: 'true'
   test: TestBackupAvoidsMembersThatAreSilentOrBehind
+  package: e2e/tests/services
+- name: 'restore: a client with an old auth token is refused, not kept waiting'
+  file: tools/internal/backup/restore.go
+  code: 'db.raiseRaftIndex(member, uint64(revision)), '
+  without: ''
+  test: TestBackupNeedsRootAndAClientThatWasLoggedInGoesOnAfterTheRestore
   package: e2e/tests/services
