@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kind, adopt, postgres, deploy]
+  build-tags: [kind, adopt, postgres, deploy, browser]
 
 linters:
   default: standard

@@ -161,10 +161,10 @@ tidy: ## Tidy every go.mod
 verify: lint vet verify-macos verify-generated verify-modules verify-compat ## Lint, vet, and check generated files, modules and APIs
 
 vet:
-	go vet -tags kind,adopt,postgres,deploy $(PACKAGES)
+	go vet -tags kind,adopt,postgres,deploy,browser $(PACKAGES)
 
 verify-macos: bin/tools/sourcevet
-	GOOS=darwin GOARCH=arm64 GOFLAGS="$$GOFLAGS -tags=kind,adopt,postgres,deploy" $(TOOLS)/sourcevet $(PACKAGES)
+	GOOS=darwin GOARCH=arm64 GOFLAGS="$$GOFLAGS -tags=kind,adopt,postgres,deploy,browser" $(TOOLS)/sourcevet $(PACKAGES)
 
 verify-generated: $(GENERATORS)
 	cd libs/api && $(BUF) lint

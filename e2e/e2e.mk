@@ -1,19 +1,20 @@
 # The targets that need the sample services. The top Makefile includes this file, so paths are
 # relative to the top.
 
-.PHONY: demo up races picture docker demo-kind delete-kind e2e test-etcd test-deploy test-alerts test-adopt soak bench remove-samples
+.PHONY: demo up races picture docker demo-kind delete-kind e2e test-etcd test-deploy test-alerts test-browser test-adopt soak bench remove-samples
 
 demo: build ## Break the platform under load, then run the races on etcd
 	@bin/tenure-demo --report bin/report.html
 
-up: build ## Run the platform until Ctrl-C
+up: build kube ## Run the platform and its console until Ctrl-C
 	@bin/tenure-demo up
 
 races: build kube ## Run every race with and without the guards; RACE=name for one
 	@bin/tenure-demo race --local --report bin/report.html $(RACE)
 
-picture: build ## Draw the README's picture again
-	@bin/tenure-demo race --local --report bin/report.html --picture docs/design/paused-primary.svg paused-primary
+picture: ## Take the README's picture of the console again (needs Chromium)
+	@$(MAKE) -s test-browser TESTFLAGS='-run EachControl'
+	cp bin/screenshots/demo.png docs/start/console.png
 
 docker:
 	@docker info >/dev/null 2>&1 || { echo "kind needs Docker, which is not installed or not running."; exit 1; }
@@ -38,6 +39,9 @@ test-deploy: kube bin/tools/helm bin/tools/kustomize bin/tools/third-party ## Re
 
 test-alerts: kube bin/tools/third-party ## Test the alerts and the dashboard (needs prometheus and promtool)
 	go test -tags deploy $(TESTING) $(call narrowed,./e2e/tests/alerts)
+
+test-browser: kube ## Test the console in Chromium, and leave pictures in bin/screenshots
+	go test -tags browser $(TESTING) $(call narrowed,./e2e/tests/browser)
 
 test-adopt: $(GENERATORS) bin/tools/apidiff ## Test go get, release, dist and the template's commands from outside the checkout
 	go test -tags adopt -count=1 -timeout 30m $(call narrowed,./e2e/tests/adopt) $(TESTFLAGS)

@@ -13,7 +13,7 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
-  manifests:
+  manifests-and-console:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
@@ -27,6 +27,8 @@ jobs:
           cache-dependency-path: "**/go.sum"
       - run: sudo apt-get update && sudo apt-get install --yes prometheus
       - run: make test-deploy test-alerts
+      # The runner's image has Chrome.
+      - run: make test-browser
 
   kind:
     runs-on: ubuntu-latest

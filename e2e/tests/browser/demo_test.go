@@ -29,7 +29,7 @@ func (p tab) observed(pattern string) {
 
 // Not in parallel: the whole platform runs, with terms of two seconds.
 func TestEachControlOfTheDemoSaysWhatItObserved(t *testing.T) {
-	f := fixture{t, harness.NewTestbed(t, programs, 2*testTimeout)}
+	f := fixture{t, harness.NewTestbed(t, programs, 4*testTimeout)}
 	address := f.ReservePort()
 	up := f.Start("up", "tenure-demo", "up", "--listen-addr="+address)
 	t.Cleanup(func() { // Let it stop its own processes, and remove their data.
@@ -63,6 +63,7 @@ func TestEachControlOfTheDemoSaysWhatItObserved(t *testing.T) {
 	page.observed(`^tso-\d was frozen, tso-\d took over .* etcd refused the late write .* none repeated\.$`)
 	page.click(`.marks a[aria-label^="etcd refused a write"]`)
 	page.await("#details", "etcd refused a write")
+	page.screenshot("demo") // "make picture" puts this one in the README.
 	f.Require(status(f.Scope, http.MethodGet, eval[string](page, `document.querySelector("#trace a").href`)) == http.StatusOK, "the trace has no page")
 
 	page.act("recreate")

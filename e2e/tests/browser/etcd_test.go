@@ -24,7 +24,7 @@ import (
 	"github.com/tenure/tenure/libs/claim/election"
 )
 
-const testTimeout = 3 * time.Minute
+const testTimeout = 2 * time.Minute
 
 type fixture struct {
 	*testing.T
@@ -159,7 +159,7 @@ func TestEverythingCanBeReachedByKeyboard(t *testing.T) {
 	f.Until("the page is dark", func() bool {
 		return eval[string](page, `getComputedStyle(document.documentElement).colorScheme`) == "dark"
 	})
-	page.press("/", "ALI")
+	page.search("ALI")
 	page.await("#count", "1 of 3")
 	page.await(".bars", "alice")
 	page.press("x")
@@ -181,7 +181,7 @@ func TestUsersTextStaysTextAndOtherHostsAreRefused(t *testing.T) {
 	page.click(`.lane:nth-of-type(3) .label a`)
 	page.await("#holder", "長")
 	page.screenshot("odd-text")
-	page.press("/", markup)
+	page.search(markup)
 	page.await("#count", "1 of 2")
 	f.Require(page.count("main img, body script") == 0 && eval[string](page, `document.title`) == "Tenure console", "a name was taken for markup")
 
@@ -263,7 +263,7 @@ func TestTenThousandNamesAreGroupedAndTabsCostEtcdNothing(t *testing.T) {
 	page.await(".label", "/locks/eu/order-72")
 	f.Require(page.count(".lane") == 25, "the page has %d lanes", page.count(".lane"))
 	page.screenshot("many-page")
-	page.press("/", "order-9999")
+	page.search("order-9999")
 	page.await("#count", "1 of 10,000")
 
 	// The console's own polls make under ten requests a second.

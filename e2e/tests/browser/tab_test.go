@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
@@ -149,6 +150,13 @@ func (p tab) press(keys ...string) {
 	for _, key := range keys {
 		p.run(chromedp.KeyEvent(key))
 	}
+}
+
+// search presses the slash, and types. KeyEvent would also type the slash, which a keyboard does not if the page has taken the key.
+func (p tab) search(text string) {
+	_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"})
+	p.Must(err)
+	p.press(text)
 }
 
 func (p tab) prefer(colours string) {
