@@ -14,7 +14,7 @@ import (
 )
 
 // lanesPerPage is the most lanes that a section has when it is shown alone.
-const lanesPerPage = 24
+const lanesPerPage = 16
 
 // A sketch builds the timeline of one request.
 type sketch struct {

@@ -2,6 +2,7 @@ package live
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -56,24 +57,20 @@ func (d *demo) upgrade(s *harness.Scope, _ form) string {
 	s.Must(err)
 	next, began := parsed.WithMinor(parsed.Minor()+1).String(), time.Now()
 	d.say("The workload’s replicas are being upgraded from %s to %s", old, next)
-	s.Go(func() { d.upgradeWorkload(s, next) })
-
-	var leader string
-	oldLeft := 0
-	s.Until("the new version leads", func() bool {
-		var versions map[string]string
-		versions, leader = d.workloadVersions(s)
-		oldLeft = 0
-		for _, v := range versions {
-			if v == old {
-				oldLeft++
-			}
-		}
-		return versions[leader] == next
-	})
+	var (
+		leader   string
+		versions map[string]string
+	)
+	steps := []func(){
+		func() { d.upgradeWorkload(s, next) },
+		func() {
+			s.Until("the new version leads", func() bool { versions, leader = d.workloadVersions(s); return versions[leader] == next })
+		},
+	}
+	s.Parallel(len(steps), func(i int) { steps[i]() })
 	when := "only once no replica of " + old + " was left"
-	if oldLeft > 0 {
-		when = fmt.Sprintf("while %d of %s were still registered", oldLeft, old)
+	if slices.Contains(slices.Collect(maps.Values(versions)), old) {
+		when = "while a replica of " + old + " was still registered"
 	}
 	return fmt.Sprintf("The workload went from %s to %s in %s, and %s took the Lease %s.", old, next, seconds(time.Since(began)), leader, when)
 }

@@ -46,7 +46,7 @@ func TestEachBaseAppliesByItself(t *testing.T) {
 	bases, err := os.ReadDir(cluster.Checkout + "/deploy")
 	f.Must(err)
 	for _, base := range bases {
-		if base.IsDir() && !slices.Contains([]string{"overlays", "kind", "prometheus"}, base.Name()) {
+		if base.IsDir() && !slices.Contains([]string{"charts", "components", "kind", "overlays", "prometheus"}, base.Name()) {
 			objects, err := cluster.Render(base.Name())
 			f.Must(err)
 			f.Must(cluster.Apply(f.Ctx, objects, client.DryRunAll))

@@ -53,16 +53,16 @@ func TestMutualTLSRefusesAClientWithoutACertificate(t *testing.T) {
 	}
 
 	t.Run("clients", func(t *testing.T) {
-		for _, tc := range []struct{ name, command, prefix string }{
-			{"etcd", "members --endpoints=etcd-0.etcd." + namespace + ".svc:2379", "--"},
-			{"tso", "ts get --addr=tso-0.tso." + namespace + ".svc:3379", "--service-"},
-			{"scheduling", "stores --addr=scheduling-0.scheduling." + namespace + ".svc:3479", "--service-"},
+		for _, tc := range []struct{ name, command, change, address, prefix string }{
+			{"etcd", "members", "", "--endpoints=etcd-0.etcd." + namespace + ".svc:2379", "--"},
+			{"tso", "ts get", "", "--addr=tso-0.tso." + namespace + ".svc:3379", "--service-"},
+			{"scheduling", "stores", "drain 1", "--addr=scheduling-0.scheduling." + namespace + ".svc:3479", "--service-"},
 		} {
 			t.Run(tc.name, func(t *testing.T) {
 				t.Parallel()
 				f := newSubtestFixture(t)
-				run := func(flags ...string) (status int, log string) {
-					spec := kind.NewPod(namespace, "client", "tenure", slices.Concat(strings.Fields(tc.command), []string{tc.prefix + "cacert=/tls/ca.crt"}, flags)...)
+				run := func(command string, flags ...string) (status int, log string) {
+					spec := kind.NewPod(namespace, "client", "tenure", slices.Concat(strings.Fields(command), []string{tc.address, tc.prefix + "cacert=/tls/ca.crt"}, flags)...)
 					kind.Mount(spec, "/tls", corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: tc.name + "-tls"}})
 					pod, err := kind.StartPod(f.Ctx, cluster.Kube, spec)
 					f.Must(err)
@@ -71,10 +71,16 @@ func TestMutualTLSRefusesAClientWithoutACertificate(t *testing.T) {
 					f.Must(err)
 					return status, output.String()
 				}
-				if status, log := run(tc.prefix+"cert=/tls/tls.crt", tc.prefix+"key=/tls/tls.key"); status != 0 {
+				certificate := []string{tc.prefix + "cert=/tls/tls.crt", tc.prefix + "key=/tls/tls.key"}
+				if status, log := run(tc.command, certificate...); status != 0 {
 					t.Errorf("with a certificate, it exited with status %d: %s", status, log)
 				}
-				if status, log := run("--timeout=4s"); status == 0 || !refusal.MatchString(log) {
+				if tc.change != "" {
+					if status, log := run(tc.change, certificate...); status != 3 || !strings.Contains(log, "--admins") {
+						t.Errorf("a change by a client that is no admin exited with status %d: %s", status, log)
+					}
+				}
+				if status, log := run(tc.command, "--timeout=4s"); status == 0 || !refusal.MatchString(log) {
 					t.Errorf("without one, it exited with status %d: %s", status, log)
 				}
 			})

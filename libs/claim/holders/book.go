@@ -156,7 +156,10 @@ func (b *book) end(p *page, next Holding, listed bool, now time.Time) {
 	case p.now.TermLength == 0: // A claim's key is deleted, however it ends.
 		t.HeldUntil = now
 	case how == Released:
-		t.HeldUntil, t.Ended = now, cmp.Or(t.Ended, record.Released)
+		// A holder also releases a term that has expired. Its record then says when that was.
+		if t.Ended = cmp.Or(t.Ended, record.Released); now.Sub(t.HeldUntil) < p.now.TermLength {
+			t.HeldUntil = now
+		}
 	case how == Revoked:
 		t.Ended = record.Revoked
 	case how == Replaced && next.Token != 0:
@@ -221,7 +224,7 @@ func (b *book) addRecord(p *page, r record.Record) {
 func (p *page) endUnrecorded(now time.Time) {
 	for i := range slices.Backward(p.tenures) {
 		t := &p.tenures[i]
-		if t.End.IsZero() && t.Token != p.now.Token {
+		if t.Token != p.now.Token && (t.End.IsZero() || (t.End.After(now) && t.HeldUntil.Before(now))) {
 			t.End = now
 		}
 		now = cmp.Or(t.Start, now)
@@ -233,7 +236,8 @@ func (b *book) addWait(name string, ev store.Event, now time.Time) {
 	if p == nil || p.now.Token == 0 || ev.Listed || ev.KV == nil || ev.KV.Version != 1 {
 		return
 	}
-	if waiter, _ := entry.Decode(ev.KV.Value); waiter.Holder != "" {
+	// The second copy of a write that won the claim can queue behind the first.
+	if waiter, _ := entry.Decode(ev.KV.Value); waiter.Holder != "" && waiter.Holder != p.now.Holder {
 		p.waits = append(p.waits[max(len(p.waits)+1-waitsPerName, 0):], Wait{now, waiter.Holder, p.now.Holder})
 	}
 }

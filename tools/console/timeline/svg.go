@@ -156,8 +156,11 @@ func ifItFits(text string, width float64) string {
 // the characters that would not show, or would reorder the text around them.
 func shorten(text string, width float64) string {
 	letters, wide := []rune(text), 1.0
+	suffix := len(letters) // how many letters follow the last hyphen, as in tso-2
 	for i, r := range letters {
-		if !unicode.IsPrint(r) {
+		if r == '-' {
+			suffix = len(letters) - i - 1
+		} else if !unicode.IsPrint(r) {
 			letters[i] = utf8.RuneError
 		} else if r >= 0x1100 && r != '▸' {
 			wide = 1.8
@@ -167,12 +170,16 @@ func shorten(text string, width float64) string {
 	switch room := int(width / letterWidth / wide); {
 	case len(letters) <= room:
 		return string(letters)
-	case room < 3:
-		return ""
-	case room < 12:
+	case room >= 12:
+		return string(letters[:(room-2)/2]) + "…" + string(letters[len(letters)-(room-1)/2:])
+	case suffix+3 <= room:
+		return "…" + string(letters[len(letters)-suffix-1:])
+	case suffix <= room:
+		return string(letters[len(letters)-suffix:])
+	case room >= 7:
 		return "…" + string(letters[len(letters)-room+2:])
 	default:
-		return string(letters[:(room-2)/2]) + "…" + string(letters[len(letters)-(room-1)/2:])
+		return ""
 	}
 }
 

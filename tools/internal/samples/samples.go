@@ -23,10 +23,10 @@ var paths = []string{
 	"tools/internal/cli/stores.go", "tools/internal/cli/moves.go",
 	"tools/internal/backup/timestamps.go",
 	"tools/internal/cli/regions.go", "tools/internal/cli/regions_test.go",
-	"deploy/tso", "deploy/scheduling", "deploy/simulated-stores", "deploy/samples", "deploy/sample-fences", "deploy/races",
+	"deploy/tso", "deploy/scheduling", "deploy/simulated-stores", "deploy/samples", "deploy/sample-fences", "deploy/races", "deploy/demo-console",
 	"deploy/overlays/kind", "deploy/overlays/mtls", "deploy/overlays/production/service-resources.yaml", "deploy/components/cert-manager/services.yaml",
 	"docs/reference/tso.md", "docs/reference/scheduling.md", "docs/start/walkthrough.md",
-	"docs/design/races.md", "docs/design/paused-primary.svg", "docs/performance.md",
+	"docs/design/races.md", "docs/start/console.png", "docs/performance.md",
 	".github/workflows/e2e.yml",
 	"tools/cmd/remove-samples", "tools/internal/samples",
 }

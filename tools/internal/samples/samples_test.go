@@ -50,7 +50,7 @@ func TestSamplesGoOnlyOnceTheyAreCommitted(t *testing.T) {
 		"e2e/mine.go":       {},
 		"Makefile":          {Data: []byte("BASELINE  := abc\ninclude e2e/e2e.mk\nall:\n")},
 		"tools/guards.yaml": {Data: []byte("- name: a\n  file: services/tso/a.go\n" + kept + "- name: b\n  file: libs/b.go\n  package: e2e/tests\n")},
-		"docs/guides/a.md":  {Data: []byte("[TSO](../reference/tso.md#keys), [b](b.md)![picture](../design/paused-primary.svg)")},
+		"docs/guides/a.md":  {Data: []byte("[TSO](../reference/tso.md#keys), [b](b.md)![picture](../start/console.png)")},
 	}); err != nil {
 		t.Fatal(err)
 	}

@@ -105,8 +105,10 @@ func tokenRefused(err error) bool {
 // bind returns a context whose watches use this stream, and end when it is replaced. etcd's client
 // chooses the stream by the context's metadata.
 func (w *watchStream) bind(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx = metadata.AppendToOutgoingContext(clientv3.WithRequireLeader(ctx), "tenure-stream", strconv.Itoa(w.number%maxStreams))
-	ctx, cancel := context.WithCancel(ctx)
+	// Set the number, because ctx may be bound already, and a second value would choose another stream.
+	md, _ := metadata.FromOutgoingContext(clientv3.WithRequireLeader(ctx))
+	md.Set("tenure-stream", strconv.Itoa(w.number%maxStreams))
+	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, md))
 	stop := context.AfterFunc(w.ctx, cancel)
 	return ctx, func() {
 		stop()
