@@ -8,7 +8,7 @@ spec:
   accessModes: [ReadWriteOnce]
   resources:
     # Allow for one more file than --keep, each as large as etcd's database.
-    requests: {storage: 20Gi}
+    requests: {storage: 10Gi}
 ---
 apiVersion: batch/v1
 kind: CronJob
