@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"sync"
 	"text/tabwriter"
 	"time"
@@ -99,7 +100,7 @@ func runEach(s *harness.Scope, where string, selected []races.Race, startEarly i
 func writeReport(path string, results []races.Result, rate report.Rate) error {
 	create := func() (*os.File, error) { return os.CreateTemp("", "tenure-report-*.html") }
 	if path != "" {
-		create = func() (*os.File, error) { return os.Create(path) }
+		create = func() (*os.File, error) { return os.Create(filepath.Clean(path)) }
 	}
 	page, err := create()
 	if err == nil {

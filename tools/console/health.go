@@ -52,13 +52,12 @@ func (h *health) answered() {
 	h.failure = ""
 }
 
-// pause reports whether ctx has outlasted d.
-func pause(ctx context.Context, d time.Duration) bool {
+// pause waits for d, or until ctx ends.
+func pause(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
 	case <-ctx.Done():
 	}
-	return ctx.Err() == nil
 }
 
 // A freshness says how far a source's part of the picture can be trusted.

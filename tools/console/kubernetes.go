@@ -81,7 +81,8 @@ func (k *kubernetesSource) follow(ctx context.Context) error {
 		tasks.Go(func() { fail(w.run(ctx)) })
 	}
 	tasks.Go(func() { k.pollFences(ctx) })
-	for slices.ContainsFunc(m.all, (*watched).starting) && pause(ctx, 20*time.Millisecond) {
+	for slices.ContainsFunc(m.all, (*watched).starting) && ctx.Err() == nil {
+		pause(ctx, 20*time.Millisecond)
 	}
 	for first := true; ctx.Err() == nil; first = false {
 		asked := time.Now()

@@ -49,7 +49,7 @@ func TestRestoreRefusesADamagedFileAndNeitherCommandReplacesAnything(t *testing.
 	flipped[len(flipped)/2] ^= 1
 	for want, damaged := range map[string][]byte{"checksum does not match": flipped, "is cut short": content[:len(content)-100], "not a snapshot": nil} {
 		path := filepath.Join(dir, "damaged.db")
-		s.Must(os.WriteFile(path, damaged, 0o600)) //nolint:gosec // It is the test's own.
+		s.Must(os.WriteFile(path, damaged, 0o600))
 		s.exits(s.tenure("restore", path, "--data-dir="+data), 3, want)
 		_, err := os.Stat(data)
 		s.Require(os.IsNotExist(err), "a refused restore left a directory")

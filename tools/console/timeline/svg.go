@@ -5,7 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
-	"math"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -158,11 +158,12 @@ func shorten(text string, width float64) string {
 	letters, wide := []rune(text), 1.0
 	suffix := len(letters) // how many letters follow the last hyphen, as in tso-2
 	for i, r := range letters {
-		if r == '-' {
+		switch {
+		case r == '-':
 			suffix = len(letters) - i - 1
-		} else if !unicode.IsPrint(r) {
+		case !unicode.IsPrint(r):
 			letters[i] = utf8.RuneError
-		} else if r >= 0x1100 && r != '▸' {
+		case unicode.In(r, unicode.Han, unicode.Hangul, unicode.Hiragana, unicode.Katakana):
 			wide = 1.8
 		}
 	}
@@ -183,30 +184,21 @@ func shorten(text string, width float64) string {
 	}
 }
 
-// step returns a round time between ticks that leaves room for their labels.
+const day = 24 * time.Hour
+
+// steps are the round times between ticks.
+var steps = []time.Duration{
+	time.Millisecond, 2 * time.Millisecond, 5 * time.Millisecond, 10 * time.Millisecond, 20 * time.Millisecond, 50 * time.Millisecond,
+	100 * time.Millisecond, 200 * time.Millisecond, 500 * time.Millisecond,
+	time.Second, 2 * time.Second, 5 * time.Second, 10 * time.Second, 15 * time.Second, 30 * time.Second,
+	time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, day, 2 * day, 7 * day, 28 * day, 91 * day, 364 * day, 3640 * day,
+}
+
+// step returns the shortest one that leaves room for the ticks' labels.
 func (c Chart) step() time.Duration {
-	least := time.Duration(float64(c.length()) * 90 / (c.Width - c.LabelWidth))
-	if least < time.Second {
-		power := time.Duration(math.Pow(10, math.Floor(math.Log10(float64(max(least, 1))))))
-		for _, factor := range []time.Duration{1, 2, 5, 10} {
-			if power*factor >= least {
-				return power * factor
-			}
-		}
-	}
-	for _, unit := range []time.Duration{time.Second, time.Minute} {
-		for _, count := range []time.Duration{1, 2, 5, 10, 15, 30} {
-			if unit*count >= least {
-				return unit * count
-			}
-		}
-	}
-	for _, hours := range []time.Duration{1, 3, 6, 12} {
-		if hours*time.Hour >= least {
-			return hours * time.Hour
-		}
-	}
-	return (least/(24*time.Hour) + 1) * 24 * time.Hour
+	i, _ := slices.BinarySearch(steps, time.Duration(float64(c.length())*90/(c.Width-c.LabelWidth)))
+	return steps[min(i, len(steps)-1)]
 }
 
 func (d *drawing) addTicks() {

@@ -29,7 +29,7 @@ func openDatabase(path string) database {
 
 func (db database) close() error {
 	db.Commit()
-	return errors.Join(db.KV.Close(), db.backend.Close())
+	return errors.Join(db.Close(), db.backend.Close())
 }
 
 // eachKey calls fn with every key, in order. fn may change that key.

@@ -51,7 +51,7 @@ It shows whichever of the two it finds. The page has no login, so anyone who can
 		}
 		if only != "etcd" {
 			cfg.KubernetesIsOptional = only == "" && !fs.Changed("kubeconfig") && !fs.Changed("context") && cfg.Namespace == ""
-			if cfg.Kubernetes, err = kubeconfig.ClientConfig(); err != nil && !(cfg.KubernetesIsOptional && clientcmd.IsEmptyConfig(err)) {
+			if cfg.Kubernetes, err = kubeconfig.ClientConfig(); err != nil && (!cfg.KubernetesIsOptional || !clientcmd.IsEmptyConfig(err)) {
 				return usage("--kubeconfig: %w", err)
 			}
 		}
