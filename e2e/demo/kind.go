@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -129,6 +130,14 @@ func DeployConsole(s *harness.Scope, c *kind.Cluster, access kind.Access) {
 		"data": map[string]any{"JAEGER_URL": access.Jaeger},
 	}}}, objects...)))
 	s.Must(c.AwaitRollout(s.Ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: kind.RacesNamespace, Name: "console"}}))
+	// The node's port leads to a pod only a moment after that is ready.
+	req, err := http.NewRequestWithContext(s.Ctx, http.MethodHead, access.Console, nil)
+	s.Must(err)
+	defer s.Limit(time.Minute)()
+	s.Must(harness.Poll(s.Ctx, 200*time.Millisecond, "the console answers at "+access.Console, func() bool {
+		resp, err := (&http.Client{Timeout: 2 * time.Second}).Do(req)
+		return err == nil && resp.Body.Close() == nil
+	}))
 }
 
 func jaegerDeployment() *appsv1.Deployment {

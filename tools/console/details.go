@@ -109,6 +109,8 @@ func (c *Console) details(v view, p *picture) *details {
 func (d *details) describeTimes(source *status) {
 	known, most := length(d.HeldUntil.Sub(d.Start)), length(d.End.Sub(d.Start))
 	switch {
+	case isSilent(d.Tenure, source) && d.HeldUntil.Equal(d.Start) && source.AsOf.Sub(d.Start) > source.watched:
+		d.Length, d.Outcome = "not known", "It is on record, but has shown no sign of life in the "+length(source.watched)+" that the console has run."
 	case isSilent(d.Tenure, source):
 		d.Length, d.Outcome = "at least "+known, "It is still on record, but has shown no sign of life for "+length(source.AsOf.Sub(d.HeldUntil))+"."
 	case d.Current() && source.State != live:

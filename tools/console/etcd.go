@@ -44,11 +44,14 @@ func (e *etcdSource) follow(ctx context.Context) error {
 	defer cancel()
 	polling.Go(func() { e.pollMembers(ctx, client) })
 
-	err = e.journal.Run(ctx, client, e.cfg.Prefix)
-	if errors.Is(err, rpctypes.ErrPermissionDenied) {
+	switch err := e.journal.Run(ctx, client, e.cfg.Prefix); {
+	case errors.Is(err, rpctypes.ErrPermissionDenied):
 		return fmt.Errorf(`%w; give "tenure console" a PREFIX under which this user may read every key`, err)
+	case errors.Is(err, rpctypes.ErrUserEmpty):
+		return fmt.Errorf("%w; etcd has authentication on, so give --user", err)
+	default:
+		return err
 	}
-	return err
 }
 
 func (e *etcdSource) pollMembers(ctx context.Context, client *clientv3.Client) {
@@ -95,9 +98,10 @@ func (e *etcdSource) addTo(p *picture) {
 	e.addMembers(&p.Etcd, &s)
 	p.Sources = append(p.Sources, s)
 
-	root, primaries := e.cfg.Etcd.Under(""), map[string]string{}
-	for _, n := range e.journal.Names() {
-		named := name{id: nameID{key: n.Key}, last: n.Last, source: &s}
+	root, primaries, all := e.cfg.Etcd.Under(""), map[string]string{}, e.journal.Names()
+	p.names = slices.Grow(p.names, len(all))
+	for _, n := range all {
+		named := name{id: nameID{key: n.Key}, last: n.Last, forgotten: n.Forgotten, source: &s}
 		named.section, named.path = classify(root, n)
 		for _, w := range n.Waits {
 			named.refusals = append(named.refusals, refusal{w.At, fmt.Sprintf("%s asked for it while %s held it, and had to wait.", w.Waiter, w.HeldBy)})
@@ -144,6 +148,8 @@ func (e *etcdSource) addMembers(p *etcdPicture, s *status) {
 	switch {
 	case errors.Is(e.membersErr, membership.ErrProxy):
 		p.MembersProblem = "The endpoint is an etcd grpc-proxy, which hides the members."
+	case e.membersErr != nil && len(e.members) == 0:
+		p.MembersProblem = "They cannot be listed: " + e.membersErr.Error()
 	case e.membersErr != nil:
 		p.MembersProblem, s.Reason = "No member answers. This is how they last were.", cmp.Or(s.Reason, "No member answers.")
 	case answering > 0 && (!hasLeader || 2*answering <= voters):

@@ -73,17 +73,19 @@ const (
 
 // A status is a source's health at one moment.
 type status struct {
-	Name   string
-	State  freshness
-	AsOf   time.Time
-	Age    string
-	Reason string
+	Name  string
+	State freshness
+	AsOf  time.Time
+	// watched is for how long the console had been running by then.
+	watched time.Duration
+	Age     string
+	Reason  string
 }
 
 func (h *health) status(asOf, now time.Time) status {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	s := status{Name: h.name, AsOf: asOf, Age: length(now.Sub(asOf).Truncate(time.Second)), Reason: h.failure}
+	s := status{Name: h.name, AsOf: asOf, watched: asOf.Sub(h.started), Age: length(now.Sub(asOf).Truncate(time.Second)), Reason: h.failure}
 	switch {
 	case now.Sub(asOf) < staleAfter:
 		s.State = live

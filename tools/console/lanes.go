@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -64,6 +65,7 @@ func (s *sketch) lanesOf(sec section, names []*name, alone bool) (lanes []timeli
 	if len(names) > sec.lanes {
 		parent := commonFolder(names)
 		if folders, ok := foldersUnder(parent, names, sec.lanes); ok && !s.recentFirst {
+			slices.SortFunc(folders, func(a, b folder) int { return byNumber(a.prefix, b.prefix) })
 			for _, f := range folders {
 				lanes = append(lanes, s.folderLane(sec, f))
 			}
@@ -73,9 +75,12 @@ func (s *sketch) lanesOf(sec section, names []*name, alone bool) (lanes []timeli
 			return lanes
 		}
 	}
-	if s.recentFirst {
-		slices.SortStableFunc(names, func(a, b *name) int { return b.changedAt().Compare(a.changedAt()) })
-	}
+	slices.SortFunc(names, func(a, b *name) int {
+		if s.recentFirst && !a.changedAt().Equal(b.changedAt()) {
+			return b.changedAt().Compare(a.changedAt())
+		}
+		return cmp.Or(byNumber(a.path, b.path), strings.Compare(a.id.key, b.id.key))
+	})
 	if alone {
 		s.pages = (len(names)-1)/lanesPerPage + 1
 		s.page = min(s.page, s.pages-1)
@@ -145,6 +150,8 @@ func (s *sketch) folderLane(sec section, f folder) timeline.Lane {
 	}
 	summary := fmt.Sprintf("%s %s · %s %s", humanize.Comma(int64(len(f.names))), sec.noun,
 		humanize.Comma(int64(len(holding))), map[bool]string{true: "holder", false: "holders"}[len(holding) == 1])
+	// Of the marks that would cover each other, the same one must be drawn each time.
+	slices.SortFunc(lane.Marks, func(a, b timeline.Mark) int { return a.At.Compare(b.At) })
 	if silent > 0 {
 		summary += fmt.Sprintf(" · %s not renewed", humanize.Comma(int64(silent)))
 	}
@@ -163,6 +170,9 @@ func (s *sketch) folderLane(sec section, f folder) timeline.Lane {
 func (s *sketch) nameLane(n *name) timeline.Lane {
 	lane := timeline.Lane{Label: n.path, Target: timeline.Target{Title: n.id.key, Link: s.selecting(n.id, 0), Selected: s.selected == n.id}}
 	tenures := s.tenures(n.id)
+	if !n.forgotten.IsZero() {
+		lane.Bars = append(lane.Bars, timeline.Bar{Kind: timeline.Summary, To: n.forgotten, Text: "earlier tenures were not kept"})
+	}
 	var brief []holders.Tenure // consecutive ones that are too short to tell apart
 	flush := func() {
 		if len(brief) == 1 {
@@ -198,7 +208,7 @@ func (s *sketch) barsOf(n *name, t holders.Tenure, selected bool) []timeline.Bar
 	if t.Token != 0 {
 		target.Title += fmt.Sprint(", token ", t.Token)
 	}
-	held := timeline.Bar{Kind: timeline.Held, From: t.Start, To: t.HeldUntil, Text: t.Holder, Target: target}
+	held := timeline.Bar{Kind: timeline.Held, From: t.Start, To: t.HeldUntil, Text: shortHolder(t), Target: target}
 	doubt := timeline.Bar{Kind: timeline.Doubtful, From: t.HeldUntil, To: t.End, Text: "no sign of life", Target: target}
 	if doubt.Title += ": no sign of life"; t.Current() {
 		if doubt.To = n.source.AsOf; n.source.State == live {
@@ -212,10 +222,15 @@ func (s *sketch) barsOf(n *name, t holders.Tenure, selected bool) []timeline.Bar
 		return []timeline.Bar{held}
 	}
 	if held.To.Sub(cmp.Or(held.From, s.chart.From)) < s.chart.Resolution() || held.To.Before(s.chart.From) {
-		doubt.Text = t.Holder + "?" // The other bar is too short to name the holder.
+		doubt.Text = shortHolder(t) + "?" // The other bar is too short to name the holder.
 	}
 	return []timeline.Bar{held, doubt}
 }
+
+// processSuffix is the random id that client-go's users put after the pod's name.
+var processSuffix = regexp.MustCompile(`_[0-9a-f-]{36}$`)
+
+func shortHolder(t holders.Tenure) string { return processSuffix.ReplaceAllString(t.Holder, "") }
 
 // refusalMarks links each refusal to the tenure in which it happened, or else to the name's newest.
 func (s *sketch) refusalMarks(n *name, tenures []holders.Tenure) (marks []timeline.Mark) {

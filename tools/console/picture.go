@@ -15,7 +15,7 @@ type picture struct {
 	Sources    []status
 	Etcd       etcdPicture
 	Kubernetes kubernetesPicture
-	names      []name // by section and path
+	names      []name // in no order
 }
 
 // A nameID is an etcd key, or the "namespace/name" of a Lease.
@@ -29,10 +29,11 @@ type name struct {
 	id      nameID
 	section sectionID
 	// path is what the name is called in its section. Names are grouped at its slashes.
-	path     string
-	last     holders.Tenure
-	refusals []refusal
-	source   *status
+	path      string
+	last      holders.Tenure
+	forgotten time.Time
+	refusals  []refusal
+	source    *status
 }
 
 type refusal struct {
@@ -97,18 +98,13 @@ func (c *Console) picture() *picture {
 	if c.etcd != nil {
 		c.etcd.addTo(p)
 	}
-	for i, n := range p.names {
-		p.names[i].refusals = append(n.refusals, c.reported[n.id.key]...) //nolint:gocritic // n is a copy of that element.
+	for i := range p.names {
+		n := &p.names[i]
+		n.refusals = append(n.refusals, c.reported[n.id.key]...)
 	}
 	if c.kubernetes != nil {
 		c.kubernetes.addTo(p)
 	}
-	slices.SortFunc(p.names, func(a, b name) int {
-		if a.section != b.section {
-			return cmp.Compare(a.section, b.section)
-		}
-		return byNumber(a.path, b.path)
-	})
 	c.latest = p
 	return p
 }
@@ -124,7 +120,10 @@ func (c *Console) tenures(id nameID) []holders.Tenure {
 // byNumber orders texts so that shard-9 comes before shard-10.
 func byNumber(a, b string) int {
 	stem := func(text string) string {
-		return strings.TrimRightFunc(text, func(r rune) bool { return r >= '0' && r <= '9' })
+		for len(text) > 0 && text[len(text)-1] >= '0' && text[len(text)-1] <= '9' {
+			text = text[:len(text)-1]
+		}
+		return text
 	}
 	if order := strings.Compare(stem(a), stem(b)); order != 0 {
 		return order

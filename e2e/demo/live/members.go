@@ -55,12 +55,13 @@ func (d *demo) loseQuorum(s *harness.Scope, _ form) string {
 		resumes = append(resumes, d.freeze(s, name))
 	}
 	d.say("%d of etcd’s %d members are frozen, so no term can be renewed", len(frozen), len(voters))
+	began := time.Now()
 	harness.Sleep(s.Ctx, outage)
 	for _, resume := range resumes {
 		resume()
 	}
 	resumed, now := time.Now(), before
 	s.Until("tso has a new term", func() bool { now = d.primary(s, "tso"); return now.Token != before.Token })
-	return fmt.Sprintf("etcd had no quorum for %s, and %s began a new term %s after it was back; %s.",
-		seconds(outage), now.Name, seconds(time.Since(resumed)), d.loadSince(s, load))
+	return fmt.Sprintf("%d of etcd’s %d members were frozen for %s, and %s began a new term %s after they resumed; %s.",
+		len(frozen), len(voters), seconds(resumed.Sub(began)), now.Name, seconds(time.Since(resumed)), d.loadSince(s, load))
 }

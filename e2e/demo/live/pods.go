@@ -6,6 +6,7 @@ import (
 	"net"
 	"strings"
 	"syscall"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -59,7 +60,7 @@ func (p pods) kill(s *harness.Scope, name string) (restart func()) {
 	s.Must(err)
 	s.Must(process.Kill())
 	// The kubelet would restart the container too, but would wait longer after each kill.
-	return func() { s.Must(p.client.Delete(s.Ctx, &corev1.Pod{ObjectMeta: named(name)})) }
+	return func() { p.replace(s, name) }
 }
 
 func (p pods) freeze(s *harness.Scope, name string) (resume func()) {
@@ -80,7 +81,13 @@ func (p pods) cutOff(s *harness.Scope, name string) (heal func()) {
 func (pods) holdWrite(string, string) *claimtest.Trap { return nil }
 
 func (p pods) replace(s *harness.Scope, name string) {
-	s.Must(p.client.Delete(s.Ctx, &corev1.Pod{ObjectMeta: named(name)}))
+	old := &corev1.Pod{ObjectMeta: named(name)}
+	s.Must(p.client.Get(s.Ctx, client.ObjectKeyFromObject(old), old))
+	s.Must(p.client.Delete(s.Ctx, old))
+	s.Must(harness.Poll(s.Ctx, 200*time.Millisecond, name+" is replaced", func() bool {
+		var now corev1.Pod
+		return p.client.Get(s.Ctx, client.ObjectKeyFromObject(old), &now) == nil && now.UID != old.UID
+	}))
 }
 
 func (p pods) runDuplicate(s *harness.Scope, service, address string) (status int, log string) {

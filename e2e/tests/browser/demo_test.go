@@ -17,12 +17,12 @@ import (
 // act clicks a control of the demo, and waits until that has begun.
 func (p tab) act(id string) {
 	p.click(`button[value="` + id + `"]`)
-	p.await(`#demo[aria-busy="true"] #sentence`, "…")
+	p.await(`#demo[data-busy="true"] #sentence`, "…")
 }
 
 // observed waits until the action is over, and requires its sentence to match.
 func (p tab) observed(pattern string) {
-	p.await(`#demo[aria-busy="false"] #sentence`, ".")
+	p.await(`#demo[data-busy="false"] #sentence`, ".")
 	sentence := p.text("#sentence")
 	p.Require(regexp.MustCompile(pattern).MatchString(sentence), "the sentence is %q, want %s", sentence, pattern)
 }
@@ -62,7 +62,7 @@ func TestEachControlOfTheDemoSaysWhatItObserved(t *testing.T) {
 	page.observed(`^etcd-3 and etcd-4 left, and etcd had 3 voters .* none repeated\.$`)
 	page.act("quorum")
 	page.await("#banners", "s old")
-	page.observed(`^etcd had no quorum .* none repeated\.$`)
+	page.observed(`^2 of etcd’s 3 members were frozen for .* none repeated\.$`)
 	page.awaitNone("#banners p")
 
 	page.act("race")

@@ -227,6 +227,18 @@ func TestPageSaysHowOldItIsAndRecoversByItself(t *testing.T) {
 	f.Must(f.Etcd.Restart(f.Ctx))
 	page.awaitNone("#banners p")
 
+	// What happened while the console itself stood still must keep its own time.
+	f.Must(console.Freeze())
+	brief, began := f.acquire(f.Ctx, "brief", "/name/brief", ""), time.Now()
+	time.Sleep(1500 * time.Millisecond)
+	f.Must(brief.Release(f.Ctx))
+	page.await("#lost", "s old")
+	f.Must(console.Resume())
+	page.click(`.label a[aria-label="/name/brief"]`)
+	page.await("#details", "Its holder released it")
+	shown, err := time.ParseInLocation("2006 Jan 2, 15:04:05.000", began.Format("2006 ")+page.text("#began"), time.Local)
+	f.Require(err == nil && !shown.After(began) && !strings.HasSuffix(page.text("#length"), "ms"), "the page says: %s", page.text("#details"))
+
 	console.Kill()
 	page.await("#lost", "The connection to the console is lost", "s old")
 	page.screenshot("console-gone")

@@ -41,9 +41,10 @@ func TestConsoleOnKindBreaksPodsAndSaysWhatItObserved(t *testing.T) {
 	for _, want := range []string{"tso-0", "fenced by term", "fenced by pod", "tenure/llm"} {
 		f.Until("the page has "+want, func() bool { return strings.Contains(f.askConsole(http.MethodGet, "", ""), want) })
 	}
-	finished := regexp.MustCompile(`(?s)aria-busy="false".*id="sentence"[^>]*>([^<]*)`)
+	finished := regexp.MustCompile(`(?s)data-busy="false".*id="sentence"[^>]*>([^<]*)`)
 	for _, action := range [][2]string{
 		{"duplicate", "kept its registration"}, {"freeze", "took over .* none repeated"}, {"cut-off", "took over .* none repeated"},
+		{"kill", "took over .* none repeated"},
 	} {
 		f.Require(f.askConsole(http.MethodPost, "demo/act", "do="+action[0]) != "", "the console does not answer")
 		var sentence []string

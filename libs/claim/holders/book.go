@@ -37,9 +37,10 @@ type page struct {
 	now     Holding   // what is at the key
 	seenAt  time.Time // when that arrived
 	pulseAt time.Time // when a pulse last showed that its holder was alive
-	readAt  time.Time // when its tenure, or a change of it, was last learned from a read
-	tenures []Tenure  // by token
-	waits   []Wait
+	// forgotten is the end of the last tenure that was dropped.
+	forgotten time.Time
+	tenures   []Tenure // by token
+	waits     []Wait
 }
 
 func newBook() book { return book{pages: map[string]*page{}, fleets: map[fleet.Keys]bool{}} }
@@ -64,9 +65,8 @@ func (b *book) page(key string) *page {
 
 // apply takes changes that arrived at now, and that leave the book up to date.
 func (b *book) apply(events []store.Event, now time.Time) {
-	recorded, late := map[*page]bool{}, now.Sub(b.asOf) > 3*journalSilence
+	recorded := map[*page]bool{}
 	for _, ev := range events {
-		ev.Listed = ev.Listed || late // What a watch delivers after a long silence may have happened at any time in it.
 		if name, rest, ok := strings.Cut(ev.Key, record.Suffix); ok {
 			if shard, _, isShard := strings.Cut(strings.TrimPrefix(rest, "shards/"), "/"); isShard {
 				name = fleet.Keys(name).Shard(shard)
@@ -102,7 +102,7 @@ func (p *page) has(token claim.Token) bool {
 // tenure returns the page's tenure with a token, which it adds if necessary.
 func (b *book) tenure(p *page, token claim.Token, holder string) *Tenure {
 	if len(p.tenures) > tenuresPerName {
-		p.tenures = p.tenures[1:]
+		p.tenures, p.forgotten = p.tenures[1:], cmp.Or(p.tenures[0].End, p.tenures[1].Start)
 	}
 	i, found := slices.BinarySearchFunc(p.tenures, token, byToken)
 	if !found {
@@ -128,16 +128,13 @@ func (b *book) addHolding(ev store.Event, now time.Time) {
 		if t.Start = now; ev.Listed {
 			t.Start = next.Since
 		}
-		t.HeldUntil, t.End = t.Start, time.Time{}
+		t.HeldUntil, t.End, p.pulseAt = t.Start, time.Time{}, time.Time{}
 		if _, data := entry.Decode(ev.KV.Value); next.TermLength == 0 {
 			t.Data = string(data[:min(len(data), dataSize)])
 		}
 	}
-	switch {
-	case ev.Listed:
-		p.readAt = now
-	case next.Token != 0 && (next.Token != p.now.Token || record.IsTimely(now.Sub(p.seenAt), next.TermLength)):
-		// Any other pulse may be a late one, whose holder has given its term up since it sent it.
+	// A pulse after a long silence, or in a burst, may be a late one whose holder has given its term up since.
+	if !ev.Listed && next.Token != 0 && (next.Token != p.now.Token || record.IsTimely(now.Sub(p.seenAt), next.TermLength)) {
 		p.pulseAt = now
 	}
 	p.kind, p.now, p.seenAt = cmp.Or(next.Kind, p.kind), next, now
@@ -194,9 +191,9 @@ func (b *book) upToNow(p *page, t Tenure) Tenure {
 		return t
 	}
 	t.HeldUntil, t.End = b.lastSignOfLife(p, t), time.Time{}
-	// Allow for two pulses, and for a little delay. A holder that has only just been read gets that long too.
+	// Allow for two pulses, and for a little delay.
 	patience := max(p.now.TermLength/2, time.Second) + p.now.TermLength/8
-	if r := b.renewer(p); r != nil && r.now.Token != 0 && min(b.asOf.Sub(r.pulseAt), b.asOf.Sub(r.readAt)) < patience {
+	if r := b.renewer(p); r != nil && r.now.Token != 0 && b.asOf.Sub(r.pulseAt) < patience {
 		t.HeldUntil = b.asOf
 	}
 	return t
@@ -258,7 +255,10 @@ func (b *book) forgetOldest() {
 	slices.SortFunc(ends, time.Time.Compare)
 	oldestKept := ends[len(ends)-tenuresInAll]
 	for key, p := range b.pages {
-		p.tenures = slices.DeleteFunc(p.tenures, func(t Tenure) bool { return !t.End.IsZero() && t.End.Before(oldestKept) })
+		for len(p.tenures) > 0 && !p.tenures[0].End.IsZero() && p.tenures[0].End.Before(oldestKept) {
+			p.tenures, p.forgotten = p.tenures[1:], p.tenures[0].End
+		}
+		p.tenures = slices.Clone(p.tenures) // This frees the others.
 		if len(p.tenures) == 0 && p.now.Kind == "" {
 			delete(b.pages, key)
 		}

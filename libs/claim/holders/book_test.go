@@ -27,12 +27,15 @@ func (s *script) write(ms int, key, value string) {
 	for !s.asOf.IsZero() && at(ms).Sub(s.asOf) > 500*time.Millisecond {
 		s.apply(nil, s.asOf.Add(500*time.Millisecond))
 	}
-	s.writeAfterOutage(ms, key, value)
+	s.change(ms, key, value, false)
 }
 
-func (s *script) writeAfterOutage(ms int, key, value string) {
+// read is write for a change that is found by a read, after an outage.
+func (s *script) read(ms int, key, value string) { s.change(ms, key, value, true) }
+
+func (s *script) change(ms int, key, value string, listed bool) {
 	s.revision++
-	ev := store.Event{Key: key}
+	ev := store.Event{Key: key, Listed: listed}
 	if value != "" {
 		ev.KV = &mvccpb.KeyValue{Key: []byte(key), Value: []byte(value), CreateRevision: s.revision, ModRevision: s.revision, Version: 1}
 	}
@@ -73,7 +76,7 @@ func TestBookShowsOnlyWhatItsEventsProve(t *testing.T) {
 		}, "a 0 700 700 handover"},
 		"a pulse that was held up by an outage": {"k", func(s *script) {
 			s.pulses("k", "a", 1, 0, 500)
-			s.writeAfterOutage(9000, "other", "")
+			s.read(9000, "other", "")
 			s.pulses("k", "a", 1, 9010, 9020)
 			s.pulses("k", "a", 9, 9100)
 		}, "a 0 500 9100 expired; a 9100 9100 - "},
@@ -84,8 +87,8 @@ func TestBookShowsOnlyWhatItsEventsProve(t *testing.T) {
 		}, "a 0 2400 2400 expired"},
 		"a change while the watch was silent": {"k", func(s *script) {
 			s.pulses("k", "a", 1, 0, 500)
-			s.writeAfterOutage(9000, "k", pulse(entry.Held, "b", 9))
-		}, "a 0 500 9000 ; b -5000 9000 - "},
+			s.read(9000, "k", pulse(entry.Held, "b", 9))
+		}, "a 0 500 9000 ; b -5000 -5000 - "},
 		"a history with a crash": {"k", func(s *script) {
 			s.record(0, record.Record{Holder: "a", Token: 1, Start: at(-900)})
 			s.record(0, record.Record{Holder: "b", Token: 2, Start: at(-500), End: at(-400), Ended: "shutdown",

@@ -31,6 +31,8 @@ type Name struct {
 	Kind Kind
 	// Last is the newest tenure. It is zero if none is known.
 	Last Tenure
+	// Forgotten is the time until which the journal has dropped its tenures, to keep to its limits. It is zero if it has dropped none.
+	Forgotten time.Time
 	// Waits are the times that the journal has seen someone queue for it, the oldest first. Do not modify them.
 	Waits []Wait
 }
@@ -42,7 +44,8 @@ type Tenure struct {
 	// Start is zero if the holder did not say, and the journal did not see it.
 	Start time.Time
 	// HeldUntil is the last time at which the holder is known to have had the name. For a claim that only means that
-	// its key existed. For a term or a shard it stays behind [Journal.AsOf] once the holder has missed two pulses.
+	// its key existed. For a term or a shard it stays behind [Journal.AsOf] until the journal has seen a pulse, and
+	// once the holder has missed two.
 	HeldUntil time.Time
 	// End is when it was over at the latest. It is zero while etcd shows it as the holder.
 	End time.Time
@@ -102,7 +105,7 @@ func (j *Journal) Names() []Name {
 		if j.book.isWorker(key) {
 			continue
 		}
-		name := Name{Key: key, Kind: p.kind, Waits: slices.Clip(p.waits)}
+		name := Name{Key: key, Kind: p.kind, Forgotten: p.forgotten, Waits: slices.Clip(p.waits)}
 		if n := len(p.tenures); n > 0 {
 			name.Last = j.book.upToNow(p, p.tenures[n-1])
 		}

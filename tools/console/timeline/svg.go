@@ -17,8 +17,8 @@ const (
 	rowHeight, laneGap, headingHeight = 26.0, 9.0, 25.0
 	rightMargin, minBarWidth          = 14.0, 3.0
 	noteSpacing                       = 21.0
-	// letterWidth is generous, because the font is not known.
-	letterWidth = 8.2
+	// These are generous, because the font is not known. Bold letters are wider by the second.
+	letterWidth, boldWidth = 8.2, 1.12
 )
 
 //go:embed chart.svg
@@ -106,6 +106,7 @@ func (d *drawing) addLane(lane Lane) {
 		switch bar.Kind {
 		case Held:
 			s.Class += fmt.Sprint(" hue", hue(bar.Text))
+			s.Text = shorten(bar.Text, (s.W-10)/boldWidth)
 		case Running:
 			s.Y, s.H = top+height/2-1.5, 3
 		case Frozen:

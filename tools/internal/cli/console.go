@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/tenure/tenure/tools/console"
@@ -45,6 +46,9 @@ It shows whichever of the two it finds. The page has no login, so anyone who can
 		}
 		cfg.Hosts, cfg.Logger = append(cfg.Hosts, host), a.log
 		if only != "kubernetes" {
+			if _, err := (transport.TLSInfo{TrustedCAFile: a.etcd.CACert, CertFile: a.etcd.Cert, KeyFile: a.etcd.Key}).ClientConfig(); err != nil {
+				return usage("--cacert, --cert, --key: %w", err)
+			}
 			a.etcd.ReloadCACert = true
 			cfg.Etcd, cfg.Prefix, cfg.DialPeer = &a.etcd, strings.Join(args, ""), a.connectTo.dial
 			cfg.EtcdIsOptional = only == "" && !fs.Changed("endpoints")

@@ -57,7 +57,8 @@ func (s *Store) FollowBusyPrefix(ctx context.Context, prefix string, maxSilence 
 
 // FollowLargePrefix is FollowBusyPrefix for any number of keys, which may be idle. It reads them in pages, and
 // lists only those that are wanted. Checking on a silent watch costs the same however many there are. So
-// while etcd has a quorum, fn is called at least about once in every maxSilence.
+// while etcd has a quorum, fn is called at least about once in every maxSilence. After a much longer silence it
+// reads the keys again, so an event that is not Listed has only just happened.
 func (s *Store) FollowLargePrefix(
 	ctx context.Context, prefix string, maxSilence time.Duration, wanted func(*mvccpb.KeyValue) bool, fn func(events []Event, rev int64) error,
 ) error {
@@ -163,11 +164,17 @@ func (f *watcher) watch(caller context.Context) error {
 	probed, probing := make(chan probe, 1), false
 	silence := time.NewTimer(f.probeAfter())
 	defer silence.Stop()
+	heard := time.Now()
+	stalled := func() bool {
+		last := heard
+		heard = time.Now()
+		return f.wanted != nil && heard.Sub(last) > 3*f.maxSilence
+	}
 	for {
 		select {
 		case responses = <-opened:
 		case resp, ok := <-responses:
-			if !streams.received(stream, &resp, ok) {
+			if !streams.received(stream, &resp, ok) || stalled() {
 				return nil // This includes compaction and a lost leader. The next list recovers or fails.
 			}
 			if len(resp.Events) == 0 {
@@ -190,6 +197,9 @@ func (f *watcher) watch(caller context.Context) error {
 			}
 			if p.missed && p.rev == f.rev.Load() {
 				streams.replaceIfSilent(stream, f.maxSilence)
+				return nil
+			}
+			if stalled() {
 				return nil
 			}
 			if f.busy && p.readAt > 0 && p.rev == f.rev.Load() {
