@@ -104,13 +104,17 @@ func TestTimelineBeginsWithHistoryFollowsChangesAndCanBeShared(t *testing.T) {
 	page := f.open(url)
 	page.await("#instances", "tso-1", "tso-2", "primary")
 	page.await("#members", "leader", "ok")
-	page.click(bar(first.Name, first.Token))
+	page.press("p")
+	page.await("#period", "Paused")
+	page.clickWithMouse(bar(first.Name, first.Token))
 	page.await("#details", first.Name, fmt.Sprint(first.Token), "handed it over")
+	page.press("p")
 
 	tso.FailOver(harness.Kill, func() {})
 	third := primary()
 	page.await(bar(third.Name, third.Token), third.Name)
 	page.await(".bars a:has(.doubtful)", second.Name+" on tso")
+	page.await("#period", "last")
 	page.click(`#details nav a:nth-child(2)`)
 	page.await("#details", fmt.Sprint(second.Token), "It expired")
 	f.open(page.url()).await("#details", fmt.Sprint(second.Token), "It expired")
@@ -230,7 +234,7 @@ func TestPageSaysHowOldItIsAndRecoversByItself(t *testing.T) {
 	// What happened while the console itself stood still must keep its own time.
 	f.Must(console.Freeze())
 	brief, began := f.acquire(f.Ctx, "brief", "/name/brief", ""), time.Now()
-	time.Sleep(1500 * time.Millisecond)
+	time.Sleep(2500 * time.Millisecond) // A stall of under two seconds does not count as one.
 	f.Must(brief.Release(f.Ctx))
 	page.await("#lost", "s old")
 	f.Must(console.Resume())

@@ -138,11 +138,16 @@ func (p tab) awaitNone(selector string) {
 	p.until(selector, "is gone", func(text string) bool { return text == "" })
 }
 
-// click clicks with the mouse, near the right end of the first element that matches.
+// click clicks on the first element that matches. It does not aim the mouse, because a live page moves.
 func (p tab) click(selector string) {
-	p.Until(selector+" exists", func() bool { return p.count(selector) > 0 })
-	at := eval[[2]float64](p, `(e => { e.scrollIntoView({block: "nearest"}); const b = e.getBoundingClientRect();
-		return [b.left + b.width * 0.6, b.top + b.height * 0.65] })(document.querySelector(%s))`, selector)
+	p.Until(selector+" exists", func() bool {
+		return eval[bool](p, `(e => !!e && (e.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true})), true))(document.querySelector(%s))`, selector)
+	})
+}
+
+// clickWithMouse is for a page that has been paused.
+func (p tab) clickWithMouse(selector string) {
+	at := eval[[2]float64](p, `(b => [b.left + b.width / 2, b.top + b.height / 2])(document.querySelector(%s).getBoundingClientRect())`, selector)
 	p.run(chromedp.MouseClickXY(at[0], at[1]))
 }
 
