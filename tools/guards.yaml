@@ -993,3 +993,27 @@
   without: ''
   test: TestBackupNeedsRootAndAClientThatWasLoggedInGoesOnAfterTheRestore
   package: e2e/tests/services
+- name: 'console: a host name of another site is refused'
+  file: tools/console/handler.go
+  code: 'if !c.allowsHost(r.Host) {'
+  without: 'if false {'
+  test: TestUsersTextStaysTextAndOtherHostsAreRefused
+  package: e2e/tests/browser
+  tags: browser
+  output: want 421
+- name: 'console: so is a control that another origin asks for'
+  file: tools/console/handler.go
+  code: 'http.NewCrossOriginProtection().Handler(c.cfg.Addition)'
+  without: 'c.cfg.Addition'
+  test: TestEachControlOfTheDemoSaysWhatItObserved
+  package: e2e/tests/browser
+  tags: browser
+  output: was not refused
+- name: 'console: after a stall the journal reads again'
+  file: libs/claim/internal/store/follow.go
+  code: 'return f.wanted != nil && heard.Sub(last) > 3*f.maxSilence'
+  without: 'return last.IsZero()'
+  test: TestPageSaysHowOldItIsAndRecoversByItself
+  package: e2e/tests/browser
+  tags: browser
+  output: the page says
