@@ -3,11 +3,13 @@
 package browser_test
 
 import (
+	"context"
 	"net/http"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -34,7 +36,10 @@ func TestEachControlOfTheDemoSaysWhatItObserved(t *testing.T) {
 	up := f.Start("up", "tenure-demo", "up", "--listen-addr="+address)
 	t.Cleanup(func() { // Let it stop its own processes, and remove their data.
 		_ = up.Signal(syscall.SIGTERM)
-		up.AwaitExit()
+		// After a failure the testbed's own context has ended.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(f.Ctx), time.Minute)
+		defer cancel()
+		f.Must(harness.Poll(ctx, harness.Often, "the demo exits", up.Exited))
 	})
 	url := "http://" + address + "/"
 	f.Until("the demo prints its URL", func() bool { return strings.Contains(up.Output(), url) || up.Exited() })
