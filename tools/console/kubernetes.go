@@ -92,7 +92,7 @@ func (k *kubernetesSource) follow(ctx context.Context) error {
 		}
 		k.mu.Lock()
 		if first {
-			k.leases.endThoseGone(func(key string) bool { return m.leases.has(key) }, k.asOf, asked)
+			k.leases.endThoseGone(m.leases.has, k.asOf, asked)
 		}
 		k.asOf, k.mirrors = asked, m
 		k.mu.Unlock()

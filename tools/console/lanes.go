@@ -23,7 +23,7 @@ type sketch struct {
 	now     time.Time
 	tenures func(nameID) []holders.Tenure
 	chart   timeline.Chart
-	// Matched counts the names that the view selects, and pages the pages that their lanes need.
+	// matched counts the names that the view selects, and pages the pages that their lanes need.
 	matched, pages int
 }
 

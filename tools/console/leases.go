@@ -124,7 +124,7 @@ func (p *leasePage) notePassedOver(holder string, candidates []string, now time.
 	}
 }
 
-// heldUntil is asOf, unless the current holder had by then been silent for over half of the Lease's duration.
+// heldUntil is asOf, unless the current holder had by then been silent for three fifths of the Lease's duration.
 func (p *leasePage) heldUntil(asOf time.Time) time.Time {
 	if p.duration == 0 || asOf.Sub(p.seenAt) < p.duration*3/5 {
 		return asOf

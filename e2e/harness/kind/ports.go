@@ -29,22 +29,16 @@ type Access struct {
 	Jaeger string
 	// Console is the URL of the demo's console. It answers only if that is deployed.
 	Console string
-	// Etcd has the host's addresses for the first three members.
-	Etcd []string
 
 	routes map[string]string // from the address that a pod advertises to the host's address for it
 }
 
-// DialOption makes a gRPC client on the host reach pods by the addresses that they advertise.
-func (a Access) DialOption() grpc.DialOption {
-	return grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
+// TSO returns the settings of a client on the host, which reaches pods by the addresses that they advertise.
+func (a Access) TSO() tso.Config {
+	dialer := grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", cmp.Or(a.routes[address], address))
 	})
-}
-
-// TSO returns the settings of a client on the host.
-func (a Access) TSO() tso.Config {
-	cfg := tso.Config{DialOptions: []grpc.DialOption{a.DialOption()}}
+	cfg := tso.Config{DialOptions: []grpc.DialOption{dialer}}
 	for advertised, onHost := range a.routes {
 		if strings.HasPrefix(advertised, "tso-") {
 			cfg.Endpoints = append(cfg.Endpoints, onHost)
@@ -73,7 +67,7 @@ func (c *Cluster) Access(ctx context.Context) (a Access, err error) {
 	if err != nil {
 		return a, err
 	}
-	var connectTo []string
+	var connectTo, etcd []string
 	a.routes = map[string]string{}
 	for _, service := range services.Items {
 		if service.Spec.Type != corev1.ServiceTypeNodePort {
@@ -85,14 +79,14 @@ func (c *Cluster) Access(ctx context.Context) (a Access, err error) {
 			advertised := fmt.Sprintf("%s.%s.%s.svc:%d", pod, set, Namespace, port.Port)
 			a.routes[advertised], connectTo = address, append(connectTo, advertised+"="+address)
 			if set == "etcd" && ordinal < "3" { // The others exist only after etcd has been scaled up.
-				a.Etcd = append(a.Etcd, address)
+				etcd = append(etcd, address)
 			}
 		} else if _, port, err := net.SplitHostPort(address); err == nil && service.Name == "host-jaeger" {
 			a.Jaeger = "http://localhost:" + port
 		}
 	}
 	a.Env = []string{
-		"KUBECONFIG=" + c.Path("kubeconfig"), "ETCDCTL_ENDPOINTS=" + strings.Join(a.Etcd, ","), "TENURE_CONNECT_TO=" + strings.Join(connectTo, ","),
+		"KUBECONFIG=" + c.Path("kubeconfig"), "ETCDCTL_ENDPOINTS=" + strings.Join(etcd, ","), "TENURE_CONNECT_TO=" + strings.Join(connectTo, ","),
 	}
 	return a, nil
 }
